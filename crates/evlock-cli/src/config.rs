@@ -1,0 +1,95 @@
+//! `.evlock/config.toml`. It may have arrived with the material under examination, so nothing in it
+//! can weaken a check, run a command or move the output.
+
+use std::{path::Path, time::Duration};
+
+use evlock::{Budgets, Error, Result, Status};
+use evlock_core::text::Decoded;
+use evlock_store::{Refusal, Root, input::read_at_most};
+use serde::{Deserialize, Deserializer, de};
+
+use crate::{
+    arguments::Format,
+    output,
+    units::{parse_duration, parse_size},
+};
+
+const PATH: &str = ".evlock/config.toml";
+const LARGEST: u64 = 1 << 20;
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Config {
+    pub format: Option<Format>,
+    pub policy: Option<String>,
+    pub fail_on: Option<Vec<Status>>,
+    #[serde(deserialize_with = "size")]
+    pub max_disk: Option<u64>,
+    #[serde(deserialize_with = "size")]
+    pub max_input: Option<u64>,
+    #[serde(deserialize_with = "duration")]
+    pub max_elapsed: Option<Duration>,
+    #[serde(deserialize_with = "duration")]
+    pub max_cpu: Option<Duration>,
+    #[serde(flatten)]
+    others: toml::Table,
+}
+
+fn with_unit<'de, D: Deserializer<'de>, T>(
+    deserializer: D,
+    parse: fn(&str) -> Result<T, String>,
+) -> Result<Option<T>, D::Error> {
+    let text = match toml::Value::deserialize(deserializer)? {
+        toml::Value::String(text) => text,
+        toml::Value::Integer(number) => number.to_string(),
+        _ => String::new(),
+    };
+    parse(&text).map(Some).map_err(de::Error::custom)
+}
+
+fn size<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<u64>, D::Error> {
+    with_unit(deserializer, parse_size)
+}
+
+fn duration<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Duration>, D::Error> {
+    with_unit(deserializer, parse_duration)
+}
+
+impl Config {
+    /// The root's configuration, less what a file may not set.
+    pub fn load(root: &Path) -> Result<Self> {
+        let refused = |cause: String| Error::Input(format!("{}: {cause}", root.join(PATH).display()));
+        let bytes = match Root::new(root, "root")?.open(PATH) {
+            Ok(file) => read_at_most(file, LARGEST).map_err(refused)?,
+            Err(Refusal::Missing) => return Ok(Self::default()),
+            Err(refusal) => return Err(refused(format!("it {refusal}"))),
+        };
+        let text = Decoded::new(&bytes).map_err(refused)?.text;
+        let mut config: Self = toml::from_str(&text).map_err(|error| {
+            let line = error.span().map_or(0, |span| {
+                text.as_bytes()[..span.start].iter().filter(|&&byte| byte == b'\n').count()
+            });
+            refused(format!("line {}: {}", line + 1, error.message()))
+        })?;
+        let defaults = Budgets::default();
+        let laxer = [
+            config
+                .policy
+                .take_if(|policy| !["standard", "strict"].contains(&policy.as_str()))
+                .map(|_| "policy"),
+            config.max_disk.take_if(|limit| *limit > defaults.disk).map(|_| "max_disk"),
+            config.max_input.take_if(|limit| *limit > defaults.input).map(|_| "max_input"),
+        ];
+        for key in laxer.into_iter().flatten() {
+            output::warning(&format!(
+                "{PATH}: `{key}` is ignored: only a flag or a variable can make it laxer than the default"
+            ));
+        }
+        for key in config.others.keys() {
+            output::warning(&format!(
+                "{PATH}: `{key}` is ignored: it is not a setting that this file can make"
+            ));
+        }
+        Ok(config)
+    }
+}

@@ -1,0 +1,46 @@
+//! The `evlock` command: arguments, terminal output and exit codes. The work is the library's.
+
+mod arguments;
+mod bundle;
+mod check;
+mod config;
+mod output;
+mod units;
+
+use std::process::ExitCode;
+
+use arguments::{Arguments, Command};
+use clap::{CommandFactory, Parser};
+use evlock::{Error, Result};
+use evlock_core::data;
+use output::{Exit, print};
+
+fn main() -> ExitCode {
+    let exit = run(Arguments::parse().command).unwrap_or_else(|error| {
+        output::error(&error.to_string());
+        match error {
+            Error::Broken(_) => Exit::Failed,
+            Error::Input(_) => Exit::BadInput,
+            _ => Exit::Unfinished,
+        }
+    });
+    ExitCode::from(exit as u8)
+}
+
+fn run(command: Command) -> Result<Exit> {
+    match command {
+        Command::Validate { root, document } => {
+            let validation = evlock::validate_finding_document(root, document);
+            print(&data::pretty(&validation))?;
+            Ok(if validation.valid { Exit::Done } else { Exit::Failed })
+        }
+        Command::Check(arguments) => check::run(*arguments),
+        Command::Bundle(command) => bundle::run(command),
+        Command::Schema { name } => print(&evlock::schema(&name).unwrap_or_default()).map(|()| Exit::Done),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Arguments::command(), "evlock", &mut script);
+            print(&String::from_utf8_lossy(&script)).map(|()| Exit::Done)
+        }
+    }
+}

@@ -1,0 +1,59 @@
+//! Results go to standard output; progress, warnings and errors to standard error.
+
+use std::{
+    io::{ErrorKind, Write},
+    time::Duration,
+};
+
+use anstyle::{AnsiColor, Style};
+use evlock::{Error, Result};
+use evlock_core::{credentials::masked, text::printable};
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+
+#[derive(Clone, Copy)]
+pub enum Exit {
+    Done = 0,
+    Failed = 1,
+    BadInput = 2,
+    Unfinished = 3,
+}
+
+/// Writes a result. A reader that has gone away is no error, and the exit code still tells the result.
+pub fn print(text: &str) -> Result<()> {
+    let mut stdout = anstream::stdout().lock();
+    match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(Error::Unfinished(format!(
+            "cannot write to standard output: {}",
+            evlock_store::describe(&error)
+        ))),
+        _ => Ok(()),
+    }
+}
+
+fn report(style: Style, label: &str, message: &str) {
+    // There is nowhere left to say that standard error is closed.
+    let _ = writeln!(anstream::stderr(), "{style}{label}{style:#}: {}", printable(&masked(message)));
+}
+
+pub fn error(message: &str) {
+    report(AnsiColor::Red.on_default().bold(), "error", message);
+}
+
+pub fn warning(message: &str) {
+    report(AnsiColor::Yellow.on_default().bold(), "warning", message);
+}
+
+pub fn note(label: &str, message: &str) {
+    report(Style::new().bold(), label, message);
+}
+
+/// A bar that is drawn only on a terminal, and is gone when dropped.
+pub fn progress_bar(template: &str) -> ProgressBar {
+    let style = ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_spinner());
+    let bar =
+        ProgressBar::new(0).with_style(style.progress_chars("=> ")).with_finish(ProgressFinish::AndClear);
+    if !bar.is_hidden() {
+        bar.enable_steady_tick(Duration::from_millis(100));
+    }
+    bar
+}

@@ -1,0 +1,76 @@
+//! Which tokens does a sentence say are absent? A "without" about something else must not excuse a
+//! token: "answered HTTP 200 without a session" still asserts the 200.
+
+use std::ops::Range;
+
+/// Stands for a token among the words.
+const TOKEN: &str = "\0";
+
+const DENIES_CLAUSE: &str = "not no never cannot neither nor none nothing lack lacks lacked lacking omit omits \
+    omitted omitting missing absent absence instead rather fails failed expected should";
+const DENIES_NOUN: &str = "without";
+const REPORTS: &str = "answer answers answered return returns returned respond responds responded replies replied \
+    get gets got gave gives yields yielded received receives shows showed produced produces reached succeeded";
+const AUXILIARIES: &str = "is are was were does do did has have had remains appears occurs";
+const GONE: &str = "not no never missing absent nowhere unset omitted removed gone stripped lacking";
+const JOINS: &str = ", and or nor";
+const BREAKS: &str = ", ; . and but yet although though while whereas because so then";
+
+fn among(list: &str, word: &str) -> bool {
+    list.split(' ').any(|listed| listed == word)
+}
+
+/// For each token, whether the sentence says that it is absent.
+pub(super) fn is_denied(sentence: &str, tokens: &[Range<usize>]) -> Vec<bool> {
+    let mut marked = String::new();
+    let mut from = 0;
+    for token in tokens {
+        marked += &sentence[from..token.start].replace(TOKEN, " ");
+        marked += " \0 ";
+        from = token.end;
+    }
+    marked += &sentence[from..].replace(TOKEN, " ");
+    let spaced =
+        (marked.to_lowercase().replace("n't", " not").replace("n’t", " not").replace("with no ", "without "))
+            .replace(',', " , ")
+            .replace(';', " ; ")
+            .replace(". ", " . ");
+    let mut words: Vec<&str> = (spaced.split_whitespace())
+        .map(|word| if word.len() > 1 { word.trim_matches(|c: char| c.is_ascii_punctuation()) } else { word })
+        .filter(|word| !matches!(*word, "" | "`") && !word.starts_with("http"))
+        .collect();
+    // The commas of a list do not end its clause.
+    for index in 1..words.len() {
+        let next = words[index..].iter().position(|word| !among(JOINS, word));
+        if let Some(joins @ 1..) = next
+            && words[index - 1] == TOKEN
+            && words[index + joins] == TOKEN
+        {
+            words[index..index + joins].fill("");
+        }
+    }
+    words.retain(|word| !word.is_empty());
+    (words.split(|word| among(BREAKS, word)))
+        .flat_map(|clause| {
+            let places = (0..clause.len()).filter(|&index| clause[index] == TOKEN);
+            places.map(|index| denied_before(&clause[..index]) || denied_after(&clause[index + 1..]))
+        })
+        .collect()
+}
+
+fn denied_before(words: &[&str]) -> bool {
+    let since_verb = words.rsplit(|word| among(REPORTS, word)).next().unwrap_or_default();
+    let denies = |(index, word): (usize, &&str)| {
+        // "failed to send" denies; "failed with" reports.
+        among(DENIES_CLAUSE, word) && (!word.starts_with("fail") || words.get(index + 1) == Some(&"to"))
+    };
+    words.iter().enumerate().any(denies) || since_verb.contains(&DENIES_NOUN)
+}
+
+/// "`X-Frame-Options` header is missing": only the token's own verb counts.
+fn denied_after(words: &[&str]) -> bool {
+    let mut rest = words.iter().skip_while(|&&word| word == TOKEN).take(5).take_while(|&&word| word != TOKEN);
+    let verb =
+        rest.by_ref().take(3).find(|word| among(AUXILIARIES, word) || among("never missing absent", word));
+    verb.is_some_and(|verb| among(GONE, verb) || rest.take(2).any(|word| among(GONE, word)))
+}

@@ -1,0 +1,151 @@
+//! JSON and YAML, read strictly and written safely.
+
+use std::{fmt, ops::Range};
+
+use serde::{
+    Deserialize, Deserializer, Serialize,
+    de::{self, DeserializeOwned, MapAccess, SeqAccess, Visitor},
+};
+use serde_json::{Map, Value};
+use serde_saphyr::{DuplicateKeyPolicy, MergeKeyPolicy, Spanned};
+
+use crate::text::{Decoded, is_deceptive};
+
+pub const DEEPEST_YAML: usize = 32;
+
+/// A value with no repeated and no non-string keys. A plain `Value` keeps the last of two equal
+/// keys and turns `1:` into `"1"`, both in silence.
+struct Strict(Value);
+
+impl<'de> Deserialize<'de> for Strict {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(StrictVisitor).map(Self)
+    }
+}
+
+struct StrictVisitor;
+
+macro_rules! visit_scalars {
+    ($($method:ident: $scalar:ty),*) => {
+        $(fn $method<E>(self, value: $scalar) -> Result<Value, E> {
+            Ok(value.into())
+        })*
+    };
+}
+
+impl<'de> Visitor<'de> for StrictVisitor {
+    type Value = Value;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("text, a number, a list or a mapping")
+    }
+
+    visit_scalars!(visit_bool: bool, visit_i64: i64, visit_u64: u64, visit_f64: f64, visit_str: &str);
+
+    fn visit_unit<E>(self) -> Result<Value, E> {
+        Ok(Value::Null)
+    }
+
+    fn visit_none<E>(self) -> Result<Value, E> {
+        Ok(Value::Null)
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Value, A::Error> {
+        std::iter::from_fn(|| items.next_element().transpose())
+            .map(|item| item.map(|Strict(value)| value))
+            .collect()
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<Value, A::Error> {
+        let mut map = Map::new();
+        while let Some(Strict(key)) = entries.next_key()? {
+            let Value::String(key) = key else {
+                return Err(de::Error::custom(format!("the key {key} is not a string")));
+            };
+            if map.contains_key(&key) {
+                return Err(de::Error::custom(format!("duplicate key `{key}`")));
+            }
+            map.insert(key, entries.next_value::<Strict>()?.0);
+        }
+        Ok(map.into())
+    }
+}
+
+fn from_yaml<T: DeserializeOwned>(text: &str) -> Result<T, String> {
+    // No honest text has more nodes than bytes, and aliases may add only a little.
+    let nodes = text.len() + 1000;
+    let options = serde_saphyr::options! {
+        budget: serde_saphyr::budget! {
+            max_depth: DEEPEST_YAML,
+            max_nodes: nodes,
+            max_events: 2 * nodes,
+            max_total_scalar_bytes: 2 * text.len() + (1 << 20),
+        },
+        alias_limits: serde_saphyr::alias_limits! { max_total_replayed_events: 20_000 },
+        duplicate_keys: DuplicateKeyPolicy::Error,
+        merge_keys: MergeKeyPolicy::Error,
+        strict_booleans: true,
+        leading_zero_numbers_as_strings: true,
+        reject_unsupported_tags: true,
+        with_snippet: false,
+    };
+    serde_saphyr::from_str_with_options(text, options)
+        .map_err(|error| error.render_with_formatter(&serde_saphyr::UserMessageFormatter))
+}
+
+/// Reads one YAML document. Repeated or non-string keys, merge keys, unknown tags and alias bombs
+/// are refused.
+pub fn yaml(text: &str) -> Result<Value, String> {
+    from_yaml(text).map(|Strict(value)| value)
+}
+
+/// Reads a YAML list, giving each item the bytes from its start to the next one's.
+pub fn yaml_list(text: &str) -> Result<Vec<(Value, Range<usize>)>, String> {
+    let items: Vec<Spanned<Strict>> = from_yaml(text)?;
+    let start_of = |item: &Spanned<Strict>| item.referenced.span().byte_offset().unwrap_or(0) as usize;
+    let starts: Vec<usize> = items.iter().map(|item| text.floor_char_boundary(start_of(item))).collect();
+    let ends = starts.iter().skip(1).copied().chain([text.len()]);
+    Ok((items.into_iter().zip(starts.iter().zip(ends)))
+        .map(|(item, (&start, end))| (item.value.0, start..end.max(start)))
+        .collect())
+}
+
+/// Reads JSON, refusing repeated keys.
+pub fn json(text: &str) -> serde_json::Result<Value> {
+    serde_json::from_str(text).map(|Strict(value)| value)
+}
+
+/// Reads a settings file, in YAML or JSON.
+pub fn settings<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, String> {
+    let text = Decoded::new(bytes)?.text;
+    let value =
+        if text.trim_start().starts_with('{') { json(&text).or_else(|_| yaml(&text)) } else { yaml(&text) }?;
+    T::deserialize(value).map_err(|error| error.to_string())
+}
+
+/// Indented JSON with a final line end.
+pub fn pretty(value: &impl Serialize) -> String {
+    terminal_safe(serde_json::to_string_pretty(value))
+}
+
+/// JSON on one line, with its line end.
+pub fn line(value: &impl Serialize) -> String {
+    terminal_safe(serde_json::to_string(value))
+}
+
+/// JSON lets DEL, C1 controls and direction overrides stand raw in a string; a terminal obeys them.
+fn terminal_safe(json: serde_json::Result<String>) -> String {
+    let json = json.expect("every type that is written has string keys");
+    if json.is_ascii() && memchr::memchr(0x7f, json.as_bytes()).is_none() {
+        return json + "\n";
+    }
+    let mut safe = String::with_capacity(json.len() + 1);
+    for c in json.chars() {
+        if c != '\n' && is_deceptive(c) {
+            safe += &format!("\\u{:04x}", u32::from(c));
+        } else {
+            safe.push(c);
+        }
+    }
+    safe + "\n"
+}

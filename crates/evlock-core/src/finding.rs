@@ -1,0 +1,152 @@
+//! What was understood from an input: the claim, and the evidence that it names.
+
+use std::{fmt, str::FromStr};
+
+use schemars::JsonSchema;
+use serde::{Serialize, Serializer};
+
+use crate::Digest;
+
+/// An author's text that may repeat evidence. It is written as its digest, because the core files
+/// of a bundle cannot be withheld and the evidence can; the text itself stays in `original/`.
+#[derive(Debug, Clone, PartialEq, Eq, JsonSchema)]
+#[schemars(with = "Digest")]
+pub struct Excerpted(pub String);
+
+impl Serialize for Excerpted {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        Digest::of(&self.0).serialize(serializer)
+    }
+}
+
+/// Lines counted from 1, both ends included.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
+pub struct LineRange {
+    pub first: u64,
+    pub last: u64,
+}
+
+impl LineRange {
+    pub fn single(line: u64) -> Self {
+        Self { first: line, last: line }
+    }
+
+    /// From a tool's numbers, where a first line of 0 means that there is none.
+    pub fn reported(first: Option<u64>, last: Option<u64>) -> Option<Self> {
+        let first = first.filter(|&line| line > 0)?;
+        Some(Self { first, last: last.unwrap_or(first).max(first) })
+    }
+}
+
+impl FromStr for LineRange {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let number = |part: &str| part.trim().trim_start_matches(['L', 'l']).parse::<u64>().ok();
+        let (first, last) = text.split_once(['-', '–']).unwrap_or((text, text));
+        match (number(first), number(last)) {
+            (Some(first @ 1..), Some(last)) if first <= last => Ok(Self { first, last }),
+            _ => Err("expected a line or a rising range counted from 1, such as \"3-5\""),
+        }
+    }
+}
+
+impl fmt::Display for LineRange {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.first == self.last {
+            write!(f, "line {}", self.first)
+        } else {
+            write!(f, "lines {}-{}", self.first, self.last)
+        }
+    }
+}
+
+/// What a column counts.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum ColumnUnit {
+    Bytes,
+    Utf16,
+    CodePoints,
+}
+
+/// Columns counted from 1: `start` on the first line, and `end` just past the end on the last.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
+pub struct Columns {
+    pub start: u64,
+    pub end: Option<u64>,
+    /// Absent when the tool does not say.
+    pub unit: Option<ColumnUnit>,
+}
+
+/// A place in the repository, as the finding gives it.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, JsonSchema)]
+pub struct CodeLocation {
+    pub path: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub lines: Option<LineRange>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub columns: Option<Columns>,
+    #[serde(rename = "snippet_sha256", skip_serializing_if = "Option::is_none")]
+    pub snippet: Option<Excerpted>,
+}
+
+/// An evidence file that a finding document declares.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, JsonSchema)]
+pub struct Reference {
+    pub path: String,
+    pub label: String,
+    pub role: String,
+    #[serde(rename = "supports_sha256", skip_serializing_if = "Option::is_none")]
+    pub supports: Option<Excerpted>,
+    #[serde(rename = "quote_sha256", skip_serializing_if = "Option::is_none")]
+    pub quote: Option<Excerpted>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub lines: Option<LineRange>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sha256: Option<Digest>,
+}
+
+/// The bytes of an input that a claim was read from.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, JsonSchema)]
+pub struct Origin {
+    /// The input's path in the bundle.
+    pub original: String,
+    pub start: u64,
+    pub end: u64,
+}
+
+/// A claim made by a scanner, a reviewer or a tester.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, JsonSchema)]
+pub struct Finding {
+    pub id: String,
+    pub statement: String,
+    pub origin: Origin,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tool: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rule: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub cwe: Vec<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub severity: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub references: Vec<Reference>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub locations: Vec<CodeLocation>,
+    /// The author's explanation. It helps to choose a check, and never decides one.
+    #[serde(rename = "prose_sha256", skip_serializing_if = "Option::is_none")]
+    pub prose: Option<Excerpted>,
+    #[serde(rename = "verification_hint_sha256", skip_serializing_if = "Option::is_none")]
+    pub verification_hint: Option<Excerpted>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub entry_points: Vec<String>,
+    /// Breaches of the evidence contract, as `where: why`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub errors: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
+    /// Why this item of a list cannot be checked at all.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unreadable: Option<String>,
+}

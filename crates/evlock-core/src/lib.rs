@@ -1,0 +1,27 @@
+//! Evidence, span, claim, check, status and policy. This crate does no I/O: it reads bytes only
+//! through [`Materials`], which is why replaying a bundle is just judging again.
+
+mod check;
+pub mod checks;
+pub mod credentials;
+pub mod data;
+mod digest;
+mod error;
+mod evidence;
+mod finding;
+mod materials;
+mod policy;
+pub mod quote;
+mod status;
+pub mod text;
+mod verdict;
+
+pub use check::{Bearing, Check, CheckResult, Context, Outcome};
+pub use digest::{Digest, Hasher};
+pub use error::{Error, Result};
+pub use evidence::{Evidence, EvidenceRecord, ReadAt, Role, Support};
+pub use finding::{CodeLocation, ColumnUnit, Columns, Excerpted, Finding, LineRange, Origin, Reference};
+pub use materials::{Lookup, MISSING, Materials, Place, Search};
+pub use policy::Policy;
+pub use status::{Decision, Status, decide};
+pub use verdict::{ClaimVerdict, InputRecord, RepositoryState, SCHEMA_VERSION, Summary, Verdict, judge};

@@ -1,0 +1,42 @@
+use std::sync::Arc;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::{Evidence, Result};
+
+/// Where a file is looked for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Place {
+    /// The workspace that holds finding documents and their evidence.
+    Root,
+    Repository,
+}
+
+/// A question about the repository whose answer is a sorted list of paths.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
+#[serde(tag = "for", rename_all = "snake_case")]
+pub enum Search {
+    /// Files with this name, in any folder and any letter case.
+    FileName { name: String },
+}
+
+/// The reason given for a file that is not there, as against one that may not be read.
+pub const MISSING: &str = "does not exist";
+
+/// A file, or the reason why it cannot be had.
+pub type Lookup = Result<Arc<Evidence>, String>;
+
+/// All that a check can learn about the world. A run answers from the disk and records each answer;
+/// a replay answers from that record alone.
+pub trait Materials: Sync {
+    fn has_repository(&self) -> bool;
+
+    fn file(&self, place: Place, path: &str) -> Result<Lookup>;
+
+    fn search(&self, search: &Search) -> Result<Arc<[String]>>;
+
+    /// Fails once a budget of the run is spent. Long computations call it as they go.
+    fn keep_going(&self) -> Result<()>;
+}

@@ -1,0 +1,52 @@
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// Stands for every check in [`Policy::mandatory`].
+const EVERY_CHECK: &str = "*";
+
+/// Which checks are mandatory, and what fails a claim.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Policy {
+    pub name: String,
+    /// Checks that make a claim `unverifiable` when they cannot run or finish; `*` is every check.
+    pub mandatory: Vec<String>,
+    /// Whether a warning makes a claim `unsupported`.
+    pub warnings_fail: bool,
+    /// Whether no status can fail the command, whatever `--fail-on` says.
+    pub never_fail: bool,
+}
+
+/// The `standard` policy.
+impl Default for Policy {
+    fn default() -> Self {
+        Self {
+            name: "standard".into(),
+            mandatory: vec![EVERY_CHECK.into()],
+            warnings_fail: false,
+            never_fail: false,
+        }
+    }
+}
+
+impl Policy {
+    /// The built-in policy called `standard`, `strict` or `audit`.
+    pub fn named(name: &str) -> Option<Self> {
+        let base = Self { name: name.into(), ..Self::default() };
+        match name {
+            "standard" => Some(base),
+            "strict" => Some(Self { warnings_fail: true, ..base }),
+            "audit" => Some(Self { never_fail: true, ..base }),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn requires(&self, check: &str) -> bool {
+        self.mandatory.iter().any(|name| name == check || name == EVERY_CHECK)
+    }
+
+    pub(crate) fn named_checks(&self) -> impl Iterator<Item = &str> {
+        self.mandatory.iter().map(String::as_str).filter(|&name| name != EVERY_CHECK)
+    }
+}

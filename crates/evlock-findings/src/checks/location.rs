@@ -1,0 +1,214 @@
+//! The `location` check: do the file, line and snippet exist in the repository?
+
+use std::{ops::Range, sync::LazyLock};
+
+use evlock_core::{
+    Check, CheckResult, CodeLocation, ColumnUnit, Columns, Context, Evidence, Finding, LineRange, Outcome,
+    Result, Role,
+    quote::{Found, find, nearest},
+    text::{Spacing, counted, shortened},
+};
+use regex::Regex;
+
+use super::resolve::{Match, Resolution, resolve};
+
+/// Longer lines are pinned whole; they are generated code, and would have to be held in memory.
+const LONGEST_TRIMMED: u64 = 1 << 20;
+
+static LINE_NUMBER: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"(?m)^[ \t>]*L?[0-9]+[:|]?(?:[ \t|]|$)").expect("a valid pattern"));
+
+pub struct LocationCheck;
+
+impl Check<Finding> for LocationCheck {
+    fn id(&self) -> &'static str {
+        "location"
+    }
+
+    fn run(&self, finding: &Finding, context: &Context<'_>) -> Result<Vec<CheckResult>> {
+        finding.locations.iter().map(|location| check_location(location, context)).collect()
+    }
+}
+
+fn unavailable(code: &str, detail: String, next: &str) -> Result<CheckResult> {
+    Ok(CheckResult::new(Outcome::Unavailable, code, detail).next(next))
+}
+
+fn check_location(location: &CodeLocation, context: &Context<'_>) -> Result<CheckResult> {
+    const RENAMED: &str = "check --repo and --ref; the file may have been renamed or removed";
+    let written = shortened(&location.path, 300);
+    if !context.materials.has_repository() {
+        return unavailable(
+            "no_repository",
+            format!("there is no repository to find {written} in"),
+            "pass the checkout with --repo",
+        );
+    }
+    let (file, how) = match resolve(&location.path, context.materials)? {
+        Resolution::Found(file, how) => (file, how),
+        Resolution::Refused(reason) => {
+            return unavailable("missing_file", format!("{written} {reason}"), RENAMED);
+        }
+        Resolution::Ambiguous(paths) => {
+            let detail = format!(
+                "{written} does not exist, and could be any of {}",
+                shortened(&paths.join(", "), 300)
+            );
+            return unavailable("ambiguous_file", detail, "give the path from the top of the repository");
+        }
+    };
+    let mut result = match &location.snippet {
+        Some(snippet) => check_snippet(&file, location, &snippet.0)?,
+        None => check_lines(&file, location)?,
+    };
+    let resolved = format!("the path {written} was resolved to {}", file.source());
+    match how {
+        Match::AsWritten => {}
+        Match::Absolute => result.detail += &format!("; {resolved}"),
+        Match::OtherPrefix => result.warnings.push(resolved),
+    }
+    Ok(result)
+}
+
+fn check_lines(file: &Evidence, location: &CodeLocation) -> Result<CheckResult> {
+    let source = file.source();
+    let Some(lines) = location.lines else {
+        let result = CheckResult::new(
+            Outcome::Passed,
+            "whole_file",
+            format!("{source} exists; the finding gives no line"),
+        );
+        return Ok(result.supported_by([file.pin(file.whole(), Role::Location)?]));
+    };
+    let Some(range) = file.lines(lines)? else {
+        let detail = format!(
+            "{source} has {}, and no line {}",
+            counted(file.line_count()? as usize, "line"),
+            lines.first
+        );
+        return unavailable("missing_line", detail, "check --ref: the finding may be about another version");
+    };
+    let result = CheckResult::new(
+        Outcome::Passed,
+        "pinned",
+        format!("{source}:{} exists, and is pinned", lines.first),
+    );
+    Ok(result.supported_by([file.pin(narrowed(file, range, location.columns)?, Role::Location)?]))
+}
+
+/// The part of whole lines that the columns select, or else the lines without white space around.
+fn narrowed(file: &Evidence, lines: Range<u64>, columns: Option<Columns>) -> Result<Range<u64>> {
+    if lines.end - lines.start > LONGEST_TRIMMED {
+        return Ok(lines);
+    }
+    let bytes = file.read(lines.clone())?;
+    let mut chars: Vec<(usize, char)> =
+        file.encoding()?.chars(&bytes).filter(|&(_, c)| c != '\u{feff}').collect();
+    let visible = |&(_, c): &(usize, char)| !c.is_whitespace();
+    let (Some(first), Some(last)) = (chars.iter().position(visible), chars.iter().rposition(visible)) else {
+        return Ok(lines);
+    };
+    let last_line =
+        chars[..chars.len() - 1].iter().rposition(|&(_, c)| c == '\n').map_or(0, |index| index + 1);
+    chars.push((bytes.len(), '\n'));
+    let index_of = |line: usize, column: u64, unit| {
+        let mut reached = 1;
+        for (index, &(_, c)) in chars.iter().enumerate().skip(line) {
+            if reached >= column || c == '\n' {
+                return (reached == column).then_some(index);
+            }
+            reached += match unit {
+                ColumnUnit::Bytes => c.len_utf8() as u64,
+                ColumnUnit::Utf16 => c.len_utf16() as u64,
+                ColumnUnit::CodePoints => 1,
+            };
+        }
+        None
+    };
+    let selected = columns.and_then(|columns| {
+        let select = |unit| {
+            let end = columns.end.map_or(Some(last + 1), |end| index_of(last_line, end, unit))?;
+            Some(index_of(0, columns.start, unit)?..end).filter(|range| !range.is_empty())
+        };
+        // With no unit given, the columns count only if every reading that fits the line agrees.
+        let units = columns.unit.map_or(vec![ColumnUnit::Bytes, ColumnUnit::Utf16], |unit| vec![unit]);
+        let readings: Vec<_> = units.into_iter().filter_map(select).collect();
+        readings.first().filter(|&first| readings.iter().all(|reading| reading == first)).cloned()
+    });
+    let range = selected.unwrap_or(first..last + 1);
+    Ok(lines.start + chars[range.start].0 as u64..lines.start + chars[range.end].0 as u64)
+}
+
+/// The places where the snippet stands, and whether it is elided.
+fn find_snippet(file: &Evidence, within: Range<u64>, snippet: &str) -> Result<(Vec<Range<u64>>, bool)> {
+    let unnumbered = LINE_NUMBER.replace_all(snippet, "");
+    let numbered = LINE_NUMBER.find_iter(snippet).count() == snippet.lines().count();
+    let unfenced = snippet.strip_prefix("```").and_then(|rest| rest.split_once('\n')?.1.strip_suffix("```"));
+    for form in [Some(snippet), numbered.then_some(&unnumbered), unfenced].into_iter().flatten() {
+        match find(file, within.clone(), form, Spacing::Code)? {
+            Found::Exact(places) | Found::Normalised(places) => return Ok((places, false)),
+            Found::Elided(parts) => {
+                return Ok((Vec::from_iter(Some(parts[0].start..parts[parts.len() - 1].end)), true));
+            }
+            Found::Absent => {}
+        }
+    }
+    Ok((Vec::new(), false))
+}
+
+fn check_snippet(file: &Evidence, location: &CodeLocation, snippet: &str) -> Result<CheckResult> {
+    let (source, snippet) = (file.source(), snippet.trim());
+    let reported = location.lines.map(|lines| file.lines(lines)).transpose()?.flatten();
+    let mut found = (Vec::new(), false);
+    if let (Some(lines), Some(reported)) = (location.lines, &reported) {
+        // A snippet may bring lines of context with it.
+        let reach = snippet.lines().count() as u64 - 1;
+        let around = LineRange { first: lines.first.saturating_sub(reach).max(1), last: lines.last + reach };
+        found = find_snippet(file, file.lines(around)?.unwrap_or_default(), snippet)?;
+        found.0.retain(|place| place.start < reported.end && reported.start < place.end);
+    }
+    let in_place = !found.0.is_empty();
+    let (places, elided) = if in_place { found } else { find_snippet(file, file.whole(), snippet)? };
+    let wanted = location.lines.map_or(Ok(0), |lines| file.line_start(lines.first))?;
+    let Some(place) = places.iter().min_by_key(|place| place.start.abs_diff(wanted)).cloned() else {
+        let hint = nearest(file, snippet, Spacing::Code)?
+            .or(reported)
+            .map(|range| file.pin(range, Role::Nearest))
+            .transpose()?;
+        let result = CheckResult::new(
+            Outcome::Failed,
+            "snippet_absent",
+            format!("the snippet is nowhere in {source}"),
+        );
+        return Ok(result
+            .showing(hint)
+            .next("check --ref; if that is right, the finding quotes code that is not there"));
+    };
+    // Where the snippet is in place, the columns or the lines may say more exactly what is meant.
+    let narrow =
+        reported.filter(|_| in_place).map(|lines| narrowed(file, lines, location.columns)).transpose()?;
+    let exact = narrow.filter(|narrow| {
+        location.columns.is_some() || place.start <= narrow.start && narrow.end <= place.end
+    });
+    let support = file.pin(exact.unwrap_or(place), Role::Location)?;
+    let mut result =
+        CheckResult::new(Outcome::Passed, "pinned", format!("the snippet is at {source}:{}", support.line));
+    if let Some(lines) = location.lines.filter(|_| !in_place) {
+        result.code = "moved".into();
+        result = result.warning(format!(
+            "the snippet moved from line {} to line {} of {source}",
+            lines.first, support.line
+        ));
+    }
+    if !in_place && places.len() > 1 {
+        result.code = "ambiguous".into();
+        result = result.warning(format!(
+            "the snippet is ambiguous: it occurs {} times in {source}, and the nearest was taken",
+            places.len()
+        ));
+    }
+    if elided {
+        result = result.warning("the snippet is elided, and the code left out may change its meaning");
+    }
+    Ok(result.supported_by([support]))
+}

@@ -1,0 +1,46 @@
+pub(super) struct Parts<'a> {
+    /// With an empty line for each line above it, so that errors give the document's line numbers.
+    pub yaml: Option<String>,
+    pub body: &'a str,
+}
+
+/// Each line without its line end, and where the next one starts. A lone CR ends a line, as in YAML.
+fn lines(text: &str) -> impl Iterator<Item = (&str, usize)> {
+    let mut start = 0;
+    std::iter::from_fn(move || {
+        let rest = text.get(start..).filter(|rest| !rest.is_empty())?;
+        let length = rest.find(['\n', '\r']).unwrap_or(rest.len());
+        start = (start + length + if rest[length..].starts_with("\r\n") { 2 } else { 1 }).min(text.len());
+        Some((&rest[..length], start))
+    })
+}
+
+pub(super) fn split(text: &str) -> Result<Parts<'_>, String> {
+    let mut lines = (1..).zip(lines(text)).skip_while(|(_, (line, _))| line.trim().is_empty());
+    let Some((opened_at, _)) = lines.next().filter(|(_, (line, _))| line.trim() == "---") else {
+        return Ok(Parts { yaml: None, body: text });
+    };
+    let mut yaml = "\n".repeat(opened_at);
+    for (_, (line, next)) in lines {
+        if line.trim_end() == "---" {
+            return Ok(Parts { yaml: Some(yaml), body: &text[next..] });
+        }
+        yaml += line;
+        yaml.push('\n');
+    }
+    Err(format!("it opens on line {opened_at} and never closes with `---`"))
+}
+
+/// A warning for a key that declares evidence where it is not read, as below a title.
+pub(super) fn stray_key(body: &str) -> Option<String> {
+    let mut fenced = false;
+    lines(body).find_map(|(line, _)| {
+        fenced ^= line.starts_with("```") || line.starts_with("~~~");
+        let key = line.split_once(':')?.0;
+        (!fenced && matches!(key, "evidence_pointer" | "evidence_manifest" | "attack_steps")).then(|| {
+            format!(
+                "{key}: it stands outside the front matter and is not read; the document must open with `---`"
+            )
+        })
+    })
+}

@@ -1,0 +1,8 @@
+//! Reads findings in the formats that people and tools write, and checks what they point at.
+
+pub mod checks;
+pub mod document;
+mod formats;
+mod place;
+
+pub use formats::{Format, ReadError, Reading, UniqueIds, may_hold_findings, read};

@@ -1,0 +1,173 @@
+//! The text around a span, made safe to show.
+
+use std::{collections::HashMap, ops::Range};
+
+use evlock_core::{
+    ClaimVerdict, Evidence, Result, Support,
+    credentials::{self, MASK},
+    text::{Encoding, is_deceptive},
+};
+
+/// How far from the span a credential's name is looked for, in bytes.
+const MARGIN: u64 = 1024;
+/// How much of a long line is shown on either side of the span, in characters.
+const SIDE: usize = 120;
+const LONGEST_MARKED: u64 = 1200;
+const MOST_MARKED_LINES: usize = 10;
+/// An ambiguous quote may have a thousand matches.
+const MOST_SPANS_SHOWN: usize = 40;
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Excerpt {
+    pub(crate) first_line: u64,
+    pub(crate) text: String,
+    /// The span, within `text`.
+    pub(crate) marked: Range<usize>,
+}
+
+impl Excerpt {
+    /// The lines of `span` and `context` more on either side; nothing for binary or empty evidence.
+    pub fn of(evidence: &Evidence, span: &Support, context: usize) -> Result<Option<Self>> {
+        let encoding = evidence.encoding()?;
+        if encoding == Encoding::Binary || span.start >= span.end {
+            return Ok(None);
+        }
+        let (from, end) = (span.start.saturating_sub(MARGIN), span.end.min(span.start + LONGEST_MARKED));
+        let bytes = evidence.read(from..end + MARGIN)?;
+        let text_of = |range: Range<u64>| {
+            let part = bytes
+                .get((range.start - from) as usize..bytes.len().min((range.end - from) as usize))
+                .unwrap_or_default();
+            match str::from_utf8(part) {
+                Ok(text) if !encoding.is_utf16() => text.to_owned(),
+                _ => encoding.chars(part).map(|(_, c)| c).collect(),
+            }
+        };
+        let (before, inside, after) =
+            (text_of(from..span.start), text_of(span.start..end), text_of(end..end + MARGIN));
+        let before = &before[before.rmatch_indices('\n').nth(context).map_or(0, |(at, _)| at + 1)..];
+        let marked_length =
+            inside.match_indices('\n').nth(MOST_MARKED_LINES - 1).map_or(inside.len(), |(at, _)| at);
+        let marked =
+            before.len()..before.len() + inside[..marked_length].trim_end_matches(['\r', '\n']).len();
+        let goes_on = end < span.end || !inside[marked_length..].trim().is_empty();
+        let mut text = [before, &inside, &after].concat();
+        text.truncate(
+            text[marked.end..].match_indices('\n').nth(context).map_or(text.len(), |(at, _)| marked.end + at),
+        );
+
+        let first_line = span.line.saturating_sub(before.matches('\n').count() as u64).max(1);
+        let [before, marked, after] = masked_parts(&text, marked);
+        let before = cropped_start(&before);
+        let (after, _) =
+            after.split_at(after.char_indices().nth(SIDE * (context + 1)).map_or(after.len(), |(at, _)| at));
+        let text = [before.as_str(), &marked, after.trim_end(), if goes_on { " …" } else { "" }].concat();
+        Ok(Some(Self { first_line, text, marked: before.len()..before.len() + marked.len() }))
+    }
+
+    pub(crate) fn parts(&self) -> [&str; 3] {
+        [&self.text[..self.marked.start], &self.text[self.marked.clone()], &self.text[self.marked.end..]]
+    }
+}
+
+/// The text before, in and after `marked`. Masking comes before any cropping, which could part a
+/// credential from the name that gives it away.
+fn masked_parts(text: &str, marked: Range<usize>) -> [String; 3] {
+    let secrets = credentials::find(text);
+    [0..marked.start, marked.clone(), marked.end..text.len()].map(|range| {
+        let mut shown = String::with_capacity(range.len());
+        for (offset, c) in text[range.clone()].char_indices() {
+            match c {
+                '\n' => shown.push(c),
+                '\r' | '\u{feff}' => {}
+                _ if secrets.iter().any(|secret| secret.contains(&(range.start + offset))) => {
+                    shown += if shown.ends_with(MASK) { "" } else { MASK };
+                }
+                '\t' => shown += "    ",
+                c if is_deceptive(c) => shown.extend(c.escape_unicode()),
+                c => shown.push(c),
+            }
+        }
+        shown
+    })
+}
+
+fn cropped_start(before: &str) -> String {
+    let (above, line) = before.split_at(before.rfind('\n').map_or(0, |at| at + 1));
+    match line.char_indices().nth_back(SIDE) {
+        Some((cut, _)) => format!("{above}…{}", &line[cut..]),
+        None => before.into(),
+    }
+}
+
+/// The excerpts of a verdict's spans.
+#[derive(Debug, Default)]
+pub struct Excerpts(HashMap<(String, Range<u64>), Excerpt>);
+
+impl Excerpts {
+    /// Those of one claim. A span whose evidence `find` does not give is left without.
+    pub fn of<'a>(
+        claim: &ClaimVerdict,
+        context: usize,
+        find: impl Fn(&str) -> Option<&'a Evidence>,
+    ) -> Result<Self> {
+        let mut excerpts = HashMap::new();
+        for span in spans_shown(claim) {
+            if let Some(evidence) = find(&span.evidence)
+                && let Some(excerpt) = Excerpt::of(evidence, span, context)?
+            {
+                excerpts.insert((span.evidence.clone(), span.range()), excerpt);
+            }
+        }
+        Ok(Self(excerpts))
+    }
+
+    pub(crate) fn get(&self, span: &Support) -> Option<&Excerpt> {
+        self.0.get(&(span.evidence.clone(), span.range()))
+    }
+}
+
+impl FromIterator<Excerpts> for Excerpts {
+    fn from_iter<I: IntoIterator<Item = Self>>(parts: I) -> Self {
+        Self(parts.into_iter().flat_map(|part| part.0).collect())
+    }
+}
+
+/// The supports, and then the spans that explain them.
+pub(crate) fn spans_shown(claim: &ClaimVerdict) -> impl Iterator<Item = &Support> {
+    let context = claim.checks.iter().flat_map(|check| &check.context);
+    claim.supports.iter().take(MOST_SPANS_SHOWN).chain(context.take(MOST_SPANS_SHOWN))
+}
+
+#[cfg(test)]
+mod tests {
+    use evlock_core::Role;
+
+    use super::*;
+
+    fn excerpt(text: &str, marked: &str, context: usize) -> Excerpt {
+        let evidence = Evidence::loose("log", text);
+        let start = text.find(marked).unwrap() as u64;
+        let span = evidence.pin(start..start + marked.len() as u64, Role::Quote).unwrap();
+        Excerpt::of(&evidence, &span, context).unwrap().unwrap()
+    }
+
+    #[test]
+    fn shows_the_span_in_its_lines() {
+        let found = excerpt("one\r\ntwo\r\nsay \x1b[1mhi\u{202e} now\r\nfour\r\nfive", "hi", 1);
+        assert_eq!(
+            (found.first_line, found.parts()),
+            (2, ["two\nsay \\u{1b}[1m", "hi", "\\u{202e} now\nfour"])
+        );
+    }
+
+    #[test]
+    fn masks_a_credential_that_the_span_or_the_crop_cuts() {
+        assert_eq!(
+            excerpt("Authorization: Bearer abcdef123456", "def1", 0).parts(),
+            ["Authorization: Bearer [masked]", MASK, MASK]
+        );
+        let long = format!("Cookie: sid={} END", "s3cret".repeat(60));
+        assert!(!excerpt(&long, "END", 0).text.contains("s3cret"));
+    }
+}

@@ -1,0 +1,32 @@
+//! Bundles on disk: how they are written, named, read, signed and packed.
+
+mod manifest;
+mod names;
+mod pack;
+mod reader;
+pub mod signature;
+mod staging;
+
+pub use manifest::{DraftedPart, Environment, FileEntry, Manifest, TOOL, Withheld};
+pub(crate) use names::evidence_path;
+pub use names::{OriginalNames, is_bundle_or_staging, is_litter};
+pub use pack::{matching, write_zip};
+pub use reader::Bundle;
+pub use staging::{Destination, Sealed, Staging, write_new};
+
+pub const MANIFEST: &str = "manifest.json";
+pub const SIGNATURE: &str = "manifest.json.sig";
+pub const WITHHELD: &str = "withheld.json";
+pub const CLAIM: &str = "claim.json";
+pub const ENVIRONMENT: &str = "environment.json";
+pub const PLAN: &str = "plan.json";
+pub const POLICY: &str = "policy.json";
+pub const TRACE: &str = "trace.jsonl";
+pub const VERDICT: &str = "verdict.json";
+pub const CARD: &str = "verdict.md";
+pub const PAGE: &str = "report.html";
+
+/// The files that every bundle lists, and that can never be withheld.
+pub const CORE_FILES: [&str; 6] = [CLAIM, ENVIRONMENT, PLAN, POLICY, TRACE, VERDICT];
+/// The folders that every bundle has, even when they are empty.
+pub const FOLDERS: [&str; 2] = ["original", "evidence"];

@@ -1,0 +1,225 @@
+//! Reads a bundle in place, from a folder or a zip file. Nothing in it is trusted.
+
+use std::{
+    collections::BTreeMap,
+    fs::File,
+    io::{self, Read, Seek, SeekFrom, Write},
+    os::unix::fs::FileExt,
+    path::Path,
+    sync::Arc,
+};
+
+use evlock_core::{Error, Evidence, ReadAt, Result};
+use zip::{CompressionMethod, ZipArchive};
+
+use super::{MANIFEST, is_litter};
+use crate::{EntryKind, Intake, Root, describe, input::read_at_most, intake::unreadable, is_plain_relative};
+
+/// A larger file must not be packed more than `MOST_COMPRESSION` to one.
+pub(super) const LARGEST_FREELY_COMPRESSED: u64 = 16 << 20;
+const MOST_COMPRESSION: u64 = 200;
+const MOST_UNPACKED_EXCESS: u64 = 4 << 30;
+
+pub struct Bundle {
+    entries: BTreeMap<String, EntryKind>,
+    storage: Storage,
+}
+
+enum Storage {
+    Folder(Root),
+    Zip { archive: ZipArchive<Window>, file: Arc<File>, indices: BTreeMap<String, usize> },
+}
+
+impl Bundle {
+    /// Lists the bundle. The inner error says how its container is damaged.
+    pub fn open(path: &Path) -> Result<Result<Self, String>> {
+        let failed = |error: io::Error| Error::Input(format!("{}: {}", path.display(), describe(&error)));
+        let metadata = path.metadata().map_err(failed)?;
+        if metadata.is_dir() {
+            let root = Root::new(path, "bundle")?;
+            let entries = root.walk("", |_, _| false);
+            return Ok(entries.map(|entries| Self {
+                entries: entries.into_iter().collect(),
+                storage: Storage::Folder(root),
+            }));
+        }
+        let mut magic = [0; 2];
+        let file = metadata.is_file().then(|| File::open(path)).transpose().map_err(failed)?;
+        match file.filter(|file| file.read_exact_at(&mut magic, 0).is_ok() && magic == *b"PK") {
+            Some(file) => Ok(Self::open_zip(Arc::new(file), metadata.len())
+                .map_err(|cause| format!("the zip file is damaged: {cause}"))),
+            None => Err(Error::Input(format!(
+                "{} is neither a bundle's folder nor a packed bundle",
+                path.display()
+            ))),
+        }
+    }
+
+    fn open_zip(file: Arc<File>, length: u64) -> Result<Self, Box<dyn std::error::Error>> {
+        let mut archive = ZipArchive::new(Window { file: file.clone(), start: 0, position: 0, length })?;
+        // Another unpacker could pick the other of two entries, or trust the other of two headers.
+        if archive.has_duplicate_names() || archive.has_overlapping_entries()? {
+            return Err("it has repeated or overlapping entries".into());
+        }
+        archive.validate_header_consistency()?;
+        if archive.decompressed_size().is_none_or(|size| {
+            size > u128::from(length) * u128::from(MOST_COMPRESSION) + u128::from(MOST_UNPACKED_EXCESS)
+        }) {
+            return Err("it unpacks to far more than its size".into());
+        }
+        let names: Vec<String> =
+            archive.file_names().map(|name| name.map(Into::into)).collect::<Result<_, _>>()?;
+        // A file manager zips the folder, and not what is in it.
+        let top = (names.iter().filter(|name| !is_litter(name)))
+            .filter_map(|name| {
+                name.strip_suffix(MANIFEST)
+                    .filter(|top| top.is_empty() || top.find('/') == Some(top.len() - 1))
+            })
+            .min_by_key(|top| top.len())
+            .unwrap_or_default();
+        let (mut entries, mut indices) = (BTreeMap::new(), BTreeMap::new());
+        for (index, name) in names.iter().enumerate().filter(|(_, name)| *name != top) {
+            let entry = archive.by_index_raw(index)?;
+            if entry.size()
+                > LARGEST_FREELY_COMPRESSED.max(entry.compressed_size().saturating_mul(MOST_COMPRESSION))
+            {
+                return Err(format!("{name} is packed more than {MOST_COMPRESSION} to one").into());
+            }
+            let inside = name.strip_prefix(top).or(is_litter(name).then_some(name));
+            let path = inside.unwrap_or(name).trim_end_matches('/');
+            let kind = match () {
+                () if inside.is_none()
+                    || entry.is_symlink()
+                    || !is_plain_relative(name.trim_end_matches('/')) =>
+                {
+                    EntryKind::Other
+                }
+                () if entry.is_dir() => EntryKind::Folder,
+                () => EntryKind::File,
+            };
+            if entries.insert(path.to_owned(), kind).is_some() {
+                return Err(format!("{path} is in it twice").into());
+            }
+            indices.insert(path.to_owned(), index);
+        }
+        Ok(Self { entries, storage: Storage::Zip { archive, file, indices } })
+    }
+
+    /// Every file, folder and link in it.
+    pub fn entries(&self) -> &BTreeMap<String, EntryKind> {
+        &self.entries
+    }
+
+    pub fn has(&self, path: &str) -> bool {
+        self.entries.get(path) == Some(&EntryKind::File)
+    }
+
+    /// Hands `consume` a file's bytes and its size.
+    pub(super) fn with_reader<T>(
+        &self,
+        path: &str,
+        consume: impl FnOnce(&mut dyn Read, u64) -> T,
+    ) -> Result<T, String> {
+        match &self.storage {
+            _ if !self.has(path) => Err("is missing".into()),
+            Storage::Folder(root) => {
+                let mut file = root.open(path).map_err(|refusal| refusal.to_string())?;
+                let size = file.metadata().map_err(|error| describe(&error))?.len();
+                Ok(consume(&mut file, size))
+            }
+            Storage::Zip { archive, indices, .. } => {
+                let mut archive = archive.clone();
+                let mut entry = archive.by_index(indices[path]).map_err(|error| error.to_string())?;
+                let size = entry.size();
+                let consumed = consume(&mut entry.by_ref().take(size), size);
+                // Reading to the end checks the CRC, and finds bytes beyond the stated size.
+                match io::copy(&mut entry.by_ref().take(1), &mut io::sink()) {
+                    Ok(0) => Ok(consumed),
+                    _ => Err("is damaged in the zip file".into()),
+                }
+            }
+        }
+    }
+
+    pub fn read(&self, path: &str, limit: u64) -> Result<Vec<u8>, String> {
+        self.with_reader(path, |reader, _| read_at_most(reader, limit))?
+    }
+
+    /// Hashes a file, and gives it as evidence under the name `source`.
+    pub fn load(&self, intake: &Intake, path: &str, source: &str) -> Result<Evidence, String> {
+        let loaded = match &self.storage {
+            Storage::Folder(root) => {
+                let file = root.open(path).map_err(|refusal| refusal.to_string())?;
+                let metadata = file.metadata().map_err(|error| describe(&error))?;
+                (intake.hash(path, &file, metadata.len(), |_| Ok(()))).and_then(|hashed| {
+                    hashed.into_evidence(path, source, || Ok(intake.reopening(root, path, &metadata)))
+                })
+            }
+            Storage::Zip { archive, file, indices } => {
+                let hashed =
+                    self.with_reader(path, |reader, size| intake.hash(path, reader, size, |_| Ok(())))?;
+                hashed.and_then(|hashed| {
+                    let length = hashed.size;
+                    hashed.into_evidence(path, source, || {
+                        let stored_at = archive.clone().by_index_raw(indices[path]).ok().and_then(|entry| {
+                            entry.data_start().filter(|_| entry.compression() == CompressionMethod::Stored)
+                        });
+                        let (file, start) = match stored_at {
+                            Some(start) => (file.clone(), start),
+                            None => {
+                                (Arc::new(self.unpacked(path).map_err(|error| unreadable(path, &error))?), 0)
+                            }
+                        };
+                        Ok(Box::new(Window { file, start, position: 0, length }))
+                    })
+                })
+            }
+        };
+        loaded.map_err(|error| error.to_string())
+    }
+
+    /// Compressed data cannot be read by offset, so it goes to a temporary file with no name.
+    fn unpacked(&self, path: &str) -> io::Result<File> {
+        let mut file = tempfile::tempfile()?;
+        self.with_reader(path, |reader, _| io::copy(reader, &mut file)).map_err(io::Error::other)??;
+        file.flush()?;
+        Ok(file)
+    }
+}
+
+/// A part of a file with a position of its own, so that threads can share the descriptor.
+#[derive(Clone)]
+struct Window {
+    file: Arc<File>,
+    start: u64,
+    position: u64,
+    length: u64,
+}
+
+impl Read for Window {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let length = self.file.read_at(buffer, self.start + self.position)?;
+        self.position += length as u64;
+        Ok(length)
+    }
+}
+
+impl Seek for Window {
+    fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
+        let position = match to {
+            SeekFrom::Start(position) => Some(position),
+            SeekFrom::End(distance) => self.length.checked_add_signed(distance),
+            SeekFrom::Current(distance) => self.position.checked_add_signed(distance),
+        };
+        self.position = position.ok_or(io::ErrorKind::InvalidInput)?;
+        Ok(self.position)
+    }
+}
+
+impl ReadAt for Window {
+    fn read_at(&self, buffer: &mut [u8], offset: u64) -> Result<()> {
+        self.file
+            .read_exact_at(buffer, self.start + offset)
+            .map_err(|error| unreadable("the zip file", &error))
+    }
+}

@@ -1,0 +1,127 @@
+//! SSH signatures over `manifest.json`, as `ssh-keygen -Y` makes and checks them.
+
+use evlock_core::text::Decoded;
+use globset::Glob;
+use jiff::{Timestamp, civil::DateTime, tz::TimeZone};
+use ssh_key::{Algorithm, HashAlg, LineEnding, PrivateKey, PublicKey, SshSig};
+
+const NAMESPACE: &str = "evlock-bundle";
+
+/// Signs `manifest` with an OpenSSH private key. Gives the signature and the key's fingerprint.
+pub fn sign(manifest: &[u8], key: &[u8]) -> Result<(String, String), String> {
+    let key =
+        PrivateKey::from_openssh(key).map_err(|error| format!("not an OpenSSH private key ({error})"))?;
+    if key.algorithm() != Algorithm::Ed25519 {
+        return Err(format!(
+            "it is an {} key; make an Ed25519 one with `ssh-keygen -t ed25519`",
+            key.algorithm()
+        ));
+    }
+    if key.is_encrypted() {
+        return Err(format!(
+            "it has a passphrase; sign with `ssh-keygen -Y sign -n {NAMESPACE} -f KEY manifest.json`"
+        ));
+    }
+    let signature =
+        key.sign(NAMESPACE, HashAlg::Sha512, manifest).and_then(|signature| signature.to_pem(LineEnding::LF));
+    Ok((signature.map_err(|error| error.to_string())?, key.fingerprint(HashAlg::Sha256).to_string()))
+}
+
+/// The key that made a good signature. Only [`verify`] gives one.
+pub struct Signer(PublicKey);
+
+impl Signer {
+    pub fn fingerprint(&self) -> String {
+        self.0.fingerprint(HashAlg::Sha256).to_string()
+    }
+}
+
+pub fn verify(manifest: &[u8], armoured: &[u8]) -> Result<Signer, String> {
+    let signature =
+        SshSig::from_pem(armoured).map_err(|error| format!("is not an SSH signature ({error})"))?;
+    // The armour and the version field are not signed, so only their one usual form is accepted.
+    if signature.version() != SshSig::VERSION
+        || !signature.to_pem(LineEnding::LF).is_ok_and(|pem| pem.as_bytes() == armoured)
+    {
+        return Err("is not written as ssh-keygen writes it; its line ends or spacing were changed".into());
+    }
+    if signature.algorithm() != Algorithm::Ed25519 {
+        return Err(format!("is an {} signature, and only Ed25519 is accepted", signature.algorithm()));
+    }
+    if signature.namespace() != NAMESPACE {
+        return Err(format!("was made for another purpose than {NAMESPACE}"));
+    }
+    let key = PublicKey::from(signature.public_key().clone());
+    key.verify(NAMESPACE, manifest, &signature).map_err(|_| "does not match manifest.json")?;
+    Ok(Signer(key))
+}
+
+/// The keys of an `allowed_signers` file that may sign bundles now, with their principals.
+pub struct AllowedSigners(Vec<(String, PublicKey)>);
+
+impl AllowedSigners {
+    /// Reads the format of ssh-keygen(1). Certificate authorities are passed over.
+    pub fn parse(bytes: &[u8]) -> Result<Self, String> {
+        let mut signers = Vec::new();
+        for (number, line) in (1..).zip(Decoded::new(bytes)?.text.lines().map(str::trim)) {
+            if !line.is_empty() && !line.starts_with('#') {
+                signers.extend(parse_line(line).map_err(|cause| format!("line {number}: {cause}"))?);
+            }
+        }
+        Ok(Self(signers))
+    }
+
+    pub fn principal_of(&self, signer: &Signer) -> Option<&str> {
+        self.0
+            .iter()
+            .find(|(_, key)| key.key_data() == signer.0.key_data())
+            .map(|(principal, _)| principal.as_str())
+    }
+}
+
+fn split_outside_quotes(text: &str, is_separator: impl Fn(char) -> bool) -> Vec<&str> {
+    let mut quoted = false;
+    let parts = text.split(|c| {
+        quoted ^= c == '"';
+        !quoted && is_separator(c)
+    });
+    parts.filter(|part| !part.is_empty()).collect()
+}
+
+fn parse_line(line: &str) -> Result<Option<(String, PublicKey)>, String> {
+    let fields = split_outside_quotes(line, char::is_whitespace);
+    let key_at = |index: usize| PublicKey::from_openssh(&fields.get(index..index + 2)?.join(" ")).ok();
+    let (options, key) = match (key_at(1), key_at(2)) {
+        (Some(key), _) => ("", key),
+        (None, Some(key)) => (fields[1], key),
+        (None, None) => return Err("expected `principal [options] key-type key`".into()),
+    };
+    let mut usable = true;
+    for option in split_outside_quotes(options, |c| c == ',') {
+        let (name, value) = option.split_once('=').unwrap_or((option, ""));
+        let value = value.trim_matches('"');
+        usable &= match name.to_lowercase().as_str() {
+            "cert-authority" => false,
+            "namespaces" => allows_bundles(value),
+            "valid-after" => Timestamp::now() >= parse_time(value)?,
+            "valid-before" => Timestamp::now() <= parse_time(value)?,
+            _ => return Err(format!("unknown option {name}")),
+        };
+    }
+    Ok(usable.then(|| (fields[0].trim_matches('"').into(), key)))
+}
+
+fn allows_bundles(patterns: &str) -> bool {
+    let matches =
+        |pattern: &str| Glob::new(pattern).is_ok_and(|glob| glob.compile_matcher().is_match(NAMESPACE));
+    patterns.split(',').any(matches)
+        && !patterns.split(',').filter_map(|pattern| pattern.strip_prefix('!')).any(matches)
+}
+
+/// `YYYYMMDD[HHMM[SS]]` in local time, or in UTC with a `Z`.
+fn parse_time(text: &str) -> Result<Timestamp, String> {
+    let (digits, zone) =
+        text.strip_suffix(['Z', 'z']).map_or((text, TimeZone::system()), |digits| (digits, TimeZone::UTC));
+    (DateTime::strptime("%Y%m%d%H%M%S", format!("{digits:0<14}")).and_then(|time| zone.to_timestamp(time)))
+        .map_err(|_| format!("{text} is not a time of the form YYYYMMDD[HHMM[SS]][Z]"))
+}

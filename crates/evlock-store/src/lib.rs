@@ -1,0 +1,23 @@
+//! All contact with the outside: confined files, repositories and bundles.
+
+mod budget;
+pub mod bundle;
+mod gather;
+pub mod input;
+mod intake;
+mod replay;
+mod repository;
+mod root;
+
+pub use budget::{Budgets, Meter};
+pub use gather::Gatherer;
+pub use intake::Intake;
+pub use replay::{Answer, Question, Recorded, Replay};
+pub use repository::Repository;
+pub use root::{EntryKind, Refusal, Root, is_plain_relative};
+
+/// An I/O error without the `(os error 2)` that helps nobody.
+pub fn describe(error: &std::io::Error) -> String {
+    let text = error.to_string();
+    text.split(" (os error").next().unwrap_or_default().to_lowercase()
+}

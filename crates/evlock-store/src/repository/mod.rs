@@ -1,0 +1,131 @@
+//! The code that findings point at: a working tree, or a commit.
+
+mod git;
+
+use std::{
+    collections::BTreeMap,
+    io::{Cursor, Read},
+    path::Path,
+    sync::OnceLock,
+};
+
+use evlock_core::{Error, RepositoryState, Result, Search};
+use git::Git;
+
+use crate::{EntryKind, Meter, Refusal, Root, bundle::is_bundle_or_staging, intake::unreadable};
+
+/// Never the project's own code.
+const UNSEARCHED_FOLDERS: [&str; 5] = [".git", ".evlock", "node_modules", "site-packages", "__pycache__"];
+
+/// A reader and how many bytes it holds, or why there is none.
+pub(crate) type Opened = Result<(Box<dyn Read>, u64), Refusal>;
+
+pub struct Repository {
+    root: Root,
+    git: Option<Git>,
+    working_tree: bool,
+    /// Paths by their lower-case file name.
+    by_name: OnceLock<Result<BTreeMap<String, Vec<String>>>>,
+}
+
+impl Repository {
+    /// Opens the folder, to be read at `revision` or else as it stands.
+    pub fn open_at(path: &Path, revision: Option<&str>) -> Result<Self> {
+        let root = Root::new(path, "repository")?;
+        let git = match (Git::open(path, revision.unwrap_or("HEAD")), revision) {
+            (Err(cause), Some(revision)) => {
+                return Err(Error::Input(format!("--ref {revision} in {}: {cause}", path.display())));
+            }
+            (git, _) => git.ok(),
+        };
+        Ok(Self { root, git, working_tree: revision.is_none(), by_name: OnceLock::new() })
+    }
+
+    fn commit(&self) -> Option<&Git> {
+        self.git.as_ref().filter(|_| !self.working_tree)
+    }
+
+    /// The commit, and whether the tree differs from it, given the files that were `read`.
+    pub fn state<'a>(&self, mut read: impl Iterator<Item = &'a str>) -> RepositoryState {
+        let mut state = RepositoryState::default();
+        state.working_tree = self.working_tree;
+        if let Some(git) = &self.git {
+            state.commit = Some(git.commit().into());
+            state.dirty = match self.working_tree {
+                true => git.has_changes().map(|changed| changed || read.any(|path| !git.holds(path))),
+                false => Some(false),
+            };
+        }
+        state
+    }
+
+    pub(crate) fn open(&self, path: &str) -> Result<Opened> {
+        if path.split('/').any(|segment| segment.eq_ignore_ascii_case(".git")) {
+            return Ok(Err(Refusal::Unreadable("git's own files are not source".into())));
+        }
+        if let Some(git) = self.commit() {
+            return Ok(git.read(path).map(|bytes| {
+                let size = bytes.len() as u64;
+                (Box::new(Cursor::new(bytes)) as Box<dyn Read>, size)
+            }));
+        }
+        Ok(match self.root.open(path) {
+            Ok(file) => {
+                let size = file.metadata().map_err(|error| unreadable(path, &error))?.len();
+                Ok((Box::new(file), size))
+            }
+            Err(refusal) => Err(refusal),
+        })
+    }
+
+    /// The digest of a file, or why it cannot be had.
+    pub fn digest_of(
+        &self,
+        intake: &crate::Intake,
+        path: &str,
+    ) -> Result<Result<evlock_core::Digest, Refusal>> {
+        match self.open(path)? {
+            Ok((reader, size)) => Ok(Ok(intake.hash(path, reader, size, |_| Ok(()))?.sha256)),
+            Err(refusal) => Ok(Err(refusal)),
+        }
+    }
+
+    /// Every searchable file, sorted.
+    fn files(&self) -> Result<Vec<String>> {
+        let unsearched = |path: &str| path.split('/').any(|segment| UNSEARCHED_FOLDERS.contains(&segment));
+        if let Some(git) = self.commit() {
+            return Ok(git.files().filter(|path| !unsearched(path)).map(str::to_owned).collect());
+        }
+        // An unreadable folder lists no names, and is passed over like an empty one.
+        let skip = |folder: &str, names: &[_]| {
+            unsearched(folder) || names.is_empty() || is_bundle_or_staging(folder, names)
+        };
+        let entries =
+            self.root.walk("", skip).map_err(|cause| Error::Input(format!("repository: {cause}")))?;
+        Ok(entries.into_iter().filter(|(_, kind)| *kind == EntryKind::File).map(|(path, _)| path).collect())
+    }
+
+    pub fn search(&self, search: &Search, meter: &Meter) -> Result<Vec<String>> {
+        meter.keep_going()?;
+        match search {
+            Search::FileName { name } => {
+                let by_name = self.by_name.get_or_init(|| {
+                    let mut by_name = BTreeMap::<_, Vec<_>>::new();
+                    for path in self.files()? {
+                        by_name
+                            .entry(path.rsplit('/').next().unwrap_or_default().to_lowercase())
+                            .or_default()
+                            .push(path);
+                    }
+                    Ok(by_name)
+                });
+                Ok(by_name
+                    .as_ref()
+                    .map_err(Clone::clone)?
+                    .get(&name.to_lowercase())
+                    .cloned()
+                    .unwrap_or_default())
+            }
+        }
+    }
+}

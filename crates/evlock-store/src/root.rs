@@ -1,0 +1,238 @@
+//! Opens files below a folder, and nowhere else.
+
+use std::{
+    fs::File,
+    os::fd::{AsFd, OwnedFd},
+    path::{Path, PathBuf},
+};
+
+use evlock_core::{Error, Result};
+use rustix::{
+    fs::{AtFlags, Dir, FileType, Mode, OFlags, open, openat, statat},
+    io::Errno,
+};
+
+use crate::describe;
+
+/// Without `NONBLOCK`, opening a FIFO waits for a writer.
+const READ: OFlags = OFlags::RDONLY.union(OFlags::CLOEXEC).union(OFlags::NONBLOCK).union(OFlags::NOCTTY);
+const DEEPEST_FOLDER: usize = 128;
+const MOST_ENTRIES: usize = 2_000_000;
+
+/// Why a path was not opened.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Refusal {
+    Missing,
+    Link,
+    Leaves,
+    NotRegular(&'static str),
+    Unreadable(String),
+}
+
+impl std::fmt::Display for Refusal {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Missing => f.write_str(evlock_core::MISSING),
+            Self::Link => f.write_str("is, or passes through, a symbolic link, which is never followed"),
+            Self::Leaves => f.write_str("is not a plain path below the root"),
+            Self::NotRegular(kind) => write!(f, "is {kind}, not a regular file"),
+            Self::Unreadable(cause) => write!(f, "cannot be read: {cause}"),
+        }
+    }
+}
+
+impl From<Errno> for Refusal {
+    fn from(errno: Errno) -> Self {
+        match errno {
+            Errno::NOENT | Errno::NOTDIR => Self::Missing,
+            Errno::LOOP => Self::Link,
+            Errno::XDEV => Self::Leaves,
+            Errno::NXIO => Self::NotRegular("a socket or device"),
+            other => Self::Unreadable(describe(&other.into())),
+        }
+    }
+}
+
+/// What a folder entry is, without following it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum EntryKind {
+    File,
+    Folder,
+    /// A link, a FIFO, a socket or a device.
+    Other,
+}
+
+/// Whether `path` is relative, with no empty, `.` or `..` segment.
+pub fn is_plain_relative(path: &str) -> bool {
+    !path.contains('\0') && path.split('/').all(|segment| !matches!(segment, "" | "." | ".."))
+}
+
+/// A folder that confines every open. It may itself be a link, which is followed at each open.
+#[derive(Debug, Clone)]
+pub struct Root(PathBuf);
+
+impl Root {
+    /// `what` names the folder in the error.
+    pub fn new(path: &Path, what: &str) -> Result<Self> {
+        let root = Self(path.to_owned());
+        match root.open_self() {
+            Ok(_) => Ok(root),
+            Err(errno) => {
+                Err(Error::Input(format!("{what} {}: {}", path.display(), describe(&errno.into()))))
+            }
+        }
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.0
+    }
+
+    fn open_self(&self) -> rustix::io::Result<OwnedFd> {
+        open(&self.0, READ | OFlags::DIRECTORY, Mode::empty())
+    }
+
+    fn open_below(&self, path: &str) -> Result<OwnedFd, Refusal> {
+        if !is_plain_relative(path) {
+            return Err(Refusal::Leaves);
+        }
+        let root = self.open_self()?;
+        #[cfg(target_os = "linux")]
+        {
+            use rustix::fs::{ResolveFlags, openat2};
+            match openat2(&root, path, READ, Mode::empty(), ResolveFlags::BENEATH | ResolveFlags::NO_SYMLINKS)
+            {
+                // An old kernel, a seccomp filter, or a rename that raced the look-up.
+                Err(Errno::NOSYS | Errno::PERM | Errno::AGAIN) => {}
+                opened => return Ok(opened?),
+            }
+        }
+        Ok(open_by_segments(root, path)?)
+    }
+
+    /// Opens a regular file. The kind is read from the open descriptor, so no swap can come between.
+    pub fn open(&self, path: &str) -> Result<File, Refusal> {
+        let file = self.open_below(path)?;
+        match FileType::from_raw_mode(rustix::fs::fstat(&file)?.st_mode) {
+            FileType::RegularFile => Ok(file.into()),
+            FileType::Directory => Err(Refusal::NotRegular("a folder")),
+            FileType::Fifo => Err(Refusal::NotRegular("a FIFO")),
+            _ => Err(Refusal::NotRegular("a socket or device")),
+        }
+    }
+
+    /// Everything below `folder` (empty for the root), sorted by path. A folder is left out, with
+    /// all in it, when `skip` says so, given its path and the names in it.
+    pub fn walk(
+        &self,
+        folder: &str,
+        skip: impl Fn(&str, &[(String, EntryKind)]) -> bool,
+    ) -> Result<Vec<(String, EntryKind)>, String> {
+        let mut found = Vec::new();
+        let mut pending = vec![folder.to_owned()];
+        while let Some(current) = pending.pop() {
+            let opened = if current.is_empty() {
+                self.open_self().map_err(Refusal::from)
+            } else {
+                self.open_below(&current)
+            };
+            let entries = opened.and_then(|folder| Ok(entries_of(&folder)?));
+            if current != folder {
+                if skip(&current, entries.as_deref().unwrap_or_default()) {
+                    continue;
+                }
+                found.push((current.clone(), EntryKind::Folder));
+            }
+            if current.matches('/').count() >= DEEPEST_FOLDER || found.len() > MOST_ENTRIES {
+                return Err(format!(
+                    "{current} is past the limit of {DEEPEST_FOLDER} levels or {MOST_ENTRIES} entries"
+                ));
+            }
+            for (name, kind) in entries.map_err(|refusal| format!("the folder {current} {refusal}"))? {
+                let path = if current.is_empty() { name } else { format!("{current}/{name}") };
+                if kind == EntryKind::Folder { pending.push(path) } else { found.push((path, kind)) }
+            }
+        }
+        found.sort_unstable_by(|a, b| a.0.cmp(&b.0));
+        Ok(found)
+    }
+}
+
+fn open_by_segments(root: OwnedFd, path: &str) -> rustix::io::Result<OwnedFd> {
+    path.split('/')
+        .try_fold(root, |folder, segment| openat(&folder, segment, READ | OFlags::NOFOLLOW, Mode::empty()))
+}
+
+fn entries_of(folder: &OwnedFd) -> rustix::io::Result<Vec<(String, EntryKind)>> {
+    let mut entries = Vec::new();
+    for entry in Dir::read_from(folder.as_fd())? {
+        let entry = entry?;
+        let file_type = match entry.file_type() {
+            FileType::Unknown => {
+                FileType::from_raw_mode(statat(folder, entry.file_name(), AtFlags::SYMLINK_NOFOLLOW)?.st_mode)
+            }
+            known => known,
+        };
+        let kind = match (file_type, entry.file_name().to_str()) {
+            (_, Ok("." | "..")) => continue,
+            (FileType::RegularFile, Ok(_)) => EntryKind::File,
+            (FileType::Directory, Ok(_)) => EntryKind::Folder,
+            _ => EntryKind::Other,
+        };
+        entries.push((entry.file_name().to_string_lossy().into_owned(), kind));
+    }
+    Ok(entries)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::{
+        fs,
+        io::read_to_string,
+        os::unix::fs::symlink,
+        sync::atomic::{AtomicBool, Ordering},
+    };
+
+    use rustix::fs::{CWD, RenameFlags, renameat_with};
+
+    use super::*;
+
+    /// Both ways to open, against a thread that swaps a folder and a file for links as fast as it can.
+    #[test]
+    fn a_link_swapped_in_during_the_open_never_wins() {
+        let temp = tempfile::tempdir().unwrap();
+        let (inside, outside) = (temp.path().join("root"), temp.path().join("outside"));
+        fs::create_dir_all(inside.join("dir")).unwrap();
+        fs::create_dir(&outside).unwrap();
+        fs::write(inside.join("dir/file"), "inside").unwrap();
+        fs::write(inside.join("file"), "inside").unwrap();
+        fs::write(outside.join("file"), "outside").unwrap();
+        symlink(&outside, inside.join("dir.link")).unwrap();
+        symlink(outside.join("file"), inside.join("file.link")).unwrap();
+        let root = Root::new(&inside, "root").unwrap();
+        let done = AtomicBool::new(false);
+        let (mut read, mut refused) = (Vec::new(), 0);
+        std::thread::scope(|scope| {
+            scope.spawn(|| {
+                while !done.load(Ordering::Relaxed) {
+                    for name in ["dir", "file"] {
+                        let link = inside.join(format!("{name}.link"));
+                        renameat_with(CWD, inside.join(name), CWD, link, RenameFlags::EXCHANGE).unwrap();
+                    }
+                }
+            });
+            while read.len() < 5000 || refused < 5000 {
+                for path in ["dir/file", "file"] {
+                    let by_segments = open_by_segments(root.open_self().unwrap(), path).map(File::from);
+                    for opened in [root.open(path).ok(), by_segments.ok()] {
+                        match opened {
+                            Some(file) => read.push(read_to_string(file).unwrap_or_default()),
+                            None => refused += 1,
+                        }
+                    }
+                }
+            }
+            done.store(true, Ordering::Relaxed);
+        });
+        assert!(read.iter().all(|text| text == "inside"));
+    }
+}

@@ -1,0 +1,220 @@
+//! The result of walking a bundle's chain of custody.
+
+use std::fmt;
+
+use evlock_core::{Status, text::counted};
+use evlock_report::{
+    shown,
+    terminal::{BAD, BOLD, DOUBTFUL, GOOD},
+};
+use schemars::JsonSchema;
+use serde::Serialize;
+
+const MOST_LINES: usize = 20;
+
+/// A link of the chain of custody, lowest first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Link {
+    Manifest,
+    File,
+    Span,
+    Support,
+    Check,
+    Status,
+    Report,
+}
+
+impl Link {
+    pub(crate) const ALL: [Self; 7] =
+        [Self::Manifest, Self::File, Self::Span, Self::Support, Self::Check, Self::Status, Self::Report];
+
+    fn meaning(self) -> &'static str {
+        match self {
+            Self::Manifest => "lists every file, all from one run",
+            Self::File => "sizes and digests",
+            Self::Span => "bounds and digests of the cited bytes",
+            Self::Support => "claims and evidence are those of the original input",
+            Self::Check => "replayed from the retained evidence",
+            Self::Status => "derived again from outcomes and policy",
+            Self::Report => "the trace, verdict, card and page agree",
+        }
+    }
+}
+
+impl fmt::Display for Link {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&format!("{self:?}").to_lowercase())
+    }
+}
+
+/// What became of one link.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum LinkState {
+    Holds,
+    Broken,
+    /// Not checked, or not for everything; or above a broken link, where it counts for nothing.
+    Unchecked,
+}
+
+impl LinkState {
+    pub(super) fn styled(self) -> String {
+        let (style, word) = match self {
+            Self::Holds => (GOOD, "ok"),
+            Self::Broken => (BAD, "broken"),
+            Self::Unchecked => (DOUBTFUL, "unchecked"),
+        };
+        format!("{style}{word:<9}{style:#}")
+    }
+}
+
+/// The overall result.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Integrity {
+    /// Traceable and unchanged. It does not mean that the source was honest or a conclusion true.
+    Verified,
+    Broken,
+    /// Nothing was found broken, and something could not be checked.
+    Partial,
+}
+
+/// What the signature shows.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Signature {
+    /// Good, and by one of the allowed signers.
+    Trusted,
+    /// Good, by a key that nobody has vouched for.
+    Untrusted,
+    Bad,
+    None,
+}
+
+/// One broken link.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Failure {
+    pub link: Link,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub file: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub claim: Option<String>,
+    /// The claims that rest on the file.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub claims: Vec<String>,
+    pub message: String,
+}
+
+impl Failure {
+    /// Whether it takes the status from the claim `id`. One that names no claim takes it from all.
+    pub(super) fn concerns(&self, id: &str) -> bool {
+        self.claim.iter().chain(&self.claims).any(|claim| claim == id) || self.is_general()
+    }
+
+    pub(super) fn is_general(&self) -> bool {
+        self.claim.is_none() && self.claims.is_empty()
+    }
+}
+
+/// What verification shows of one claim.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, JsonSchema)]
+#[non_exhaustive]
+pub struct VerifiedClaim {
+    pub id: String,
+    /// Given only if every link of this claim holds.
+    pub status: Option<Status>,
+    /// The lowest link that fails.
+    pub broken_at: Option<Link>,
+}
+
+/// What `bundle verify` found.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Verification {
+    pub result: Integrity,
+    pub signature: Signature,
+    /// The principal of a trusted signature, or the fingerprint of an untrusted one.
+    pub signer: Option<String>,
+    pub run_id: Option<String>,
+    /// Lowest link first.
+    pub failures: Vec<Failure>,
+    /// Links that could not be checked, or not for every claim.
+    pub unchecked_links: Vec<Link>,
+    /// What this result does not show.
+    pub limitations: Vec<String>,
+    pub warnings: Vec<String>,
+    pub claims: Vec<VerifiedClaim>,
+}
+
+impl Verification {
+    fn state_of(&self, link: Link) -> LinkState {
+        if self.failures.iter().any(|failure| failure.link == link) {
+            LinkState::Broken
+        } else if self.unchecked_links.contains(&link)
+            || self.failures.iter().any(|failure| failure.link < link)
+        {
+            LinkState::Unchecked
+        } else {
+            LinkState::Holds
+        }
+    }
+
+    /// For a terminal, with ANSI styles.
+    pub fn text(&self) -> String {
+        let mut lines: Vec<String> = (1..)
+            .zip(Link::ALL)
+            .map(|(number, link)| {
+                format!("{number} {link:<8} {} {}", self.state_of(link).styled(), link.meaning())
+            })
+            .collect();
+        lines.push(String::new());
+        for failure in self.failures.iter().take(MOST_LINES) {
+            lines.push(format!("{BAD}broken at {}{BAD:#}: {}", failure.link, shown(&failure.message)));
+        }
+        if self.failures.len() > MOST_LINES {
+            lines.push(format!(
+                "{}; --format json lists them",
+                counted(self.failures.len() - MOST_LINES, "more failure")
+            ));
+        }
+        lines.extend(
+            self.warnings
+                .iter()
+                .take(MOST_LINES)
+                .map(|warning| format!("{DOUBTFUL}warning{DOUBTFUL:#}: {}", shown(warning))),
+        );
+        // The last limitations are the general ones, which must never be crowded out.
+        let skipped = self.limitations.len().saturating_sub(MOST_LINES);
+        lines.extend(
+            self.limitations[skipped..].iter().map(|limit| format!("{BOLD}note{BOLD:#}: {}", shown(limit))),
+        );
+        lines.push(self.conclusion());
+        lines.join("\n") + "\n"
+    }
+
+    pub(super) fn conclusion(&self) -> String {
+        let (style, word) = match self.result {
+            Integrity::Verified => (GOOD, "verified"),
+            Integrity::Broken => (BAD, "broken"),
+            Integrity::Partial => (DOUBTFUL, "partial"),
+        };
+        let signer = shown(self.signer.as_deref().unwrap_or_default());
+        let signature = match self.signature {
+            Signature::Trusted => format!("trusted signature by {signer}"),
+            Signature::Untrusted => format!("untrusted signature by {signer}"),
+            Signature::Bad => "bad signature".into(),
+            Signature::None => "no signature".into(),
+        };
+        let standing = self.claims.iter().filter(|claim| claim.status.is_some()).count();
+        format!(
+            "{style}{word}{style:#}: {standing} of {} checked to the end; {signature}",
+            counted(self.claims.len(), "claim")
+        )
+    }
+}

@@ -1,0 +1,127 @@
+//! Link 2: every file has its size and digest.
+
+use std::{ops::ControlFlow, sync::Arc};
+
+use evlock_core::{Digest, Evidence, EvidenceRecord, Hasher, Result, text::shortened};
+use evlock_store::{
+    Intake, Refusal, Root,
+    bundle::{Bundle, CARD, CORE_FILES, PAGE},
+};
+use rayon::prelude::*;
+
+use super::{Contents, Listing, Notes};
+use crate::{bundle::Link, judging::Files};
+
+enum State {
+    Holds(Evidence),
+    Broken(String),
+    NotAtHand(String),
+}
+
+/// Gives the files that hold.
+pub(super) fn check(
+    bundle: &Bundle,
+    listing: &Listing,
+    contents: Option<&Contents>,
+    root: Option<&Root>,
+    intake: &Intake,
+    notes: &mut Notes,
+) -> Result<Files> {
+    let recorded = contents.map(Contents::evidence).unwrap_or_default();
+    let source_of = |path: &str| recorded.get(path).map_or(path, |record| &record.source).to_owned();
+    let inside = listing.files.par_iter().map(|(path, entry)| {
+        let state = if listing.withheld.contains(path) {
+            State::NotAtHand("is withheld".into())
+        } else if !bundle.has(path) {
+            State::Broken("is missing".into())
+        } else {
+            match bundle.load(intake, path, &source_of(path)) {
+                Ok(evidence) => compare(evidence, entry.sha256, entry.size)?,
+                Err(why) => State::Broken(why),
+            }
+        };
+        Ok((path, state))
+    });
+    let referenced =
+        listing.manifest.as_ref().map(|manifest| manifest.referenced.as_slice()).unwrap_or_default();
+    let outside = referenced.par_iter().map(|record| Ok((&record.path, by_reference(record, root, intake)?)));
+
+    let dependants = contents.map(Contents::dependants).unwrap_or_default();
+    let mut files = Files::new();
+    for (path, state) in inside.chain(outside).collect::<Result<Vec<_>>>()? {
+        let name = Some(source_of(path))
+            .filter(|source| source != path)
+            .map_or(path.clone(), |source| format!("{path} ({source})"));
+        match state {
+            State::Holds(evidence) => drop(files.insert(path.clone(), Arc::new(evidence))),
+            State::NotAtHand(why) => notes.leave_unchecked(Link::File, format!("{name} {why}")),
+            State::Broken(why) => {
+                let required = listing.manifest.is_some()
+                    && (CORE_FILES.contains(&path.as_str()) || path == CARD || path == PAGE);
+                let link = if required && !bundle.has(path) { Link::Manifest } else { Link::File };
+                let claims = dependants.get(path.as_str()).cloned().unwrap_or_default();
+                let resting = if claims.is_empty() {
+                    String::new()
+                } else {
+                    format!("; resting on it: {}", shortened(&claims.join(", "), 300))
+                };
+                notes.fail_file(link, path, claims, format!("{name} {why}{resting}"));
+            }
+        }
+    }
+    Ok(files)
+}
+
+fn by_reference(record: &EvidenceRecord, root: Option<&Root>, intake: &Intake) -> Result<State> {
+    let Some(root) = root else {
+        return Ok(State::NotAtHand("is kept by reference; --root supplies it".into()));
+    };
+    match root.open(&record.source) {
+        Ok(file) => {
+            compare(intake.in_place(root, &file, &record.path, &record.source)?, record.sha256, record.size)
+        }
+        Err(Refusal::Missing) => Ok(State::NotAtHand("is kept by reference, and is not under --root".into())),
+        Err(refusal) => Ok(State::Broken(refusal.to_string())),
+    }
+}
+
+fn compare(evidence: Evidence, sha256: Digest, size: u64) -> Result<State> {
+    Ok(if (evidence.record().sha256, evidence.size()) == (sha256, size) {
+        State::Holds(evidence)
+    } else if evidence.size() != size && with_line_ends_restored(&evidence, size)? == sha256 {
+        let cause = "has had its line ends converted (CRLF and LF), as git's autocrlf does";
+        State::Broken(format!("{cause}; mark the bundle `-text` in .gitattributes, or send it packed"))
+    } else if evidence.size() != size {
+        State::Broken(format!("was changed: it has {} bytes, and {size} were sealed", evidence.size()))
+    } else {
+        State::Broken("was changed: its digest is not the one sealed".into())
+    })
+}
+
+/// The digest that the file would have with its line ends converted back towards `size` bytes. A
+/// captured HTTP message has CRLF in its head only, so CRs are put back from the top and taken
+/// away from the bottom.
+fn with_line_ends_restored(evidence: &Evidence, size: u64) -> Result<Digest> {
+    let mut to_add = size.saturating_sub(evidence.size());
+    let mut to_keep =
+        evidence.line_of(evidence.size())?.saturating_sub(1 + evidence.size().saturating_sub(size));
+    let mut hasher = Hasher::default();
+    evidence.scan(evidence.whole(), 1, |_, bytes, own| {
+        let mut restored = Vec::with_capacity(own);
+        for (index, &byte) in bytes[..own].iter().enumerate() {
+            match (byte, bytes.get(index + 1)) {
+                (b'\n', _) if to_add > 0 => {
+                    to_add -= 1;
+                    restored.push(b'\r');
+                }
+                (b'\r', Some(b'\n')) if to_keep == 0 => continue,
+                (b'\r', Some(b'\n')) => to_keep -= 1,
+                _ => {}
+            }
+            restored.push(byte);
+        }
+        hasher.update(&restored);
+        ControlFlow::Continue(())
+    })?;
+    Ok(hasher.finish())
+}

@@ -1,0 +1,145 @@
+//! `evlock bundle verify`: walks the seven links of the chain of custody.
+
+mod claims;
+mod contents;
+mod files;
+mod listing;
+mod notes;
+mod reports;
+
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+pub(crate) use contents::Contents;
+use evlock_core::{Error, Result};
+use evlock_store::{
+    Budgets, Intake, Meter, Repository, Root,
+    bundle::{Bundle, MANIFEST, signature::AllowedSigners},
+    input::read_settings,
+};
+use listing::Listing;
+use notes::Notes;
+
+use super::{Integrity, Link, Verification};
+use crate::judging::{Files, in_parallel};
+
+/// What is at hand beside the bundle.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct VerifyOptions {
+    /// Where evidence that was kept by reference lies.
+    pub root: Option<PathBuf>,
+    /// The checkout, to show that the retained files are its files and the recorded searches complete.
+    pub repo: Option<PathBuf>,
+    /// An OpenSSH `allowed_signers` file. With it, anything but a trusted signature is broken.
+    pub allowed_signers: Option<PathBuf>,
+}
+
+/// Verifies a bundle's folder or zip file. A broken bundle is a result; an error means that the
+/// path or an option could not be read.
+pub fn verify(path: impl AsRef<Path>, options: &VerifyOptions) -> Result<Verification> {
+    Ok(walk(path.as_ref(), options)?.0)
+}
+
+/// A bundle whose core files could be read.
+pub(crate) struct Walked {
+    pub bundle: Bundle,
+    pub listing: Listing,
+    pub contents: Contents,
+    /// The files whose digests hold.
+    pub files: Files,
+    /// For each claim that could not be checked to the end, the lowest link that was not.
+    pub unchecked: Vec<Option<Link>>,
+}
+
+impl Walked {
+    pub fn is_whole(&self) -> bool {
+        self.listing.withheld.is_empty() && self.unchecked.iter().all(Option::is_none)
+    }
+}
+
+/// Verifies a bundle that another command is about to rely on.
+pub(crate) fn require_intact(path: &Path, options: &VerifyOptions) -> Result<Walked> {
+    match walk(path, options)? {
+        (verification, _) if verification.result == Integrity::Broken => {
+            let failure = &verification.failures[0];
+            Err(Error::Broken(format!(
+                "{} is broken at {}: {}",
+                path.display(),
+                failure.link,
+                failure.message
+            )))
+        }
+        (_, Some(walked)) => Ok(walked),
+        (_, None) => Err(Error::Input(format!(
+            "{} is not a bundle that this version of evlock can read",
+            path.display()
+        ))),
+    }
+}
+
+pub(super) fn walk(path: &Path, options: &VerifyOptions) -> Result<(Verification, Option<Walked>)> {
+    let parse_signers = |path: &PathBuf| {
+        AllowedSigners::parse(&read_settings(path)?)
+            .map_err(|cause| Error::Input(format!("{}: {cause}", path.display())))
+    };
+    let signers = options.allowed_signers.as_ref().map(parse_signers).transpose()?;
+    if options.allowed_signers.as_ref().is_some_and(|signers| lies_inside(signers, path)) {
+        return Err(Error::Input("the list of trusted signers must come from outside the bundle".into()));
+    }
+    let root = options.root.as_ref().map(|root| Root::new(root, "root")).transpose()?;
+    let mut notes = Notes::new(signers.is_some());
+    if let Some(kind) = contents::lone_file(path) {
+        notes.leave_unchecked(
+            Link::Manifest,
+            format!("this is a lone {kind}: the manifest and the evidence are not at hand"),
+        );
+        return Ok((notes.conclude(None), None));
+    }
+    let walked = match Bundle::open(path)? {
+        Ok(bundle) => in_parallel(|| {
+            walk_links(bundle, root.as_ref(), options.repo.as_deref(), signers.as_ref(), &mut notes)
+        })?,
+        Err(damage) => notes.stop(Link::Manifest, MANIFEST, damage),
+    };
+    Ok((notes.conclude(walked.as_ref()), walked))
+}
+
+fn lies_inside(inner: &Path, outer: &Path) -> bool {
+    matches!((inner.canonicalize(), outer.canonicalize()), (Ok(inner), Ok(outer)) if inner.starts_with(&outer))
+}
+
+fn walk_links(
+    bundle: Bundle,
+    root: Option<&Root>,
+    repo: Option<&Path>,
+    signers: Option<&AllowedSigners>,
+    notes: &mut Notes,
+) -> Result<Option<Walked>> {
+    let meter = Arc::new(Meter::start(Budgets::default()));
+    let intake = Intake::new(meter.clone());
+    let Some(listing) = Listing::read(&bundle, signers, notes) else { return Ok(None) };
+    let contents =
+        listing.manifest.as_ref().and_then(|manifest| Contents::read(&bundle, &listing, manifest, notes));
+    let files = files::check(&bundle, &listing, contents.as_ref(), root, &intake, notes)?;
+    let Some(contents) = contents else { return Ok(None) };
+
+    let replayed = claims::check(&listing, &contents, &files, notes)?;
+    match (repo, &contents.record.plan.repository) {
+        (Some(repo), Some(state)) => {
+            let revision = state.commit.as_deref().filter(|_| state.dirty == Some(false));
+            claims::compare_with_source(
+                &contents,
+                &Repository::open_at(repo, revision)?,
+                &intake,
+                &meter,
+                notes,
+            )?;
+        }
+        _ => claims::note_unproven_searches(&contents, notes),
+    }
+    reports::check(&listing, &contents, &files, &replayed, notes)?;
+    Ok(Some(Walked { bundle, listing, contents, files, unchecked: replayed.unchecked }))
+}

@@ -1,0 +1,139 @@
+//! Link 7: the trace, the verdict, the card and the page say what the links below have shown.
+
+use std::collections::BTreeSet;
+
+use evlock_core::{Digest, Result, data};
+use evlock_report::{card, page};
+use evlock_store::bundle::{CARD, CORE_FILES, ENVIRONMENT, MANIFEST, PAGE, TRACE, VERDICT};
+use rayon::prelude::*;
+
+use super::{Contents, Listing, Notes, claims::Replayed};
+use crate::{
+    VERSION,
+    bundle::Link,
+    judging::{Files, excerpts},
+};
+
+pub(super) fn check(
+    listing: &Listing,
+    contents: &Contents,
+    files: &Files,
+    replayed: &Replayed,
+    notes: &mut Notes,
+) -> Result<()> {
+    // Above a broken link nothing counts, and every report would only repeat the same fault.
+    if !notes.failures.is_empty() {
+        return Ok(());
+    }
+    let Contents { record, verdict, .. } = contents;
+    let evidence = contents.evidence();
+    let everything_at_hand = notes.is_complete();
+    let warnings = match everything_at_hand && contents.same_version {
+        true => replayed.understood.run_warnings(
+            &record.passed_over,
+            evidence.par_iter().filter_map(|(path, _)| Some(files.get(*path)?.as_ref())),
+        )?,
+        false => verdict.warnings.clone(),
+    };
+    let derived = record.verdict(&verdict.run_id, verdict.claims.clone(), warnings);
+    if derived != *verdict {
+        notes.fail(
+            Link::Report,
+            VERDICT,
+            "has a summary, inputs or warnings that do not follow from the run",
+        );
+    }
+    if !record.events(verdict).eq(contents.events.iter().cloned()) {
+        notes.fail(Link::Report, TRACE, "does not give the outcomes, statuses and evidence of the verdict");
+    }
+    if !notes.failures.is_empty() {
+        return Ok(());
+    }
+
+    let mut rendered = vec![(CARD, card(verdict))];
+    if verdict.claims.iter().flat_map(|claim| claim.spans()).all(|span| files.contains_key(&span.evidence)) {
+        rendered.push((PAGE, page(verdict, &excerpts(&verdict.claims, files)?)?));
+    }
+    if contents.same_version {
+        // Comparing bytes leaves no room for a field that this reader would pass over and another show.
+        rendered.push((VERDICT, data::pretty(verdict)));
+        rendered.extend(
+            record
+                .files(&replayed.understood.findings, verdict, &contents.environment)
+                .into_iter()
+                .filter(|_| everything_at_hand),
+        );
+    }
+    for (name, text) in rendered {
+        match files.get(name) {
+            Some(file) if file.record().sha256 == Digest::of(&text) || same_json(file, &text)? => {}
+            Some(_) if contents.same_version => {
+                notes.fail(Link::Report, name, "is not what the verdict and its evidence give")
+            }
+            Some(_) => notes.leave_unchecked(
+                Link::Report,
+                format!("{name} is from another version, and differs from what this one renders"),
+            ),
+            None => {}
+        }
+    }
+    if notes.failures.is_empty() {
+        check_identity(listing, contents, notes);
+    }
+    Ok(())
+}
+
+/// A JSON tool may have indented a core file anew. Repeated keys are refused, so no reader sees more.
+fn same_json(file: &evlock_core::Evidence, expected: &str) -> Result<bool> {
+    let values = |text: &str| match file.record().path.rsplit('.').next() {
+        Some("json") => data::json(text).ok().map(|value| vec![value]),
+        Some("jsonl") => text.lines().map(|line| data::json(line).ok()).collect(),
+        _ => None,
+    };
+    let stored = file.read(file.whole())?;
+    Ok(str::from_utf8(&stored).ok().and_then(values).is_some_and(|stored| Some(stored) == values(expected)))
+}
+
+/// The faults that only the manifest can have. They are looked for last, since nearly every other
+/// fault would show as one of them too, and less clearly.
+fn check_identity(listing: &Listing, contents: &Contents, notes: &mut Notes) {
+    let Some(manifest) = &listing.manifest else { return };
+    let Contents { record, verdict, .. } = contents;
+    let originals = record.inputs.iter().filter_map(|input| input.original.as_deref());
+    let evidence = contents.evidence();
+    let of_the_run: BTreeSet<&str> =
+        CORE_FILES.into_iter().chain([CARD, PAGE]).chain(originals).chain(evidence.keys().copied()).collect();
+    for path in listing.files.keys().filter(|path| !of_the_run.contains(path.as_str())) {
+        notes.fail(Link::Manifest, path, "is listed, and is no part of the run");
+    }
+    for referenced in &manifest.referenced {
+        if evidence.get(referenced.path.as_str()) != Some(&referenced)
+            || record.plan.evidence == crate::EvidenceMode::Copy
+        {
+            notes.fail(
+                Link::Manifest,
+                &referenced.path,
+                "is listed as kept by reference, and the run did not keep it so",
+            );
+        }
+    }
+    if manifest.environment != contents.environment || !manifest.drafted.is_empty() {
+        notes.fail(Link::Manifest, MANIFEST, format!("does not agree with {ENVIRONMENT} and {TRACE}"));
+    }
+    let id_holds = record.run_id() == verdict.run_id;
+    if contents.same_version && !id_holds {
+        notes.fail(
+            Link::Manifest,
+            MANIFEST,
+            "has a run id that is not the digest of the inputs, evidence, plan and policy",
+        );
+    } else if !contents.same_version {
+        let unconfirmed = if id_holds {
+            "the wording of its reasons was"
+        } else {
+            "its run id and the wording of its reasons were"
+        };
+        let version = &manifest.tool_version;
+        notes.limitations.push(format!("written by evlock {version} and replayed with the checks of {VERSION}; {unconfirmed} not confirmed"));
+    }
+}

@@ -1,0 +1,42 @@
+//! Holds security findings to the exact bytes of their evidence, and seals the result in a bundle
+//! that a stranger can verify and replay offline. There is one function for each command.
+//!
+//! ```
+//! # fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! # let folder = tempfile::tempdir()?;
+//! # let root = folder.path();
+//! # std::fs::create_dir_all(root.join("findings/evidence"))?;
+//! # std::fs::write(root.join("findings/evidence/a.http"), "HTTP/1.1 200 OK\r\n")?;
+//! # std::fs::write(root.join("findings/a.md"), "---\nevidence_pointer: findings/evidence/a.http\n---\n")?;
+//! use evlock::{CheckOptions, Status, bundle};
+//!
+//! let mut options = CheckOptions::new(["findings/a.md"]);
+//! options.root = root.into();
+//! options.out = Some(root.join("bundle"));
+//! let run = evlock::check(&options)?;
+//! assert_eq!(run.verdict().claims[0].status, Status::Cited);
+//!
+//! let verification = bundle::verify(run.bundle(), &bundle::VerifyOptions::default())?;
+//! assert_eq!(verification.result, bundle::Integrity::Verified);
+//! # Ok(())
+//! # }
+//! ```
+
+pub mod bundle;
+mod check;
+mod judging;
+mod record;
+mod schema;
+mod validate;
+
+pub use check::{CheckOptions, EvidenceMode, Progress, Run, check, load_policy};
+pub use evlock_core::{
+    Bearing, CheckResult, ClaimVerdict, Digest, Error, InputRecord, Outcome, Policy, RepositoryState, Result,
+    Role, Status, Summary, Support, Verdict,
+};
+pub use evlock_store::Budgets;
+pub use schema::{schema, schema_names};
+pub use validate::{ValidatedReference, Validation, validate_evidence_metadata, validate_finding_document};
+
+/// The version of evlock, as bundles record it.
+pub const VERSION: &str = env!("CARGO_PKG_VERSION");

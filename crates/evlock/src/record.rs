@@ -1,0 +1,136 @@
+//! What a run writes down, and how its core files follow from that. Sealing and verifying both
+//! derive the files here, so they cannot drift apart.
+
+use evlock_core::{
+    ClaimVerdict, Digest, Finding, InputRecord, Outcome, Policy, RepositoryState, SCHEMA_VERSION, Status,
+    Summary, Verdict, data,
+};
+use evlock_store::{
+    Recorded,
+    bundle::{CLAIM, ENVIRONMENT, Environment, PLAN, POLICY, TRACE},
+};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::EvidenceMode;
+
+pub(crate) const KIND: &str = "check";
+
+/// A core file, or a line of the trace, with the run that it belongs to.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub(crate) struct OfRun<T> {
+    pub run_id: String,
+    #[serde(flatten)]
+    pub body: T,
+}
+
+/// `claim.json`: what was understood.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub(crate) struct Claims<Claim> {
+    pub inputs: Vec<InputRecord>,
+    /// Files met in a folder that hold no findings.
+    pub passed_over: Vec<String>,
+    pub claims: Vec<Claim>,
+}
+
+/// `plan.json`: which checks were to run, and with what settings.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub(crate) struct Plan {
+    pub checks: Vec<PlannedCheck>,
+    pub evidence: EvidenceMode,
+    pub repository: Option<RepositoryState>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub(crate) struct PlannedCheck {
+    pub check: String,
+    pub version: u32,
+}
+
+/// A line of `trace.jsonl`. It has no clock time, so the same run always gives the same bytes.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(tag = "event", rename_all = "snake_case")]
+pub(crate) enum Event {
+    Started { kind: String },
+    Input(InputRecord),
+    Lookup(Recorded),
+    Check { claim: String, check: String, outcome: Outcome },
+    Status { claim: String, status: Status, evidence: Vec<String> },
+    Finished { summary: Summary },
+}
+
+/// All that a run's result depends on, apart from the bytes that it names by digest.
+pub(crate) struct Record {
+    pub tool_version: String,
+    pub inputs: Vec<InputRecord>,
+    pub passed_over: Vec<String>,
+    pub plan: Plan,
+    pub policy: Policy,
+    pub lookups: Vec<Recorded>,
+}
+
+impl Record {
+    pub fn run_id(&self) -> String {
+        let Self { tool_version, inputs, passed_over, plan, policy, lookups } = self;
+        Digest::of(data::line(&(KIND, tool_version, inputs, passed_over, plan, policy, lookups))).short(32)
+    }
+
+    pub fn verdict(&self, run_id: &str, claims: Vec<ClaimVerdict>, warnings: Vec<String>) -> Verdict {
+        let mut verdict = Verdict::default();
+        verdict.schema_version = SCHEMA_VERSION.into();
+        verdict.run_id = run_id.into();
+        verdict.kind = KIND.into();
+        verdict.policy.clone_from(&self.policy.name);
+        verdict.inputs.clone_from(&self.inputs);
+        verdict.repository.clone_from(&self.plan.repository);
+        verdict.summary = Summary::of(&claims);
+        verdict.claims = claims;
+        verdict.warnings = warnings;
+        verdict
+    }
+
+    pub fn events(&self, verdict: &Verdict) -> impl Iterator<Item = Event> {
+        let judged = verdict.claims.iter().flat_map(|claim| {
+            let checks = claim.checks.iter().map(|result| Event::Check {
+                claim: claim.id.clone(),
+                check: result.check.clone(),
+                outcome: result.outcome,
+            });
+            checks.chain([Event::Status {
+                claim: claim.id.clone(),
+                status: claim.status,
+                evidence: claim.evidence.clone(),
+            }])
+        });
+        [Event::Started { kind: KIND.into() }]
+            .into_iter()
+            .chain(self.inputs.iter().cloned().map(Event::Input))
+            .chain(self.lookups.iter().cloned().map(Event::Lookup))
+            .chain(judged)
+            .chain([Event::Finished { summary: verdict.summary.clone() }])
+    }
+
+    /// Every core file but `verdict.json`, by name.
+    pub fn files(
+        &self,
+        findings: &[Finding],
+        verdict: &Verdict,
+        environment: &Environment,
+    ) -> [(&'static str, String); 5] {
+        fn of_run<T>(verdict: &Verdict, body: T) -> OfRun<T> {
+            OfRun { run_id: verdict.run_id.clone(), body }
+        }
+        let claims = Claims {
+            inputs: self.inputs.clone(),
+            passed_over: self.passed_over.clone(),
+            claims: findings.iter().collect(),
+        };
+        [
+            (CLAIM, data::pretty(&of_run(verdict, claims))),
+            (ENVIRONMENT, data::pretty(&of_run(verdict, environment))),
+            (PLAN, data::pretty(&of_run(verdict, &self.plan))),
+            (POLICY, data::pretty(&of_run(verdict, &self.policy))),
+            (TRACE, self.events(verdict).map(|event| data::line(&of_run(verdict, event))).collect()),
+        ]
+    }
+}
