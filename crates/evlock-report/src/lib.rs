@@ -3,6 +3,7 @@
 
 mod card;
 mod excerpt;
+mod listing;
 mod page;
 pub mod terminal;
 

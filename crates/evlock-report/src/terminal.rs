@@ -1,19 +1,17 @@
 //! Results in the manner of a compiler's diagnostics. The text carries ANSI styles, which the caller
 //! strips where they are not wanted.
 
-use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 use anstyle::{AnsiColor, Style};
 use evlock_core::{
     ClaimVerdict, Role, Status, Support, Verdict,
     text::{counted, shortened},
 };
 
-use crate::{Excerpts, by_attention, caption, excerpt::spans_shown, provenance, shown, tally};
+use crate::{Excerpts, by_attention, excerpt::spans_shown, listing::Listing, provenance, shown, tally};
 
 /// A large batch shows this many claims, those that most need attention.
 const MOST_CLAIMS: usize = 20;
 const MOST_MATCHES: usize = 5;
-const WIDTH: usize = 140;
 
 pub const BOLD: Style = Style::new().bold();
 pub const GOOD: Style = AnsiColor::Green.on_default().bold();
@@ -46,43 +44,33 @@ pub fn verdict(verdict: &Verdict, excerpts: &Excerpts, all: bool) -> String {
 
 /// One claim: its status, its spans in their lines, the reason, and what is left to do.
 pub fn claim(claim: &ClaimVerdict, excerpts: &Excerpts) -> String {
+    let style = style_of(claim.status);
     let title = shortened(&shown(&claim.statement), 160).into_owned();
-    let mut group = Group::with_title(
-        Level::ERROR.with_name(claim.status.as_str()).primary_title(title).id(shown(&claim.id)),
-    );
-    let (mut quotes, mut last_source) = (0, None);
+    let mut listing = Listing::new(spans_shown(claim).map(|span| span.line).max().unwrap_or_default(), style);
+    listing.lines.push(format!(
+        "{style}{}[{}]{style:#}{BOLD}: {title}{BOLD:#}",
+        claim.status,
+        shown(&claim.id)
+    ));
+    let mut quotes = 0;
     for span in spans_shown(claim) {
         quotes += usize::from(span.role == Role::Quote);
         let repeats_a_quote =
             span.role == Role::Literal && claim.supports.iter().any(|support| covers(support, span));
-        if repeats_a_quote || span.role == Role::Quote && quotes > MOST_MATCHES {
-            continue;
-        }
-        let excerpt = excerpts.get(span).filter(|_| span.role != Role::File || span.start > 0);
-        if last_source.replace(&span.source) != Some(&span.source) {
-            let origin = Origin::path(shown(&span.source));
-            group = group.element(if excerpt.is_some() { origin.line(span.line as usize) } else { origin });
-        }
-        if let Some(excerpt) = excerpt {
-            let mark = AnnotationKind::Primary.span(excerpt.marked.clone()).label(caption(span));
-            let snippet = Snippet::source(&excerpt.text).line_start(excerpt.first_line as usize).fold(false);
-            group = group.element(snippet.annotation(mark));
+        let shown_by_a_part = is_whole_file(span)
+            && spans_shown(claim).any(|other| other != span && other.evidence == span.evidence);
+        if !repeats_a_quote && !shown_by_a_part && (span.role != Role::Quote || quotes <= MOST_MATCHES) {
+            listing.span(span, excerpts.get(span).filter(|_| !is_whole_file(span)));
         }
     }
-    let notes = [("reason", claim.reason.clone())]
-        .into_iter()
-        .chain(
-            claim
-                .warnings
-                .iter()
-                .filter(|&warning| !claim.reason.ends_with(warning))
-                .map(|warning| ("warning", warning.clone())),
-        )
-        .chain(Some(("reported as", provenance(claim))).filter(|(_, text)| !text.is_empty()))
-        .chain(claim.not_established.iter().map(|question| ("not established", question.clone())))
-        .chain(claim.next_step.iter().map(|step| ("next", step.clone())));
-    let group = group.elements(notes.map(|(name, text)| Level::NOTE.with_name(name).message(shown(&text))));
-    Renderer::styled().error(style_of(claim.status)).term_width(WIDTH).render(&[group])
+    listing.note("reason", &claim.reason);
+    for warning in claim.warnings.iter().filter(|&warning| !claim.reason.ends_with(warning)) {
+        listing.note("warning", warning);
+    }
+    listing.note("reported as", &provenance(claim));
+    claim.not_established.iter().for_each(|question| listing.note("not established", question));
+    claim.next_step.iter().for_each(|step| listing.note("next", step));
+    listing.lines.join("\n")
 }
 
 fn covers(outer: &Support, inner: &Support) -> bool {
@@ -90,4 +78,8 @@ fn covers(outer: &Support, inner: &Support) -> bool {
         && outer.evidence == inner.evidence
         && outer.start <= inner.start
         && inner.end <= outer.end
+}
+
+fn is_whole_file(span: &Support) -> bool {
+    span.role == Role::File && span.start == 0
 }

@@ -96,7 +96,7 @@ pub fn read(name: &str, original: &str, bytes: &[u8]) -> Result<Reading, ReadErr
         Err(cause) if !markdown => return Err(ReadError::Malformed(cause)),
         _ => return Ok(document(name, original, bytes)),
     };
-    let text = decoded.text.as_ref();
+    let (skipped, text) = unfenced(&decoded.text);
     let items = if text.trim_start().starts_with(['{', '[']) {
         read_json(text).or_else(|error| if name.ends_with("ml") { read_yaml(text) } else { Err(error) })?
     } else if has_front_matter(text) {
@@ -110,10 +110,17 @@ pub fn read(name: &str, original: &str, bytes: &[u8]) -> Result<Reading, ReadErr
             .iter()
             .all(|(finding, _)| finding.unreadable.is_some() || finding.locations.is_empty());
     let findings = items.findings.into_iter().map(|(finding, range)| {
-        let (start, end) = (decoded.stored_offset(range.start), decoded.stored_offset(range.end));
+        let (start, end) =
+            (decoded.stored_offset(skipped + range.start), decoded.stored_offset(skipped + range.end));
         completed(finding, Origin { original: original.into(), start, end })
     });
     Ok(Reading { format: items.format, findings: findings.collect(), warnings: items.warnings, doubtful })
+}
+
+/// What is inside the code fence that a model may put around its answer, and where that begins.
+fn unfenced(text: &str) -> (usize, &str) {
+    let inside = || text.trim().strip_prefix("```")?.split_once('\n')?.1.strip_suffix("```");
+    inside().map_or((0, text), |inside| (inside.as_ptr().addr() - text.as_ptr().addr(), inside))
 }
 
 fn is_json(text: &str) -> bool {
