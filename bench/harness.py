@@ -7,6 +7,7 @@ import statistics
 import subprocess
 import tempfile
 import time
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -15,6 +16,7 @@ from typing import Any
 
 PROJECT = Path(__file__).resolve().parent.parent
 Command = Sequence[str | Path]
+STATUSES = ("supported", "refuted", "neither")
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,8 @@ def built(*target: str) -> Path:
 
 
 def evlock() -> Path:
-    return built("--bin", "evlock")
+    """The binary that `EVLOCK` names, or else a fresh release build."""
+    return Path(os.environ["EVLOCK"]) if "EVLOCK" in os.environ else built("--bin", "evlock")
 
 
 def measure(command: Command, folder: Path) -> Cost:
@@ -75,3 +78,22 @@ def processor() -> str:
     lines = Path("/proc/cpuinfo").read_text().splitlines()
     name = next(line.split(":")[1].strip() for line in lines if line.startswith("model name"))
     return f"{name}, {os.cpu_count()} cores"
+
+
+def case_status(statuses: Sequence[str]) -> str:
+    """A case is supported if any of its findings is, and refuted only if all are."""
+    if "supported" in statuses:
+        return "supported"
+    return "refuted" if set(statuses) == {"refuted"} else "neither"
+
+
+def tally(name: str, cases: dict[str, tuple[bool, str]], list_misses: bool) -> None:
+    """Prints how the true and the false cases came out."""
+    for truth, wanted in ((True, "supported"), (False, "refuted")):
+        statuses = {case: status for case, (real, status) in cases.items() if real == truth}
+        counts = Counter(statuses.values())
+        shares = [f"{counts[each]} {each} ({counts[each] / len(statuses):.1%})" for each in STATUSES]
+        print(f"{name}, {len(statuses)} {str(truth).lower()} cases: {', '.join(shares)}")
+        for case, status in statuses.items():
+            if list_misses and status != wanted:
+                print(f"  {case}: {status}")

@@ -1,4 +1,4 @@
-use std::{path::PathBuf, time::Duration};
+use std::{num::NonZeroUsize, path::PathBuf, time::Duration};
 
 use clap::{Args, Parser, Subcommand, ValueEnum, builder::PossibleValuesParser};
 use evlock::Status;
@@ -43,12 +43,22 @@ pub enum Command {
     Completions { shell: clap_complete::Shell },
 }
 
-#[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub enum Format {
-    #[default]
     Text,
     Json,
+}
+
+#[derive(Clone, Copy, Default, ValueEnum, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum CheckFormat {
+    /// Diagnostics for a person
+    #[default]
+    Text,
+    /// Exactly the bundle's verdict.json
+    Json,
+    /// Markdown and one JSON block, for a pipeline of reviewing agents
+    Review,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -85,14 +95,38 @@ pub struct CheckArguments {
     /// What to do with the evidence under the root
     #[arg(long, value_name = "MODE", env = "EVLOCK_EVIDENCE", default_value = "copy")]
     pub evidence: Evidence,
-    /// json prints exactly the bundle's verdict.json [default: text]
+    /// What to print [default: text]
     #[arg(long, env = "EVLOCK_FORMAT")]
-    pub format: Option<Format>,
+    pub format: Option<CheckFormat>,
     /// Show every claim and warning, and not only the first twenty
     #[arg(long)]
     pub all: bool,
+    #[command(flatten, next_help_heading = "Tracing")]
+    pub tracing: TraceArguments,
     #[command(flatten, next_help_heading = "Budgets, which stop the run with exit 3")]
     pub budgets: BudgetArguments,
+}
+
+#[derive(Args)]
+pub struct TraceArguments {
+    /// How many files the trace of one finding may read [default: 5]
+    #[arg(long, value_name = "N", env = "EVLOCK_MAX_FILES")]
+    pub max_files: Option<NonZeroUsize>,
+    /// Your own sources, sinks, sanitisers and guards
+    #[arg(long, value_name = "FILE", env = "EVLOCK_MODELS")]
+    pub models: Vec<PathBuf>,
+    /// A reviewer's opinions in the review format; they guide the trace, and decide nothing
+    #[arg(long, value_name = "FILE", env = "EVLOCK_REVIEW")]
+    pub review: Option<PathBuf>,
+    /// A shell command to ask for such a review of the findings left cited
+    #[arg(long, value_name = "CMD", env = "EVLOCK_PROPOSER", hide_env_values = true, requires = "model")]
+    pub proposer: Option<String>,
+    /// The name under which the bundle credits the proposer
+    #[arg(long, value_name = "NAME", env = "EVLOCK_MODEL")]
+    pub model: Option<String>,
+    /// How long each attempt of the proposer may take [default: 120s]
+    #[arg(long, value_name = "TIME", env = "EVLOCK_PROPOSER_TIMEOUT", value_parser = parse_duration)]
+    pub proposer_timeout: Option<Duration>,
 }
 
 #[derive(Args)]

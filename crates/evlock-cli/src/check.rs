@@ -1,10 +1,10 @@
 use std::sync::Arc;
 
-use evlock::{CheckOptions, EvidenceMode, Result};
+use evlock::{CheckOptions, EvidenceMode, Proposer, Result};
 use evlock_core::text::{counted, printable};
 
 use crate::{
-    arguments::{CheckArguments, Evidence, Format},
+    arguments::{CheckArguments, CheckFormat, Evidence},
     config::Config,
     output::{self, Exit, print},
 };
@@ -22,6 +22,14 @@ pub fn run(arguments: CheckArguments) -> Result<Exit> {
         Evidence::Copy => EvidenceMode::Copy,
         Evidence::Reference => EvidenceMode::Reference,
     };
+    let tracing = arguments.tracing;
+    (options.models, options.review) = (tracing.models, tracing.review);
+    options.max_files = tracing.max_files.unwrap_or(options.max_files);
+    options.proposer = tracing.proposer.zip(tracing.model).map(|(command, model)| {
+        let mut proposer = Proposer::new(command, model);
+        proposer.time_limit = tracing.proposer_timeout.unwrap_or(proposer.time_limit);
+        proposer
+    });
     let (given, budgets) = (arguments.budgets, &mut options.budgets);
     budgets.disk = given.max_disk.or(config.max_disk).unwrap_or(budgets.disk);
     budgets.input = given.max_input.or(config.max_input).unwrap_or(budgets.input);
@@ -57,9 +65,9 @@ pub fn run(arguments: CheckArguments) -> Result<Exit> {
 
     let bundle = run.bundle().to_string_lossy();
     match arguments.format.or(config.format).unwrap_or_default() {
-        Format::Text => print(&format!("{}bundle: {}\n", run.text(arguments.all), printable(&bundle)))?,
-        Format::Json => {
-            print(run.json())?;
+        CheckFormat::Text => print(&format!("{}bundle: {}\n", run.text(arguments.all), printable(&bundle)))?,
+        format => {
+            print(&if matches!(format, CheckFormat::Json) { run.json().into() } else { run.review() })?;
             output::note("bundle", &bundle);
         }
     }
@@ -67,6 +75,8 @@ pub fn run(arguments: CheckArguments) -> Result<Exit> {
         Exit::BadInput
     } else if run.fails_on(&arguments.fail_on.or(config.fail_on).unwrap_or_default()) {
         Exit::Failed
+    } else if run.proposer_failure().is_some() {
+        Exit::Unfinished
     } else {
         Exit::Done
     })

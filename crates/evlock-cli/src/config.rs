@@ -9,7 +9,7 @@ use evlock_store::{Refusal, Root, input::read_at_most};
 use serde::{Deserialize, Deserializer, de};
 
 use crate::{
-    arguments::Format,
+    arguments::CheckFormat,
     output,
     units::{parse_duration, parse_size},
 };
@@ -20,7 +20,7 @@ const LARGEST: u64 = 1 << 20;
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct Config {
-    pub format: Option<Format>,
+    pub format: Option<CheckFormat>,
     pub policy: Option<String>,
     pub fail_on: Option<Vec<Status>>,
     #[serde(deserialize_with = "size")]

@@ -6,7 +6,7 @@ use std::{
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Materials, Result, Support};
+use crate::{Materials, Result, Support, Trace};
 
 /// How one check ended.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -73,6 +73,10 @@ pub struct CheckResult {
     #[doc(hidden)]
     #[serde(skip)]
     pub not_established: Vec<String>,
+    /// Moved to the claim by [`crate::judge`].
+    #[doc(hidden)]
+    #[serde(skip)]
+    pub trace: Option<Trace>,
 }
 
 #[doc(hidden)]
@@ -90,6 +94,7 @@ impl CheckResult {
             next_step: None,
             supports: Vec::new(),
             not_established: Vec::new(),
+            trace: None,
         }
     }
 

@@ -47,6 +47,18 @@ pub enum Role {
     LeftOut,
     /// The text most like a quote that is absent.
     Nearest,
+    /// Where a traced path begins.
+    Source,
+    /// A hop of a traced path.
+    Step,
+    /// Where a traced path ends.
+    Sink,
+    /// What makes a finding false: a constant, a sanitiser, a guard or a dead branch.
+    Safe,
+    /// Another place with the same code, or another call site.
+    Elsewhere,
+    /// A place that a reviewer referred to.
+    Hint,
 }
 
 /// A half-open byte range of one piece of evidence, tied to a claim.

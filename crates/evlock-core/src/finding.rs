@@ -5,7 +5,7 @@ use std::{fmt, str::FromStr};
 use schemars::JsonSchema;
 use serde::{Serialize, Serializer};
 
-use crate::Digest;
+use crate::{Digest, Opinion};
 
 /// An author's text that may repeat evidence. It is written as its digest, because the core files
 /// of a bundle cannot be withheld and the evidence can; the text itself stays in `original/`.
@@ -141,6 +141,11 @@ pub struct Finding {
     pub verification_hint: Option<Excerpted>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub entry_points: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub opinion: Option<Opinion>,
+    /// The places that the reviewer referred to.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub reviewer_references: Vec<CodeLocation>,
     /// Breaches of the evidence contract, as `where: why`.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub errors: Vec<String>,

@@ -14,6 +14,7 @@ mod policy;
 pub mod quote;
 mod status;
 pub mod text;
+mod trace;
 mod verdict;
 
 pub use check::{Bearing, Check, CheckResult, Context, Outcome};
@@ -24,4 +25,5 @@ pub use finding::{CodeLocation, ColumnUnit, Columns, Excerpted, Finding, LineRan
 pub use materials::{Lookup, MISSING, Materials, Place, Search};
 pub use policy::Policy;
 pub use status::{Decision, Status, decide};
+pub use trace::{Effort, Opinion, ReviewVerdict, Trace};
 pub use verdict::{ClaimVerdict, InputRecord, RepositoryState, SCHEMA_VERSION, Summary, Verdict, judge};

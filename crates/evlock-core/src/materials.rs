@@ -20,6 +20,10 @@ pub enum Place {
 pub enum Search {
     /// Files with this name, in any folder and any letter case.
     FileName { name: String },
+    /// Files that an import of this name can mean: `name.*`, `name/index.*` and `name/__init__.*`.
+    Module { name: String },
+    /// Files with one of these extensions that have all these words, in one folder or anywhere.
+    Mentions { words: Vec<String>, extensions: Vec<String>, folder: Option<String> },
 }
 
 /// The reason given for a file that is not there, as against one that may not be read.

@@ -111,7 +111,8 @@ pub fn decide(results: &[CheckResult], policy: &Policy) -> Decision {
         return because(Status::Refuted, result);
     }
     // Later checks are the more specific, and one that fell short says the most.
-    let fell_short = results.iter().rfind(|result| result.outcome == Outcome::Inconclusive);
+    let fell_short =
+        results.iter().rfind(|result| result.outcome == Outcome::Inconclusive && result.code != "opinion");
     match (with(Bearing::Evidence, Outcome::Passed).next_back(), results.last()) {
         (Some(passed), _) => because(Status::Cited, fell_short.unwrap_or(passed)),
         (None, Some(last)) => because(Status::Unverifiable, last),

@@ -10,8 +10,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Bearing, Check, CheckResult, Digest, Finding, Lookup, Materials, Outcome, Place, Policy, Result, Role,
-    Search, Status, Support, check::run_checks, decide,
+    Bearing, Check, CheckResult, Digest, Finding, Lookup, Materials, Opinion, Outcome, Place, Policy, Result,
+    Role, Search, Status, Support, Trace, check::run_checks, decide,
 };
 
 /// The version of the bundle format.
@@ -103,6 +103,11 @@ pub struct ClaimVerdict {
     pub not_established: Vec<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub next_step: Option<String>,
+    /// Present for a code finding whose place was found.
+    #[serde(flatten)]
+    pub trace: Option<Trace>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub opinion: Option<Opinion>,
 }
 
 impl ClaimVerdict {
@@ -117,7 +122,7 @@ impl ClaimVerdict {
         (&self.id, &self.statement, &self.original)
             == (&finding.id, &finding.statement, &finding.origin.original)
             && (&self.tool, &self.rule, &self.severity) == (&finding.tool, &finding.rule, &finding.severity)
-            && self.cwe == cwe_names(finding)
+            && (&self.cwe, &self.opinion) == (&cwe_names(finding), &finding.opinion)
     }
 }
 
@@ -181,6 +186,8 @@ pub fn judge(
         supports: take_supports(&mut results),
         evidence: noting.read.into_inner().unwrap_or_else(PoisonError::into_inner).into_iter().collect(),
         warnings: distinct(results.iter().flat_map(|result| result.warnings.iter().cloned())),
+        trace: results.iter_mut().find_map(|result| result.trace.take()),
+        opinion: finding.opinion.clone(),
         checks: results,
         not_established,
         next_step: decision.next_step,

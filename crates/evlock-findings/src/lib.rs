@@ -4,5 +4,7 @@ pub mod checks;
 pub mod document;
 mod formats;
 mod place;
+mod review;
 
 pub use formats::{Format, ReadError, Reading, UniqueIds, may_hold_findings, read};
+pub use review::{Reviewed, read_review};

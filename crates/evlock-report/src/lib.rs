@@ -5,12 +5,14 @@ mod card;
 mod excerpt;
 mod listing;
 mod page;
+mod review;
 pub mod terminal;
 
 pub use card::card;
 use evlock_core::{ClaimVerdict, Role, Summary, Support, credentials::masked, text::printable};
 pub use excerpt::{Excerpt, Excerpts};
 pub use page::page;
+pub use review::review;
 
 /// Input text as it may be shown: credentials masked, and nothing that steers a terminal or a reader.
 pub fn shown(text: &str) -> String {
@@ -58,6 +60,7 @@ pub(crate) fn caption(span: &Support) -> String {
         Role::Location => "reported here",
         Role::LeftOut => "left out of the quote",
         Role::Nearest => "what the evidence says",
+        Role::Hint => "the reviewer refers to this",
         _ => "cited",
     }))
 }

@@ -59,7 +59,11 @@ pub fn claim(claim: &ClaimVerdict, excerpts: &Excerpts) -> String {
             span.role == Role::Literal && claim.supports.iter().any(|support| covers(support, span));
         let shown_by_a_part = is_whole_file(span)
             && spans_shown(claim).any(|other| other != span && other.evidence == span.evidence);
-        if !repeats_a_quote && !shown_by_a_part && (span.role != Role::Quote || quotes <= MOST_MATCHES) {
+        if !repeats_a_quote
+            && span.role != Role::Elsewhere
+            && !shown_by_a_part
+            && (span.role != Role::Quote || quotes <= MOST_MATCHES)
+        {
             listing.span(span, excerpts.get(span).filter(|_| !is_whole_file(span)));
         }
     }
@@ -67,6 +71,11 @@ pub fn claim(claim: &ClaimVerdict, excerpts: &Excerpts) -> String {
     for warning in claim.warnings.iter().filter(|&warning| !claim.reason.ends_with(warning)) {
         listing.note("warning", warning);
     }
+    if let Some(trace) = claim.trace.as_ref().filter(|_| claim.status == Status::Supported) {
+        trace.trigger_conditions.iter().for_each(|condition| listing.note("given that", condition));
+        listing.note("effort to reproduce", &trace.effort_to_reproduce.to_string());
+    }
+    claim.opinion.iter().for_each(|opinion| listing.note("opinion", &opinion.to_string()));
     listing.note("reported as", &provenance(claim));
     claim.not_established.iter().for_each(|question| listing.note("not established", question));
     claim.next_step.iter().for_each(|step| listing.note("next", step));

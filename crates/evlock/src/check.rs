@@ -2,6 +2,7 @@
 
 use std::{
     collections::HashSet,
+    num::NonZeroUsize,
     path::{Path, PathBuf},
     sync::{
         Arc,
@@ -15,8 +16,11 @@ use evlock_core::{
 use evlock_findings::{ReadError, may_hold_findings};
 use evlock_report::{Excerpts, card, page, terminal};
 use evlock_store::{
-    Answer, Budgets, Gatherer, Meter, Question, Repository, Root,
-    bundle::{CARD, Destination, Environment, Manifest, OriginalNames, PAGE, Sealed, Staging, TOOL, VERDICT},
+    Answer, Budgets, Gatherer, Meter, Proposer, Question, Repository, Root,
+    bundle::{
+        CARD, Destination, DraftedPart, Environment, Manifest, OriginalNames, PAGE, Sealed, Staging, TOOL,
+        VERDICT,
+    },
     input,
 };
 use rayon::prelude::*;
@@ -25,6 +29,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     VERSION,
+    aids::{Collector, Part, drafted, proposer_failure},
     bundle::{VerifyOptions, require_intact},
     judging::{Understood, excerpts, in_parallel, planned, registry},
     record::{KIND, Plan, Record},
@@ -67,6 +72,14 @@ pub struct CheckOptions {
     pub out: Option<PathBuf>,
     pub evidence: EvidenceMode,
     pub budgets: Budgets,
+    /// How many files the trace of one finding may read.
+    pub max_files: NonZeroUsize,
+    /// Files of added sources, sinks, sanitisers and guards.
+    pub models: Vec<PathBuf>,
+    /// A reviewer's opinions, in the review format.
+    pub review: Option<PathBuf>,
+    /// Asked for a review of the code findings that are left `cited`.
+    pub proposer: Option<Proposer>,
     /// Called from any thread.
     pub progress: Option<Arc<dyn Fn(Progress) + Send + Sync>>,
 }
@@ -83,6 +96,10 @@ impl CheckOptions {
             out: None,
             evidence: EvidenceMode::default(),
             budgets: Budgets::default(),
+            max_files: evlock_trace::DEFAULT_MAX_FILES,
+            models: Vec::new(),
+            review: None,
+            proposer: None,
             progress: None,
         }
     }
@@ -95,6 +112,7 @@ pub struct Run {
     json: String,
     excerpts: Excerpts,
     never_fails: bool,
+    proposer_failure: Option<String>,
     bundle: PathBuf,
 }
 
@@ -116,6 +134,16 @@ impl Run {
     /// Diagnostics with ANSI styles: for `all` claims, or for those that most need attention.
     pub fn text(&self, all: bool) -> String {
         terminal::verdict(&self.verdict, &self.excerpts, all)
+    }
+
+    /// The result in the review format.
+    pub fn review(&self) -> String {
+        evlock_report::review(&self.verdict)
+    }
+
+    /// Why the proposer gave no review, if it was asked and failed. The statuses stand without it.
+    pub fn proposer_failure(&self) -> Option<&str> {
+        self.proposer_failure.as_deref()
     }
 
     /// Whether a claim has one of these statuses, under a policy that lets a status fail a command.
@@ -161,10 +189,20 @@ pub fn check(options: &CheckOptions) -> Result<Run> {
         let destination =
             options.out.clone().map_or(Destination::Store(".evlock".into()), Destination::Folder);
         let staging = Staging::begin(destination, meter.clone())?;
-        let Inputs { understood, records, passed_over } =
-            Inputs::read(&options.inputs, &root, &staging, &meter)?;
+        let mut names = OriginalNames::default();
+        let Inputs { mut understood, records, passed_over } =
+            Inputs::read(&options.inputs, &root, &staging, &mut names, &meter)?;
+        let mut collector =
+            Collector { staging: &staging, names: &mut names, aids: Vec::new(), advice: Default::default() };
+        let files = options
+            .models
+            .iter()
+            .map(|path| (Part::Models, path))
+            .chain(options.review.iter().map(|path| (Part::Review, path)));
+        files.into_iter().try_for_each(|(part, path)| collector.add_file(part, path))?;
+        collector.advice.attach(&mut understood.findings);
 
-        let checks = registry();
+        let checks = registry(std::mem::take(&mut collector.advice.models), options.max_files);
         let gatherer =
             Gatherer::new(&root, repository.as_ref(), &staging, options.evidence == EvidenceMode::Reference);
         let (done, total) = (AtomicUsize::new(0), understood.findings.len());
@@ -172,9 +210,23 @@ pub fn check(options: &CheckOptions) -> Result<Run> {
         report(0);
         let judged =
             understood.findings.par_iter().map(|finding| judge(finding, &checks, &gatherer, &options.policy));
-        let claims = judged
+        let mut claims = judged
             .inspect(|_| report(done.fetch_add(1, Ordering::Relaxed) + 1))
             .collect::<Result<Vec<_>>>()?;
+
+        if let Some(proposer) = &options.proposer {
+            collector.consult(proposer, &understood.findings, &claims, &meter)?;
+        }
+        let Collector { aids, advice, .. } = collector;
+        understood.advise(&advice, &aids);
+        for (finding, claim) in understood
+            .findings
+            .iter()
+            .zip(&mut claims)
+            .filter(|(finding, claim)| finding.opinion != claim.opinion)
+        {
+            *claim = judge(finding, &checks, &gatherer, &options.policy)?;
+        }
 
         let (lookups, files) = (gatherer.record(), gatherer.evidence());
         let sources_read = lookups.iter().filter_map(|lookup| match (&lookup.question, &lookup.answer) {
@@ -182,7 +234,13 @@ pub fn check(options: &CheckOptions) -> Result<Run> {
             _ => None,
         });
         let state = repository.as_ref().map(|repository| repository.state(sources_read));
-        let plan = Plan { checks: planned(&checks), evidence: options.evidence, repository: state };
+        let plan = Plan {
+            checks: planned(&checks),
+            evidence: options.evidence,
+            repository: state,
+            max_files: options.max_files,
+            aids,
+        };
         let warnings =
             understood.run_warnings(&passed_over, files.par_iter().map(|(_, evidence)| evidence.as_ref()))?;
         let record = Record {
@@ -205,12 +263,25 @@ pub fn check(options: &CheckOptions) -> Result<Run> {
         }
         staging.write(VERDICT, json.as_bytes())?;
         drop(gatherer);
-        let bundle = seal(staging, &verdict, environment, &options.root)?;
-        Ok(Run { verdict, json, excerpts, never_fails: options.policy.never_fail, bundle })
+        let bundle = seal(staging, &verdict, environment, drafted(&record.plan.aids), &options.root)?;
+        Ok(Run {
+            verdict,
+            json,
+            excerpts,
+            never_fails: options.policy.never_fail,
+            proposer_failure: proposer_failure(&record.plan.aids),
+            bundle,
+        })
     })
 }
 
-fn seal(staging: Staging, verdict: &Verdict, environment: Environment, root: &Path) -> Result<PathBuf> {
+fn seal(
+    staging: Staging,
+    verdict: &Verdict,
+    environment: Environment,
+    drafted: Vec<DraftedPart>,
+    root: &Path,
+) -> Result<PathBuf> {
     let manifest = Manifest {
         schema_version: SCHEMA_VERSION.into(),
         tool: TOOL.into(),
@@ -218,6 +289,7 @@ fn seal(staging: Staging, verdict: &Verdict, environment: Environment, root: &Pa
         run_id: verdict.run_id.clone(),
         kind: KIND.into(),
         environment,
+        drafted,
         ..Manifest::default()
     };
     match staging.seal(manifest)? {
@@ -245,8 +317,14 @@ struct Inputs {
 }
 
 impl Inputs {
-    fn read(given: &[PathBuf], root: &Root, staging: &Staging, meter: &Meter) -> Result<Self> {
-        let (mut inputs, mut names, mut seen) = (Self::default(), OriginalNames::default(), HashSet::new());
+    fn read(
+        given: &[PathBuf],
+        root: &Root,
+        staging: &Staging,
+        names: &mut OriginalNames,
+        meter: &Meter,
+    ) -> Result<Self> {
+        let (mut inputs, mut seen) = (Self::default(), HashSet::new());
         for path in given {
             let files = input::resolve(root, path, may_hold_findings).unwrap_or_else(|cause| {
                 // An absolute path would put a folder of this host in the bundle.

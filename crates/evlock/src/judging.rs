@@ -1,6 +1,6 @@
 //! The steps that a run and its replay share. None of them touches the disk by itself.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{collections::BTreeMap, num::NonZeroUsize, sync::Arc};
 
 use evlock_core::{
     Check, ClaimVerdict, Error, Evidence, Finding, InputRecord, Result,
@@ -9,20 +9,32 @@ use evlock_core::{
 };
 use evlock_findings::{
     ReadError, Reading, UniqueIds,
-    checks::{LocationCheck, ReferenceCheck},
+    checks::{LocationCheck, ReferenceCheck, ReviewCheck},
 };
 use evlock_report::Excerpts;
+use evlock_trace::Models;
 use rayon::prelude::*;
 
-use crate::record::PlannedCheck;
+use crate::{
+    aids::{Advice, Aid, proposer_failure},
+    record::PlannedCheck,
+};
 
 /// Evidence by its path in the bundle.
 pub(crate) type Files = BTreeMap<String, Arc<Evidence>>;
 pub(crate) type Checks = Vec<Box<dyn Check<Finding>>>;
 
 /// Every check on findings, in the order in which they run.
-pub(crate) fn registry() -> Checks {
-    vec![Box::new(ReferenceCheck), Box::new(QuoteCheck), Box::new(LiteralsCheck), Box::new(LocationCheck)]
+pub(crate) fn registry(models: Models, max_files: NonZeroUsize) -> Checks {
+    let mut checks: Checks = vec![
+        Box::new(ReferenceCheck),
+        Box::new(QuoteCheck),
+        Box::new(LiteralsCheck),
+        Box::new(LocationCheck),
+        Box::new(ReviewCheck),
+    ];
+    checks.extend(evlock_trace::checks(models, max_files.get()));
+    checks
 }
 
 pub(crate) fn planned(checks: &Checks) -> Vec<PlannedCheck> {
@@ -58,6 +70,12 @@ impl Understood {
             }
             Err(error) => (None, Some(error.to_string())),
         };
+    }
+
+    /// Attaches the reviewers' opinions, once all of them are in.
+    pub fn advise(&mut self, advice: &Advice, aids: &[Aid]) {
+        self.warnings.extend(advice.attach(&mut self.findings));
+        self.warnings.extend(proposer_failure(aids));
     }
 
     /// The warnings about the run as a whole.

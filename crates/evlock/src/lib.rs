@@ -22,6 +22,7 @@
 //! # }
 //! ```
 
+mod aids;
 pub mod bundle;
 mod check;
 mod judging;
@@ -31,10 +32,10 @@ mod validate;
 
 pub use check::{CheckOptions, EvidenceMode, Progress, Run, check, load_policy};
 pub use evlock_core::{
-    Bearing, CheckResult, ClaimVerdict, Digest, Error, InputRecord, Outcome, Policy, RepositoryState, Result,
-    Role, Status, Summary, Support, Verdict,
+    Bearing, CheckResult, ClaimVerdict, Digest, Effort, Error, InputRecord, Opinion, Outcome, Policy,
+    RepositoryState, Result, ReviewVerdict, Role, Status, Summary, Support, Trace, Verdict,
 };
-pub use evlock_store::Budgets;
+pub use evlock_store::{Budgets, Proposer};
 pub use schema::{schema, schema_names};
 pub use validate::{ValidatedReference, Validation, validate_evidence_metadata, validate_finding_document};
 

@@ -1,6 +1,8 @@
 //! What a run writes down, and how its core files follow from that. Sealing and verifying both
 //! derive the files here, so they cannot drift apart.
 
+use std::num::NonZeroUsize;
+
 use evlock_core::{
     ClaimVerdict, Digest, Finding, InputRecord, Outcome, Policy, RepositoryState, SCHEMA_VERSION, Status,
     Summary, Verdict, data,
@@ -12,7 +14,7 @@ use evlock_store::{
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::EvidenceMode;
+use crate::{EvidenceMode, aids::Aid};
 
 pub(crate) const KIND: &str = "check";
 
@@ -39,6 +41,9 @@ pub(crate) struct Plan {
     pub checks: Vec<PlannedCheck>,
     pub evidence: EvidenceMode,
     pub repository: Option<RepositoryState>,
+    /// How many files one trace may read.
+    pub max_files: NonZeroUsize,
+    pub aids: Vec<Aid>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -51,12 +56,26 @@ pub(crate) struct PlannedCheck {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "event", rename_all = "snake_case")]
 pub(crate) enum Event {
-    Started { kind: String },
+    Started {
+        kind: String,
+    },
     Input(InputRecord),
+    /// Added models, a review, or what a proposer answered.
+    Aid(Aid),
     Lookup(Recorded),
-    Check { claim: String, check: String, outcome: Outcome },
-    Status { claim: String, status: Status, evidence: Vec<String> },
-    Finished { summary: Summary },
+    Check {
+        claim: String,
+        check: String,
+        outcome: Outcome,
+    },
+    Status {
+        claim: String,
+        status: Status,
+        evidence: Vec<String>,
+    },
+    Finished {
+        summary: Summary,
+    },
 }
 
 /// All that a run's result depends on, apart from the bytes that it names by digest.
@@ -70,6 +89,17 @@ pub(crate) struct Record {
 }
 
 impl Record {
+    /// Each file of `original/`: its path, its name and its digest.
+    pub fn originals(&self) -> impl Iterator<Item = (&str, &str, Option<Digest>)> {
+        let inputs = self
+            .inputs
+            .iter()
+            .filter_map(|input| Some((input.original.as_deref()?, input.source.as_str(), input.sha256)));
+        inputs.chain(
+            self.plan.aids.iter().map(|aid| (aid.original.as_str(), aid.source.as_str(), Some(aid.sha256))),
+        )
+    }
+
     pub fn run_id(&self) -> String {
         let Self { tool_version, inputs, passed_over, plan, policy, lookups } = self;
         Digest::of(data::line(&(KIND, tool_version, inputs, passed_over, plan, policy, lookups))).short(32)
@@ -105,6 +135,7 @@ impl Record {
         [Event::Started { kind: KIND.into() }]
             .into_iter()
             .chain(self.inputs.iter().cloned().map(Event::Input))
+            .chain(self.plan.aids.iter().cloned().map(Event::Aid))
             .chain(self.lookups.iter().cloned().map(Event::Lookup))
             .chain(judged)
             .chain([Event::Finished { summary: verdict.summary.clone() }])

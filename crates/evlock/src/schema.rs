@@ -12,7 +12,7 @@ use crate::{
 
 type Generate = fn() -> Schema;
 
-const SCHEMAS: [(&str, Generate); 11] = [
+const SCHEMAS: [(&str, Generate); 12] = [
     ("verdict", of::<Verdict>),
     ("manifest", of::<Manifest>),
     ("claim", of::<OfRun<Claims<evlock_core::Finding>>>),
@@ -23,6 +23,7 @@ const SCHEMAS: [(&str, Generate); 11] = [
     ("withheld", of::<Withheld>),
     ("validation", of::<Validation>),
     ("verification", of::<Verification>),
+    ("models", || schemars::schema_for!(evlock_trace::ModelsFile)),
     ("diff", of::<Difference>),
 ];
 

@@ -34,7 +34,7 @@ fn unavailable(code: &str, detail: String, next: &str) -> Result<CheckResult> {
     Ok(CheckResult::new(Outcome::Unavailable, code, detail).next(next))
 }
 
-fn check_location(location: &CodeLocation, context: &Context<'_>) -> Result<CheckResult> {
+pub(super) fn check_location(location: &CodeLocation, context: &Context<'_>) -> Result<CheckResult> {
     const RENAMED: &str = "check --repo and --ref; the file may have been renamed or removed";
     let written = shortened(&location.path, 300);
     if !context.materials.has_repository() {

@@ -3,6 +3,8 @@
 mod location;
 mod reference;
 mod resolve;
+mod review;
 
 pub use location::LocationCheck;
 pub use reference::ReferenceCheck;
+pub use review::ReviewCheck;

@@ -1,21 +1,26 @@
 //! The code that findings point at: a working tree, or a commit.
 
 mod git;
+mod words;
 
 use std::{
     collections::BTreeMap,
     io::{Cursor, Read},
     path::Path,
-    sync::OnceLock,
+    sync::{Arc, Mutex, OnceLock, PoisonError},
 };
 
 use evlock_core::{Error, RepositoryState, Result, Search};
 use git::Git;
+use words::WordIndex;
 
 use crate::{EntryKind, Meter, Refusal, Root, bundle::is_bundle_or_staging, intake::unreadable};
 
 /// Never the project's own code.
 const UNSEARCHED_FOLDERS: [&str; 5] = [".git", ".evlock", "node_modules", "site-packages", "__pycache__"];
+
+/// A larger file is generated, and is not searched for words.
+const LARGEST_INDEXED: u64 = 2 << 20;
 
 /// A reader and how many bytes it holds, or why there is none.
 pub(crate) type Opened = Result<(Box<dyn Read>, u64), Refusal>;
@@ -24,8 +29,9 @@ pub struct Repository {
     root: Root,
     git: Option<Git>,
     working_tree: bool,
-    /// Paths by their lower-case file name.
-    by_name: OnceLock<Result<BTreeMap<String, Vec<String>>>>,
+    names: OnceLock<Result<Names>>,
+    /// One index for each set of extensions, built when it is first asked.
+    words: Mutex<BTreeMap<Vec<String>, Arc<WordIndex>>>,
 }
 
 impl Repository {
@@ -38,7 +44,13 @@ impl Repository {
             }
             (git, _) => git.ok(),
         };
-        Ok(Self { root, git, working_tree: revision.is_none(), by_name: OnceLock::new() })
+        Ok(Self {
+            root,
+            git,
+            working_tree: revision.is_none(),
+            names: OnceLock::new(),
+            words: Mutex::default(),
+        })
     }
 
     fn commit(&self) -> Option<&Git> {
@@ -105,27 +117,79 @@ impl Repository {
         Ok(entries.into_iter().filter(|(_, kind)| *kind == EntryKind::File).map(|(path, _)| path).collect())
     }
 
-    pub fn search(&self, search: &Search, meter: &Meter) -> Result<Vec<String>> {
-        meter.keep_going()?;
-        match search {
-            Search::FileName { name } => {
-                let by_name = self.by_name.get_or_init(|| {
-                    let mut by_name = BTreeMap::<_, Vec<_>>::new();
-                    for path in self.files()? {
-                        by_name
-                            .entry(path.rsplit('/').next().unwrap_or_default().to_lowercase())
-                            .or_default()
-                            .push(path);
-                    }
-                    Ok(by_name)
-                });
-                Ok(by_name
-                    .as_ref()
-                    .map_err(Clone::clone)?
-                    .get(&name.to_lowercase())
-                    .cloned()
-                    .unwrap_or_default())
+    fn names(&self) -> Result<&Names> {
+        self.names.get_or_init(|| Ok(Names::of(self.files()?))).as_ref().map_err(Clone::clone)
+    }
+
+    fn words(&self, extensions: &[String], meter: &Meter) -> Result<Arc<WordIndex>> {
+        let mut indexes = self.words.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(index) = indexes.get(extensions) {
+            return Ok(index.clone());
+        }
+        let (mut index, mut text) = (WordIndex::default(), Vec::new());
+        let is_wanted = |path: &&String| {
+            path.rsplit_once('.')
+                .is_some_and(|(_, extension)| extensions.iter().any(|wanted| wanted == extension))
+        };
+        for path in self.names()?.all.iter().filter(is_wanted) {
+            meter.keep_going()?;
+            if let Ok((reader, size @ ..=LARGEST_INDEXED)) = self.open(path)? {
+                text.clear();
+                text.reserve(size as usize);
+                reader.take(size).read_to_end(&mut text).map_err(|error| unreadable(path, &error))?;
+                index.add(path.clone(), &text);
             }
         }
+        Ok(indexes.entry(extensions.into()).or_insert(Arc::new(index)).clone())
+    }
+
+    pub fn search(&self, search: &Search, meter: &Meter) -> Result<Vec<String>> {
+        meter.keep_going()?;
+        Ok(match search {
+            Search::FileName { name } => {
+                self.names()?.by_name.get(&name.to_lowercase()).cloned().unwrap_or_default()
+            }
+            Search::Module { name } => self.names()?.by_module.get(name).cloned().unwrap_or_default(),
+            Search::Mentions { words, extensions, folder } => {
+                let in_folder = |path: &&str| {
+                    folder
+                        .as_ref()
+                        .is_none_or(|folder| path.rsplit_once('/').map_or("", |split| split.0) == folder)
+                };
+                self.words(extensions, meter)?
+                    .having(words)
+                    .into_iter()
+                    .filter(in_folder)
+                    .map(str::to_owned)
+                    .collect()
+            }
+        })
+    }
+}
+
+/// The searchable files, and the names that they go by.
+#[derive(Default)]
+struct Names {
+    all: Vec<String>,
+    /// By their lower-case file name.
+    by_name: BTreeMap<String, Vec<String>>,
+    by_module: BTreeMap<String, Vec<String>>,
+}
+
+impl Names {
+    fn of(all: Vec<String>) -> Self {
+        let mut names = Self::default();
+        for path in &all {
+            let mut segments = path.rsplit('/');
+            let name = segments.next().unwrap_or_default();
+            let stem = name.rsplit_once('.').map_or(name, |(stem, _)| stem);
+            names.by_name.entry(name.to_lowercase()).or_default().push(path.clone());
+            for module in
+                [stem].into_iter().chain(segments.next().filter(|_| matches!(stem, "index" | "__init__")))
+            {
+                names.by_module.entry(module.into()).or_default().push(path.clone());
+            }
+        }
+        Self { all, ..names }
     }
 }

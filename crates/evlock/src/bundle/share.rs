@@ -83,11 +83,7 @@ pub fn pack(path: impl AsRef<Path>, options: &PackOptions) -> Result<Packed> {
 /// What the globs match, and with it every file that can show its text.
 fn to_withhold<'a>(walked: &'a Walked, globs: &[String]) -> Result<BTreeSet<&'a str>> {
     let contents = &walked.contents;
-    let originals = contents
-        .record
-        .inputs
-        .iter()
-        .filter_map(|input| Some((input.original.as_deref()?, input.source.as_str())));
+    let originals = contents.record.originals().map(|(path, source, _)| (path, source));
     let evidence = contents.evidence().into_iter().map(|(path, record)| (path, record.source.as_str()));
     let names: Vec<(&str, &str)> = originals.chain(evidence).chain([(CARD, CARD), (PAGE, PAGE)]).collect();
     let mut withheld: BTreeSet<&str> = walked.listing.withheld.iter().map(String::as_str).collect();
@@ -121,6 +117,10 @@ fn to_withhold<'a>(walked: &'a Walked, globs: &[String]) -> Result<BTreeSet<&'a 
     for claim in &contents.verdict.claims {
         if claim.evidence.iter().chain([&claim.original]).any(|path| withheld.contains(path.as_str())) {
             withheld.extend([claim.original.as_str(), CARD, PAGE]);
+            // A review may quote what it is about.
+            let reviews =
+                contents.record.plan.aids.iter().filter(|aid| aid.part != crate::aids::Part::Models);
+            withheld.extend(reviews.map(|aid| aid.original.as_str()));
         }
     }
     Ok(withheld)

@@ -12,6 +12,7 @@ use serde_json::Value;
 
 use super::{Contents, Listing, Notes};
 use crate::{
+    aids::Advice,
     bundle::Link,
     judging::{Checks, Files, Understood, registry},
 };
@@ -48,7 +49,19 @@ pub(super) fn check(
     files: &Files,
     notes: &mut Notes,
 ) -> Result<Replayed> {
-    let understood = read_originals(listing, contents, files, notes)?;
+    let mut understood = read_originals(listing, contents, files, notes)?;
+    let (plan, mut advice) = (&contents.record.plan, Advice::default());
+    let mut has_aids = true;
+    for aid in plan.aids.iter().filter(|aid| aid.error.is_none()) {
+        let Some(file) = files.get(&aid.original) else {
+            has_aids = false;
+            continue;
+        };
+        if let Err(cause) = advice.take_in(aid.part, &aid.source, &file.read(file.whole())?) {
+            disagree(contents, notes, &aid.original, &format!("cannot be read again: {cause}"));
+        }
+    }
+    understood.advise(&advice, &plan.aids);
     let walker = Walker {
         contents,
         files,
@@ -56,7 +69,8 @@ pub(super) fn check(
         originals: contents.record.inputs.iter().filter_map(|input| input.original.as_deref()).collect(),
         findings: understood.findings.iter().map(|finding| (finding.id.as_str(), finding)).collect(),
         materials: Replay::new(&contents.record.lookups, files, contents.record.plan.repository.is_some()),
-        checks: registry(),
+        checks: registry(advice.models, plan.max_files),
+        has_aids,
     };
     let claims = &contents.verdict.claims;
     let stops: Vec<_> = claims
@@ -111,8 +125,7 @@ fn read_originals(
         .map(|record| (record.path.as_str(), record.sha256));
     let sealed: HashMap<_, _> =
         listing.files.iter().map(|(path, entry)| (path.as_str(), entry.sha256)).chain(referenced).collect();
-    let originals =
-        contents.record.inputs.iter().filter_map(|input| Some((input.original.as_deref()?, input.sha256)));
+    let originals = contents.record.originals().map(|(path, _, sha256)| (path, sha256));
     let dependants = contents.dependants();
     for (path, read) in
         originals.chain(contents.evidence().into_iter().map(|(path, record)| (path, Some(record.sha256))))
@@ -157,6 +170,8 @@ struct Walker<'a> {
     findings: HashMap<&'a str, &'a Finding>,
     materials: Replay<'a>,
     checks: Checks,
+    /// Whether the models and reviews that the run used are at hand.
+    has_aids: bool,
 }
 
 impl Walker<'_> {
@@ -212,7 +227,9 @@ impl Walker<'_> {
             _ if !self.originals.contains(claim.original.as_str()) => {
                 return Err(Stop::Broken(Link::Support, "it names no input of the run".into()));
             }
-            _ if !self.files.contains_key(&claim.original) => return Err(Stop::NotAtHand(Link::Support)),
+            _ if !self.has_aids || !self.files.contains_key(&claim.original) => {
+                return Err(Stop::NotAtHand(Link::Support));
+            }
             Some(finding) if claim.restates(finding) => finding,
             _ => return differs(&format!("it is not the claim that {} makes", claim.original)),
         };
@@ -305,7 +322,8 @@ pub(super) fn compare_with_source(
     for lookup in &contents.record.lookups {
         match (&lookup.question, &lookup.answer) {
             (Question::File { place: Place::Repository, path }, Answer::Found(record)) => {
-                if repository.digest_of(intake, path)? != Ok(record.sha256) {
+                let same = repository.digest_of(intake, path)? == Ok(record.sha256);
+                if !same {
                     let claims = dependants.get(record.path.as_str()).cloned().unwrap_or_default();
                     notes.fail_file(
                         Link::File,

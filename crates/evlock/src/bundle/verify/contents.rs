@@ -52,7 +52,8 @@ impl Contents {
             .iter()
             .filter_map(|event| if let Event::Lookup(lookup) = event { Some(lookup.clone()) } else { None });
         Some(Self {
-            same_version: manifest.tool_version == VERSION && plan.checks == planned(&registry()),
+            same_version: manifest.tool_version == VERSION
+                && plan.checks == planned(&registry(Default::default(), plan.max_files)),
             record: Record {
                 tool_version: manifest.tool_version.clone(),
                 inputs: claims.inputs,

@@ -99,7 +99,7 @@ fn same_json(file: &evlock_core::Evidence, expected: &str) -> Result<bool> {
 fn check_identity(listing: &Listing, contents: &Contents, notes: &mut Notes) {
     let Some(manifest) = &listing.manifest else { return };
     let Contents { record, verdict, .. } = contents;
-    let originals = record.inputs.iter().filter_map(|input| input.original.as_deref());
+    let originals = record.originals().map(|(path, ..)| path);
     let evidence = contents.evidence();
     let of_the_run: BTreeSet<&str> =
         CORE_FILES.into_iter().chain([CARD, PAGE]).chain(originals).chain(evidence.keys().copied()).collect();
@@ -117,7 +117,9 @@ fn check_identity(listing: &Listing, contents: &Contents, notes: &mut Notes) {
             );
         }
     }
-    if manifest.environment != contents.environment || !manifest.drafted.is_empty() {
+    if manifest.environment != contents.environment
+        || manifest.drafted != crate::aids::drafted(&record.plan.aids)
+    {
         notes.fail(Link::Manifest, MANIFEST, format!("does not agree with {ENVIRONMENT} and {TRACE}"));
     }
     let id_holds = record.run_id() == verdict.run_id;

@@ -1,0 +1,209 @@
+//! The `call_site_check`: which calls pass a function the argument that the finding warns of?
+
+use evlock_core::{CheckResult, Outcome, Result, Role, Support, text::counted};
+use tree_sitter::Node;
+
+use super::{Subject, open_question};
+use crate::{
+    ir::Span,
+    syntax::{Parsed, children, descendants, is_function, is_one_of},
+};
+
+const MOST_SHOWN: usize = 10;
+const BRANCHES: &str = "if_statement if_expression conditional_expression ternary_expression match_expression switch_statement \
+    switch_expression assert_statement while_statement boolean_operator";
+const NULLS: [&str; 7] = ["null", "NULL", "nullptr", "None", "nil", "undefined", "std::ptr::null()"];
+
+/// A kind of problem argument: the words that name it, and a test of an argument's text.
+type Problem = (&'static str, &'static [&'static str], fn(&str) -> bool);
+
+const PROBLEMS: [Problem; 4] = [
+    ("null", &[" null", " none", " nil ", " undefined "], |text| NULLS.contains(&text)),
+    ("zero", &[" zero", " 0 "], |text| text.parse::<f64>() == Ok(0.0)),
+    ("a negative number", &[" negative "], |text| text.parse::<f64>().is_ok_and(|number| number < 0.0)),
+    ("an empty value", &[" empty "], |text| {
+        ["\"\"", "''", "[]", "{}", "()", "&[]", "vec![]"].contains(&text)
+    }),
+];
+
+pub(super) fn run(subject: &Subject<'_>, parsed: &Parsed) -> Result<CheckResult> {
+    let span = subject.span_in(parsed);
+    let line = parsed.source.lines_around(span, 0);
+    let begins_here =
+        descendants(parsed.root(), |node| Span::from(node).overlaps(line)).into_iter().find(|&node| {
+            is_function(node)
+                && line.contains(Span { start: node.start_byte() as u32, end: node.start_byte() as u32 })
+        });
+    let function = begins_here.or(parsed.around(span).into_iter().find(|&node| is_function(node)));
+    let Some((function, name)) = function.and_then(|function| Some((function, parsed.name_of(function)?)))
+    else {
+        return Ok(open_question(
+            "no_function",
+            "the place is in no named function, so it has no call sites",
+        ));
+    };
+    let (others, complete) = parsed.others_mentioning(subject.materials, name)?;
+    let files: Vec<&Parsed> = [parsed]
+        .into_iter()
+        .chain(
+            others
+                .iter()
+                .filter(|other| !other.calls_of(name).is_empty())
+                .take(subject.settings.max_files - 1),
+        )
+        .collect();
+    let calls: Vec<(&Parsed, Node<'_>)> = files
+        .iter()
+        .flat_map(|&file| file.calls_of(name).into_iter().map(move |call| (file, call)))
+        .collect();
+    let is_unique = complete
+        && [parsed].into_iter().chain(&others).map(|file| file.definitions_of(name).len()).sum::<usize>()
+            == 1;
+
+    let wording = format!("{}{}", subject.choice.wording, implied_words(&subject.finding.cwe));
+    let problems: Vec<_> =
+        PROBLEMS.iter().filter(|(_, words, _)| words.iter().any(|word| wording.contains(word))).collect();
+    let code = if begins_here.is_some() { Span::from(function) } else { line };
+    let mut offending: Vec<Support> = Vec::new();
+    let mut finding = None;
+    for (position, parameter) in parameters(parsed, function).into_iter().enumerate() {
+        let Some(used) = unguarded_use(parsed, function, parameter, code) else { continue };
+        for &(file, call) in calls.iter().filter(|(_, call)| !call.has_error()) {
+            let argument = argument_for(file, call, position, parameter);
+            if let Some((argument, (problem, ..))) = argument
+                .and_then(|argument| Some((argument, problems.iter().find(|it| it.2(file.text(argument)))?)))
+                && does_harm(parsed, used, problem)
+            {
+                offending.push(file.pin(call, Role::Source, format!("passes {problem} as `{parameter}`"))?);
+                finding.get_or_insert((used, parameter, problem, argument));
+            }
+        }
+    }
+    let found = counted(calls.len(), "call site");
+    match finding.filter(|_| is_unique && !function.has_error() && !subject.is_uncertain()) {
+        Some((used, parameter, problem, _)) => {
+            let detail = format!(
+                "`{name}` has {found}, of which {} pass {problem} as `{parameter}`, and nothing checks it first",
+                offending.len()
+            );
+            offending.truncate(MOST_SHOWN);
+            offending.push(parsed.pin(used, Role::Sink, format!("`{parameter}` is used unchecked"))?);
+            Ok(CheckResult::new(Outcome::Passed, "problem_argument", detail)
+                .supported_by(offending)
+                .leaving_open("that those calls are ever made"))
+        }
+        None => {
+            let shown = calls
+                .iter()
+                .take(MOST_SHOWN)
+                .map(|(file, call)| file.pin(*call, Role::Elsewhere, "a call site"))
+                .collect::<Result<Vec<_>>>()?;
+            let why = if offending.is_empty() {
+                "none is seen to pass a problem argument to a parameter that is used unchecked"
+            } else {
+                "it is not certain that they call this function"
+            };
+            Ok(open_question("no_problem_argument", format!("`{name}` has {found}, and {why}"))
+                .showing(shown)
+                .leaving_open("what the calls pass in variables"))
+        }
+    }
+}
+
+fn implied_words(cwe: &[u32]) -> &'static str {
+    match cwe {
+        cwe if cwe.contains(&476) || cwe.contains(&690) => "null ",
+        cwe if cwe.contains(&369) => "zero ",
+        _ => "",
+    }
+}
+
+/// The names of the parameters that a call fills in order.
+fn parameters<'p>(parsed: &'p Parsed, function: Node<'_>) -> Vec<&'p str> {
+    let mut holder = function;
+    while let Some(inner) = holder
+        .child_by_field_name("declarator")
+        .filter(|_| holder.child_by_field_name("parameters").is_none())
+    {
+        holder = inner;
+    }
+    let mut names = Vec::new();
+    for parameter in holder
+        .child_by_field_name("parameters")
+        .map(children)
+        .unwrap_or_default()
+        .into_iter()
+        .filter(|it| it.kind() != "self_parameter")
+    {
+        let identifiers =
+            descendants(parameter, |node| !node.kind().contains("type") || node.kind().starts_with("typed"))
+                .into_iter()
+                .filter(|node| node.kind() == "identifier");
+        // Only Go declares several in one.
+        let count = if parsed.language == crate::language::Language::Go { usize::MAX } else { 1 };
+        let named = parameter.child_by_field_name("name").filter(|_| count == 1);
+        names.extend(named.into_iter().chain(identifiers).take(count).map(|name| parsed.text(name)));
+    }
+    names.retain(|name| !matches!(*name, "self" | "cls"));
+    names
+}
+
+fn argument_for<'t>(file: &Parsed, call: Node<'t>, position: usize, parameter: &str) -> Option<Node<'t>> {
+    let arguments = children(call.child_by_field_name("arguments")?);
+    let named = |argument: &&Node<'t>| argument.kind() == "keyword_argument";
+    let by_name = arguments.iter().filter(named).find(|argument| {
+        argument.child_by_field_name("name").is_some_and(|name| file.text(name) == parameter)
+    });
+    let is_spread = arguments
+        .iter()
+        .any(|argument| argument.kind().contains("splat") || argument.kind().contains("spread"));
+    by_name.map_or(arguments.get(position).copied().filter(|_| !is_spread), |argument| {
+        argument.child_by_field_name("value")
+    })
+}
+
+/// The use of `parameter` in `code`, if it is the first in the function and lies in no branch.
+fn unguarded_use<'t>(parsed: &Parsed, function: Node<'t>, parameter: &str, code: Span) -> Option<Node<'t>> {
+    let body = function.child_by_field_name("body")?;
+    let first = descendants(body, |_| true)
+        .into_iter()
+        .find(|&node| node.kind() == "identifier" && parsed.text(node) == parameter)?;
+    let mut above = std::iter::successors(first.parent(), Node::parent).take_while(|&node| node != function);
+    let is_conditional = |node: Node<'_>| {
+        is_one_of(BRANCHES, node)
+            || node.kind().starts_with("try")
+            || node.kind().starts_with("for")
+            || ["&&", "||", "?."]
+                .iter()
+                .any(|sign| node.kind().ends_with("expression") && parsed.text(node).contains(sign))
+    };
+    let leaves_early = descendants(body, |_| true).iter().any(|node| {
+        node.end_byte() < first.start_byte()
+            && ["return", "throw", "raise"].iter().any(|kind| node.kind().starts_with(kind))
+    });
+    (code.contains(first.into()) && !above.any(is_conditional) && !leaves_early).then(|| first.parent())?
+}
+
+/// Whether the use is one that this kind of argument breaks: a dereference, a division or an index.
+fn does_harm(parsed: &Parsed, used: Node<'_>, problem: &str) -> bool {
+    let kind = used.kind();
+    let is_index = ["subscript", "index_expression", "array_access"].iter().any(|name| kind.contains(name));
+    let is_member = is_one_of(
+        "attribute member_expression field_expression field_access selector_expression method_invocation pointer_expression",
+        used,
+    );
+    let divisor = used.child_by_field_name("right").filter(|right| right.kind() == "identifier");
+    let divides = divisor.is_some()
+        && used.child_by_field_name("operator").is_some_and(|sign| parsed.text(sign).starts_with(['/', '%']));
+    match problem {
+        "null" => is_member || is_index || parsed.text(used).starts_with('*'),
+        "zero" => {
+            divides
+                && children(used).first().is_some_and(|left| {
+                    Some(parsed.text(*left)) != divisor.map(|right| parsed.text(right))
+                        || left.kind() != "identifier"
+                })
+        }
+        _ => is_index,
+    }
+}

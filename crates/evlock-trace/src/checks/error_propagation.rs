@@ -1,0 +1,216 @@
+//! The `error_propagation` check: does a caught error reach anyone, or is it swallowed?
+
+use evlock_core::{CheckResult, Outcome, Result, Role};
+use tree_sitter::Node;
+
+use super::{Subject, open_question};
+use crate::{
+    ir::Span,
+    language::Language,
+    syntax::{Parsed, children, descendants, is_call, is_function, is_one_of},
+};
+
+/// Words by which a finding says that an error is lost, and not that it is handled badly.
+const LOSS: [&str; 12] = [
+    " swallow",
+    " ignor",
+    " silent",
+    " suppress",
+    " discard",
+    " drop",
+    " empty ",
+    " pass ",
+    " continue ",
+    " unchecked ",
+    " not checked",
+    " lost ",
+];
+const THROWS: &str = "throw_statement raise_statement";
+const LEAVES: &str = "return_statement return_expression break_statement continue_statement";
+
+/// Where an error arrives: the code that handles it, and its name there.
+struct Handler<'t> {
+    whole: Node<'t>,
+    body: Option<Node<'t>>,
+    name: Option<String>,
+}
+
+pub(super) fn run(subject: &Subject<'_>, parsed: &Parsed) -> Result<CheckResult> {
+    let span = subject.span_in(parsed);
+    let near = parsed.source.lines_around(span, 2);
+    let mut handlers: Vec<_> = descendants(parsed.root(), |_| true)
+        .into_iter()
+        .filter_map(|node| handler_at(parsed, node))
+        .collect();
+    // The `try` may be reported, or a line inside it.
+    let distance = |handler: &Handler<'_>| {
+        let (own, guarded) = (
+            Span::from(handler.whole),
+            handler.whole.parent().filter(|parent| parent.kind().starts_with("try")).map(Span::from),
+        );
+        let rank =
+            [own.overlaps(span), guarded.is_some_and(|guarded| guarded.overlaps(span)), own.overlaps(near)]
+                .iter()
+                .position(|&holds| holds)?;
+        Some((rank, guarded.unwrap_or(own).end - guarded.unwrap_or(own).start))
+    };
+    let best = handlers.iter().filter_map(distance).min();
+    handlers.retain(|handler| best.is_some() && distance(handler) == best);
+    let [handler] = handlers.as_slice() else {
+        let why = if handlers.is_empty() {
+            "no catch, rejection handler or dropped error is at the place"
+        } else {
+            "several handlers are at the place, and the finding does not say which"
+        };
+        return Ok(open_question("no_handler", why));
+    };
+    let claims_loss = LOSS.iter().any(|word| subject.choice.wording.contains(word))
+        || subject.finding.cwe.iter().any(|cwe| [252, 390, 391, 1069].contains(cwe));
+    let is_sure = !handler.whole.has_error() && !subject.is_uncertain();
+    let statements = handler
+        .body
+        .map(|body| {
+            if body.kind().ends_with("block") || body.kind() == "compound_statement" {
+                statements_of(body)
+            } else {
+                vec![body]
+            }
+        })
+        .unwrap_or_default();
+    let inside: Vec<Node<'_>> =
+        statements.iter().flat_map(|&statement| descendants(statement, |_| true)).collect();
+    let names_error = |node: Node<'_>| {
+        descendants(node, |_| true).iter().any(|part| Some(parsed.text(*part)) == handler.name.as_deref())
+    };
+    let passes_on = |statement: &Node<'_>| {
+        is_one_of(THROWS, *statement)
+            || matches!(parsed.language, Language::Go | Language::Rust)
+                && parsed.text(*statement).starts_with("return")
+                && names_error(*statement)
+    };
+    let rethrow = statements.iter().find(|statement| passes_on(statement)).filter(|rethrow| {
+        inside.iter().all(|node| node.start_byte() >= rethrow.start_byte() || !is_one_of(LEAVES, *node))
+    });
+    let pin = |node, role, note: &str| parsed.pin(node, role, note);
+
+    if let Some(&rethrow) = rethrow {
+        let spans = [
+            pin(handler.whole, Role::Source, "the error is caught")?,
+            pin(rethrow, Role::Safe, "and always passed on")?,
+        ];
+        let detail = "the handler always passes the error on to its caller";
+        return Ok(match claims_loss && is_sure && best.is_some_and(|best| best.0 < 2) {
+            true => CheckResult::new(Outcome::Failed, "propagated", detail)
+                .supported_by(spans)
+                .leaving_open("what the callers then do with it"),
+            false => open_question("propagated", detail).showing(spans),
+        });
+    }
+    let acts = |node: &&Node<'_>| {
+        is_call(**node)
+            || is_one_of(THROWS, **node)
+            || node.kind() == "macro_invocation"
+            || node.kind().contains("assignment")
+            || Some(parsed.text(**node)) == handler.name.as_deref()
+    };
+    if let Some(&action) = inside.iter().find(acts) {
+        let logs = ["log", "print", "console", "warn", "trace"]
+            .iter()
+            .any(|word| parsed.text(action).to_lowercase().contains(word));
+        let detail = if logs {
+            "the error reaches a log, and no caller"
+        } else {
+            "the handler acts on the error, and does not always pass it on"
+        };
+        return Ok(open_question(if logs { "logged" } else { "handled" }, detail).showing([pin(
+            action,
+            Role::Step,
+            "the handler does this",
+        )?]));
+    }
+    let spans = [pin(handler.whole, Role::Sink, "the error is dropped here")?];
+    let detail = "the error is swallowed: it reaches no caller, log or user";
+    // In Go and Rust only a signature shows that what is dropped is an error.
+    let is_error = handler.body.is_some() || returns_error(subject, parsed, handler.whole)?;
+    Ok(match claims_loss && is_sure && is_error {
+        true => CheckResult::new(Outcome::Passed, "swallowed", detail)
+            .supported_by(spans)
+            .leaving_open("that the error can occur, or that losing it does harm"),
+        false if is_error => {
+            open_question("swallowed", format!("{detail}; the finding claims something else of it"))
+                .showing(spans)
+        }
+        false => open_question("dropped", "a result is dropped here, and it is not known to be an error")
+            .showing(spans),
+    })
+}
+
+fn statements_of(block: Node<'_>) -> Vec<Node<'_>> {
+    children(block)
+        .into_iter()
+        .flat_map(|child| if child.kind() == "statement_list" { children(child) } else { vec![child] })
+        .collect()
+}
+
+fn handler_at<'t>(parsed: &Parsed, node: Node<'t>) -> Option<Handler<'t>> {
+    let field = |name| node.child_by_field_name(name);
+    let last_identifier = |within: Node<'t>| {
+        descendants(within, |_| true)
+            .into_iter()
+            .rfind(|part| part.kind() == "identifier")
+            .map(|name| parsed.text(name).to_owned())
+    };
+    let handler = |body, name| Some(Handler { whole: node, body, name });
+    match node.kind() {
+        "catch_clause" | "except_clause" => {
+            let (body, head) =
+                children(node).split_last().map(|(body, head)| (*body, head.first().copied()))?;
+            handler(Some(body), head.and_then(last_identifier))
+        }
+        "call_expression" if parsed.callee_of(node) == "catch" => {
+            let callback =
+                children(field("arguments")?).into_iter().find(|&argument| is_function(argument))?;
+            let name = callback
+                .child_by_field_name("parameters")
+                .or(callback.child_by_field_name("parameter"))
+                .and_then(last_identifier);
+            Some(Handler { whole: callback, body: callback.child_by_field_name("body"), name })
+        }
+        "if_statement" if parsed.language == Language::Go => {
+            let name = parsed.text(field("condition")?).strip_suffix("!= nil")?.trim();
+            name.to_lowercase().contains("err").then(|| handler(field("consequence"), Some(name.into())))?
+        }
+        "match_arm" if parsed.text(field("pattern")?).starts_with("Err(") => {
+            handler(field("value"), last_identifier(field("pattern")?).filter(|name| name != "Err"))
+        }
+        "assignment_statement" | "short_var_declaration" | "let_declaration" => {
+            let (target, value) = (field("left").or(field("pattern"))?, field("right").or(field("value"))?);
+            let is_dropped = parsed.text(target).rsplit(',').next().is_some_and(|last| last.trim() == "_");
+            (is_dropped && descendants(value, |_| true).iter().take(2).any(|&part| is_call(part)))
+                .then(|| handler(None, None))?
+        }
+        _ => None,
+    }
+}
+
+/// Whether the dropped call is of a function of the project whose last result is an error.
+fn returns_error(subject: &Subject<'_>, parsed: &Parsed, statement: Node<'_>) -> Result<bool> {
+    let Some(call) = descendants(statement, |_| true).into_iter().find(|&node| is_call(node)) else {
+        return Ok(false);
+    };
+    let name = parsed.callee_of(call);
+    let (others, _) = parsed.others_mentioning(subject.materials, name)?;
+    let results: Vec<bool> = ([parsed].into_iter().chain(&others))
+        .flat_map(|file| {
+            file.definitions_of(name).into_iter().map(|function| {
+                let result =
+                    function.child_by_field_name("result").or(function.child_by_field_name("return_type"));
+                result.is_some_and(|result| {
+                    file.text(result).trim_end_matches(')').ends_with("error")
+                        || file.text(result).contains("Result")
+                })
+            })
+        })
+        .collect();
+    Ok(!results.is_empty() && results.iter().all(|&is_error| is_error))
+}

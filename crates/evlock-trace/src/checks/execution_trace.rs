@@ -1,0 +1,153 @@
+//! The `execution_trace` check: does untrusted input reach the dangerous call?
+
+use std::sync::LazyLock;
+
+use evlock_core::{CheckResult, Effort, LineRange, Outcome, Place, Result, Role, Support, Trace};
+use regex::Regex;
+use typed_arena::Arena;
+
+use super::{Subject, open_question, reading_effort};
+use crate::{
+    flow::{Conclusion, Target, Tracer},
+    language::Language,
+    program::{Program, Site},
+};
+
+const MOST_OTHER_PLACES: usize = 4;
+
+static HINTED_LINE: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?i-u)(?:([\w./-]+\.[a-z]+)(?::|#L)|\blines? |\bL)([0-9]{1,7})\b").expect("a valid pattern")
+});
+
+pub(super) fn run(subject: &Subject<'_>) -> Result<CheckResult> {
+    let path = &subject.location.source;
+    match Language::of(path) {
+        None if subject.choice.has_category => return Ok(subject.unparsed("has no grammar")),
+        None => {
+            return super::pattern_search::run(subject)
+                .map(|result| CheckResult::new(Outcome::Inconclusive, "no_category", result.detail));
+        }
+        Some(language) if !language.has_data_flow() => {
+            return Ok(open_question("no_data_flow", "data flow is not traced in C, C++ or Rust"));
+        }
+        Some(_) => {}
+    }
+    let hinted = hinted_places(subject)?;
+    let arena = Arena::new();
+    let program = Program::new(subject.materials, &subject.settings.cache, &arena);
+    let result = match program.unit(path) {
+        Ok(_) => trace(subject, &program, &hinted),
+        Err(why) => subject.unparsed(&why),
+    };
+    program.finish().map(|()| result)
+}
+
+/// The lines that the finding's own hint says to look at.
+fn hinted_places(subject: &Subject<'_>) -> Result<Vec<Support>> {
+    let mut places = Vec::new();
+    for found in HINTED_LINE
+        .captures_iter(subject.finding.verification_hint.as_ref().map_or("", |hint| &hint.0))
+        .take(MOST_OTHER_PLACES)
+    {
+        let own = &subject.location.source;
+        let path = found.get(1).map(|path| path.as_str()).filter(|path| !own.ends_with(path)).unwrap_or(own);
+        if let (Ok(file), Some(lines)) = (
+            subject.materials.file(Place::Repository, path)?,
+            LineRange::reported(found[2].parse().ok(), None),
+        ) && let Some(range) = file.lines(lines)?
+        {
+            places.push(file.pin(range, Role::Location)?);
+        }
+    }
+    Ok(places)
+}
+
+fn trace<'a>(subject: &'a Subject<'_>, program: &Program<'a>, hinted: &[Support]) -> CheckResult {
+    let site_of = |span: &Support| {
+        let unit = program.unit(&span.source).ok()?;
+        let whole = unit.source.span_of(span.range());
+        let text = unit.source.at(whole);
+        let start = whole.start + (text.len() - text.trim_start().len()) as u32;
+        Some(Site {
+            unit,
+            span: if text.trim().is_empty() {
+                whole
+            } else {
+                crate::ir::Span { start, end: start + text.trim().len() as u32 }
+            },
+        })
+    };
+    let Some(reported) = site_of(subject.location).filter(|_| subject.pinned.code != "whole_file") else {
+        return open_question("no_line", "the finding gives no line to trace from");
+    };
+    let others = || hinted.iter().chain(subject.others.iter().copied()).take(MOST_OTHER_PLACES);
+    let hints: Vec<Site<'a>> = others().filter_map(site_of).collect();
+    // The author's other places are part of the claim. A reviewer's only say where to look for callers.
+    let own_places = others()
+        .filter(|span| span.role == Role::Location)
+        .filter_map(site_of)
+        .filter(|site| site.unit.language == reported.unit.language);
+    let exact = subject.finding.locations.first().is_some_and(|location| location.columns.is_some())
+        && subject.pinned.code == "pinned";
+    let rules = subject.settings.models.of(reported.unit.language);
+    let mut attempts = Vec::new();
+    for site in [reported].into_iter().chain(own_places) {
+        let target = Target {
+            site,
+            exact: exact && site == reported,
+            uncertain: subject.is_uncertain(),
+            classes: subject.choice.classes.clone(),
+        };
+        let mut tracer = Tracer::new(
+            program,
+            &rules,
+            &target,
+            subject.settings.max_files,
+            &subject.finding.entry_points,
+            &hints,
+        );
+        let conclusion = tracer.trace();
+        let is_path = matches!(conclusion, Conclusion::Path { .. });
+        attempts.push((conclusion, tracer.files, tracer.exhausted));
+        if is_path {
+            break;
+        }
+    }
+    // A path at any of the places supports the finding. To refute it, all must be safe.
+    attempts.sort_by_key(|(conclusion, ..)| match conclusion {
+        Conclusion::Path { .. } => 0,
+        Conclusion::Open(_) => 1,
+        Conclusion::Safe { .. } => 2,
+    });
+    let (conclusion, files, exhausted) = attempts.swap_remove(0);
+    let mut trace = Trace::new(Effort::Manual, files.iter().map(ToString::to_string).collect());
+    let pin = |hops: Vec<crate::flow::Mark<'a>>| -> Vec<Support> {
+        hops.into_iter().filter_map(|hop| Some(program.pin(hop.site, hop.role)?.noted(hop.note))).collect()
+    };
+    let mut result = match conclusion {
+        Conclusion::Path { why, hops, conditions, effort } => {
+            (trace.trigger_conditions, trace.effort_to_reproduce) = (conditions, effort);
+            (CheckResult::new(Outcome::Passed, "path", why).supported_by(pin(hops)))
+                .leaving_open("that it can be exploited: nothing was run, and middleware, proxies and configuration were not read")
+                .next("fix it, or reproduce it under the trigger conditions")
+        }
+        Conclusion::Safe { why, hops } => {
+            trace.effort_to_reproduce = reading_effort(files.len());
+            (CheckResult::new(Outcome::Failed, "safe", why).supported_by(pin(hops)))
+                .leaving_open("that the code has no other fault, or that reflection and code outside the repository change nothing")
+        }
+        Conclusion::Open(stop)
+            if exhausted && !stop.from_input || exhausted && stop.why.contains("budget") =>
+        {
+            trace.budget_exhausted = true;
+            open_question("budget_exhausted", stop.why)
+                .showing(pin(stop.hops))
+                .next("raise --max-files, or follow the partial path by hand")
+        }
+        Conclusion::Open(stop) => open_question("not_traced", stop.why)
+            .showing(pin(stop.hops))
+            .next("read the code, or teach evlock the library with --models"),
+    };
+    result.trace = Some(trace);
+    result
+}

@@ -1,0 +1,162 @@
+//! The `hotpath_analysis` check: does the place run in a loop or for each request, itself or through callers?
+
+use evlock_core::{CheckResult, Outcome, Result, Role, Support};
+use tree_sitter::Node;
+
+use super::{Subject, open_question};
+use crate::{
+    ir::Span,
+    syntax::{Parsed, is_call, is_function, is_one_of},
+};
+
+const LOOPS: &str = "for_statement for_in_statement enhanced_for_statement for_range_loop while_statement do_statement for_expression \
+    while_expression loop_expression list_comprehension set_comprehension dictionary_comprehension generator_expression";
+const ITERATORS: [&str; 8] =
+    ["forEach", "map", "flatMap", "filter", "reduce", "for_each", "each", "filter_map"];
+/// What the head of a request handler has in it.
+const HANDLER_SIGNS: [&str; 16] = [
+    "(req,",
+    "(req:",
+    "(request)",
+    "(request,",
+    "self, request",
+    ".route(",
+    "Mapping",
+    "HttpServletRequest",
+    "http.Request",
+    "gin.Context",
+    "echo.Context",
+    "@app.get",
+    "@app.post",
+    "@router.",
+    "@GET",
+    "@POST",
+];
+const DEEPEST_CALLER: usize = 4;
+
+struct Search<'s> {
+    subject: &'s Subject<'s>,
+    /// Whether the finding speaks of a loop, so that a request handler is not enough.
+    needs_loop: bool,
+    files: Vec<String>,
+    seen: Vec<String>,
+    exhausted: bool,
+}
+
+pub(super) fn run(subject: &Subject<'_>, parsed: &Parsed) -> Result<CheckResult> {
+    let needs_loop = [" loop", " n+1", " iteration", " quadratic"]
+        .iter()
+        .any(|word| subject.choice.wording.contains(word));
+    let mut search = Search {
+        subject,
+        needs_loop,
+        files: vec![subject.location.source.clone()],
+        seen: Vec::new(),
+        exhausted: false,
+    };
+    let Some((mut hops, what)) =
+        search.reason(parsed, subject.span_in(parsed), 0)?.filter(|_| !subject.is_uncertain())
+    else {
+        let wanted = if needs_loop { "loop" } else { "loop or request handler" };
+        let mut result = open_question(
+            if search.exhausted { "budget_exhausted" } else { "not_hot" },
+            format!("no {wanted} was found around the place or its callers"),
+        );
+        let mut trace = evlock_core::Trace::new(evlock_core::Effort::Manual, search.files);
+        trace.budget_exhausted = search.exhausted;
+        result.trace = Some(trace);
+        return Ok(result);
+    };
+    let how = if hops.len() > 1 { "through its callers" } else { "directly" };
+    let mut location = subject.location.clone().noted("so this runs each time");
+    location.role = Role::Sink;
+    hops.push(location);
+    Ok((CheckResult::new(Outcome::Passed, "hot", format!("the place runs {what}, {how}")).supported_by(hops))
+        .leaving_open("what it costs, or how often it really runs: nothing was measured"))
+}
+
+impl Search<'_> {
+    /// The loop or handler that repeats `span`, and then each call on the way down to it.
+    fn reason(
+        &mut self,
+        parsed: &Parsed,
+        span: Span,
+        depth: usize,
+    ) -> Result<Option<(Vec<Support>, &'static str)>> {
+        let around = parsed.around(span);
+        for (index, &node) in around.iter().enumerate() {
+            if node.is_error() {
+                return Ok(None);
+            }
+            // What a loop runs over is evaluated once.
+            let once = ["right", "value", "initializer", "init"]
+                .iter()
+                .filter_map(|field| node.child_by_field_name(field))
+                .any(|part| Span::from(part).contains(span));
+            let iterates = is_function(node)
+                && around
+                    .get(index + 2)
+                    .is_some_and(|&call| is_call(call) && ITERATORS.contains(&parsed.callee_of(call)));
+            if is_one_of(LOOPS, node) && !once || iterates {
+                return Ok(Some((vec![parsed.pin(node, Role::Source, "a loop")?], "in a loop")));
+            }
+            if is_function(node) {
+                let whole = around
+                    .get(index + 1)
+                    .filter(|parent| parent.kind() == "decorated_definition")
+                    .unwrap_or(&node);
+                let head = parsed.source.at(Span {
+                    start: whole.start_byte() as u32,
+                    end: node.child_by_field_name("body").unwrap_or(node).start_byte() as u32,
+                });
+                if !self.needs_loop && HANDLER_SIGNS.iter().any(|sign| head.contains(sign)) {
+                    return Ok(Some((
+                        vec![parsed.pin(*whole, Role::Source, "a request handler")?],
+                        "for each request",
+                    )));
+                }
+                if parsed.name_of(node).is_some() {
+                    return self.through_callers(parsed, node, head, depth);
+                }
+            }
+        }
+        Ok(None)
+    }
+
+    fn through_callers(
+        &mut self,
+        parsed: &Parsed,
+        function: Node<'_>,
+        head: &str,
+        depth: usize,
+    ) -> Result<Option<(Vec<Support>, &'static str)>> {
+        let name = parsed.name_of(function).unwrap_or_default();
+        let is_cached = head.to_lowercase().contains("cache") && head.contains('@');
+        if depth >= DEEPEST_CALLER || is_cached || self.seen.iter().any(|seen| seen == name) {
+            return Ok(None);
+        }
+        self.seen.push(name.into());
+        let (others, complete) = parsed.others_mentioning(self.subject.materials, name)?;
+        let files = || [parsed].into_iter().chain(&others);
+        // With two functions of one name, a call may be of the other.
+        if !complete || files().map(|file| file.definitions_of(name).len()).sum::<usize>() != 1 {
+            return Ok(None);
+        }
+        for (file, call) in
+            files().flat_map(|file| file.calls_of(name).into_iter().map(move |call| (file, call)))
+        {
+            if !self.files.iter().any(|read| read == file.file.source()) {
+                self.exhausted |= self.files.len() >= self.subject.settings.max_files;
+                if self.exhausted {
+                    continue;
+                }
+                self.files.push(file.file.source().into());
+            }
+            if let Some((mut hops, what)) = self.reason(file, call.into(), depth + 1)? {
+                hops.push(file.pin(call, Role::Step, format!("calls `{name}`"))?);
+                return Ok(Some((hops, what)));
+            }
+        }
+        Ok(None)
+    }
+}

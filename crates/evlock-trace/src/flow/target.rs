@@ -1,0 +1,182 @@
+//! Ties a reported place to the sinks that it is about. It may name the sink, the line that builds
+//! the sink's argument, or the source, and it may be a line or two off.
+
+use crate::{
+    ir::{Function, Span, Unit},
+    machine::{
+        Hit, Run,
+        value::{Change, Hop, Id, Kind},
+    },
+    models::Class,
+    program::Site,
+};
+
+/// How many lines off a reviewer may be.
+const SLACK: usize = 3;
+
+/// How a sink is tied to the reported place, closest first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Tie {
+    /// It is there, or the call there leads to it.
+    At,
+    /// Its argument passes through there.
+    Through,
+    Near,
+    /// It is in the same function, whose header or some line without code was reported.
+    InFunction,
+}
+
+pub(crate) struct Target<'a> {
+    pub site: Site<'a>,
+    /// Whether a scanner gave its columns.
+    pub exact: bool,
+    /// Whether the place is in doubt, so that nothing may be refuted at it.
+    pub uncertain: bool,
+    /// The classes that the finding claims; none if it names no class.
+    pub classes: Vec<&'static Class>,
+}
+
+/// The function to evaluate for `span`: the innermost that is not written inside a call.
+pub(super) fn root_of(unit: &Unit, span: Span) -> Option<&Function> {
+    let point = Span { start: span.start, end: span.start };
+    let holds = |function: &Function| function.span.contains(point) && function.span.end > span.start;
+    unit.index
+        .functions
+        .iter()
+        .filter(|outline| !outline.inline)
+        .map(|outline| &*outline.function)
+        .find(|function| holds(function))
+}
+
+impl<'a> Target<'a> {
+    pub(super) fn near(&self) -> Span {
+        self.site.unit.source.lines_around(self.site.span, SLACK)
+    }
+
+    /// The function that the finding is about. One that begins on the reported line counts, and so
+    /// does the nearest when a line between functions was reported.
+    pub(super) fn root(&self) -> Option<&'a Function> {
+        let Site { unit, span } = self.site;
+        let named = || {
+            unit.index.functions.iter().filter(|outline| !outline.inline).map(|outline| &*outline.function)
+        };
+        let first_line = unit.source.lines_around(Span { start: span.start, end: span.start }, 0);
+        let begins_here = named().rfind(|function| {
+            span.start <= function.span.start && function.span.start < first_line.end.min(span.end)
+        });
+        let around = root_of(unit, span);
+        let nearest = || {
+            let distance = |function: &&Function| {
+                function.span.start.abs_diff(span.end).min(function.span.end.abs_diff(span.start))
+            };
+            named()
+                .filter(|function| function.span.overlaps(self.near()) && !function.span.contains(span))
+                .min_by_key(distance)
+        };
+        begins_here
+            .filter(|_| !self.exact || around.is_none())
+            .or_else(|| {
+                (!self.exact && !self.is_code() && unit.around(span).next().is_none()).then(nearest)?
+            })
+            .or(around)
+    }
+
+    /// Whether the reported line has anything on it but a comment or a bracket.
+    fn is_code(&self) -> bool {
+        let text = self.site.text().trim();
+        text.contains(char::is_alphanumeric)
+            && !["//", "#", "/*", "*"].iter().any(|comment| text.starts_with(comment))
+    }
+
+    /// Whether the code of `site` itself is at `span`, and not just a function written inside it.
+    fn touches(&self, site: Site<'a>, span: Span) -> bool {
+        let hides = |function: Span| {
+            site.span.contains(function)
+                && function.contains(span)
+                && !span.contains(Span { start: function.start, end: function.start })
+        };
+        site.is_in(self.site.unit)
+            && site.span.overlaps(span)
+            && !site.unit.index.functions.iter().any(|outline| hides(outline.function.span))
+    }
+
+    pub(super) fn is_at(&self, site: Site<'a>) -> bool {
+        self.touches(site, self.site.span)
+    }
+
+    pub(super) fn is_near(&self, site: Site<'a>) -> bool {
+        site.is_in(self.site.unit) && self.touches(site, self.near())
+    }
+
+    pub(super) fn flows_through(&self, run: &Run<'a>, value: Id) -> bool {
+        run.graph.stems_from(value, |value| value.site.is_some_and(|site| self.is_at(site)))
+    }
+
+    pub(super) fn claims(&self, class: &str) -> bool {
+        self.classes.iter().any(|claimed| claimed.name == class)
+    }
+
+    /// Whether a sink of this class is what the finding means.
+    pub(super) fn means(&self, hit: &Hit<'a>, class: &Class) -> bool {
+        let is_particular = !hit.loose && !class.only_if_claimed;
+        self.claims(hit.class)
+            || class.custom
+            || is_particular
+                && (self.classes.is_empty() || self.classes.iter().any(|claimed| claimed.kin.fit(hit.class)))
+    }
+
+    pub(super) fn tie(&self, run: &Run<'a>, hit: &Hit<'a>) -> Option<Tie> {
+        let sites = || {
+            [hit.site]
+                .into_iter()
+                .chain(hit.stack.iter().copied().filter(|&call| !self.is_whole_function(call)))
+        };
+        if sites().chain(hit.uses.iter().copied()).any(|site| self.is_at(site)) {
+            return Some(Tie::At);
+        }
+        if hit.exposures.iter().any(|exposure| self.flows_through(run, exposure.value)) {
+            return Some(Tie::Through);
+        }
+        let built_near = |value: Id| {
+            run.graph.stems_from(value, |value| {
+                matches!(
+                    value.kind,
+                    Kind::Derived(_, Change::Joined) | Kind::Source(_) | Kind::Step(_, Hop::Assigned(_))
+                ) && value.site.is_some_and(|site| self.is_near(site))
+            })
+        };
+        let function =
+            self.site.unit.around(self.site.span).next().map(|outline| &*outline.function).or(self.root());
+        let is_inside = |site: Site<'a>| {
+            site.is_in(self.site.unit) && function.is_some_and(|function| function.span.contains(site.span))
+        };
+        let is_header = self
+            .root()
+            .and_then(|root| root.body.as_ref())
+            .is_some_and(|body| self.site.span.start <= body.span.start);
+        if self.exact {
+            return (is_header && sites().any(is_inside)).then_some(Tie::InFunction);
+        }
+        // At the top level of a file, a line near one handler may belong to the next.
+        let is_near = sites().any(|site| self.is_near(site))
+            || hit.exposures.iter().any(|exposure| built_near(exposure.value));
+        if is_near && (function.is_none() || sites().any(is_inside)) {
+            return Some(Tie::Near);
+        }
+        sites().any(is_inside).then_some(Tie::InFunction)
+    }
+
+    /// The call that a run starts with has the span of its function.
+    fn is_whole_function(&self, call: Site<'a>) -> bool {
+        call.unit.index.functions.iter().any(|outline| outline.function.span == call.span)
+    }
+
+    /// Whether a sink anywhere in the function can be what was meant.
+    pub(super) fn names_function(&self) -> bool {
+        !self.is_code()
+            || self
+                .root()
+                .and_then(|root| root.body.as_ref())
+                .is_some_and(|body| self.site.span.start <= body.span.start)
+    }
+}

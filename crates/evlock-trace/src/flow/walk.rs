@@ -1,0 +1,405 @@
+//! The backward walk: from a value at a sink to all that it can come from.
+
+use std::rc::Rc;
+
+use rustc_hash::FxHashSet;
+
+use super::context::{Placement, placement};
+use crate::{
+    charset::Charset,
+    ir::Name,
+    machine::{
+        Exposure, Graph,
+        value::{Change, Fact, Hop, Id, Kept, Kind, Limit},
+    },
+    models::Class,
+    program::Site,
+};
+
+const MOST_VISITS: usize = 200_000;
+const DEEPEST: usize = 5000;
+
+/// Why the walk cannot say that a value is safe, or that input reaches it.
+#[derive(Clone)]
+pub(super) struct Doubt {
+    pub why: String,
+    /// The nodes from the sink back to where the walk stopped.
+    pub trail: Vec<Id>,
+    /// Whether the trail ends at untrusted input.
+    pub from_input: bool,
+}
+
+/// What makes one way to the sink safe.
+#[derive(Clone)]
+pub(super) struct Safety {
+    pub node: Id,
+    pub why: String,
+    /// Guards and sanitisers explain more than constants, and a constant kept in a variable more
+    /// than one written at the sink.
+    pub weight: usize,
+}
+
+/// All that a walk found.
+#[derive(Default)]
+pub(super) struct Walked<'a> {
+    /// The nodes from the sink back to untrusted input.
+    pub path: Option<Vec<Id>>,
+    pub doubt: Option<Doubt>,
+    /// Files that would have to be entered, with the trail to each.
+    pub needs: Vec<(Name, Vec<Id>)>,
+    /// A trail that ends at a parameter of the outermost function.
+    pub parameter: Option<Vec<Id>>,
+    pub safe: Vec<Safety>,
+    pub shared: Vec<Rc<Kept<'a>>>,
+}
+
+impl Walked<'_> {
+    pub fn is_clean(&self) -> bool {
+        self.path.is_none() && self.doubt.is_none() && self.needs.is_empty() && self.parameter.is_none()
+    }
+
+    pub fn sees_input(&self) -> bool {
+        self.path.is_some() || self.doubt.as_ref().is_some_and(|doubt| doubt.from_input)
+    }
+}
+
+/// What has happened to the data between the node being visited and the sink.
+#[derive(Clone, Copy, Default)]
+struct Mode {
+    /// Why input found from here may be harmless, as an index into the walker's reasons.
+    doubt: Option<usize>,
+    /// Whether nothing found from here can settle anything, since an unknown call lies between.
+    hopeless: bool,
+    needs_structure: bool,
+    decoded: bool,
+    /// Whether escaping for HTML text would not be enough where the data lands.
+    unescapable: bool,
+    /// Whether the trail has yet to pass through the reported place.
+    astray: bool,
+}
+
+/// How much a fact protects against this class.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+enum Strength {
+    None,
+    Doubt,
+    Pending(Name),
+    Safe,
+}
+
+pub(super) struct Walker<'g, 'a> {
+    graph: &'g Graph<'a>,
+    class: &'g Class,
+    metacharacters: Charset,
+    /// The reported place, if a path counts only by passing through it.
+    through: Option<&'g dyn Fn(Site<'a>) -> bool>,
+    /// Additions made after this node do not reach the sink.
+    moment: Id,
+    facts: Vec<(Id, Id, Strength)>,
+    reasons: Vec<String>,
+    seen: FxHashSet<(Id, [bool; 6], u64)>,
+    trail: Vec<Id>,
+    depth: usize,
+    found: Walked<'a>,
+}
+
+impl<'g, 'a> Walker<'g, 'a> {
+    pub fn new(
+        graph: &'g Graph<'a>,
+        class: &'g Class,
+        moment: Id,
+        through: Option<&'g dyn Fn(Site<'a>) -> bool>,
+    ) -> Self {
+        let (facts, reasons, seen, trail, found) = Default::default();
+        Self {
+            graph,
+            class,
+            metacharacters: Charset::of_text(&class.metacharacters),
+            through,
+            moment,
+            facts,
+            reasons,
+            seen,
+            trail,
+            depth: 0,
+            found,
+        }
+    }
+
+    pub fn walk(mut self, exposures: &[Exposure], facts: &[Fact<'a>]) -> Walked<'a> {
+        self.add_facts(facts);
+        for exposure in exposures {
+            let mode = Mode {
+                needs_structure: exposure.needs_structure,
+                astray: self.through.is_some(),
+                ..Mode::default()
+            };
+            let mode = exposure.doubt.map_or(mode, |why| self.doubting(mode, why));
+            self.visit(exposure.value, mode);
+        }
+        self.found
+    }
+
+    fn doubting(&mut self, mode: Mode, why: impl Into<String>) -> Mode {
+        if mode.doubt.is_some() {
+            return mode;
+        }
+        self.reasons.push(why.into());
+        Mode { doubt: Some(self.reasons.len() - 1), ..mode }
+    }
+
+    fn add_facts(&mut self, facts: &[Fact<'a>]) {
+        for fact in facts {
+            let strength = self.strength(&fact.limit);
+            if strength != Strength::None
+                && !self
+                    .facts
+                    .iter()
+                    .any(|known| (known.0, known.1) == (fact.subject, fact.by) && known.2 >= strength)
+            {
+                self.facts.push((fact.subject, fact.by, strength));
+            }
+        }
+    }
+
+    fn strength(&mut self, limit: &Limit<'a>) -> Strength {
+        let doubt_if = |doubted| if doubted && !self.class.custom { Strength::Doubt } else { Strength::None };
+        match limit {
+            Limit::Empty if !self.class.custom => Strength::Safe,
+            Limit::Among(other) if self.depth < 2 && !self.class.custom => {
+                let mut inner = Walker::new(self.graph, self.class, self.moment, None);
+                inner.depth = self.depth + 1;
+                let list =
+                    inner.walk(&[Exposure { value: *other, doubt: None, needs_structure: false }], &[]);
+                match (list.is_clean(), list.needs.first()) {
+                    (true, _) => {
+                        self.found.shared.extend(list.shared);
+                        Strength::Safe
+                    }
+                    // A value that an attacker also chooses limits nothing.
+                    _ if list.path.is_some() => Strength::None,
+                    (_, Some((file, _))) => Strength::Pending(file.clone()),
+                    (_, None) => Strength::Doubt,
+                }
+            }
+            Limit::Only(allowed) if self.class.safe_without && !allowed.meets(self.metacharacters) => {
+                Strength::Safe
+            }
+            Limit::SafeFor(classes) if self.class.is_among(classes) => Strength::Safe,
+            Limit::Empty => Strength::None,
+            Limit::Lacks(excluded) => doubt_if(excluded.meets(self.metacharacters)),
+            Limit::Prefixed => doubt_if(self.class.prefix_defends),
+            Limit::Among(_) | Limit::Only(_) | Limit::SafeFor(_) | Limit::Checked => doubt_if(true),
+            Limit::Pending(file) => Strength::Pending(file.clone()),
+            Limit::Either(both) => self.strength(&both.0).min(self.strength(&both.1)),
+        }
+    }
+
+    fn note_doubt(&mut self, why: String, from_input: bool) {
+        if self.found.doubt.as_ref().is_none_or(|known| from_input && !known.from_input) {
+            self.found.doubt = Some(Doubt { why, trail: self.trail.clone(), from_input });
+        }
+    }
+
+    fn note_safe(&mut self, node: Id, why: String, weight: usize) {
+        if self.found.safe.len() < 200 {
+            self.found.safe.push(Safety { node, why, weight });
+        }
+    }
+
+    fn note_need(&mut self, file: &Name, mode: Mode) {
+        if !mode.hopeless && self.found.needs.iter().all(|(known, _)| known != file) {
+            self.found.needs.push((file.clone(), self.trail.clone()));
+        }
+    }
+
+    fn visit(&mut self, id: Id, mut mode: Mode) {
+        if self.found.path.is_some() {
+            return;
+        }
+        if self.seen.len() > MOST_VISITS || self.trail.len() > DEEPEST {
+            return self.note_doubt("the data has too many ways to the sink to follow".into(), false);
+        }
+        let value = &self.graph[id];
+        mode.astray &= !value.site.zip(self.through).is_some_and(|(site, is_reported)| is_reported(site));
+        let guards = self.facts.iter().fold(0u64, |hash, fact| {
+            hash.wrapping_mul(31).wrapping_add(u64::from(fact.0.0) << 32 | u64::from(fact.1.0))
+        });
+        let flags = [
+            mode.doubt.is_some(),
+            mode.hopeless,
+            mode.needs_structure,
+            mode.decoded,
+            mode.unescapable,
+            mode.astray,
+        ];
+        if !self.seen.insert((id, flags, guards)) {
+            return;
+        }
+        self.trail.push(id);
+        let guard =
+            self.facts.iter().filter(|fact| fact.0 == value.identity).max_by_key(|fact| &fact.2).cloned();
+        match guard.filter(|_| value.constant.is_none()) {
+            Some((_, by, Strength::Safe))
+                if !mode.decoded
+                    || matches!(self.graph[by].kind, Kind::Test(..)) && self.is_exact_guard(by) =>
+            {
+                self.note_safe(by, "this check lets only harmless values through".into(), 1000);
+            }
+            Some((_, by, strength)) => {
+                if let Strength::Pending(file) = &strength {
+                    self.note_need(file, mode);
+                }
+                let place =
+                    self.graph[by].site.map(|site| format!(" in {}", super::place(site))).unwrap_or_default();
+                let mode = self.doubting(mode, format!("it passes a check{place} that may reject an attack"));
+                self.expand(id, mode);
+            }
+            None => self.expand(id, mode),
+        }
+        self.trail.pop();
+    }
+
+    /// A check against constants still holds after decoding; one on characters may have let `%` in.
+    fn is_exact_guard(&self, test: Id) -> bool {
+        self.graph[test].kind.inputs().len() > 1
+    }
+
+    fn visit_all(&mut self, inputs: &[Id], mode: Mode) {
+        inputs.iter().for_each(|&input| self.visit(input, mode));
+    }
+
+    fn expand(&mut self, id: Id, mode: Mode) {
+        let (graph, value) = (self.graph, &self.graph[id]);
+        match &value.kind {
+            Kind::Literal | Kind::Trusted => {
+                let variables = self
+                    .trail
+                    .iter()
+                    .filter(|&&node| {
+                        matches!(graph[node].kind, Kind::Step(_, Hop::Assigned(_) | Hop::Returned))
+                    })
+                    .count();
+                let why =
+                    if matches!(value.kind, Kind::Literal) { "a constant" } else { "not set by a client" };
+                self.note_safe(id, why.into(), variables);
+            }
+            Kind::Source(origin) => match mode.doubt {
+                _ if mode.needs_structure && !origin.structured => {
+                    self.note_doubt("it is text, which this sink takes as data".into(), true)
+                }
+                Some(why) => self.note_doubt(self.reasons[why].clone(), true),
+                None if mode.astray => {
+                    self.note_doubt("it does not pass through the reported place".into(), true)
+                }
+                None => self.found.path = Some(self.trail.clone()),
+            },
+            Kind::Parameter if !mode.hopeless => {
+                drop(self.found.parameter.get_or_insert_with(|| self.trail.clone()))
+            }
+            Kind::Library | Kind::Import(..) => {
+                let name = value.path.as_ref().map_or("a library", |path| &path.segment);
+                self.note_doubt(format!("the value comes from `{name}`, which is not modelled"), false);
+            }
+            Kind::Unknown(what, inputs) => {
+                self.note_doubt(format!("the value comes from {what}"), false);
+                let mode = self.doubting(mode, format!("it passes through {what}"));
+                self.visit_all(inputs, Mode { hopeless: true, ..mode });
+            }
+            Kind::Pending(file, inputs) => {
+                self.note_need(file, mode);
+                let mode = self.doubting(mode, format!("it passes through {file}"));
+                self.visit_all(inputs, Mode { hopeless: true, ..mode });
+            }
+            Kind::Under(inner, facts) => {
+                let before = self.facts.len();
+                self.add_facts(facts);
+                self.visit(*inner, mode);
+                self.facts.truncate(before);
+            }
+            Kind::Shared(inner, kept) => {
+                self.found.shared.push(kept.clone());
+                self.visit(*inner, mode);
+            }
+            // What a check showed in one turn says nothing of the value from the turn before.
+            Kind::Looping(all) => {
+                let facts = std::mem::take(&mut self.facts);
+                self.visit_all(all, mode);
+                self.facts = facts;
+            }
+            Kind::Test(inputs, _) => self.harmless(id, inputs, "only the result of a test", mode),
+            Kind::Derived(inputs, change) => self.derived(id, inputs, change, mode),
+            kind => self.visit_all(kind.inputs(), mode),
+        }
+        if id == value.identity {
+            let moment = self.moment;
+            let added = graph.additions.get(&id).into_iter().flatten().filter(|&&addition| addition < moment);
+            added.for_each(|&addition| self.visit(addition, mode));
+        }
+    }
+
+    /// A user's class has no built-in sanitisers: for it, a number or a truth value is still the input.
+    fn harmless(&mut self, id: Id, inputs: &[Id], why: &str, mode: Mode) {
+        if self.class.custom {
+            self.visit_all(inputs, mode)
+        } else {
+            self.note_safe(id, why.into(), if self.graph[id].constant.is_some() { 0 } else { 900 })
+        }
+    }
+
+    fn derived(&mut self, id: Id, inputs: &[Id], change: &Change<'a>, mut mode: Mode) {
+        if mode.needs_structure && !matches!(change, Change::Gathered | Change::Parsed) {
+            mode = self.doubting(mode, "it is text, which this sink takes as data");
+        }
+        let mode = match change {
+            Change::Gathered | Change::Copied => mode,
+            Change::Parsed => Mode { needs_structure: false, decoded: true, ..mode },
+            Change::Decoded => Mode { decoded: true, ..mode },
+            Change::Scalar => {
+                return self.harmless(id, inputs, "a number, or something else that holds no text", mode);
+            }
+            Change::Joined => return self.joined(inputs, mode),
+            Change::Limited(left)
+                if self.class.safe_without && !left.meets(self.metacharacters) && !mode.decoded =>
+            {
+                return self.note_safe(id, "every character that an attack needs is removed".into(), 1000);
+            }
+            Change::Filtered(removed) if !removed.meets(self.metacharacters) => mode,
+            Change::Filtered(_) | Change::Limited(_) | Change::Doubted(_) if self.class.custom => mode,
+            Change::Filtered(_) | Change::Limited(_) => {
+                self.doubting(mode, "characters that an attack needs may be removed from it")
+            }
+            Change::Doubted(why) => self.doubting(mode, *why),
+            Change::Sanitised(rule, _) if rule.reversible && mode.decoded => mode,
+            Change::Sanitised(rule, name) if self.class.is_among(&rule.classes) => {
+                let escapes_only = !rule.classes.iter().any(|class| class == "all");
+                if !escapes_only || !mode.decoded && !mode.unescapable {
+                    return self.note_safe(
+                        id,
+                        format!("`{name}` makes it safe for {}", self.class.sink),
+                        1000,
+                    );
+                }
+                self.doubting(mode, format!("`{name}` escapes it, which may not be enough where it lands"))
+            }
+            Change::Sanitised(rule, name) if self.class.is_among(&rule.weakens) => {
+                self.doubting(mode, format!("`{name}` may make it safe"))
+            }
+            Change::Sanitised(..) => mode,
+        };
+        self.visit_all(inputs, mode);
+    }
+
+    fn joined(&mut self, parts: &[Id], mode: Mode) {
+        for (index, &part) in parts.iter().enumerate() {
+            let mode = match placement(self.graph, self.class, &parts[..index]) {
+                Placement::Plain => mode,
+                Placement::Unescapable => Mode { unescapable: true, ..mode },
+                Placement::AfterHost => {
+                    self.doubting(mode, "it comes after the part of the URL that fixes the host")
+                }
+            };
+            self.visit(part, mode);
+        }
+    }
+}

@@ -1,0 +1,403 @@
+//! The one small language that JavaScript, TypeScript, Python, Java and Go are lowered to. Control
+//! flow stays structured, and every statement is an expression.
+
+use std::sync::Arc;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::language::{Language, SourceText};
+
+pub(crate) type Name = Arc<str>;
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct Span {
+    pub start: u32,
+    pub end: u32,
+}
+
+impl Span {
+    pub fn contains(self, other: Self) -> bool {
+        self.start <= other.start && other.end <= self.end
+    }
+
+    pub fn overlaps(self, other: Self) -> bool {
+        self.start < other.end && other.start < self.end
+    }
+}
+
+impl From<tree_sitter::Node<'_>> for Span {
+    fn from(node: tree_sitter::Node<'_>) -> Self {
+        Self { start: node.start_byte() as u32, end: node.end_byte() as u32 }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub(crate) enum Literal {
+    Null,
+    Bool(bool),
+    Integer(i64),
+    Text(Name),
+    /// A regular expression and its flags.
+    Pattern(Name, Name),
+    /// A constant that is never folded, such as a float.
+    Other,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Operator {
+    Add,
+    Subtract,
+    Multiply,
+    Divide,
+    Remainder,
+    /// Any other operator on numbers.
+    Bits,
+    Equal,
+    Less,
+    Greater,
+    AtMost,
+    AtLeast,
+    In,
+    And,
+    Or,
+    Coalesce,
+}
+
+/// What an assignment does with a bare name.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Binding {
+    /// Sets the variable that is in scope.
+    Existing,
+    Block,
+    Constant,
+    /// Declares it in the enclosing function.
+    Function,
+}
+
+/// What a loop over a collection gives.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Over {
+    Items,
+    Keys,
+    Pairs,
+}
+
+/// A declared type, as it is written but without type arguments.
+#[derive(Debug, Clone)]
+pub(crate) struct Type {
+    /// `[]` for an array or slice, and `map` for Go's map.
+    pub name: Name,
+    /// The element type, or the last type argument.
+    pub element: Option<Box<Type>>,
+    pub pointer: bool,
+}
+
+impl Type {
+    pub fn named(name: &str) -> Self {
+        Self { name: name.into(), element: None, pointer: false }
+    }
+
+    pub fn last_segment(&self) -> &str {
+        self.name.rsplit('.').next().unwrap_or_default()
+    }
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct Node {
+    pub span: Span,
+    pub op: Op,
+}
+
+type Child = Box<Node>;
+
+#[derive(Debug, Clone)]
+pub(crate) enum Op {
+    Literal(Literal),
+    Name(Name),
+    This,
+    Super,
+    /// The module with this specifier.
+    Import(Name),
+    /// Declares every name of a module.
+    ImportAll(Child),
+    Member(Child, Name),
+    Index(Child, Child),
+    /// A subject, and the bounds where they are given.
+    Slice(Child, Option<Child>, Option<Child>),
+    Call {
+        callee: Child,
+        arguments: Vec<Node>,
+        constructs: bool,
+    },
+    /// A key and its value: an entry of a map, a keyword argument, or a part of a pattern.
+    Pair(Child, Child),
+    Spread(Child),
+    Binary(Operator, Child, Child),
+    Not(Child),
+    /// Text made of these parts.
+    Concat(Vec<Node>),
+    List(Vec<Node>),
+    Map(Vec<Node>),
+    /// A value of a named type, made of these fields. With none it is the type's zero value.
+    Composite(Type, Vec<Node>),
+    Function(Arc<Function>),
+    Class(Arc<Class>),
+    Assign {
+        target: Child,
+        value: Child,
+        binding: Binding,
+    },
+    /// A pattern, and its value when there is none.
+    Default(Child, Child),
+    Delete(Child),
+    Typed(Type, Child),
+    AddressOf(Child),
+    Dereference(Child),
+    /// Asks something of its operands, and keeps none of their text: `typeof`, `instanceof`.
+    Inspect(Vec<Node>),
+    /// Its value is that of its last node.
+    Sequence(Vec<Node>),
+    /// A sequence with its own variables.
+    Block(Vec<Node>),
+    If(Child, Child, Child),
+    Loop(Box<Loop>),
+    Each {
+        target: Child,
+        source: Child,
+        over: Over,
+        binding: Binding,
+        body: Child,
+        otherwise: Child,
+    },
+    Switch(Child, Vec<Case>),
+    Try {
+        body: Child,
+        handlers: Vec<(Node, Node)>,
+        otherwise: Child,
+        finally: Child,
+    },
+    Labelled(Name, Child),
+    Return(Child),
+    Yield(Child),
+    Throw(Child),
+    /// With the value that a `switch` expression then has.
+    Break(Option<Name>, Option<Child>),
+    Continue(Option<Name>),
+    Goto(Name),
+    /// Runs when the function returns.
+    Defer(Child),
+    /// Something that is not modelled, with what it contains.
+    Unknown(Vec<Node>),
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct Loop {
+    pub test: Node,
+    pub body: Node,
+    pub update: Node,
+    pub tests_first: bool,
+    /// Runs unless the loop is left by `break`.
+    pub otherwise: Node,
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct Case {
+    /// Conditions on [`SUBJECT`], of which one must hold. None for the default.
+    pub tests: Vec<Node>,
+    pub body: Node,
+    pub falls_through: bool,
+}
+
+/// The variable that holds the subject of a `switch`.
+pub(crate) const SUBJECT: &str = "<subject>";
+/// The variable that holds what an ES module exports.
+pub(crate) const EXPORTS: &str = "exports";
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) enum Gathers {
+    #[default]
+    One,
+    Rest,
+    Keywords,
+}
+
+#[derive(Debug)]
+pub(crate) struct Parameter {
+    pub target: Node,
+    pub declared: Option<Type>,
+    pub default: Option<Node>,
+    pub gathers: Gathers,
+    pub annotations: Vec<Name>,
+}
+
+impl Parameter {
+    pub fn new(target: Node) -> Self {
+        Self { target, declared: None, default: None, gathers: Gathers::One, annotations: Vec::new() }
+    }
+
+    /// Empty for a pattern.
+    pub fn name(&self) -> &str {
+        if let Op::Name(name) = &self.target.op { name } else { "" }
+    }
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) enum FunctionKind {
+    #[default]
+    Plain,
+    /// It keeps the `this` of its surroundings.
+    Lambda,
+    Method,
+    Static,
+    Constructor,
+    Getter,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Function {
+    pub span: Span,
+    pub name: Option<Name>,
+    pub kind: FunctionKind,
+    pub parameters: Vec<Parameter>,
+    /// None for an abstract method.
+    pub body: Option<Node>,
+    /// What `this` is called, in Python and Go.
+    pub receiver: Option<Name>,
+    /// The type that a Go method belongs to.
+    pub receiver_type: Option<Type>,
+    pub returns: Option<Type>,
+    /// Go's named results.
+    pub results: Vec<Name>,
+    pub annotations: Vec<Name>,
+    pub decorators: Vec<Node>,
+    /// Whether its language lets nothing outside its file or package call it.
+    pub private: bool,
+    pub generator: bool,
+}
+
+#[derive(Debug)]
+pub(crate) struct Field {
+    pub span: Span,
+    pub name: Name,
+    pub declared: Option<Type>,
+    pub value: Option<Node>,
+    pub is_static: bool,
+    pub is_final: bool,
+    pub annotations: Vec<Name>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) enum ClassKind {
+    #[default]
+    Class,
+    Interface,
+    Enum,
+    /// Its constructor takes its fields in order.
+    Record,
+    /// A Go type that only renames another, its one base.
+    Alias,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Class {
+    pub span: Span,
+    /// Empty for an anonymous class.
+    pub name: Name,
+    pub kind: ClassKind,
+    pub bases: Vec<Node>,
+    pub fields: Vec<Field>,
+    pub methods: Vec<Arc<Function>>,
+    pub classes: Vec<Arc<Class>>,
+    pub annotations: Vec<Name>,
+}
+
+/// A function, with what its surroundings say about it.
+#[derive(Debug)]
+pub(crate) struct Outline {
+    pub function: Arc<Function>,
+    /// Its own name, or that of what it is assigned to.
+    pub name: Option<Name>,
+    /// Whether it is written in a call, as an argument or as the callee.
+    pub inline: bool,
+}
+
+/// Which names a file writes to, for deciding whether shared state can be taken as constant.
+#[derive(Debug, Default)]
+pub(crate) struct Writes {
+    /// Variables that a function sets without declaring them.
+    pub rebound: FxHashSet<Name>,
+    /// Fields that are set and containers that are changed; true if a function does it.
+    pub altered: FxHashMap<Name, bool>,
+    /// Names that are handed whole to a call.
+    pub passed: FxHashSet<Name>,
+}
+
+/// What lowering learns about a file beside its code.
+#[derive(Debug, Default)]
+pub(crate) struct Index {
+    /// Inner functions come before those around them.
+    pub functions: Vec<Outline>,
+    pub classes: Vec<Arc<Class>>,
+    /// Each use of a name or a member; for a call, the span is the whole call.
+    pub references: Vec<(Name, Span)>,
+    /// An imported name or module, and what it is called here.
+    pub aliases: Vec<(Name, Name)>,
+    /// Java's imports, and its package as `package.*`.
+    pub imports: Vec<Name>,
+    pub writes: Writes,
+    /// Syntax errors, and code nested too deeply to lower.
+    pub errors: Vec<Span>,
+}
+
+/// One lowered file.
+pub(crate) struct Unit {
+    pub path: String,
+    pub language: Language,
+    pub source: SourceText,
+    pub body: Node,
+    pub index: Index,
+}
+
+impl Unit {
+    /// The functions around `span`, innermost first.
+    pub fn around(&self, span: Span) -> impl Iterator<Item = &Outline> {
+        self.index.functions.iter().filter(move |outline| outline.function.span.contains(span))
+    }
+
+    pub fn class_of(&self, function: &Function) -> Option<&Arc<Class>> {
+        let declares = |class: &&Arc<Class>| {
+            class.methods.iter().any(|method| method.span == function.span)
+                || class
+                    .fields
+                    .iter()
+                    .any(|field| field.value.as_ref().is_some_and(|value| value.span == function.span))
+        };
+        self.index.classes.iter().find(declares)
+    }
+
+    pub fn folder(&self) -> &str {
+        folder_of(&self.path)
+    }
+
+    /// The name that other files import it by.
+    pub fn stem(&self) -> &str {
+        let mut segments = self.path.rsplit('/');
+        let stem = segments.next().and_then(|name| name.rsplit_once('.')).map_or("", |(stem, _)| stem);
+        if matches!(stem, "index" | "__init__") { segments.next().unwrap_or(stem) } else { stem }
+    }
+}
+
+pub(crate) fn folder_of(path: &str) -> &str {
+    path.rsplit_once('/').map_or("", |(folder, _)| folder)
+}
+
+impl Node {
+    /// The last name of `a.b.c`, `a.b.c()` or `c`.
+    pub fn last_name(&self) -> Option<&Name> {
+        match &self.op {
+            Op::Name(name) | Op::Member(_, name) => Some(name),
+            Op::Call { callee: inner, .. } | Op::Typed(_, inner) => inner.last_name(),
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,524 @@
+//! Classes: their methods, fields, bases, instances and implementations.
+
+use std::rc::Rc;
+
+use rustc_hash::FxHashMap;
+
+use super::{
+    Call, Machine, Variable,
+    value::{Change, ClassId, Closure, Declared, Form, Id, Kind, Object, ScopeId, Slot, UNSET},
+};
+use crate::{
+    ir::{Class, ClassKind, Field, FunctionKind, Literal, Name, Unit},
+    language::Language,
+    models::Path,
+    program::{MOST_MENTIONS, Site},
+};
+
+const MOST_ANCESTORS: usize = 16;
+
+pub(super) struct ClassValue<'a> {
+    pub class: &'a Class,
+    pub unit: &'a Unit,
+    /// The scope that its methods close over.
+    pub scope: ScopeId,
+    pub value: Id,
+    bases: Option<Vec<Id>>,
+    statics: FxHashMap<Name, Slot>,
+    /// The stand-in for an instance that was made elsewhere.
+    pub instance: Option<Id>,
+}
+
+impl<'a> Machine<'a, '_> {
+    pub(super) fn define_class(&mut self, class: &'a Class, parent: ScopeId) -> Id {
+        let (id, unit) = (self.classes.len(), self.scopes[parent].unit);
+        let scope = self.open_scope(Some(parent), false);
+        (self.scopes[scope].class, self.scopes[scope].unit) = (Some(id), unit);
+        let value = self.run.graph.add(Kind::Class(id), Some(Site { unit, span: class.span }));
+        self.classes.push(ClassValue {
+            class,
+            unit,
+            scope,
+            value,
+            bases: None,
+            statics: FxHashMap::default(),
+            instance: None,
+        });
+        self.defined.insert((&unit.path, class.span), value);
+        value
+    }
+
+    pub(super) fn as_class(&self, value: Id) -> Option<ClassId> {
+        if let Kind::Class(class) = self.run.graph[self.run.graph.core(value)].kind {
+            Some(class)
+        } else {
+            None
+        }
+    }
+
+    /// The value of a class of `unit`, whether or not the run has come to its definition.
+    pub(super) fn class_value(&mut self, unit: &'a Unit, class: &'a Class) -> Option<ClassId> {
+        let module = self.module(unit);
+        if let Some(&known) = self.defined.get(&(unit.path.as_str(), class.span)) {
+            return self.as_class(known);
+        }
+        let outer = unit
+            .index
+            .classes
+            .iter()
+            .find(|outer| outer.classes.iter().any(|inner| inner.span == class.span));
+        let parent = outer
+            .and_then(|outer| self.class_value(unit, outer))
+            .map_or(module, |outer| self.classes[outer].scope);
+        let value = self.define_class(class, parent);
+        self.as_class(value)
+    }
+
+    pub(super) fn bases(&mut self, class: ClassId) -> Vec<Id> {
+        if self.classes[class].bases.is_none() {
+            self.classes[class].bases = Some(Vec::new());
+            let (declared, scope) = (self.classes[class].class, self.classes[class].scope);
+            let bases = self.within(self.scopes[scope].parent.unwrap_or(scope), |machine| {
+                machine.eval_all(&declared.bases)
+            });
+            self.classes[class].bases = Some(bases);
+        }
+        self.classes[class].bases.clone().unwrap_or_default()
+    }
+
+    /// The class, and then all of the project's that it derives from.
+    pub(super) fn ancestry(&mut self, class: ClassId) -> Vec<ClassId> {
+        let mut line = vec![class];
+        for index in 0..MOST_ANCESTORS {
+            let Some(&next) = line.get(index) else { break };
+            let bases: Vec<_> = self
+                .bases(next)
+                .into_iter()
+                .filter_map(|base| self.as_class(base))
+                .filter(|base| !line.contains(base))
+                .collect();
+            line.extend(bases);
+        }
+        line
+    }
+
+    /// The first base that is a library's, or that lies in a file not yet entered.
+    pub(super) fn foreign_base(&mut self, class: ClassId) -> Option<Id> {
+        let bases: Vec<Id> = self.ancestry(class).into_iter().flat_map(|each| self.bases(each)).collect();
+        let is_root = |base: Id| {
+            self.run.graph[base]
+                .path
+                .as_ref()
+                .is_some_and(|path| matches!(&*path.segment, "object" | "Object" | "ABC"))
+        };
+        bases.into_iter().find(|&base| self.as_class(base).is_none() && !is_root(base))
+    }
+
+    pub(super) fn own_methods(
+        &mut self,
+        class: ClassId,
+        wanted: impl Fn(&crate::ir::Function) -> bool,
+    ) -> Vec<Closure<'a>> {
+        let ClassValue { class: declared, unit, scope, .. } = self.classes[class];
+        let methods = declared.methods.iter().filter(|method| wanted(method));
+        methods.map(|function| Closure { function, unit, scope, this: None, class: Some(class) }).collect()
+    }
+
+    /// The overloads of the nearest class that has the method. Go's are written outside their type.
+    pub(super) fn methods(&mut self, class: ClassId, name: &str) -> Vec<Closure<'a>> {
+        let mut found: Vec<Closure<'a>> = Vec::new();
+        for class in self.ancestry(class) {
+            let mut own = self.own_methods(class, |method| {
+                method.name.as_deref() == Some(name) && method.kind != FunctionKind::Constructor
+            });
+            if self.language == Language::Go {
+                let (of, folder) = (&self.classes[class].class.name, self.classes[class].unit.folder());
+                for unit in self.go_files(folder, name) {
+                    let methods = unit.index.functions.iter().map(|outline| &*outline.function);
+                    for function in methods.filter(|method| {
+                        method.name.as_deref() == Some(name)
+                            && method.receiver_type.as_ref().is_some_and(|it| it.name == *of)
+                    }) {
+                        own.push(Closure {
+                            function,
+                            unit,
+                            scope: self.module(unit),
+                            this: None,
+                            class: Some(class),
+                        });
+                    }
+                }
+            }
+            // Only Java overloads, and there a base may have other arities.
+            own.retain(|method| {
+                found
+                    .iter()
+                    .all(|nearer| nearer.function.parameters.len() != method.function.parameters.len())
+            });
+            found.extend(own);
+            if self.language != Language::Java && !found.is_empty() {
+                break;
+            }
+        }
+        found
+    }
+
+    pub(super) fn field_declaration(&mut self, class: ClassId, name: &str) -> Option<(ClassId, &'a Field)> {
+        self.ancestry(class).into_iter().find_map(|class| {
+            Some((class, self.classes[class].class.fields.iter().find(|field| *field.name == *name)?))
+        })
+    }
+
+    /// In Java, the instance or class that gives a bare name its meaning in `scope`.
+    pub(super) fn owner_of(
+        &mut self,
+        scope: ScopeId,
+        name: &str,
+        is_call: bool,
+        site: Site<'a>,
+    ) -> Option<Id> {
+        let class = self.scopes[scope]
+            .class
+            .filter(|&class| self.language == Language::Java && self.classes[class].scope == scope)?;
+        let is_static = match is_call {
+            true => {
+                self.methods(class, name).first().map(|method| method.function.kind == FunctionKind::Static)
+            }
+            false => self
+                .field_declaration(class, name)
+                .map(|(_, field)| field.is_static)
+                .or_else(|| self.nested_class(class, name).map(|_| true)),
+        };
+        if is_static? {
+            return Some(self.classes[class].value);
+        }
+        // The instance of an outer class is the one that the calls so far have come through.
+        let scopes: Vec<ScopeId> = self
+            .chain(self.frame.scope)
+            .chain(self.outer_frames.iter().rev().flat_map(|frame| self.chain(frame.scope)))
+            .collect();
+        let this = scopes
+            .into_iter()
+            .find_map(|scope| self.scopes[scope].this.filter(|_| self.scopes[scope].class == Some(class)));
+        Some(this.unwrap_or_else(|| self.stand_in(class, site)))
+    }
+
+    fn nested_class(&mut self, class: ClassId, name: &str) -> Option<ClassId> {
+        let ClassValue { class: declared, unit, .. } = self.classes[class];
+        self.class_value(unit, declared.classes.iter().find(|inner| *inner.name == *name)?)
+    }
+
+    /// An instance of which only the class is known.
+    pub(super) fn stand_in(&mut self, class: ClassId, site: Site<'a>) -> Id {
+        if let Some(instance) = self.classes[class].instance {
+            return instance;
+        }
+        let base = self.foreign_base(class).and_then(|base| self.run.graph[base].path.clone());
+        let path = Rc::new(Path {
+            segment: self.classes[class].class.name.clone(),
+            parent: None,
+            also: base,
+            rooted: false,
+        });
+        let instance = self.run.graph.named(Kind::Parameter, site, path);
+        self.run.graph.edit(instance).declared = Some(Declared::Class(class));
+        self.classes[class].instance = Some(instance);
+        instance
+    }
+
+    pub(super) fn this(&mut self, site: Site<'a>) -> Id {
+        let this = self.chain(self.frame.scope).find_map(|scope| self.scopes[scope].this);
+        this.unwrap_or_else(|| self.run.graph.named(Kind::Parameter, site, Path::variable("this")))
+    }
+
+    pub(super) fn class_declared(&mut self, declared: Declared<'a>) -> Option<ClassId> {
+        let value = self.type_value(declared)?;
+        self.as_class(value)
+    }
+
+    /// What the name of a declared type stands for.
+    pub(super) fn type_value(&mut self, declared: Declared<'a>) -> Option<Id> {
+        let (written, unit) = match declared {
+            Declared::Class(class) | Declared::Exactly(class) => return Some(self.classes[class].value),
+            Declared::Type(written, _) if !written.name.starts_with(char::is_alphabetic) => return None,
+            Declared::Type(written, _)
+                if matches!(
+                    &*written.name,
+                    "String" | "Object" | "string" | "map" | "struct" | "chan" | "any"
+                ) =>
+            {
+                return None;
+            }
+            Declared::Type(written, unit) => (written, unit),
+        };
+        if let Some(class) = unit.index.classes.iter().find(|class| class.name == written.name) {
+            return self.class_value(unit, class).map(|class| self.classes[class].value);
+        }
+        let (site, module) = (Site { unit, span: Default::default() }, self.module(unit));
+        let mut segments = written.name.split('.').map(Name::from);
+        let first = segments.next()?;
+        Some(self.within(module, |machine| {
+            let start = machine.look_up(&first, site);
+            segments.fold(start, |base, segment| machine.member(base, &Literal::Text(segment), site))
+        }))
+    }
+
+    pub(super) fn static_member(&mut self, class: ClassId, name: &Name, site: Site<'a>) -> Option<Id> {
+        if let Some(value) = self.static_field(class, name, site) {
+            return Some(value);
+        }
+        if let Some(inner) = self.nested_class(class, name) {
+            return Some(self.classes[inner].value);
+        }
+        let mut method = self.methods(class, name).into_iter().next()?;
+        method.this = (method.function.kind == FunctionKind::Static).then_some(self.classes[class].value);
+        Some(self.run.graph.add(Kind::Function(method.into()), Some(site)))
+    }
+
+    pub(super) fn static_field(&mut self, class: ClassId, name: &Name, site: Site<'a>) -> Option<Id> {
+        let declaration = self.field_declaration(class, name).filter(|(_, field)| field.is_static);
+        let owner = declaration.map_or(class, |(owner, _)| owner);
+        let slot = match (self.classes[owner].statics.get(name), declaration) {
+            (Some(&slot), _) => slot,
+            (None, Some((_, field))) => self.initialise_static(owner, field),
+            (None, None) => return None,
+        };
+        let value = Some(self.read(slot)).filter(|&value| value != UNSET);
+        let value = value.unwrap_or_else(|| {
+            self.run.graph.unknown(format!("`{name}`, which is set elsewhere"), Vec::new(), site)
+        });
+        let is_constant = declaration.is_some_and(|(_, field)| field.is_final)
+            || self.classes[owner].class.kind == ClassKind::Enum;
+        Some(if is_constant && !self.run.graph[value].structural {
+            value
+        } else {
+            self.shared(value, name, self.classes[owner].unit)
+        })
+    }
+
+    fn initialise_static(&mut self, class: ClassId, field: &'a Field) -> Slot {
+        let slot = self.new_slot(Variable { outlives_block: true, ..Variable::default() });
+        self.classes[class].statics.insert(field.name.clone(), slot);
+        self.settle(|machine| {
+            let value = machine.initial_value(class, field, None);
+            machine.write(slot, value);
+        });
+        slot
+    }
+
+    fn initial_value(&mut self, class: ClassId, field: &'a Field, this: Option<Id>) -> Id {
+        self.within(self.classes[class].scope, |machine| {
+            let site = machine.site(field.span);
+            machine.frame.scope = machine.open_scope(Some(machine.frame.scope), true);
+            (machine.scopes[machine.frame.scope].this, machine.scopes[machine.frame.scope].class) =
+                (this, Some(class));
+            let value = match &field.value {
+                // An injected field's initialiser is only its default.
+                Some(value)
+                    if !field
+                        .annotations
+                        .iter()
+                        .any(|mark| matches!(&**mark, "Value" | "Autowired" | "Inject")) =>
+                {
+                    machine.eval(value)
+                }
+                _ if field.is_static || field.value.is_some() => machine.run.graph.unknown(
+                    format!("`{}`, which is set elsewhere", field.name),
+                    Vec::new(),
+                    site,
+                ),
+                _ => machine.run.graph.add(Kind::Trusted, Some(site)),
+            };
+            field
+                .declared
+                .as_ref()
+                .map_or(value, |declared| machine.typed(value, Declared::Type(declared, site.unit), site))
+        })
+    }
+
+    pub(super) fn store_static(&mut self, class: ClassId, name: &Name, value: Id) {
+        let site = self.site(self.classes[class].class.span);
+        self.static_field(class, name, site);
+        let owner = self.field_declaration(class, name).map_or(class, |(owner, _)| owner);
+        let slot = self.classes[owner]
+            .statics
+            .get(name)
+            .copied()
+            .unwrap_or_else(|| self.new_slot(Variable { outlives_block: true, ..Variable::default() }));
+        self.classes[owner].statics.insert(name.clone(), slot);
+        self.write(slot, value);
+    }
+
+    /// Gives a part of a value the type of the field that it is, and the doubt of that field's constraints.
+    pub(super) fn as_field(&mut self, mut part: Id, class: ClassId, name: &str, site: Site<'a>) -> Id {
+        let Some((owner, field)) = self.field_declaration(class, name) else { return part };
+        if field.annotations.iter().any(|mark| self.rules.lists(|library| &library.constraints, mark)) {
+            part = self.run.graph.derived(
+                vec![part],
+                Change::Doubted("its field has a validation constraint"),
+                site,
+            );
+        }
+        let Some(declared) =
+            field.declared.as_ref().map(|declared| Declared::Type(declared, self.classes[owner].unit))
+        else {
+            return part;
+        };
+        let is_enum = self.language == Language::Java
+            && self.class_declared(declared).is_some_and(|of| self.classes[of].class.kind == ClassKind::Enum);
+        if is_enum {
+            self.run.graph.derived(vec![part], Change::Scalar, site)
+        } else {
+            self.typed(part, declared, site)
+        }
+    }
+
+    /// A member of an instance that was made elsewhere, as its class declares it.
+    pub(super) fn declared_member(
+        &mut self,
+        instance: Id,
+        class: ClassId,
+        name: &Name,
+        site: Site<'a>,
+    ) -> Option<Id> {
+        let Some((owner, field)) = self.field_declaration(class, name) else {
+            let mut method = self.methods(class, name).into_iter().next()?;
+            method.this = Some(instance);
+            return Some(match method.function.kind {
+                FunctionKind::Getter => self.invoke(&method, &Call::with(site, Vec::new())),
+                _ => self.run.graph.add(Kind::Function(method.into()), Some(site)),
+            });
+        };
+        let unit = self.classes[owner].unit;
+        let is_set = unit.index.writes.rebound.contains(name) || unit.index.writes.altered.contains_key(name);
+        let is_input = self.run.graph.stems_from(instance, |value| matches!(value.kind, Kind::Source(_)));
+        if field.is_static && (!is_set || self.language == Language::Java) {
+            return self.static_field(class, name, site);
+        }
+        let part = self.run.graph.named(
+            Kind::Part(instance),
+            site,
+            Path::below(self.run.graph[instance].path.clone(), name),
+        );
+        let part = self.as_field(part, class, name, site);
+        if field.value.is_none() || is_input || self.outer_frames.len() > 40 {
+            return Some(part);
+        }
+        let initial = self.settle(|machine| machine.initial_value(owner, field, Some(instance)));
+        let is_fixed = field.is_final && !self.run.graph[initial].structural;
+        let initial = if is_fixed { initial } else { self.shared(initial, name, unit) };
+        // A setter that Lombok writes does not show in the file.
+        let may_differ = !field.is_final && (is_set || !self.classes[owner].class.annotations.is_empty());
+        Some(if may_differ && !self.run.graph[initial].structural {
+            self.run.graph.choice(vec![initial, part])
+        } else {
+            initial
+        })
+    }
+
+    pub(super) fn construct(&mut self, class: ClassId, call: &Call<'a>) -> Id {
+        let (declared, line) = (self.classes[class].class, self.ancestry(class));
+        if declared.kind == ClassKind::Alias {
+            let value = call.at(0).unwrap_or(UNSET);
+            let converted = self.run.graph.step(value, super::value::Hop::Silent, call.site);
+            self.run.graph.edit(converted).declared = Some(Declared::Exactly(class));
+            return converted;
+        }
+        let constructors = line
+            .iter()
+            .map(|&class| self.own_methods(class, |method| method.kind == FunctionKind::Constructor))
+            .find(|found| !found.is_empty());
+        if let Some(unit) =
+            constructors.as_ref().map(|found| found[0].unit).filter(|unit| self.entered(&unit.path).is_none())
+        {
+            let pending = self.pending(&unit.path, None, call);
+            self.run.graph.edit(pending).declared = Some(Declared::Exactly(class));
+            return pending;
+        }
+        let instance = self.allocate(Object::of(Form::Instance(class)), call.site);
+        let id = self.object_count;
+        let fields = line
+            .iter()
+            .rev()
+            .flat_map(|&class| self.classes[class].class.fields.iter().map(move |field| (class, field)));
+        let fields: Vec<_> = fields.filter(|(_, field)| !field.is_static).collect();
+        for &(owner, field) in fields.iter().filter(|_| self.outer_frames.len() < 40).collect::<Vec<_>>() {
+            let value = self.initial_value(owner, field, Some(instance));
+            self.change(id, |object| object.set(Literal::Text(field.name.clone()), value));
+        }
+        // Java's `{ ... }` after the fields runs for each instance.
+        for mut block in
+            self.own_methods(class, |method| method.name.is_none() && !declared.name.is_empty().eq(&false))
+        {
+            block.this = Some(instance);
+            self.invoke(&block, &Call::with(call.site, Vec::new()));
+        }
+        match constructors {
+            Some(overloads) => {
+                self.inherit(instance, class, &Call::with(call.site, Vec::new()));
+                self.invoke_overload(overloads, Some(instance), call);
+            }
+            // A record, or a constructor that an annotation writes.
+            None if declared.kind == ClassKind::Record || self.foreign_base(class).is_none() => {
+                for (index, (_, field)) in fields.iter().enumerate() {
+                    if let Some(value) = call.keyword(&field.name).or(call.at(index)) {
+                        self.change(id, |object| object.set(Literal::Text(field.name.clone()), value));
+                    }
+                }
+            }
+            None => self.inherit(instance, class, call),
+        }
+        instance
+    }
+
+    /// Lets the library's base class construct its part of `instance`.
+    pub(super) fn inherit(&mut self, instance: Id, class: ClassId, call: &Call<'a>) {
+        let (Some(base), Some((id, _))) = (self.foreign_base(class), self.as_object(instance)) else {
+            return;
+        };
+        let part = self.call(base, None, &Call { constructs: true, ..call.clone() });
+        self.change(id, |object| object.inherits = Some(part));
+    }
+
+    /// The project's classes that override `method` for an instance of `class`, or nothing if too
+    /// many files could hold one.
+    pub(super) fn overriders(&mut self, class: ClassId, method: &str) -> Option<Vec<Closure<'a>>> {
+        let declared = self.classes[class].class;
+        let words = match (self.language, declared.kind) {
+            (Language::Go, ClassKind::Interface) => vec![method],
+            (Language::Go, _) => return Some(Vec::new()),
+            (Language::Java, ClassKind::Interface) => vec![&*declared.name, method, "implements"],
+            (Language::Python, _) => vec![&*declared.name, method, "class"],
+            _ => vec![&*declared.name, method, "extends"],
+        };
+        let paths = Some(self.program.mentions(self.language, &words, None))
+            .filter(|paths| paths.len() <= MOST_MENTIONS)?;
+        let mut found = Vec::new();
+        for unit in paths
+            .iter()
+            .filter(|path| !crate::language::is_test(path))
+            .filter_map(|path| self.program.unit(path).ok())
+            .collect::<Vec<_>>()
+        {
+            let receivers =
+                unit.index.functions.iter().filter(|outline| outline.name.as_deref() == Some(method));
+            for receiver in receivers.filter_map(|outline| outline.function.receiver_type.as_ref()) {
+                let class = self.class_declared(Declared::Type(receiver, unit));
+                found.extend(class.map(|class| self.methods(class, method)).unwrap_or_default());
+            }
+            for derived in
+                unit.index.classes.iter().filter(|derived| {
+                    derived.bases.iter().any(|base| base.last_name() == Some(&declared.name))
+                })
+            {
+                let derived = self.class_value(unit, derived);
+                found.extend(
+                    derived
+                        .map(|derived| self.own_methods(derived, |it| it.name.as_deref() == Some(method)))
+                        .unwrap_or_default(),
+                );
+            }
+        }
+        Some(found)
+    }
+}

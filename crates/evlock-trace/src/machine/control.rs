@@ -1,0 +1,272 @@
+//! Sequences, branches, jumps and exceptions.
+
+use std::mem::take;
+
+use super::{
+    Catcher, Jump, Machine,
+    state::State,
+    value::{Hop, Id, Kind, UNSET},
+};
+use crate::{
+    ir::{Binding, Case, Name, Node, Op, SUBJECT, Span},
+    program::Site,
+};
+
+impl<'a> Machine<'a, '_> {
+    pub(super) fn execute(&mut self, node: &'a Node, site: Site<'a>) -> Id {
+        match &node.op {
+            Op::Sequence(nodes) => return self.sequence(nodes),
+            Op::Block(nodes) => return self.in_block(|machine| machine.sequence(nodes)),
+            Op::If(test, then, otherwise) => {
+                let condition = self.eval(test);
+                let branch = |machine: &mut Self, holds| machine.eval(if holds { then } else { otherwise });
+                return self.fork(condition, self.site(test.span), [otherwise.span, then.span], branch);
+            }
+            Op::Switch(subject, cases) => return self.in_block(|machine| machine.switch(subject, cases)),
+            Op::Loop(parts) => self.repeat(parts),
+            Op::Each { .. } => self.in_block(|machine| machine.each(node, site)),
+            Op::Try { body, handlers, otherwise, finally } => {
+                self.attempt(body, handlers, otherwise, finally)
+            }
+            Op::Labelled(label, body) => {
+                self.frame.label = Some(label.clone());
+                self.eval(body);
+                self.frame.label = None;
+                self.land(|jump| !jump.continues && jump.label.as_ref() == Some(label));
+            }
+            Op::Return(value) => {
+                let value = self.eval(value);
+                if self.frame.returns_html && self.state.live {
+                    self.hit_response(value, site);
+                }
+                let value = self.run.graph.step(value, Hop::Returned, site);
+                self.frame.returns.push((take(&mut self.state), value));
+            }
+            Op::Yield(value) => return self.yield_value(value, site),
+            Op::Throw(value) => {
+                let value = self.eval(value);
+                self.throw(value);
+                self.state = State::default();
+            }
+            Op::Break(label, value) => {
+                let value = value.as_ref().map_or(UNSET, |value| self.eval(value));
+                self.jump(label.clone(), false, value);
+            }
+            Op::Continue(label) => self.jump(label.clone(), true, UNSET),
+            Op::Goto(label) => self.jump(Some(goto_label(label)), false, UNSET),
+            Op::Defer(call) => self.frame.deferred.push((call, self.frame.scope)),
+            _ => {}
+        }
+        UNSET
+    }
+
+    pub(super) fn in_block<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = self.frame.scope;
+        self.frame.scope = self.open_scope(Some(outer), false);
+        let result = work(self);
+        self.frame.scope = outer;
+        result
+    }
+
+    fn sequence(&mut self, nodes: &'a [Node]) -> Id {
+        let (mut value, mut decided_by) = (UNSET, None);
+        for node in nodes {
+            if let Op::Labelled(label, _) = &node.op {
+                let label = goto_label(label);
+                self.land(|jump| jump.label.as_ref() == Some(&label));
+            }
+            if !self.state.live {
+                self.run.pruned.extend(decided_by.map(|condition| (condition, node.span)));
+                continue;
+            }
+            // Set-up needs what the surroundings define, and not what they go on to do.
+            if self.setting_up > 0 && self.frame.function.is_none() && self.is_bare_call_of_project(node) {
+                continue;
+            }
+            let before = self.run.pruned.len();
+            value = self.eval(node);
+            let here = self.site(node.span);
+            decided_by = self.run.pruned[before..]
+                .iter()
+                .map(|&(condition, _)| condition)
+                .find(|&condition| here.contains(condition));
+        }
+        value
+    }
+
+    fn is_bare_call_of_project(&mut self, node: &'a Node) -> bool {
+        let Op::Call { callee, .. } = &node.op else { return false };
+        let Op::Name(name) = &callee.op else { return false };
+        self.slot_of(name).is_some_and(|slot| {
+            matches!(self.run.graph[self.run.graph.core(self.read(slot))].kind, Kind::Function(_))
+        })
+    }
+
+    /// Runs `branch` for each truth value that `condition` can have. `code` is what each runs, false first.
+    pub(super) fn fork(
+        &mut self,
+        condition: Id,
+        site: Site<'a>,
+        code: [Span; 2],
+        mut branch: impl FnMut(&mut Self, bool) -> Id,
+    ) -> Id {
+        if !self.state.live {
+            return UNSET;
+        }
+        if let Some(holds) = self.run.graph.truth(condition) {
+            // An absent branch has the span of the whole statement.
+            let skipped = Some(code[usize::from(!holds)])
+                .filter(|skipped| !skipped.contains(site.span) && code[0] != code[1]);
+            self.run.pruned.push((site, skipped.unwrap_or_default()));
+            return branch(self, holds);
+        }
+        self.branches(vec![true, false], |machine, holds| {
+            machine.assume(condition, holds, site);
+            branch(machine, holds)
+        })
+    }
+
+    fn jump(&mut self, label: Option<Name>, continues: bool, value: Id) {
+        self.frame.jumps.push(Jump { label, continues, state: take(&mut self.state), value });
+    }
+
+    /// Goes on from the waiting jumps that are `wanted`, as well as from here.
+    pub(super) fn land(&mut self, wanted: impl Fn(&Jump<'a>) -> bool) -> Id {
+        let arrived: Vec<_> = self
+            .frame
+            .jumps
+            .extract_if(.., |jump| wanted(jump))
+            .map(|jump| (jump.state, jump.value))
+            .collect();
+        self.merge(arrived)
+    }
+
+    /// Runs `work` as the target of the plain `break`s in it, and of its `continue`s if it is a loop.
+    pub(super) fn as_target(&mut self, work: impl FnOnce(&mut Self)) -> Id {
+        let waiting = take(&mut self.frame.jumps);
+        work(self);
+        let value = self.land(|jump| !jump.continues && jump.label.is_none());
+        self.frame.jumps.splice(0..0, waiting);
+        value
+    }
+
+    fn switch(&mut self, subject: &'a Node, cases: &'a [Case]) -> Id {
+        let value = self.eval(subject);
+        let slot = self.declare(&SUBJECT.into(), Binding::Block);
+        self.write(slot, value);
+        let decided = self.site(subject.span);
+        let mut entries: Vec<State<'a>> = Vec::new();
+        for case in cases {
+            let mut matched = (State::default(), UNSET);
+            for test in &case.tests {
+                let (condition, site) = (self.eval(test), self.site(test.span));
+                self.fork(condition, site, [Span::default(); 2], |machine, holds| {
+                    if holds {
+                        let state = take(&mut machine.state);
+                        matched = machine.join(take(&mut matched.0).into_pair(), (state, UNSET));
+                    }
+                    UNSET
+                });
+            }
+            entries.push(matched.0);
+        }
+        let mut unmatched = take(&mut self.state);
+        self.as_target(|machine| {
+            for (case, entry) in cases.iter().zip(entries) {
+                machine.merge([(if case.tests.is_empty() { take(&mut unmatched) } else { entry }, UNSET)]);
+                if !machine.state.live {
+                    machine.run.pruned.push((decided, case.body.span));
+                }
+                let value = machine.eval(&case.body);
+                if !case.falls_through {
+                    machine.jump(None, false, value);
+                }
+            }
+            machine.merge([(unmatched, UNSET)]);
+        })
+    }
+
+    fn throw(&mut self, value: Id) {
+        if let Some(mut catcher) = self.catchers.pop() {
+            let state = self.snapshot();
+            catcher.state = self.join(catcher.state.into_pair(), (state, UNSET)).0;
+            catcher.thrown.push(value);
+            self.catchers.push(catcher);
+        }
+    }
+
+    /// Notes that what is about to run may throw.
+    pub(super) fn may_throw(&mut self, site: Site<'a>) {
+        let Some(catcher) = self.catchers.last() else { return };
+        let known = catcher
+            .thrown
+            .iter()
+            .find(|&&thrown| matches!(self.run.graph[thrown].kind, Kind::Unknown(..)))
+            .copied();
+        let error =
+            known.unwrap_or_else(|| self.run.graph.unknown("a library's exception", Vec::new(), site));
+        self.throw(error);
+    }
+
+    fn attempt(
+        &mut self,
+        body: &'a Node,
+        handlers: &'a [(Node, Node)],
+        otherwise: &'a Node,
+        finally: &'a Node,
+    ) {
+        let entry = self.snapshot();
+        self.catchers.push(Catcher::default());
+        self.eval(body);
+        let mut caught = self.catchers.pop().unwrap_or_default();
+        if !caught.state.live {
+            // Nothing seen can throw, but an index or a null could.
+            caught.state = entry;
+            caught.thrown.push(self.run.graph.unknown("an exception", Vec::new(), self.site(body.span)));
+        }
+        self.eval(otherwise);
+        let mut outcomes = vec![(take(&mut self.state), UNSET)];
+        let thrown = self.run.graph.choice(caught.thrown);
+        for (target, handler) in handlers {
+            self.state = caught.state.clone();
+            self.in_block(|machine| {
+                machine.assign(target, thrown, Binding::Block, machine.site(target.span));
+                machine.eval(handler)
+            });
+            outcomes.push((take(&mut self.state), UNSET));
+        }
+        let has_finally = !matches!(finally.op, Op::Literal(_));
+        if handlers.is_empty() || has_finally && self.is_on_route(self.site(finally.span)) {
+            self.state = caught.state;
+            self.eval(finally);
+            self.throw(thrown);
+            self.state = State::default();
+        }
+        self.merge(outcomes);
+        self.eval(finally);
+    }
+
+    fn yield_value(&mut self, value: &'a Node, site: Site<'a>) -> Id {
+        let yielded = self.eval(value);
+        if let Some((id, list)) = self.frame.yielded.and_then(|list| self.as_object(list)) {
+            let mut list = (*list).clone();
+            if matches!(value.op, Op::Spread(_)) {
+                self.extend_with(&mut list, yielded, site)
+            } else {
+                list.push(yielded)
+            }
+            self.change(id, |object| *object = list);
+        }
+        self.run.graph.unknown("what a generator is sent", Vec::new(), site)
+    }
+}
+
+fn goto_label(label: &str) -> Name {
+    format!("goto {label}").into()
+}
+
+impl<'a> State<'a> {
+    fn into_pair(self) -> (Self, Id) {
+        (self, UNSET)
+    }
+}

@@ -1,0 +1,241 @@
+//! What conditions show about values.
+
+use std::rc::Rc;
+
+use super::{
+    Machine,
+    value::{Change, Fact, Id, Kind, Limit, Question},
+};
+use crate::{charset::Charset, ir::Literal, program::Site};
+
+const MOST_FACTS: usize = 200;
+const MOST_CONDITIONS: usize = 24;
+
+impl<'a> Fact<'a> {
+    pub(super) fn is(&self, other: &Self) -> bool {
+        (self.subject, self.by) == (other.subject, other.by)
+            && std::mem::discriminant(&self.limit) == std::mem::discriminant(&other.limit)
+    }
+
+    /// That the value was checked, without saying what that showed.
+    pub(super) fn weakened(&self, subject: Id) -> Option<Self> {
+        let limit = match &self.limit {
+            Limit::Empty => return None,
+            Limit::Lacks(_) | Limit::Prefixed | Limit::Pending(_) => self.limit.clone(),
+            Limit::Either(both) if [&both.0, &both.1].iter().all(|limit| matches!(limit, Limit::Empty)) => {
+                return None;
+            }
+            _ => Limit::Checked,
+        };
+        Some(Self { subject, by: self.by, limit })
+    }
+}
+
+/// What holds on both paths, and what holds on each beyond that.
+pub(super) fn common_facts<'a>(
+    left: &[Fact<'a>],
+    right: &[Fact<'a>],
+) -> (Vec<Fact<'a>>, [Rc<[Fact<'a>]>; 2]) {
+    let (mut common, only_left): (Vec<_>, Vec<_>) =
+        left.iter().cloned().partition(|fact| right.iter().any(|other| fact.is(other)));
+    let only_right: Vec<_> =
+        right.iter().filter(|fact| !common.iter().any(|other| fact.is(other))).cloned().collect();
+    // The latest fact on each side is the one that its branch added.
+    for (index, fact) in only_left.iter().enumerate() {
+        let is_latest = only_left[index + 1..].iter().all(|later| later.subject != fact.subject);
+        if let Some(other) =
+            only_right.iter().rfind(|other| other.subject == fact.subject).filter(|_| is_latest)
+        {
+            let limit = match (&fact.limit, &other.limit) {
+                // A test and its opposite together show nothing.
+                _ if fact.by == other.by => continue,
+                (Limit::Empty, Limit::Empty) => Limit::Empty,
+                (a, b) => Limit::Either(Rc::new((a.clone(), b.clone()))),
+            };
+            common.push(Fact {
+                limit,
+                by: if matches!(fact.limit, Limit::Empty) { other.by } else { fact.by },
+                subject: fact.subject,
+            });
+        }
+    }
+    (common, [only_left.into(), only_right.into()])
+}
+
+impl<'a> Machine<'a, '_> {
+    /// Goes on where `condition` is `holds`.
+    pub(super) fn assume(&mut self, condition: Id, holds: bool, site: Site<'a>) {
+        let facts = self.facts_if(condition, holds, &mut 400);
+        self.learn(facts);
+        if self.state.conditions.len() < MOST_CONDITIONS && !self.state.conditions.contains(&(site, holds)) {
+            self.state.conditions.push((site, holds));
+        }
+    }
+
+    pub(super) fn learn(&mut self, facts: Vec<Fact<'a>>) {
+        for fact in facts {
+            if !self.state.facts.iter().any(|known| known.is(&fact)) {
+                self.state.facts.push(fact);
+            }
+        }
+        if self.state.facts.len() > MOST_FACTS {
+            self.state.facts.retain(|fact| !matches!(fact.limit, Limit::Empty));
+            // Forgetting a guard could support a false claim.
+            self.run.out_of_steps |= self.state.facts.len() > MOST_FACTS;
+        }
+    }
+
+    /// A fact, and the doubt that it casts on what its subject was made from.
+    pub(super) fn fact(&self, subject: Id, by: Id, limit: Limit<'a>) -> Vec<Fact<'a>> {
+        let graph = &self.run.graph;
+        if graph[subject].constant.is_some() {
+            return Vec::new();
+        }
+        let fact = Fact { subject: graph[subject].identity, by, limit };
+        let (mut facts, mut pending) = (Vec::new(), vec![(graph.core(subject), 0)]);
+        while let Some((made, depth)) = pending.pop().filter(|_| facts.len() < 12) {
+            let inputs = match &graph[made].kind {
+                Kind::Derived(_, Change::Scalar) => &[][..],
+                Kind::Derived(inputs, _) | Kind::Unknown(_, inputs) | Kind::Pending(_, inputs) => inputs,
+                // One field of a request says nothing of the others, but the host of a URL does of the URL.
+                Kind::Part(whole)
+                    if matches!(graph[graph.core(*whole)].kind, Kind::Derived(..) | Kind::Unknown(..)) =>
+                {
+                    std::slice::from_ref(whole)
+                }
+                _ => &[],
+            };
+            for &input in inputs.iter().filter(|&&input| depth < 5 && graph[input].constant.is_none()) {
+                let is_document = matches!(graph[graph.core(input)].kind, Kind::Derived(_, Change::Parsed));
+                if !is_document || !matches!(graph[made].kind, Kind::Part(_)) {
+                    facts.extend(fact.weakened(graph[input].identity));
+                    pending.push((graph.core(input), depth + 1));
+                }
+            }
+        }
+        facts.push(fact);
+        facts
+    }
+
+    fn facts_if(&self, condition: Id, holds: bool, visits: &mut usize) -> Vec<Fact<'a>> {
+        let graph = &self.run.graph;
+        let possible = |id| graph.truth(id) != Some(!holds);
+        let mut facts =
+            self.facts_where(condition, &possible, visits, &|core, visits| match &graph[core].kind {
+                Kind::Test(_, question) => match &**question {
+                    Question::Plain => Vec::new(),
+                    Question::Not(inner) => self.facts_if(*inner, !holds, visits),
+                    Question::Equals(left, right) => {
+                        self.facts_of_equality(core, [*left, *right], holds, visits)
+                    }
+                    Question::Guard(if_true, if_false) => {
+                        let limits = if holds { if_true } else { if_false };
+                        limits
+                            .iter()
+                            .flat_map(|(subject, limit)| self.fact(*subject, core, limit.clone()))
+                            .collect()
+                    }
+                },
+                Kind::Pending(file, inputs) => inputs
+                    .iter()
+                    .flat_map(|&input| self.fact(input, core, Limit::Pending(file.clone())))
+                    .collect(),
+                _ => Vec::new(),
+            });
+        if !holds
+            && graph[condition].constant.is_none()
+            && !matches!(graph[graph.core(condition)].kind, Kind::Test(..))
+        {
+            facts.push(Fact { subject: graph[condition].identity, by: condition, limit: Limit::Empty });
+        }
+        facts
+    }
+
+    /// What holds whichever of its `possible` alternatives `value` is.
+    fn facts_where(
+        &self,
+        value: Id,
+        possible: &dyn Fn(Id) -> bool,
+        visits: &mut usize,
+        of_core: &dyn Fn(Id, &mut usize) -> Vec<Fact<'a>>,
+    ) -> Vec<Fact<'a>> {
+        *visits = visits.saturating_sub(1);
+        match &self.run.graph[value].kind {
+            _ if *visits == 0 => Vec::new(),
+            Kind::Under(inner, facts) => {
+                [facts.to_vec(), self.facts_where(*inner, possible, visits, of_core)].concat()
+            }
+            Kind::Step(inner, _) | Kind::Assumed(inner, _) => {
+                self.facts_where(*inner, possible, visits, of_core)
+            }
+            Kind::Choice(all) | Kind::Looping(all) => {
+                let is_back_edge = |each: Id| each > value;
+                let each = all.iter().filter(|&&each| possible(each) && !is_back_edge(each));
+                let facts = each.map(|&each| self.facts_where(each, possible, visits, of_core)).reduce(
+                    |left, right| {
+                        let (mut common, sides) = common_facts(&left, &right);
+                        // A check on only some of the ways here may still be the one that matters.
+                        let partial = sides
+                            .iter()
+                            .flat_map(|side| side.iter())
+                            .filter(|fact| common.iter().all(|both| both.subject != fact.subject));
+                        common.extend(
+                            partial.filter_map(|fact| fact.weakened(fact.subject)).collect::<Vec<_>>(),
+                        );
+                        common
+                    },
+                );
+                let turns = matches!(self.run.graph[value].kind, Kind::Looping(_));
+                let facts = facts.unwrap_or_default().into_iter();
+                facts
+                    .filter_map(|fact| if turns { fact.weakened(fact.subject) } else { Some(fact) })
+                    .collect()
+            }
+            _ => of_core(value, visits),
+        }
+    }
+
+    fn facts_of_equality(
+        &self,
+        by: Id,
+        [left, right]: [Id; 2],
+        equal: bool,
+        visits: &mut usize,
+    ) -> Vec<Fact<'a>> {
+        let graph = &self.run.graph;
+        let mut facts = Vec::new();
+        for (subject, other) in [(left, right), (right, left)] {
+            let constant = graph.constant(other);
+            if let Some(constant) = &constant {
+                // As with `err == nil`: only the returns that give that value can have been taken.
+                let possible = |id: Id| match (graph.constant(id), &graph[graph.core(id)].kind) {
+                    (Some(value), _) => (value == *constant) == equal,
+                    (None, Kind::Derived(..) | Kind::Object { .. }) => *constant != Literal::Null || !equal,
+                    (None, _) => true,
+                };
+                facts.extend(self.facts_where(subject, &possible, visits, &|core, _| {
+                    match &graph[core].kind {
+                        Kind::Pending(file, inputs) => inputs
+                            .iter()
+                            .flat_map(|&input| self.fact(input, core, Limit::Pending(file.clone())))
+                            .collect(),
+                        _ => Vec::new(),
+                    }
+                }));
+            }
+            let limit = match (constant, equal) {
+                (Some(Literal::Null), true) => Limit::Empty,
+                (Some(Literal::Text(text)), true) if text.is_empty() => Limit::Empty,
+                (Some(Literal::Integer(_) | Literal::Bool(_)), _) => continue,
+                (_, true) => Limit::Among(other),
+                // Code that escapes text compares each character with those that it replaces.
+                (Some(Literal::Text(text)), false) if text.len() <= 2 => {
+                    Limit::Lacks(Charset::of_text(&text))
+                }
+                _ => continue,
+            };
+            facts.extend(self.fact(subject, by, limit));
+        }
+        facts
+    }
+}

@@ -1,0 +1,232 @@
+//! Making and reading the nodes of the value graph.
+
+use std::{ops::Index, rc::Rc};
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::value::{Change, Fact, Hop, Id, Kind, Question, UNSET, Value};
+use crate::{
+    ir::{Literal, Name},
+    models::Path,
+    program::Site,
+};
+
+/// More than this many constants are as good as an unknown value.
+const MOST_CONSTANTS: usize = 16;
+
+pub(crate) struct Graph<'a> {
+    values: Vec<Value<'a>>,
+    /// What was put into values that are not objects of the program, by their identity.
+    pub additions: FxHashMap<Id, Vec<Id>>,
+}
+
+impl Default for Graph<'_> {
+    fn default() -> Self {
+        let mut graph = Self { values: Vec::new(), additions: FxHashMap::default() };
+        graph.add(Kind::Unset, None);
+        graph
+    }
+}
+
+impl<'a> Index<Id> for Graph<'a> {
+    type Output = Value<'a>;
+
+    fn index(&self, id: Id) -> &Value<'a> {
+        &self.values[id.0 as usize]
+    }
+}
+
+impl<'a> Graph<'a> {
+    /// The number that the next node gets.
+    pub fn next(&self) -> Id {
+        Id(self.values.len() as u32)
+    }
+
+    pub(super) fn edit(&mut self, id: Id) -> &mut Value<'a> {
+        &mut self.values[id.0 as usize]
+    }
+
+    pub(super) fn add(&mut self, kind: Kind<'a>, site: Option<Site<'a>>) -> Id {
+        let id = self.next();
+        let value = match (kind.wrapped(), &kind) {
+            (Some(inner), _) => {
+                let constant = self[inner].constant.clone().filter(|_| !matches!(kind, Kind::Shared(..)));
+                Value { kind, site, constant, ..self[inner].clone() }
+            }
+            (None, Kind::Choice(all) | Kind::Looping(all)) => Value {
+                identity: id,
+                constant: None,
+                path: all.iter().find_map(|&each| self[each].path.clone()),
+                declared: all.iter().find_map(|&each| self[each].declared),
+                structural: all.iter().any(|&each| self[each].structural),
+                kind,
+                site,
+            },
+            (None, _) => {
+                let structural = matches!(
+                    kind,
+                    Kind::Object { .. }
+                        | Kind::Function(_)
+                        | Kind::Class(_)
+                        | Kind::Pointer(_)
+                        | Kind::Resolver(_)
+                );
+                Value { kind, site, identity: id, constant: None, path: None, declared: None, structural }
+            }
+        };
+        self.values.push(value);
+        id
+    }
+
+    pub(super) fn named(&mut self, kind: Kind<'a>, site: Site<'a>, path: Rc<Path>) -> Id {
+        let id = self.add(kind, Some(site));
+        self.edit(id).path = Some(path);
+        id
+    }
+
+    pub(super) fn literal(&mut self, literal: Literal, site: Site<'a>) -> Id {
+        let id = self.add(Kind::Literal, Some(site));
+        self.folded(id, Some(literal))
+    }
+
+    pub(super) fn folded(&mut self, id: Id, constant: Option<Literal>) -> Id {
+        self.edit(id).constant = constant;
+        id
+    }
+
+    pub(super) fn derived(&mut self, inputs: Vec<Id>, change: Change<'a>, site: Site<'a>) -> Id {
+        self.add(Kind::Derived(inputs, change), Some(site))
+    }
+
+    pub(super) fn unknown(&mut self, what: impl Into<Name>, inputs: Vec<Id>, site: Site<'a>) -> Id {
+        self.add(Kind::Unknown(what.into(), inputs), Some(site))
+    }
+
+    pub(super) fn test(&mut self, inputs: Vec<Id>, question: Question<'a>, site: Site<'a>) -> Id {
+        self.add(Kind::Test(inputs, Rc::new(question)), Some(site))
+    }
+
+    pub(super) fn step(&mut self, value: Id, hop: Hop, site: Site<'a>) -> Id {
+        if value == UNSET { value } else { self.add(Kind::Step(value, hop), Some(site)) }
+    }
+
+    pub(super) fn under(&mut self, value: Id, facts: &Rc<[Fact<'a>]>) -> Id {
+        if value == UNSET || facts.is_empty() {
+            value
+        } else {
+            self.add(Kind::Under(value, facts.clone()), None)
+        }
+    }
+
+    pub(super) fn choice(&mut self, mut all: Vec<Id>) -> Id {
+        all.retain(|&each| each != UNSET);
+        all.dedup();
+        match all[..] {
+            [] => UNSET,
+            [only] => only,
+            _ => self.add(Kind::Choice(all), None),
+        }
+    }
+
+    /// The node under all that only wrap it.
+    pub fn core(&self, mut id: Id) -> Id {
+        while let Some(inner) = self[id].kind.wrapped() {
+            id = inner;
+        }
+        id
+    }
+
+    /// The values that `id` can be, with every choice opened.
+    pub fn alternatives(&self, id: Id) -> Vec<Id> {
+        let core = self.core(id);
+        if !matches!(self[core].kind, Kind::Choice(_) | Kind::Looping(_)) {
+            return vec![core];
+        }
+        let (mut found, mut pending, mut seen) = (Vec::new(), vec![core], FxHashSet::default());
+        while let Some(next) = pending.pop().map(|next| self.core(next)) {
+            match &self[next].kind {
+                _ if !seen.insert(next) => {}
+                Kind::Choice(all) | Kind::Looping(all) => pending.extend(all.iter().rev()),
+                _ => found.push(next),
+            }
+        }
+        found
+    }
+
+    /// Every constant that `id` can be, if it can be nothing else.
+    pub fn constants(&self, id: Id) -> Option<Vec<Literal>> {
+        let (mut found, mut pending, mut visits) = (Vec::new(), vec![id], 0);
+        while let Some(next) = pending.pop() {
+            visits += 1;
+            match (&self[next].constant, &self[next].kind) {
+                _ if found.len() > MOST_CONSTANTS || visits > 20 * MOST_CONSTANTS => return None,
+                (Some(constant), _) if found.contains(constant) => {}
+                (Some(constant), _) => found.push(constant.clone()),
+                (None, Kind::Choice(_) | Kind::Step(..) | Kind::Under(..) | Kind::Assumed(..)) => {
+                    pending.extend(self[next].kind.inputs())
+                }
+                (None, _) => return None,
+            }
+        }
+        Some(found).filter(|found| !found.contains(&Literal::Other))
+    }
+
+    pub fn constant(&self, id: Id) -> Option<Literal> {
+        self.constants(id).filter(|all| all.len() == 1)?.pop()
+    }
+
+    pub fn integer(&self, id: Id) -> Option<i64> {
+        if let Literal::Integer(number) = self.constant(id)? { Some(number) } else { None }
+    }
+
+    /// The texts that `id` can be as the source stands, even if other code could change them.
+    pub fn texts(&self, id: Id) -> impl Iterator<Item = Option<Name>> {
+        self.alternatives(id).into_iter().map(|each| {
+            if let Some(Literal::Text(text)) = &self[each].constant { Some(text.clone()) } else { None }
+        })
+    }
+
+    pub fn text(&self, id: Id) -> Option<Name> {
+        let mut texts = self.texts(id);
+        texts.next()?.filter(|_| texts.next().is_none())
+    }
+
+    pub fn is_null(&self, id: Id) -> bool {
+        id == UNSET || self[id].constant == Some(Literal::Null)
+    }
+
+    pub(super) fn truth(&self, id: Id) -> Option<bool> {
+        self.truth_within(id, &mut 200)
+    }
+
+    fn truth_within(&self, id: Id, visits: &mut usize) -> Option<bool> {
+        *visits = visits.checked_sub(1)?;
+        match (&self[id].constant, &self[id].kind) {
+            (Some(Literal::Null), _) => Some(false),
+            (Some(Literal::Bool(truth)), _) => Some(*truth),
+            (Some(Literal::Integer(number)), _) => Some(*number != 0),
+            (Some(Literal::Text(text)), _) => Some(!text.is_empty()),
+            (_, Kind::Assumed(_, truth)) => Some(*truth),
+            (_, Kind::Function(_) | Kind::Class(_)) => Some(true),
+            (_, Kind::Step(inner, _) | Kind::Under(inner, _)) => self.truth_within(*inner, visits),
+            (_, Kind::Choice(all)) => {
+                let first = self.truth_within(all[0], visits)?;
+                all[1..].iter().all(|&each| self.truth_within(each, visits) == Some(first)).then_some(first)
+            }
+            _ => None,
+        }
+    }
+
+    /// Whether any node that data comes to `id` from, or `id` itself, is `wanted`.
+    pub fn stems_from(&self, id: Id, wanted: impl Fn(&Value<'a>) -> bool) -> bool {
+        let (mut pending, mut seen) = (vec![id], FxHashSet::default());
+        while let Some(next) = pending.pop() {
+            if wanted(&self[next]) {
+                return true;
+            }
+            let added = self.additions.get(&self[next].identity).into_iter().flatten();
+            pending.extend(self[next].kind.inputs().iter().chain(added).filter(|&&input| seen.insert(input)));
+        }
+        false
+    }
+}

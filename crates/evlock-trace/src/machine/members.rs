@@ -1,0 +1,417 @@
+//! Reading fields and items.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::{
+    Call, Machine,
+    value::{Change, Declared, Form, Id, Kind, Object, ObjectId, UNSET},
+};
+use crate::{
+    ir::{FunctionKind, Literal},
+    language::Language,
+    models::{Path, Rule},
+    program::Site,
+};
+
+impl<'a> Machine<'a, '_> {
+    /// Applies `read` to each value that `value` can be, and keeps what is known about each.
+    pub(super) fn distribute(&mut self, value: Id, read: &mut dyn FnMut(&mut Self, Id) -> Id) -> Id {
+        self.distribute_once(value, read, &mut FxHashMap::default())
+    }
+
+    fn distribute_once(
+        &mut self,
+        value: Id,
+        read: &mut dyn FnMut(&mut Self, Id) -> Id,
+        done: &mut FxHashMap<Id, Id>,
+    ) -> Id {
+        if let Some(&result) = done.get(&value) {
+            return result;
+        }
+        if !self.spend(1) {
+            return UNSET;
+        }
+        done.insert(value, UNSET);
+        let result = match self.run.graph[value].kind.clone() {
+            _ if !self.run.graph[value].structural => read(self, value),
+            Kind::Step(inner, _) | Kind::Assumed(inner, _) => self.distribute_once(inner, read, done),
+            Kind::Under(inner, facts) => {
+                let inner = self.distribute_once(inner, read, done);
+                self.run.graph.under(inner, &facts)
+            }
+            Kind::Shared(inner, kept) => match self.distribute_once(inner, read, done) {
+                UNSET => UNSET,
+                inner => self.run.graph.add(Kind::Shared(inner, kept), None),
+            },
+            Kind::Choice(all) | Kind::Looping(all) => {
+                let present: Vec<Id> =
+                    all.into_iter().filter(|&each| !self.run.graph.is_null(each)).collect();
+                let results: Vec<Id> = present
+                    .into_iter()
+                    .map(|each| self.distribute_once(each, read, done))
+                    .filter(|&each| each != UNSET)
+                    .collect();
+                let still_growing =
+                    matches!(self.run.graph[value].kind, Kind::Looping(_)) && !results.is_empty();
+                if still_growing {
+                    self.run.graph.add(Kind::Looping(results), None)
+                } else {
+                    self.run.graph.choice(results)
+                }
+            }
+            _ => read(self, value),
+        };
+        done.insert(value, result);
+        result
+    }
+
+    pub(super) fn member(&mut self, base: Id, key: &Literal, site: Site<'a>) -> Id {
+        let value = self.distribute(base, &mut |machine, each| machine.member_of(each, key, site));
+        // A field of something shared is shared under its own name too.
+        match (key, &self.run.graph[value].kind) {
+            (Literal::Text(name), Kind::Shared(_, kept)) if kept.name != *name => {
+                self.shared(value, name, kept.unit)
+            }
+            _ => value,
+        }
+    }
+
+    fn member_of(&mut self, base: Id, key: &Literal, site: Site<'a>) -> Id {
+        let name = if let Literal::Text(name) = key { Some(name) } else { None };
+        let found = match (self.run.graph[self.run.graph.core(base)].kind.clone(), name) {
+            (Kind::Unset, _) => return UNSET,
+            (Kind::Object { id, .. }, _) => return self.field_of(base, id, key, site),
+            (Kind::Pointer(slot), _) => return self.member(self.read(slot), key, site),
+            (Kind::Class(class), Some(name)) => self.static_member(class, name, site),
+            (Kind::Import(specifier, from), Some(name)) => self.imported_member(&specifier, from, name, site),
+            (_, Some(name))
+                if &**name == "default"
+                    && self.language == Language::JavaScript
+                    && self.is_module_like(base) =>
+            {
+                return base;
+            }
+            _ => None,
+        };
+        found.unwrap_or_else(|| self.opaque_member(base, key, site))
+    }
+
+    fn is_module_like(&self, value: Id) -> bool {
+        matches!(
+            self.run.graph[self.run.graph.core(value)].kind,
+            Kind::Library | Kind::Function(_) | Kind::Class(_)
+        )
+    }
+
+    fn field_of(&mut self, base: Id, id: ObjectId, key: &Literal, site: Site<'a>) -> Id {
+        let object = self.object(id);
+        let mut found = Vec::from_iter(object.field(key));
+        match key {
+            Literal::Integer(index) => {
+                let index =
+                    if *index < 0 && !object.loose { index + object.items.len() as i64 } else { *index };
+                match usize::try_from(index).ok().and_then(|index| object.items.get(index)) {
+                    Some(&item) => found.push(item),
+                    None if index < 0 => found.extend(&object.items),
+                    None => {}
+                }
+            }
+            Literal::Text(name) if found.is_empty() => {
+                if let Some(method) = self.bound_member(base, &object, name, site) {
+                    return method;
+                }
+                if object.form == Form::List && &**name == "length" {
+                    return self.size_of(base, site);
+                }
+                if object.form == Form::List && self.language == Language::JavaScript && &**name == "value" {
+                    return base;
+                }
+                if &**name == "default" && self.language == Language::JavaScript {
+                    return base;
+                }
+                found.extend(object.inherits.map(|inherited| self.member(inherited, key, site)));
+            }
+            _ => {}
+        }
+        // An item keeps its place when others are appended, but not when a library was given the list.
+        let placed = !found.is_empty() && object.form == Form::List && object.field(key).is_none();
+        let graph = &self.run.graph;
+        found.extend(object.rest.iter().filter(|&&other| {
+            !placed || matches!(graph[graph.core(other)].kind, Kind::Unknown(..) | Kind::Pending(..))
+        }));
+        if !found.is_empty() {
+            return self.run.graph.choice(found);
+        }
+        match (object.form, key) {
+            (Form::Instance(_), Literal::Text(name)) if !self.language.is_typed() => {
+                let kind = Kind::Unknown(
+                    format!("the field `{name}`, which was not seen to be set").into(),
+                    Vec::new(),
+                );
+                self.run.graph.named(kind, site, Path::variable(name))
+            }
+            // Go gives a zero value, and Java's arrays start as zeros.
+            _ if self.language.is_typed() => self.run.graph.add(Kind::Trusted, Some(site)),
+            _ => self.run.graph.literal(Literal::Null, site),
+        }
+    }
+
+    /// A method, getter or static member that an instance has from its class.
+    fn bound_member(
+        &mut self,
+        base: Id,
+        object: &Object,
+        name: &crate::ir::Name,
+        site: Site<'a>,
+    ) -> Option<Id> {
+        let Form::Instance(class) = object.form else { return None };
+        if self.language == Language::Go
+            && let Some(embedded) = self.embedded_with(object, class, name)
+        {
+            return Some(self.member(embedded, &Literal::Text(name.clone()), site));
+        }
+        if let Some(mut method) = self.methods(class, name).into_iter().next() {
+            method.this = Some(base);
+            return Some(match method.function.kind {
+                FunctionKind::Getter => self.invoke(&method, &Call::with(site, Vec::new())),
+                _ => self.run.graph.add(Kind::Function(method.into()), Some(site)),
+            });
+        }
+        self.static_field(class, name, site)
+    }
+
+    /// The embedded struct that a promoted field comes from.
+    pub(super) fn embedded_with(
+        &mut self,
+        object: &Object,
+        class: usize,
+        name: &crate::ir::Name,
+    ) -> Option<Id> {
+        let embedded = self.classes[class]
+            .class
+            .bases
+            .iter()
+            .filter_map(|base| object.field(&Literal::Text(base.last_name()?.clone())));
+        embedded.collect::<Vec<_>>().into_iter().find(|&inner| {
+            match self.as_object(inner).map(|(_, inner)| inner.form) {
+                Some(Form::Instance(class)) => {
+                    self.field_declaration(class, name).is_some() || !self.methods(class, name).is_empty()
+                }
+                _ => true,
+            }
+        })
+    }
+
+    /// A member of something that the program did not make: a request, a library's result, a parameter.
+    fn opaque_member(&mut self, base: Id, key: &Literal, site: Site<'a>) -> Id {
+        let place = (self.run.graph[base].identity, key.clone());
+        let known = self.parts.get(&place).copied();
+        if let Some(stored) = known
+            .and_then(|(_, slot)| slot)
+            .map(|slot| self.read(slot))
+            .filter(|&stored| Some(stored) != known.map(|known| known.0))
+        {
+            return self.stored_member(base, key, stored, site);
+        }
+        let part = self.fresh_member(base, key, site);
+        match known {
+            Some((earlier, _))
+                if matches!(
+                    self.run.graph[self.run.graph.core(part)].kind,
+                    Kind::Part(_) | Kind::Source(_)
+                ) =>
+            {
+                let mut node = Some(part);
+                while let Some(each) = node {
+                    self.run.graph.edit(each).identity = self.run.graph[earlier].identity;
+                    node = self.run.graph[each].kind.wrapped();
+                }
+            }
+            _ => drop(self.parts.entry(place).or_insert((part, None))),
+        }
+        part
+    }
+
+    /// What a constructor stored during set-up may have been replaced since.
+    fn stored_member(&mut self, base: Id, key: &Literal, stored: Id, site: Site<'a>) -> Id {
+        let is_settled = self.parts[&(self.run.graph[base].identity, key.clone())]
+            .1
+            .is_some_and(|slot| !self.state.slots.contains_key(&slot));
+        let (true, Literal::Text(name)) = (is_settled, key) else { return stored };
+        if matches!(self.run.graph[self.run.graph.core(stored)].kind, Kind::Function(_)) {
+            return stored;
+        }
+        let fresh = self.fresh_member(base, key, site);
+        let stored = self.shared(stored, name, site.unit);
+        if self.run.graph[stored].structural {
+            return stored;
+        }
+        let either = self.run.graph.choice(vec![stored, fresh]);
+        self.run.graph.edit(either).declared =
+            self.run.graph[fresh].declared.or(self.run.graph[stored].declared);
+        either
+    }
+
+    fn fresh_member(&mut self, base: Id, key: &Literal, site: Site<'a>) -> Id {
+        let Literal::Text(name) = key else { return self.any_item(base, site) };
+        if let Some(folded) = self.fold_text(base, name, &[]).filter(|_| &**name == "length") {
+            return self.run.graph.literal(folded, site);
+        }
+        let class = self.run.graph[base]
+            .declared
+            .filter(|declared| self.language.is_typed() || !matches!(declared, Declared::Type(..)));
+        if let Some(found) = class
+            .and_then(|declared| self.class_declared(declared))
+            .and_then(|class| self.declared_member(base, class, name, site))
+        {
+            return found;
+        }
+        let path = Path::below(self.run.graph[base].path.clone(), name);
+        match self.run.graph[self.run.graph.core(base)].kind.clone() {
+            Kind::Library if self.language == Language::Java && name.starts_with(char::is_uppercase) => {
+                self.java_qualified(base, path, site)
+            }
+            Kind::Library => self.library_value(path, site),
+            Kind::Import(specifier, from) => {
+                let value = self.library_value(path, site);
+                // A Python package need not have a file of its own, so its modules may still be the project's.
+                if self.language == Language::Python && matches!(self.run.graph[value].kind, Kind::Library) {
+                    self.run.graph.edit(value).kind =
+                        Kind::Import(format!("{specifier}.{name}").into(), from);
+                }
+                value
+            }
+            Kind::Pending(file, _) if self.run.graph[base].declared.is_none() => {
+                self.run.graph.add(Kind::Pending(file, vec![base]), Some(site))
+            }
+            Kind::Literal if self.run.graph.is_null(self.run.graph.core(base)) => self.run.graph.named(
+                Kind::Unknown("a member of what was null when last seen".into(), Vec::new()),
+                site,
+                path,
+            ),
+            Kind::Function(_) | Kind::Class(_) => self.run.graph.named(
+                Kind::Unknown(format!("the property `{name}`").into(), Vec::new()),
+                site,
+                path,
+            ),
+            _ => self
+                .modelled_value(&path, Some(base), site)
+                .unwrap_or_else(|| self.run.graph.named(Kind::Part(base), site, path)),
+        }
+    }
+
+    /// `org.example.Utils` is a class, and `Locale.US` a constant.
+    fn java_qualified(&mut self, base: Id, path: std::rc::Rc<Path>, site: Site<'a>) -> Id {
+        let mut segments: Vec<&str> = std::iter::successors(Some(&*path), |path| path.parent.as_deref())
+            .map(|path| &*path.segment)
+            .collect();
+        segments.reverse();
+        let in_package = self.run.graph[base]
+            .path
+            .as_ref()
+            .is_some_and(|package| package.segment.starts_with(char::is_lowercase));
+        if in_package {
+            let project = self.java_class(&segments.join("."), site);
+            return project.unwrap_or_else(|| self.library_value(Path::global(&path.segment, None), site));
+        }
+        if path.segment.contains(char::is_lowercase) {
+            self.library_value(path, site)
+        } else {
+            self.run.graph.named(Kind::Trusted, site, path)
+        }
+    }
+
+    /// The value that the models give a name that is read, and not called.
+    pub(super) fn modelled_value(
+        &mut self,
+        path: &std::rc::Rc<Path>,
+        base: Option<Id>,
+        site: Site<'a>,
+    ) -> Option<Id> {
+        let kind = self.rules.matching(path).into_iter().find_map(|rule| match rule {
+            Rule::Source(source) if source.fills.is_none() => Some(Kind::Source(self.origin(source, path))),
+            Rule::Trusted => Some(Kind::Trusted),
+            Rule::Harmless if matches!(&*path.segment, "length" | "size") => {
+                Some(Kind::Derived(Vec::from_iter(base), Change::Scalar))
+            }
+            _ => None,
+        })?;
+        Some(self.run.graph.named(kind, site, path.clone()))
+    }
+
+    pub(super) fn library_value(&mut self, path: std::rc::Rc<Path>, site: Site<'a>) -> Id {
+        self.modelled_value(&path, None, site)
+            .unwrap_or_else(|| self.run.graph.named(Kind::Library, site, path))
+    }
+
+    /// Some item of a collection that the program did not make.
+    pub(super) fn any_item(&mut self, collection: Id, site: Site<'a>) -> Id {
+        let item = self.run.graph.add(Kind::Part(collection), Some(site));
+        self.run.graph.edit(item).path = self.run.graph[collection].path.clone();
+        match self.run.graph[collection].declared {
+            Some(Declared::Type(declared, unit)) => declared
+                .element
+                .as_deref()
+                .map_or(item, |element| self.typed(item, Declared::Type(element, unit), site)),
+            _ => item,
+        }
+    }
+
+    pub(super) fn inherit_name(&mut self, value: Id, from: Id) {
+        let (path, declared) = (self.run.graph[from].path.clone(), self.run.graph[from].declared);
+        if !self.run.graph[value].structural {
+            let node = self.run.graph.edit(value);
+            (node.path, node.declared) = (path, declared);
+        }
+    }
+
+    pub(super) fn index(&mut self, base: Id, key: Id, site: Site<'a>) -> Id {
+        if let Some(keys) = self.run.graph.constants(key) {
+            let found = keys.iter().map(|key| self.member(base, key, site)).collect();
+            return self.run.graph.choice(found);
+        }
+        self.distribute(base, &mut |machine, each| match machine.as_object(each) {
+            Some((_, object)) => {
+                // The key may be missing, so even one constant value must not fold.
+                let missing = machine.run.graph.add(Kind::Trusted, None);
+                let mut all = object.values();
+                all.push(missing);
+                all.extend(object.inherits);
+                machine.run.graph.choice(all)
+            }
+            None if each == UNSET => UNSET,
+            None => machine.any_item(each, site),
+        })
+    }
+
+    /// What a value holds now, as one node that no longer depends on the state.
+    pub(super) fn contents(&mut self, value: Id, site: Site<'a>) -> Id {
+        self.contents_once(value, site, &mut FxHashSet::default())
+    }
+
+    pub(super) fn contents_of(&mut self, values: Vec<Id>, site: Site<'a>) -> Vec<Id> {
+        values.into_iter().map(|value| self.contents(value, site)).collect()
+    }
+
+    fn contents_once(&mut self, value: Id, site: Site<'a>, open: &mut FxHashSet<Id>) -> Id {
+        if !self.run.graph[value].structural {
+            return value;
+        }
+        self.distribute(value, &mut |machine, each| {
+            let inner = match machine.run.graph[machine.run.graph.core(each)].kind {
+                _ if !machine.run.graph[each].structural => return each,
+                _ if !open.insert(each) => return UNSET,
+                Kind::Object { id, .. } => {
+                    let object = machine.object(id);
+                    [object.values(), object.keys.clone(), Vec::from_iter(object.inherits)].concat()
+                }
+                Kind::Pointer(slot) => vec![machine.read(slot)],
+                _ => Vec::new(),
+            };
+            let inner = inner.into_iter().map(|each| machine.contents_once(each, site, open)).collect();
+            open.remove(&each);
+            let site = machine.run.graph[each].site.unwrap_or(site);
+            machine.run.graph.derived(inner, Change::Gathered, site)
+        })
+    }
+}

@@ -1,0 +1,317 @@
+//! Evaluates IR abstractly, to build the graph of values that a trace walks backward.
+//!
+//! Both sides of a branch are run and their states merged, unless the condition is a constant.
+//! Calls are followed only into files that the trace has entered; any other gives a `Pending`
+//! value, and the backward walk decides whether that file is worth entering.
+
+mod assign;
+mod calls;
+mod classes;
+mod containers;
+mod control;
+mod entry;
+mod expressions;
+mod facts;
+mod graph;
+mod library;
+mod loops;
+mod members;
+mod names;
+mod operators;
+mod sinks;
+mod state;
+pub(crate) mod value;
+
+use std::rc::Rc;
+
+pub(crate) use graph::Graph;
+use rustc_hash::FxHashMap;
+use state::State;
+use value::{ClassId, Declared, Fact, Id, Object, ScopeId, Slot};
+
+use crate::{
+    ir::{Function, Literal, Name, Span, Unit},
+    language::Language,
+    models::Rules,
+    program::{Program, Site},
+};
+
+/// What one run is to do.
+pub(crate) struct Plan<'a> {
+    /// The reported place, and then each call site that leads to it. The run starts around the last.
+    pub route: Vec<Site<'a>>,
+    /// The function that each site lies in, or none for the top level of its file.
+    pub roots: Vec<Option<&'a Function>>,
+    /// Whether the last site may be taken to call the function before it, when its callee is unknown.
+    pub assumed: Vec<bool>,
+    /// The files whose functions may be run.
+    pub entered: Vec<Name>,
+    /// Functions that the finding names as entry points.
+    pub entry_points: &'a [String],
+    pub steps: usize,
+}
+
+/// A value that reaches a sink.
+#[derive(Clone)]
+pub(crate) struct Exposure {
+    pub value: Id,
+    /// Why input here may do no harm.
+    pub doubt: Option<&'static str>,
+    /// Whether only an object does harm, and text does not.
+    pub needs_structure: bool,
+}
+
+/// One evaluation of a dangerous call.
+pub(crate) struct Hit<'a> {
+    pub class: &'a str,
+    pub loose: bool,
+    pub name: Name,
+    pub site: Site<'a>,
+    pub exposures: Vec<Exposure>,
+    /// Whether it has arguments beside the exposed ones.
+    pub has_others: bool,
+    pub facts: Vec<Fact<'a>>,
+    pub conditions: Vec<(Site<'a>, bool)>,
+    /// The calls that lead to it, outermost first.
+    pub stack: Vec<Site<'a>>,
+    /// The first node made after it.
+    pub moment: Id,
+    /// The calls that are made on its result, such as `.fetchall()`.
+    pub uses: Vec<Site<'a>>,
+}
+
+/// What a run saw.
+#[derive(Default)]
+pub(crate) struct Run<'a> {
+    pub graph: Graph<'a>,
+    pub hits: Vec<Hit<'a>>,
+    /// Constant conditions, each with the code that it keeps from running.
+    pub pruned: Vec<(Site<'a>, Span)>,
+    /// Whether the last site of the route was evaluated.
+    pub reached: bool,
+    /// The first node made by the function under study.
+    pub first: u32,
+    pub steps: usize,
+    pub out_of_steps: bool,
+    /// Why the run may have missed something, so that nothing can be refuted.
+    pub imprecise: Option<&'static str>,
+    /// Sites at which a callee was assumed.
+    pub assumptions: Vec<Site<'a>>,
+    /// Functions that were run.
+    pub invoked: Vec<Site<'a>>,
+}
+
+struct Scope<'a> {
+    parent: Option<ScopeId>,
+    names: FxHashMap<Name, Slot>,
+    unit: &'a Unit,
+    /// The number of the activation that it belongs to.
+    frame: usize,
+    is_function: bool,
+    /// Whether its variables outlive a request.
+    lasting: bool,
+    this: Option<Id>,
+    class: Option<ClassId>,
+    /// Modules all of whose names it has.
+    wildcards: Vec<Id>,
+}
+
+#[derive(Default)]
+struct Variable<'a> {
+    constant: bool,
+    declared: Option<Declared<'a>>,
+    writes: u32,
+    /// Whether it lives on after the turn of a loop that made it.
+    outlives_block: bool,
+}
+
+/// A `break` or `continue` that is waiting for its target.
+struct Jump<'a> {
+    label: Option<Name>,
+    continues: bool,
+    state: State<'a>,
+    value: Id,
+}
+
+struct Frame<'a> {
+    number: usize,
+    unit: &'a Unit,
+    scope: ScopeId,
+    function: Option<&'a Function>,
+    call: Option<Site<'a>>,
+    returns: Vec<(State<'a>, Id)>,
+    jumps: Vec<Jump<'a>>,
+    /// The label that the next loop takes.
+    label: Option<Name>,
+    deferred: Vec<(&'a crate::ir::Node, ScopeId)>,
+    yielded: Option<Id>,
+    returns_html: bool,
+}
+
+/// What a `try` has caught so far.
+#[derive(Default)]
+struct Catcher<'a> {
+    state: State<'a>,
+    thrown: Vec<Id>,
+}
+
+/// The arguments of a call.
+#[derive(Clone)]
+struct Call<'a> {
+    site: Site<'a>,
+    positional: Vec<Id>,
+    keywords: Vec<(Name, Id)>,
+    /// What a spread of unknown length or keys may give any other parameter.
+    rest: Option<Id>,
+    constructs: bool,
+}
+
+pub(crate) struct Machine<'a, 'p> {
+    program: &'p Program<'a>,
+    rules: &'p Rules<'a>,
+    plan: &'p Plan<'a>,
+    language: Language,
+    run: Run<'a>,
+    state: State<'a>,
+    /// What module initialisation and set-up have left; the state holds only what differs from it.
+    settled_slots: FxHashMap<Slot, Id>,
+    settled_objects: FxHashMap<usize, Rc<Object>>,
+    object_count: usize,
+    variables: Vec<Variable<'a>>,
+    scopes: Vec<Scope<'a>>,
+    frame: Frame<'a>,
+    outer_frames: Vec<Frame<'a>>,
+    frame_count: usize,
+    catchers: Vec<Catcher<'a>>,
+    classes: Vec<classes::ClassValue<'a>>,
+    modules: FxHashMap<&'a str, ScopeId>,
+    /// The latest value of each function and class, by where it is written.
+    defined: FxHashMap<(&'a str, Span), Id>,
+    /// Members of values that are not objects of the program, by identity and key.
+    parts: FxHashMap<(Id, Literal), (Id, Option<Slot>)>,
+    /// The hit that each result of a dangerous call came from, by identity.
+    results: FxHashMap<Id, usize>,
+    /// Callbacks to run once the function under study has returned.
+    postponed: Vec<(Id, Call<'a>, Vec<Site<'a>>)>,
+    /// Above 0 while surroundings are being evaluated only for what they define.
+    setting_up: usize,
+    /// Whether the response was given a type that a browser does not render.
+    inert_response: bool,
+}
+
+impl<'a, 'p> Machine<'a, 'p> {
+    pub fn run(program: &'p Program<'a>, rules: &'p Rules<'a>, plan: &'p Plan<'a>) -> Run<'a> {
+        let Some((&site, &root)) = plan.route.last().zip(plan.roots.last()) else { return Run::default() };
+        let mut machine = Self {
+            program,
+            rules,
+            plan,
+            language: site.unit.language,
+            run: Run::default(),
+            state: State::entry(),
+            settled_slots: FxHashMap::default(),
+            settled_objects: FxHashMap::default(),
+            object_count: 0,
+            variables: Vec::new(),
+            scopes: Vec::new(),
+            frame: Frame::new(0, site.unit, 0),
+            outer_frames: Vec::new(),
+            frame_count: 0,
+            catchers: Vec::new(),
+            classes: Vec::new(),
+            modules: FxHashMap::default(),
+            defined: FxHashMap::default(),
+            parts: FxHashMap::default(),
+            results: FxHashMap::default(),
+            postponed: Vec::new(),
+            setting_up: 0,
+            inert_response: false,
+        };
+        machine.start(site.unit, root);
+        machine.run
+    }
+
+    fn site(&self, span: Span) -> Site<'a> {
+        Site { unit: self.frame.unit, span }
+    }
+
+    /// Counts work, and ends the run when there has been too much.
+    fn spend(&mut self, steps: usize) -> bool {
+        let before = self.run.steps;
+        self.run.steps += steps;
+        if self.run.steps > self.plan.steps
+            || before >> 13 != self.run.steps >> 13 && !self.program.keep_going()
+        {
+            self.run.out_of_steps = true;
+        }
+        if self.run.out_of_steps {
+            self.state = State::default();
+        }
+        self.state.live
+    }
+
+    /// Whether `code` holds or touches a site of the route.
+    fn is_on_route(&self, code: Site<'a>) -> bool {
+        self.plan.route.iter().any(|site| site.is_in(code.unit) && site.span.overlaps(code.span))
+    }
+}
+
+impl<'a> Frame<'a> {
+    fn new(number: usize, unit: &'a Unit, scope: ScopeId) -> Self {
+        let (returns, jumps, deferred) = Default::default();
+        Self {
+            number,
+            unit,
+            scope,
+            function: None,
+            call: None,
+            returns,
+            jumps,
+            label: None,
+            deferred,
+            yielded: None,
+            returns_html: false,
+        }
+    }
+}
+
+impl<'a> Call<'a> {
+    fn with(site: Site<'a>, positional: Vec<Id>) -> Self {
+        Self { site, positional, keywords: Vec::new(), rest: None, constructs: false }
+    }
+
+    fn at(&self, index: usize) -> Option<Id> {
+        self.positional.get(index).copied().or(self.rest)
+    }
+
+    fn keyword(&self, name: &str) -> Option<Id> {
+        self.keywords.iter().find(|(known, _)| known.as_ref() == name).map(|&(_, value)| value)
+    }
+
+    fn all(&self) -> Vec<Id> {
+        self.positional
+            .iter()
+            .chain(self.keywords.iter().map(|(_, value)| value))
+            .chain(&self.rest)
+            .copied()
+            .collect()
+    }
+
+    /// The arguments that a model names.
+    fn select(&self, receiver: Option<Id>, names: impl Iterator<Item = &'a str>) -> Vec<Id> {
+        let mut selected = Vec::new();
+        for name in names {
+            match (name, name.trim_end_matches('.').parse::<usize>()) {
+                ("receiver", _) => selected.extend(receiver),
+                ("all", _) => selected.extend(self.all()),
+                ("last", _) => selected.extend(self.rest.or(self.positional.last().copied())),
+                (_, Ok(from)) if name.ends_with("..") => {
+                    selected.extend(self.positional.iter().skip(from).chain(&self.rest))
+                }
+                (_, Ok(index)) => selected.extend(self.at(index)),
+                (keyword, _) => selected.extend(self.keyword(keyword)),
+            }
+        }
+        selected
+    }
+}

@@ -1,0 +1,244 @@
+//! Records the dangerous calls that a run comes to, with the values that each exposes.
+
+use std::rc::Rc;
+
+use super::{
+    Call, Exposure, Hit, Machine,
+    value::{Form, Id},
+};
+use crate::{
+    ir::{Literal, Name, Over},
+    models::{Path, Rule, Shape, Sink, fits},
+    program::Site,
+};
+
+const SHELLS: [&str; 12] = [
+    "sh",
+    "bash",
+    "zsh",
+    "dash",
+    "ksh",
+    "csh",
+    "ash",
+    "cmd",
+    "cmd.exe",
+    "powershell",
+    "powershell.exe",
+    "pwsh",
+];
+/// The keys of a query document whose text is code.
+const CODE_OPERATORS: [&str; 4] = ["$where", "$function", "$accumulator", "$regex"];
+const URL_OPTIONS: [&str; 7] = ["url", "uri", "host", "hostname", "baseURL", "baseUrl", "href"];
+
+fn plainly(value: Id) -> Exposure {
+    Exposure { value, doubt: None, needs_structure: false }
+}
+
+impl<'a> Machine<'a, '_> {
+    /// Says whether the call is this sink.
+    pub(super) fn hit(
+        &mut self,
+        sink: &'a Sink,
+        path: &Rc<Path>,
+        receiver: Option<Id>,
+        call: &Call<'a>,
+    ) -> bool {
+        let subject = sink.when.iter().next().map(|argument| call.select(receiver, [argument].into_iter()));
+        let is_named = |&subject: &Id| {
+            self.run.graph[subject]
+                .path
+                .as_ref()
+                .is_some_and(|path| sink.when.iter().skip(1).any(|pattern| fits(pattern, path)))
+        };
+        if sink.assigned || subject.is_some_and(|subject| !subject.iter().any(is_named)) {
+            return false;
+        }
+        let arguments = if sink.arguments.is_empty() {
+            Vec::from_iter(call.at(0))
+        } else {
+            call.select(receiver, sink.arguments.iter())
+        };
+        if arguments.is_empty() {
+            return false;
+        }
+        let exposures = match sink.shape {
+            Shape::Argv => self.argv(&arguments, call),
+            shape => {
+                arguments.iter().flat_map(|&argument| self.exposed(shape, argument, call.site, 0)).collect()
+            }
+        };
+        self.record(sink, path.segment.clone(), exposures, call.all().len() > arguments.len(), call.site);
+        true
+    }
+
+    /// An assignment such as `element.innerHTML = value`.
+    pub(super) fn hit_property(&mut self, base: Id, key: Id, value: Id, site: Site<'a>) {
+        let name = self.run.graph.text(key).unwrap_or_else(|| "[]".into());
+        for rule in self.rules.matching(&Path::below(self.run.graph[base].path.clone(), &name)) {
+            if let Rule::Sink(sink) = rule
+                && sink.assigned
+            {
+                let exposures = self.exposed(sink.shape, value, site, 0);
+                self.record(sink, name.clone(), exposures, false, site);
+            }
+        }
+    }
+
+    /// What a handler returns, where a framework sends that as a page.
+    pub(super) fn hit_response(&mut self, value: Id, site: Site<'a>) {
+        // Flask takes `(body, status)`.
+        let body = self.as_object(value).and_then(|(_, tuple)| tuple.items.first().copied()).unwrap_or(value);
+        let graph = &self.run.graph;
+        let is_text = |each: &Id| {
+            !graph[*each].structural
+                && !matches!(graph[*each].kind, super::value::Kind::Unknown(..) | super::value::Kind::Literal)
+        };
+        if graph.alternatives(body).iter().any(is_text) {
+            let exposures = self.exposed(Shape::Text, body, site, 0);
+            self.push_hit("xss", true, "return".into(), exposures, false, site);
+        }
+    }
+
+    fn record(
+        &mut self,
+        sink: &'a Sink,
+        name: Name,
+        mut exposures: Vec<Exposure>,
+        has_others: bool,
+        site: Site<'a>,
+    ) {
+        let file = &site.unit.source.text;
+        let doubt = if sink.unless.occur_in(site.text()) || sink.unless_in_file.occur_in(file) {
+            Some("the call may be configured to be safe")
+        } else if !sink.needs_in_file.is_empty() && !sink.needs_in_file.occur_in(file) {
+            Some("the call is safe unless it is configured otherwise")
+        } else {
+            None
+        };
+        exposures.iter_mut().for_each(|exposure| exposure.doubt = exposure.doubt.or(doubt));
+        self.push_hit(&sink.class, sink.loose, name, exposures, has_others, site);
+    }
+
+    fn push_hit(
+        &mut self,
+        class: &'a str,
+        loose: bool,
+        name: Name,
+        mut exposures: Vec<Exposure>,
+        has_others: bool,
+        site: Site<'a>,
+    ) {
+        if self.setting_up > 0 || !self.state.live {
+            return;
+        }
+        if class == "xss" && self.inert_response {
+            exposures
+                .iter_mut()
+                .for_each(|exposure| exposure.doubt = Some("the response may not be sent as HTML"));
+        }
+        let stack = self.stack();
+        let (facts, conditions) = (self.state.facts.clone(), self.state.conditions.clone());
+        self.run.hits.push(Hit {
+            class,
+            loose,
+            name,
+            site,
+            exposures,
+            has_others,
+            facts,
+            conditions,
+            stack,
+            moment: self.run.graph.next(),
+            uses: Vec::new(),
+        });
+    }
+
+    /// The calls that have led here, outermost first.
+    pub(super) fn stack(&self) -> Vec<Site<'a>> {
+        self.outer_frames.iter().chain([&self.frame]).filter_map(|frame| frame.call).collect()
+    }
+
+    fn exposed(&mut self, shape: Shape, value: Id, site: Site<'a>, depth: usize) -> Vec<Exposure> {
+        let whole = self.contents(value, site);
+        let doubted = |doubt| Exposure { doubt: Some(doubt), ..plainly(whole) };
+        match (shape, self.as_object(value).filter(|_| depth < 8)) {
+            (Shape::Text, _) if self.run.graph[value].structural => {
+                vec![doubted("an object is not sent as it is")]
+            }
+            (Shape::Query, None) => vec![Exposure { needs_structure: true, ..plainly(whole) }],
+            (Shape::Query, Some((_, document))) => {
+                let mut exposures: Vec<_> = document.keys.iter().map(|&key| plainly(key)).collect();
+                for (key, inner) in &document.fields {
+                    exposures.extend(match key {
+                        Literal::Text(key) if CODE_OPERATORS.contains(&&**key) => {
+                            vec![plainly(self.contents(*inner, site))]
+                        }
+                        Literal::Text(key) if matches!(&**key, "$eq" | "$set") => {
+                            vec![Exposure {
+                                doubt: Some("it is compared or stored as a value"),
+                                ..plainly(self.contents(*inner, site))
+                            }]
+                        }
+                        _ => self.exposed(shape, *inner, site, depth + 1),
+                    });
+                }
+                exposures.extend(
+                    document
+                        .items
+                        .iter()
+                        .chain(&document.rest)
+                        .flat_map(|&inner| self.exposed(shape, inner, site, depth + 1))
+                        .collect::<Vec<_>>(),
+                );
+                // Nothing may be refuted for want of an exposure, so the whole stands beside its parts.
+                exposures.push(doubted("it is only a value in the query"));
+                exposures
+            }
+            (Shape::Url, Some((_, options))) if options.form != Form::List => {
+                let urls = URL_OPTIONS
+                    .iter()
+                    .filter_map(|&name| options.field(&Literal::Text(name.into())))
+                    .collect();
+                let mut exposures: Vec<_> = self.contents_of(urls, site).into_iter().map(plainly).collect();
+                exposures.push(doubted("it is in the options of the request, and not in its URL"));
+                exposures
+            }
+            _ => vec![plainly(whole)],
+        }
+    }
+
+    /// Input is a command if it names the program or a shell reads it, and otherwise only an argument.
+    fn argv(&mut self, arguments: &[Id], call: &Call<'a>) -> Vec<Exposure> {
+        let (mut words, mut is_ordered) = (Vec::new(), true);
+        let mut shell = call.keyword("shell");
+        for &argument in arguments {
+            match self.as_object(argument) {
+                Some((_, options)) if options.form == Form::Map => {
+                    shell = shell.or(options.field(&Literal::Text("shell".into())))
+                }
+                _ if self.run.graph[argument].structural && !self.is_callable(argument) => {
+                    let list = self.items_of(argument, Over::Items, call.site);
+                    is_ordered &= !words.is_empty() || !list.items.is_empty();
+                    words.extend(list.values());
+                }
+                _ => words.push(argument),
+            }
+        }
+        let graph = &self.run.graph;
+        let is_shell = |&word: &Id| {
+            graph
+                .texts(word)
+                .flatten()
+                .any(|text| SHELLS.contains(&text.rsplit(['/', '\\']).next().unwrap_or_default()))
+        };
+        let uses_shell = shell.is_some_and(|shell| graph.truth(shell) != Some(false))
+            || words.iter().take(if is_ordered { 2 } else { usize::MAX }).any(is_shell);
+        let words = self.contents_of(words, call.site);
+        let exposure = |(index, word)| Exposure {
+            doubt: (!uses_shell && (index > 0 || !is_ordered))
+                .then_some("it is an argument of a fixed program, which no shell reads"),
+            ..plainly(word)
+        };
+        words.into_iter().enumerate().map(exposure).collect()
+    }
+}

@@ -1,0 +1,282 @@
+//! The graph of values that a run builds. Each node says where its data came from.
+
+use std::rc::Rc;
+
+use crate::{
+    charset::Charset,
+    ir::{Function, Literal, Name, Type, Unit},
+    models::{Path, Sanitiser, Words},
+    program::Site,
+};
+
+/// A node of the graph. A later node has a higher number.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct Id(pub u32);
+
+/// What unreachable code gives, and a variable that was never set.
+pub(crate) const UNSET: Id = Id(0);
+
+pub(crate) type ObjectId = usize;
+pub(crate) type ClassId = usize;
+pub(crate) type ScopeId = usize;
+pub(crate) type Slot = usize;
+
+#[derive(Clone)]
+pub(crate) struct Value<'a> {
+    pub kind: Kind<'a>,
+    pub site: Option<Site<'a>>,
+    /// The same for nodes that are certainly the same value, so that a guard on one covers all.
+    pub identity: Id,
+    pub constant: Option<Literal>,
+    /// Its name for the models.
+    pub path: Option<Rc<Path>>,
+    pub declared: Option<Declared<'a>>,
+    /// Whether it may be an object, function, class or module of the program.
+    pub structural: bool,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Declared<'a> {
+    Type(&'a Type, &'a Unit),
+    /// An instance of this class or of one derived from it.
+    Class(ClassId),
+    Exactly(ClassId),
+}
+
+#[derive(Clone)]
+pub(crate) enum Kind<'a> {
+    Unset,
+    Literal,
+    /// Set by whoever installs the program.
+    Trusted,
+    Source(Rc<Origin>),
+    /// What the callers of the outermost function give it.
+    Parameter,
+    /// A name from outside the repository.
+    Library,
+    /// A module's specifier, and the file that imports it.
+    Import(Name, &'a Unit),
+    /// What something that is not modelled gives, and what went into it.
+    Unknown(Name, Vec<Id>),
+    /// What code in a file that the trace has not entered gives.
+    Pending(Name, Vec<Id>),
+    /// A Go struct is copied when it is assigned, unless it is reached by a pointer.
+    Object {
+        id: ObjectId,
+        copied: bool,
+    },
+    Function(Rc<Closure<'a>>),
+    Class(ClassId),
+    Pointer(Slot),
+    /// The function that fulfils a promise, whose results gather in an object.
+    Resolver(ObjectId),
+    /// The same value, one hop later.
+    Step(Id, Hop),
+    /// The same value, where these facts hold.
+    Under(Id, Rc<[Fact<'a>]>),
+    /// The same value, known to be true or false.
+    Assumed(Id, bool),
+    /// The same value, kept under a name that other code could change between requests.
+    Shared(Id, Rc<Kept<'a>>),
+    Choice(Vec<Id>),
+    /// A choice that grows as the turns of a loop are seen, and so is never a constant.
+    Looping(Vec<Id>),
+    /// A field or an item.
+    Part(Id),
+    Derived(Vec<Id>, Change<'a>),
+    Test(Vec<Id>, Rc<Question<'a>>),
+}
+
+impl Kind<'_> {
+    /// The node that this one only wraps.
+    pub fn wrapped(&self) -> Option<Id> {
+        match self {
+            Self::Step(inner, _)
+            | Self::Under(inner, _)
+            | Self::Assumed(inner, _)
+            | Self::Shared(inner, _) => Some(*inner),
+            _ => None,
+        }
+    }
+
+    /// Every node that data comes from.
+    pub fn inputs(&self) -> &[Id] {
+        match self {
+            Self::Step(one, _)
+            | Self::Under(one, _)
+            | Self::Assumed(one, _)
+            | Self::Shared(one, _)
+            | Self::Part(one) => std::slice::from_ref(one),
+            Self::Unknown(_, all)
+            | Self::Pending(_, all)
+            | Self::Choice(all)
+            | Self::Looping(all)
+            | Self::Derived(all, _)
+            | Self::Test(all, _) => all,
+            _ => &[],
+        }
+    }
+}
+
+/// Where untrusted input enters.
+pub(crate) struct Origin {
+    pub name: Name,
+    pub structured: bool,
+    /// What must be so for an attacker to supply it.
+    pub condition: String,
+}
+
+pub(crate) struct Kept<'a> {
+    pub name: Name,
+    pub unit: &'a Unit,
+    /// Whether it is an object, which a call that is given it may change.
+    pub is_object: bool,
+}
+
+#[derive(Clone)]
+pub(crate) enum Hop {
+    Assigned(Name),
+    Passed(Name),
+    Returned,
+    /// To a function that a library calls, perhaps later.
+    CalledBack,
+    /// Only its type is new.
+    Silent,
+}
+
+#[derive(Clone)]
+pub(crate) struct Closure<'a> {
+    pub function: &'a Function,
+    pub unit: &'a Unit,
+    pub scope: ScopeId,
+    pub this: Option<Id>,
+    pub class: Option<ClassId>,
+}
+
+/// How a value was made from its inputs.
+#[derive(Clone)]
+pub(crate) enum Change<'a> {
+    /// A collection of them.
+    Gathered,
+    /// Text that holds them.
+    Copied,
+    /// Text of one after another.
+    Joined,
+    Parsed,
+    Decoded,
+    /// A number, or something else that holds no text.
+    Scalar,
+    /// These characters may have been removed, or the text cut at them.
+    Filtered(Charset),
+    /// Only these characters are left.
+    Limited(Charset),
+    Sanitised(&'a Sanitiser, Name),
+    /// It may have been made safe, for this reason.
+    Doubted(&'static str),
+}
+
+/// What a condition asks.
+pub(crate) enum Question<'a> {
+    Plain,
+    Not(Id),
+    Equals(Id, Id),
+    /// What is known when it holds, and when it does not.
+    Guard(Vec<(Id, Limit<'a>)>, Vec<(Id, Limit<'a>)>),
+}
+
+/// Something that a test has shown about a value.
+#[derive(Clone)]
+pub(crate) struct Fact<'a> {
+    pub subject: Id,
+    /// The test.
+    pub by: Id,
+    pub limit: Limit<'a>,
+}
+
+#[derive(Clone)]
+pub(crate) enum Limit<'a> {
+    /// Null, empty or zero.
+    Empty,
+    /// Equal to this value or to a part of it.
+    Among(Id),
+    Only(Charset),
+    /// It lacks something made of these characters.
+    Lacks(Charset),
+    Prefixed,
+    SafeFor(&'a Words),
+    /// It passed a check whose effect is not known.
+    Checked,
+    /// It passed a check in a file that the trace has not entered.
+    Pending(Name),
+    Either(Rc<(Limit<'a>, Limit<'a>)>),
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) enum Form {
+    #[default]
+    List,
+    Map,
+    Instance(ClassId),
+    Channel,
+}
+
+/// What an object holds at one point of the program.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub(crate) struct Object {
+    pub form: Form,
+    /// Items whose positions are known.
+    pub items: Vec<Id>,
+    pub fields: Vec<(Literal, Id)>,
+    /// Values that may be at any position or key.
+    pub rest: Vec<Id>,
+    /// Keys that are not constants.
+    pub keys: Vec<Id>,
+    /// Whether the number or order of the items is not known.
+    pub loose: bool,
+    /// What gives the members that it lacks: a prototype, or the part of it that a library's class made.
+    pub inherits: Option<Id>,
+}
+
+impl Object {
+    pub fn list(items: Vec<Id>) -> Self {
+        Self { items, ..Self::default() }
+    }
+
+    pub fn of(form: Form) -> Self {
+        Self { form, ..Self::default() }
+    }
+
+    /// A list of any number of `item`.
+    pub fn many(item: Id) -> Self {
+        Self { rest: vec![item], loose: true, ..Self::default() }
+    }
+
+    pub fn field(&self, key: &Literal) -> Option<Id> {
+        self.fields.iter().find(|(known, _)| known == key).map(|&(_, value)| value)
+    }
+
+    pub fn set(&mut self, key: Literal, value: Id) {
+        match self.fields.iter_mut().find(|(known, _)| *known == key) {
+            Some(field) => field.1 = value,
+            None => self.fields.push((key, value)),
+        }
+    }
+
+    pub fn push(&mut self, item: Id) {
+        if self.loose { self.rest.push(item) } else { self.items.push(item) }
+    }
+
+    pub fn loosen(&mut self) {
+        self.rest.append(&mut self.items);
+        self.loose = true;
+    }
+
+    pub fn values(&self) -> Vec<Id> {
+        self.items
+            .iter()
+            .chain(self.fields.iter().map(|(_, value)| value))
+            .chain(&self.rest)
+            .copied()
+            .collect()
+    }
+}

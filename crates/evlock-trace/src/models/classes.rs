@@ -1,0 +1,86 @@
+//! The classes of data-flow bug, and the words and weaknesses by which a finding names its kind.
+
+use std::sync::LazyLock;
+
+use evlock_core::data;
+use serde::Deserialize;
+
+use super::Words;
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Class {
+    pub name: String,
+    /// What the sink takes: "an SQL statement".
+    pub sink: String,
+    pub cwe: Vec<u32>,
+    pub words: Vec<String>,
+    /// Classes that scanners confuse with this one.
+    pub kin: Words,
+    /// Characters that an attack needs. A filter that touches one may stop it.
+    pub metacharacters: String,
+    /// Whether text without any of them is harmless.
+    pub safe_without: bool,
+    /// Whether only the start of the text matters, as for the host of a URL.
+    pub needs_start: bool,
+    /// Whether checking a prefix is a usual defence.
+    pub prefix_defends: bool,
+    /// Whether such sinks are so common that only a finding of this class is about them.
+    pub only_if_claimed: bool,
+    /// Whether a finding of this class can be true of a constant argument.
+    pub never_refuted: bool,
+    /// A user's class, for which no built-in sanitiser counts.
+    #[serde(skip)]
+    pub custom: bool,
+}
+
+/// The signs of a kind of finding that is not data flow.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Reading {
+    pub cwe: Vec<u32>,
+    pub words: Vec<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Vocabulary {
+    classes: Vec<Class>,
+    /// Data flow of no stated class.
+    pub data_flow: Reading,
+    pub call_site: Reading,
+    pub error: Reading,
+    pub hotpath: Reading,
+    /// Whatever no check can establish.
+    pub other: Reading,
+    /// Wording that outranks a data-flow weakness, which scanners give to such findings too.
+    pub not_data_flow: Vec<String>,
+}
+
+pub(crate) fn vocabulary() -> &'static Vocabulary {
+    static VOCABULARY: LazyLock<Vocabulary> = LazyLock::new(|| {
+        data::settings(include_bytes!("../../models/classes.yml")).expect("the built-in models are tested")
+    });
+    &VOCABULARY
+}
+
+pub(crate) fn classes() -> &'static [Class] {
+    &vocabulary().classes
+}
+
+impl Class {
+    pub fn named(name: &str) -> Self {
+        let custom = || Self {
+            name: name.into(),
+            sink: format!("a sink of class {name}"),
+            custom: true,
+            ..Self::default()
+        };
+        classes().iter().find(|class| class.name == name).cloned().unwrap_or_else(custom)
+    }
+
+    /// Whether a list of classes in a rule includes this one.
+    pub fn is_among(&self, listed: &Words) -> bool {
+        listed.iter().any(|name| name == self.name || name == "all" && !self.custom)
+    }
+}
