@@ -15,9 +15,10 @@ java:
 
   sources:
     - match: >-
-        HttpServletRequest|ServletRequest|WebRequest|NativeWebRequest|MultipartHttpServletRequest.getParameter|getParameterValues|getParameterMap|getParameterNames|getHeader|getHeaders|getHeaderNames|getCookies|getQueryString|getRequestURI|getRequestURL|getPathInfo|getInputStream|getReader|getPart|getParts|getFile
+        HttpServletRequest|ServletRequest|WebRequest|NativeWebRequest|MultipartHttpServletRequest.getParameter|getParameterValues|getParameterMap|getParameterNames|getHeader|getHeaders|getHeaderNames|getCookies|getQueryString|getPathInfo|getInputStream|getReader|getPart|getParts|getFile
         MultipartFile.getOriginalFilename|getInputStream|getBytes UriInfo.getQueryParameters|getPathParameters|getPath
         HttpExchange.getRequestURI|getRequestBody|getRequestHeaders
+    - { match: HttpServletRequest.getRequestURI|getRequestURL, weak_for: redirect ssrf }
     - match: System.in
       given_by: standard input
 
@@ -57,6 +58,8 @@ java:
         RestTemplate.getForObject|getForEntity|postForObject|postForEntity|exchange HttpGet HttpPost HttpPut Jsoup.connect
         HttpRequest.newBuilder newBuilder.uri Request.Builder.url WebClient.create Socket
     - { class: redirect, match: "*.sendRedirect RedirectView Response.seeOther|temporaryRedirect" }
+    - { class: redirect, prefix: "redirect:" }
+    - { class: ssrf, match: URL, loose: true }
     - { class: ldap, match: "*DirContext|*LdapContext|LdapTemplate.search", arguments: 0 1 }
     - { class: xpath, match: XPath|newXPath.evaluate|compile *.selectNodes|selectSingleNode }
     - class: xxe
@@ -113,11 +116,13 @@ java:
         *.trim|strip|toLowerCase|toUpperCase|intern|getBytes|toCharArray|charAt|chars|repeat|toString|readLine|readAllBytes|nextLine|lines|group|nextToken
         *.toPath|toFile|toURI|toURL|normalize|toAbsolutePath|toRealPath|getPath|getAbsolutePath|getCanonicalPath|getAbsoluteFile|getCanonicalFile|getParentFile|getHost
         StringTokenizer
-    - { match: "*.substring|subSequence", from: receiver }
+    - { match: "*.substring|subSequence|asString|asText", from: receiver }
+    - { match: "*.getResource", from: 0 }
+    - { match: "*.getClaim|getHeaderClaim|getString|optString", effect: part }
     - { match: File Paths.get Path.of URL URI URI.create *.concat|resolve, effect: concat }
     - { match: String.join, from: all }
     - { match: String|MessageFormat.format *.formatted, effect: format }
-    - { match: "ObjectMapper.readValue|readTree Gson.fromJson JSONObject JSON.parseObject *Exception *Error", effect: parse, from: 0 }
+    - { match: "JWT.decode ObjectMapper.readValue|readTree Gson.fromJson JSONObject JSON.parseObject *Exception *Error", effect: parse, from: 0 }
     - { match: "URLDecoder.decode Base64.decodeBase64 getDecoder|getUrlDecoder.decode StringEscapeUtils.unescapeHtml|unescapeHtml4 HtmlUtils.htmlUnescape", effect: decode, from: 0 }
     - { match: "*.replace|replaceAll|replaceFirst", effect: replace, from: receiver 1, against: 0 }
     - { match: "*.split", effect: split, from: receiver, against: 0 }
@@ -135,7 +140,7 @@ java:
     - { match: "CompletableFuture.supplyAsync|runAsync *.submit", effect: invoke }
 
   trusted: System.getProperty|lineSeparator|currentTimeMillis|nanoTime File.separator|separatorChar|pathSeparator Files.createTempDirectory|createTempFile
-  harmless: "*.length|size|endsWith|lastIndexOf|compareTo|exists|isFile|isDirectory|hasNext|hasMoreElements|hasMoreTokens|isPresent|getSize|countTokens out|err.println|print"
+  harmless: "*.length|size|endsWith|lastIndexOf|compareTo|exists|isFile|isDirectory|hasNext|hasMoreElements|hasMoreTokens|isPresent|getSize|countTokens|getFD SimpleDateFormat|DateTimeFormatter.format out|err.println|print"
   exits: System.exit
   validators: "*valid*|*Valid*|is*|check*|assert*|verify*|ensure*|*allow*|*Allow*|*afe*|*Match*|require*"
   constraints: Pattern|Email|Digits|UUID|SafeHtml

@@ -17,10 +17,11 @@ javascript:
     - match: >-
         Request.body|query|payload|json req.body|query Context.query Context.request.body|query
       structured: true
+    - { match: Request|req|Context.url|originalUrl|path|href, weak_for: redirect ssrf }
     - match: >-
-        Request.params|headers|cookies|signedCookies|url|originalUrl|path|hostname|rawBody|param|get|header|files|nextUrl|text|formData
-        req.params|headers|cookies|originalUrl Request.file.originalname|buffer|mimetype Request.on.callback
-        Context.params|querystring|url|path|headers|header|originalUrl|href|resolvedUrl Context.request.url|path|headers|header|files|querystring
+        Request.params|headers|cookies|signedCookies|hostname|rawBody|param|get|header|files|nextUrl|text|formData
+        req.params|headers|cookies Request.file.originalname|buffer|mimetype Request.on.callback
+        Context.params|querystring|headers|header|resolvedUrl Context.request.url|path|headers|header|files|querystring
         Context.req.url|headers Context.cookies.get RouteContext.params
         navigation.useSearchParams|useParams useRouter.query react-router-dom.useParams|useSearchParams|useLocation
         route.snapshot.queryParams|params|paramMap|queryParamMap|fragment headers.cookies|headers
@@ -134,18 +135,18 @@ javascript:
     - { match: "*.substring|substr", from: receiver }
     - { match: path.join|resolve posix.join|resolve url.resolve, effect: concat }
     - { match: "util.format mysql|mysql2.format", effect: format, from: 0 }
-    - { match: JSON.parse querystring|qs.parse url.parse URL url.URL URLSearchParams Error TypeError, effect: parse }
+    - { match: JSON.parse jsonwebtoken|jws.decode querystring|qs.parse url.parse URL url.URL URLSearchParams Error TypeError, effect: parse }
     - { match: decodeURIComponent decodeURI unescape atob Buffer.from Buffer he.decode querystring.unescape, effect: decode }
     - { match: "*.replace|replaceAll", effect: replace, from: receiver 1, against: 0 }
     - { match: "*.split", effect: split, from: receiver, against: 0 }
-    - { match: util.promisify Object.freeze|seal Promise.resolve|all structuredClone, effect: same, from: 0 }
+    - { match: util.promisify, effect: wrap }
+    - { match: Object.freeze|seal Promise.resolve|all structuredClone, effect: same, from: 0 }
     - { match: Reflect.get lodash|_.get, effect: part }
     - { match: Reflect.set, effect: set_part }
     - { match: Array Array.of, effect: items }
     - { match: Array.from Set WeakSet, effect: collect, from: 0 }
     - { match: Map WeakMap Object Object.fromEntries|create, effect: map }
     - { match: Object.keys|values|entries|assign, effect: method }
-    - { match: Reflect.apply, effect: invoke }
     - { match: setTimeout setInterval setImmediate queueMicrotask process.nextTick, effect: later }
     - { match: Promise, effect: promise }
 
@@ -169,7 +170,8 @@ javascript:
     keys: keys
     values: values
     entries: entries
-    copy: concat slice flat toSorted toReversed
+    slice: slice
+    copy: concat flat toSorted toReversed
     text: join toString
     contains: includes has indexOf hasOwnProperty
     each: map forEach flatMap reduce some every

@@ -18,10 +18,11 @@ python:
   sources:
     - match: request.json|get_json|data|body
       structured: true
+    - { match: request.url|full_path|path|base_url|path_info|get_full_path|build_absolute_uri|uri, weak_for: redirect ssrf }
     - match: >-
-        request.args|form|values|cookies|headers|files|get_data|query_string|url|full_path|path|base_url|referrer|user_agent|view_args|stream
-        request.GET|POST|COOKIES|FILES|META|query_params|path_info|get_full_path|build_absolute_uri|path_params
-        request.query|match_info|post|text|read|rel_url|arguments|body_arguments|query_arguments|uri
+        request.args|form|values|cookies|headers|files|get_data|query_string|referrer|user_agent|view_args|stream
+        request.GET|POST|COOKIES|FILES|META|query_params|path_params
+        request.query|match_info|post|text|read|rel_url|arguments|body_arguments|query_arguments
         Request.query_params|path_params|headers|cookies|json|body|form|query|match_info|post|text|url
         *Handler.get_argument|get_arguments|get_query_argument|get_body_argument|get_cookie|path_args
         *HTTPRequestHandler.path|headers|rfile|requestline cgi.FieldStorage
@@ -117,7 +118,7 @@ python:
 
   propagators:
     - match: >-
-        str bytes bytearray unicode re.compile textwrap.dedent sqlalchemy|sql.text sql.SQL io.BytesIO|StringIO path.abspath|realpath|normpath|expanduser|dirname|splitext|split
+        str zip bytes bytearray unicode re.compile textwrap.dedent sqlalchemy|sql.text sql.SQL io.BytesIO|StringIO path.abspath|realpath|normpath|expanduser|dirname|splitext|split
         *.lower|upper|title|capitalize|casefold|swapcase|encode|read|readline|readlines|splitlines|resolve|absolute|zfill|ljust|rjust|center|getvalue|getfirst
         *.mark_safe|Markup request.Request
     - { match: "*.strip|lstrip|rstrip|removeprefix|removesuffix", from: receiver }
@@ -131,7 +132,8 @@ python:
     - { match: "*.replace", effect: replace, from: receiver 1, against: 0 }
     - { match: shlex.split, effect: copy }
     - { match: "*.split|rsplit|partition|rpartition", effect: split, from: receiver, against: 0 }
-    - { match: copy.copy|deepcopy iter asyncio.run|create_task|ensure_future|wait_for functools.wraps, effect: same, from: 0 }
+    - { match: copy.copy|deepcopy iter asyncio.run|create_task|ensure_future|wait_for, effect: same, from: 0 }
+    - { match: functools.wraps, effect: wrap }
     - { match: typing.cast, effect: same, from: 1 }
     - { match: getattr, effect: part }
     - { match: setattr, effect: set_part }
@@ -139,7 +141,7 @@ python:
     - { match: list tuple set frozenset sorted reversed collections.deque queue.Queue array.array, effect: collect }
     - { match: dict collections.OrderedDict|defaultdict types.SimpleNamespace, effect: map }
     - { match: range xrange, effect: range }
-    - { match: next map filter, effect: method }
+    - { match: next map filter enumerate, effect: method }
     - { match: "threading.Thread multiprocessing.Process *.submit|run_in_executor|to_thread", effect: invoke }
     - { match: threading.Timer, effect: later }
 
@@ -162,7 +164,7 @@ python:
     clear: clear
     keys: keys
     values: values
-    entries: items
+    entries: items enumerate
     copy: copy union intersection difference
     same: to_dict dict
     each: map

@@ -163,10 +163,11 @@ impl<'g, 'a> Walker<'g, 'a> {
     }
 
     fn strength(&mut self, limit: &Limit<'a>) -> Strength {
-        let doubt_if = |doubted| if doubted && !self.class.custom { Strength::Doubt } else { Strength::None };
+        let doubt_if = |doubted| if doubted { Strength::Doubt } else { Strength::None };
         match limit {
-            Limit::Empty if !self.class.custom => Strength::Safe,
-            Limit::Among(other) if self.depth < 2 && !self.class.custom => {
+            Limit::Empty | Limit::Among(_) if self.class.custom => Strength::Doubt,
+            Limit::Empty => Strength::Safe,
+            Limit::Among(other) if self.depth < 2 => {
                 let mut inner = Walker::new(self.graph, self.class, self.moment, None);
                 inner.depth = self.depth + 1;
                 let list =
@@ -186,7 +187,6 @@ impl<'g, 'a> Walker<'g, 'a> {
                 Strength::Safe
             }
             Limit::SafeFor(classes) if self.class.is_among(classes) => Strength::Safe,
-            Limit::Empty => Strength::None,
             Limit::Lacks(excluded) => doubt_if(excluded.meets(self.metacharacters)),
             Limit::Prefixed => doubt_if(self.class.prefix_defends),
             Limit::Among(_) | Limit::Only(_) | Limit::SafeFor(_) | Limit::Checked => doubt_if(true),
@@ -288,6 +288,9 @@ impl<'g, 'a> Walker<'g, 'a> {
                 _ if mode.needs_structure && !origin.structured => {
                     self.note_doubt("it is text, which this sink takes as data".into(), true)
                 }
+                _ if self.class.is_among(&origin.weak_for) => {
+                    self.note_doubt("an attacker may not control the part of it that matters".into(), true)
+                }
                 Some(why) => self.note_doubt(self.reasons[why].clone(), true),
                 None if mode.astray => {
                     self.note_doubt("it does not pass through the reported place".into(), true)
@@ -295,7 +298,7 @@ impl<'g, 'a> Walker<'g, 'a> {
                 None => self.found.path = Some(self.trail.clone()),
             },
             Kind::Parameter if !mode.hopeless => {
-                drop(self.found.parameter.get_or_insert_with(|| self.trail.clone()))
+                self.found.parameter.get_or_insert_with(|| self.trail.clone());
             }
             Kind::Library | Kind::Import(..) => {
                 let name = value.path.as_ref().map_or("a library", |path| &path.segment);
@@ -327,7 +330,10 @@ impl<'g, 'a> Walker<'g, 'a> {
                 self.visit_all(all, mode);
                 self.facts = facts;
             }
-            Kind::Test(inputs, _) => self.harmless(id, inputs, "only the result of a test", mode),
+            Kind::Test(inputs, _) => {
+                let mode = self.doubting(mode, "only the result of a test on it goes on");
+                self.harmless(id, inputs, "only the result of a test", mode);
+            }
             Kind::Derived(inputs, change) => self.derived(id, inputs, change, mode),
             kind => self.visit_all(kind.inputs(), mode),
         }
@@ -338,7 +344,7 @@ impl<'g, 'a> Walker<'g, 'a> {
         }
     }
 
-    /// A user's class has no built-in sanitisers: for it, a number or a truth value is still the input.
+    /// A user's class has no built-in sanitisers: for it, a number is still the input.
     fn harmless(&mut self, id: Id, inputs: &[Id], why: &str, mode: Mode) {
         if self.class.custom {
             self.visit_all(inputs, mode)
@@ -364,8 +370,10 @@ impl<'g, 'a> Walker<'g, 'a> {
             {
                 return self.note_safe(id, "every character that an attack needs is removed".into(), 1000);
             }
-            Change::Filtered(removed) if !removed.meets(self.metacharacters) => mode,
-            Change::Filtered(_) | Change::Limited(_) | Change::Doubted(_) if self.class.custom => mode,
+            Change::Filtered(removed) if *removed != Charset::ALL && !removed.meets(self.metacharacters) => {
+                mode
+            }
+
             Change::Filtered(_) | Change::Limited(_) => {
                 self.doubting(mode, "characters that an attack needs may be removed from it")
             }

@@ -21,9 +21,9 @@ pub(super) fn lower(b: &mut Builder<'_>, n: Syntax<'_>) -> Op {
         "import_declaration" | "import_spec_list" | "var_declaration" | "var_spec_list"
         | "const_declaration" | "type_declaration" => Op::Sequence(b.inside(n)),
         "expression_statement" | "parenthesized_expression" | "literal_element" | "go_statement" => {
-            b.first(n).op
+            b.unwrapped(n)
         }
-        "expression_list" if n.named_child_count() == 1 => b.first(n).op,
+        "expression_list" if n.named_child_count() == 1 => b.unwrapped(n),
         "expression_list" => Op::List(b.inside(n)),
         "nil" | "package_clause" | "empty_statement" | "fallthrough_statement" => Op::Literal(Literal::Null),
         "identifier" | "blank_identifier" => b.name(n),

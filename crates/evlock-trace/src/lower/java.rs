@@ -9,11 +9,19 @@ pub(super) fn lower(b: &mut Builder<'_>, n: Syntax<'_>) -> Op {
     match n.kind() {
         "program" => Op::Sequence(b.inside(n)),
         "block" | "constructor_body" | "synchronized_statement" => Op::Block(b.inside(n)),
-        "expression_statement" | "parenthesized_expression" => b.first(n).op,
+        "expression_statement" | "parenthesized_expression" => b.unwrapped(n),
         "identifier" => b.name(n),
         "this" => Op::This,
         "super" => Op::Super,
-        "null_literal" | "annotation_type_declaration" | "assert_statement" => Op::Literal(Literal::Null),
+        "null_literal" | "annotation_type_declaration" => Op::Literal(Literal::Null),
+        // Assertions are off unless they are switched on.
+        "assert_statement" => {
+            let failure = at(
+                n,
+                Op::Throw(at(n, Op::Sequence(b.all(children(n).into_iter().skip(1).collect()))).into()),
+            );
+            branch(at(n, Op::Inspect(Vec::new())), at(n, branch(b.first(n), nothing(n), failure)), nothing(n))
+        }
         "true" | "false" => Op::Literal(Literal::Bool(n.kind() == "true")),
         "decimal_integer_literal" => number(b.text(n)),
         "string_literal" | "character_literal" => {
@@ -28,7 +36,6 @@ pub(super) fn lower(b: &mut Builder<'_>, n: Syntax<'_>) -> Op {
             children(n).first().map_or(Op::Unknown(Vec::new()), |&class| type_expression(b, class).op)
         }
         kind if kind.ends_with("_literal") => Op::Literal(Literal::Other),
-        "field_access" if b.field_text(n, "field") == "this" => Op::This,
         "field_access" => {
             let object = b.field(n, "object");
             b.member(n, object, b.field_text(n, "field"))

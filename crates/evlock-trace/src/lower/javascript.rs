@@ -21,7 +21,7 @@ pub(super) fn lower(b: &mut Builder<'_>, n: Syntax<'_>) -> Op {
         | "jsx_expression"
         | "computed_property_name"
         | "instantiation_expression"
-        | "decorator" => b.first(n).op,
+        | "decorator" => b.unwrapped(n),
         "type_assertion" => children(n).last().map_or(Op::Unknown(Vec::new()), |&value| b.node(value).op),
         "undefined"
         | "null"

@@ -57,6 +57,7 @@ pub(crate) fn lower(path: &str, source: SourceText) -> Result<Unit, String> {
         depth: 0,
         functions: Vec::new(),
         temporaries: 0,
+        narrowed: None,
     };
     builder.note_errors(tree.root_node());
     let body = builder.node(tree.root_node());
@@ -79,6 +80,8 @@ struct Builder<'t> {
     depth: usize,
     functions: Vec<OpenFunction>,
     temporaries: usize,
+    /// The span for the node being lowered, when it is not that of its syntax.
+    narrowed: Option<Span>,
 }
 
 /// The named children, without comments.
@@ -250,7 +253,14 @@ impl<'t> Builder<'t> {
                 _ => javascript::lower(builder, syntax),
             },
         );
-        at(syntax, op)
+        at(self.narrowed.take().unwrap_or(syntax.into()), op)
+    }
+
+    /// The first child, for syntax that only wraps it. It keeps its own span, without the `;` or brackets.
+    fn unwrapped(&mut self, syntax: Syntax<'_>) -> Op {
+        let inner = self.first(syntax);
+        self.narrowed = Some(inner.span);
+        inner.op
     }
 
     /// The lowered field, or null if it is absent.

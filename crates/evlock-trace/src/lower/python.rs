@@ -14,7 +14,7 @@ pub(super) fn lower(b: &mut Builder<'_>, n: Syntax<'_>) -> Op {
         | "await"
         | "decorator"
         | "finally_clause"
-        | "as_pattern_target" => b.first(n).op,
+        | "as_pattern_target" => b.unwrapped(n),
         "else_clause" => b.field(n, "body").op,
         "none" | "pass_statement" | "future_import_statement" | "type_alias_statement" => {
             Op::Literal(Literal::Null)

@@ -95,7 +95,7 @@ impl<'a> Machine<'a, '_> {
             _ => self.declare(name, binding),
         };
         self.variables[slot].declared = declared.or(self.variables[slot].declared);
-        if self.run.graph[value].constant.is_some()
+        if matches!(self.run.graph[value].kind, Kind::Literal)
             && self.rules.has_added()
             && self.rules.lists(|library| &library.source_variables, name)
         {
@@ -114,7 +114,13 @@ impl<'a> Machine<'a, '_> {
     }
 
     /// `[a, b, ...rest] = value`, and Go's several results.
-    fn unpack(&mut self, parts: &'a [Node], value: Id, binding: Binding, site: Site<'a>) {
+    fn unpack(&mut self, parts: &'a [Node], mut value: Id, binding: Binding, site: Site<'a>) {
+        if self.language != Language::Go
+            && self.as_object(value).is_some_and(|(_, object)| object.form == Form::Map)
+        {
+            let items = self.items_of(value, Over::Items, site);
+            value = self.allocate(items, site);
+        }
         let star = parts.iter().position(|part| matches!(part.op, Op::Spread(_)));
         let number =
             |machine: &mut Self, number: i64| machine.run.graph.literal(Literal::Integer(number), site);
@@ -266,6 +272,16 @@ impl<'a> Machine<'a, '_> {
 
     fn store_opaque(&mut self, base: Id, key: Id, value: Id, site: Site<'a>) {
         self.hit_property(base, key, value, site);
+        if self
+            .run
+            .graph
+            .alternatives(base)
+            .iter()
+            .all(|&each| matches!(self.run.graph[each].kind, Kind::Trusted | Kind::Literal))
+            && self.run.graph[value].constant.is_none()
+        {
+            self.run.imprecise = Some("a value is stored in an object that the trace lost");
+        }
         let (identity, contents) = (self.run.graph[base].identity, self.contents(value, site));
         let Some(key) = self.run.graph.constant(key) else {
             return self.run.graph.additions.entry(identity).or_default().push(contents);

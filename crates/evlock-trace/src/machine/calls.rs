@@ -471,6 +471,13 @@ impl<'a> Machine<'a, '_> {
                         (Some(Declared::Type(declared, _)), _) => declared.last_segment(),
                         (_, Some(Literal::Text(_))) => "String",
                         (_, Some(Literal::Integer(_))) => "int",
+                        _ if self.run.graph[argument]
+                            .path
+                            .as_ref()
+                            .is_some_and(|path| &*path.segment == "parseInt") =>
+                        {
+                            "int"
+                        }
                         _ => "",
                     };
                     parameter.declared.as_ref().is_some_and(|declared| declared.last_segment() == given)
@@ -551,14 +558,14 @@ impl<'a> Machine<'a, '_> {
             .iter()
             .map(|name| (name.clone(), self.run.graph.add(Kind::Trusted, None)))
             .collect();
-        for (name, value) in function
-            .receiver
-            .clone()
-            .zip(closure.this)
-            .into_iter()
-            .chain(itself)
-            .chain(gathered)
-            .chain(results)
+        // Go hands a method a copy, unless its receiver is a pointer.
+        let by_value = function.receiver_type.as_ref().is_some_and(|receiver| !receiver.pointer);
+        let this = match closure.this.filter(|_| by_value).and_then(|this| self.as_object(this)) {
+            Some((_, object)) => Some(self.allocate((*object).clone(), call.site)),
+            None => closure.this,
+        };
+        for (name, value) in
+            function.receiver.clone().zip(this).into_iter().chain(itself).chain(gathered).chain(results)
         {
             let slot = self.declare(&name, Binding::Block);
             self.write(slot, value);

@@ -192,7 +192,11 @@ impl<'a> Machine<'a, '_> {
         if is_static? {
             return Some(self.classes[class].value);
         }
-        // The instance of an outer class is the one that the calls so far have come through.
+        Some(self.instance_of(class, site))
+    }
+
+    /// The instance of an outer class is the one that the calls so far have come through.
+    fn instance_of(&mut self, class: ClassId, site: Site<'a>) -> Id {
         let scopes: Vec<ScopeId> = self
             .chain(self.frame.scope)
             .chain(self.outer_frames.iter().rev().flat_map(|frame| self.chain(frame.scope)))
@@ -200,7 +204,19 @@ impl<'a> Machine<'a, '_> {
         let this = scopes
             .into_iter()
             .find_map(|scope| self.scopes[scope].this.filter(|_| self.scopes[scope].class == Some(class)));
-        Some(this.unwrap_or_else(|| self.stand_in(class, site)))
+        let is_own = self
+            .chain(self.frame.scope)
+            .any(|scope| self.scopes[scope].this.is_some() && self.scopes[scope].class == Some(class));
+        if !is_own
+            && self
+                .scopes
+                .iter()
+                .filter(|scope| scope.class == Some(class) && scope.this.is_some())
+                .any(|scope| scope.this != this)
+        {
+            self.run.imprecise = Some("the outer instance of an inner class is not known");
+        }
+        this.unwrap_or_else(|| self.stand_in(class, site))
     }
 
     fn nested_class(&mut self, class: ClassId, name: &str) -> Option<ClassId> {
@@ -266,6 +282,9 @@ impl<'a> Machine<'a, '_> {
     pub(super) fn static_member(&mut self, class: ClassId, name: &Name, site: Site<'a>) -> Option<Id> {
         if let Some(value) = self.static_field(class, name, site) {
             return Some(value);
+        }
+        if self.language == Language::Java && &**name == "this" {
+            return Some(self.instance_of(class, site));
         }
         if let Some(inner) = self.nested_class(class, name) {
             return Some(self.classes[inner].value);
@@ -446,10 +465,8 @@ impl<'a> Machine<'a, '_> {
             let value = self.initial_value(owner, field, Some(instance));
             self.change(id, |object| object.set(Literal::Text(field.name.clone()), value));
         }
-        // Java's `{ ... }` after the fields runs for each instance.
-        for mut block in
-            self.own_methods(class, |method| method.name.is_none() && !declared.name.is_empty().eq(&false))
-        {
+        // An anonymous Java class does its constructing in a `{ ... }` block.
+        for mut block in self.own_methods(class, |method| method.name.is_none() && declared.name.is_empty()) {
             block.this = Some(instance);
             self.invoke(&block, &Call::with(call.site, Vec::new()));
         }

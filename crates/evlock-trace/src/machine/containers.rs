@@ -168,6 +168,7 @@ impl<'a> Machine<'a, '_> {
         };
         match (operation, first) {
             (Container::Contains, Some(item)) => self.contains(receiver, item, site),
+            (Container::Slice, _) => self.slice(receiver, [first, call.positional.get(1).copied()], site),
             (Container::Keys, _) => list_of(self, Over::Keys),
             (Container::Entries, _) => list_of(self, Over::Pairs),
             (Container::Values, _) if self.run.graph[receiver].structural => {
@@ -260,6 +261,11 @@ impl<'a> Machine<'a, '_> {
         let is_exact = !object.loose && object.fields.is_empty() && object.form == Form::List;
         let mut result = receiver;
         match (operation, call.positional.as_slice()) {
+            (Container::Insert, &[key, value])
+                if object.form == Form::Map && call.site.text().contains(".replace(") =>
+            {
+                self.put_into(&mut object, key, value)
+            }
             (Container::Insert | Container::Append, &[_, item])
                 if self.language != Language::JavaScript
                     && (index.is_some() || operation == Container::Insert) =>
@@ -274,6 +280,7 @@ impl<'a> Machine<'a, '_> {
             }
             (Container::Append, _) => call.all().into_iter().for_each(|item| object.push(item)),
             (Container::Prepend, items) if is_exact => drop(object.items.splice(0..0, items.iter().copied())),
+            (Container::Put, &[only]) if is_exact && object.items.len() <= 1 => object.items = vec![only],
             (Container::Put, &[key, value]) => self.put_into(&mut object, key, value),
             (Container::Extend, sources) => {
                 sources.iter().for_each(|&source| self.extend_with(&mut object, source, site));
@@ -321,6 +328,12 @@ impl<'a> Machine<'a, '_> {
                         result = self.opaque_method(receiver, Container::Any, call);
                         if removes {
                             object.loosen();
+                            object.rest.retain(|item| {
+                                operation != Container::Remove
+                                    || !call.at(0).is_some_and(|wanted| {
+                                        self.run.graph[wanted].identity == self.run.graph[*item].identity
+                                    })
+                            });
                         }
                     }
                 }

@@ -5,13 +5,13 @@ use std::{mem::take, rc::Rc};
 use super::{
     Call, Machine,
     state::State,
-    value::{Change, Closure, Declared, Form, Id, Kind, Origin, UNSET},
+    value::{Change, Closure, Declared, Fact, Form, Id, Kind, Limit, Origin, UNSET},
 };
 use crate::{
     charset::Charset,
     ir::{ClassKind, Function, FunctionKind, Gathers, Name, Parameter, Unit},
     language::Language,
-    models::{Handler, Path, segment_fits},
+    models::{Handler, Path, Words, segment_fits},
     program::{MOST_MENTIONS, Site},
 };
 
@@ -37,18 +37,42 @@ impl<'a> Machine<'a, '_> {
 
     /// Calls `function` as if from within the calls of `stack`.
     fn call_below(&mut self, stack: &[Site<'a>], function: Id, call: &Call<'a>) {
-        let Some((&outer, inner)) = stack.split_first() else { return self.maybe_call(function, call) };
+        let Some((&outer, inner)) = stack.split_first() else {
+            self.maybe_call(function, call);
+            return;
+        };
         self.in_frame(outer.unit, 0, |machine| {
             machine.frame.call = Some(outer);
             machine.call_below(inner, function, call);
         });
     }
 
-    fn maybe_call(&mut self, function: Id, call: &Call<'a>) {
-        self.branches(
-            vec![true, false],
-            |machine, runs| if runs { machine.call(function, None, call) } else { UNSET },
-        );
+    /// Runs a callback that may or may not be called. What it would replace is in doubt if it is not.
+    pub(super) fn maybe_call(&mut self, function: Id, call: &Call<'a>) -> Id {
+        let mut skipped = self.snapshot();
+        let result = self.call(function, None, call);
+        let mut replaced: Vec<Id> = self
+            .state
+            .slots
+            .iter()
+            .filter_map(|(&slot, &new)| Some(self.slot_in(&skipped, slot)).filter(|&old| old != new))
+            .collect();
+        for (&id, new) in &self.state.objects {
+            let old = self
+                .object_in(&skipped, id)
+                .filter(|old| !Rc::ptr_eq(old, new))
+                .map(|old| old.values())
+                .unwrap_or_default();
+            replaced.extend(old.into_iter().filter(|old| !new.values().contains(old)));
+        }
+        replaced.retain(|&old| old != UNSET && self.run.graph[old].constant.is_none());
+        skipped.facts.extend(replaced.into_iter().map(|old| Fact {
+            subject: self.run.graph[old].identity,
+            by: function,
+            limit: Limit::Checked,
+        }));
+        let ran = take(&mut self.state);
+        self.merge([(ran, result), (skipped, UNSET)])
     }
 
     /// A callback may run after its surroundings have gone on and changed what it captured.
@@ -157,7 +181,12 @@ impl<'a> Machine<'a, '_> {
     pub(super) fn named_source(&mut self, name: &Name, site: Site<'a>) -> Id {
         let condition = format!("`{name}` holds untrusted input, as the added models say");
         self.run.graph.add(
-            Kind::Source(Rc::new(Origin { name: name.clone(), structured: true, condition })),
+            Kind::Source(Rc::new(Origin {
+                name: name.clone(),
+                structured: true,
+                weak_for: Words::default(),
+                condition,
+            })),
             Some(site),
         )
     }
@@ -237,7 +266,12 @@ impl<'a> Machine<'a, '_> {
                     let condition =
                         format!("`{name}` holds untrusted input, as the finding's entry points say");
                     self.run.graph.named(
-                        Kind::Source(Rc::new(Origin { name: name.into(), structured: true, condition })),
+                        Kind::Source(Rc::new(Origin {
+                            name: name.into(),
+                            structured: true,
+                            weak_for: Words::default(),
+                            condition,
+                        })),
                         site,
                         Path::variable(name),
                     )
@@ -299,7 +333,12 @@ impl<'a> Machine<'a, '_> {
         };
         let structured = parameter.annotations.iter().any(|mark| mark.contains("Body") || &**mark == "dict");
         let source = self.run.graph.named(
-            Kind::Source(Rc::new(Origin { name: name.into(), structured, condition })),
+            Kind::Source(Rc::new(Origin {
+                name: name.into(),
+                structured,
+                weak_for: Words::default(),
+                condition,
+            })),
             site,
             Path::variable(name),
         );

@@ -171,22 +171,30 @@ impl<'a> Machine<'a, '_> {
             Kind::Choice(all) | Kind::Looping(all) => {
                 let is_back_edge = |each: Id| each > value;
                 let each = all.iter().filter(|&&each| possible(each) && !is_back_edge(each));
-                let facts = each.map(|&each| self.facts_where(each, possible, visits, of_core)).reduce(
-                    |left, right| {
-                        let (mut common, sides) = common_facts(&left, &right);
-                        // A check on only some of the ways here may still be the one that matters.
-                        let partial = sides
-                            .iter()
-                            .flat_map(|side| side.iter())
-                            .filter(|fact| common.iter().all(|both| both.subject != fact.subject));
-                        common.extend(
-                            partial.filter_map(|fact| fact.weakened(fact.subject)).collect::<Vec<_>>(),
-                        );
-                        common
-                    },
-                );
+                let ways: Vec<_> = each
+                    .map(|&each| {
+                        (
+                            self.run.graph[each].constant.is_some(),
+                            self.facts_where(each, possible, visits, of_core),
+                        )
+                    })
+                    .collect();
+                let mut facts = ways
+                    .iter()
+                    .map(|way| way.1.clone())
+                    .reduce(|left, right| common_facts(&left, &right).0)
+                    .unwrap_or_default();
+                // A check on only some of the ways may still be the one that matters, unless a way that is certain lacks it.
+                let covers = |facts: &[Fact<'a>], subject| facts.iter().any(|fact| fact.subject == subject);
+                for fact in ways.iter().flat_map(|way| &way.1) {
+                    if !covers(&facts, fact.subject)
+                        && ways.iter().all(|(certain, own)| !certain || covers(own, fact.subject))
+                    {
+                        facts.extend(fact.weakened(fact.subject));
+                    }
+                }
                 let turns = matches!(self.run.graph[value].kind, Kind::Looping(_));
-                let facts = facts.unwrap_or_default().into_iter();
+                let facts = facts.into_iter();
                 facts
                     .filter_map(|fact| if turns { fact.weakened(fact.subject) } else { Some(fact) })
                     .collect()

@@ -78,7 +78,7 @@ impl<'a> Machine<'a, '_> {
                 self.run.graph.folded(folded, Some(constant))
             }
             (_, Some(rule), _) => self.apply_rule(rule, path, receiver, call),
-            (_, _, Some((receiver, method))) if is_own || self.holds_data(receiver, method) => {
+            (_, _, Some((receiver, method))) if is_own || self.holds_data(receiver, method, call) => {
                 self.container_method(receiver, method, call)
             }
             _ => match receiver.and_then(|receiver| self.getter(receiver, path, call)) {
@@ -102,7 +102,13 @@ impl<'a> Machine<'a, '_> {
 
     /// Whether a container method means the same on this value, which the program did not make. On a
     /// library's own objects, `get` and `find` can be anything.
-    fn holds_data(&self, receiver: Id, method: Container) -> bool {
+    fn holds_data(&self, receiver: Id, method: Container, call: &Call<'a>) -> bool {
+        // `app.get(path, handler)` takes a function, and a map's `get` does not.
+        if !matches!(method, Container::Each | Container::Filter | Container::Find | Container::Then)
+            && call.all().into_iter().any(|each| self.is_callable(each))
+        {
+            return false;
+        }
         let graph = &self.run.graph;
         let is_library = |each: Id| matches!(graph[each].kind, Kind::Unknown(..));
         !graph.alternatives(receiver).into_iter().all(is_library)
@@ -131,12 +137,17 @@ impl<'a> Machine<'a, '_> {
             Some(giver) => format!("an attacker controls {giver}"),
             None => format!("{} runs for a request that an attacker can send", self.describe_function()),
         };
-        Rc::new(Origin { name: path.segment.clone(), structured: source.structured, condition })
+        Rc::new(Origin {
+            name: path.segment.clone(),
+            structured: source.structured,
+            weak_for: source.weak_for.clone(),
+            condition,
+        })
     }
 
     fn apply_rule(&mut self, rule: Rule<'a>, path: &Rc<Path>, receiver: Option<Id>, call: &Call<'a>) -> Id {
         let site = call.site;
-        if !matches!(rule, Rule::Propagator(rule) if matches!(rule.effect, Effect::Invoke | Effect::Later | Effect::Promise | Effect::Same | Effect::Items | Effect::Method))
+        if !matches!(rule, Rule::Propagator(rule) if matches!(rule.effect, Effect::Invoke | Effect::Later | Effect::Promise | Effect::Same | Effect::Wrap | Effect::Items | Effect::Method))
         {
             self.call_back(&call.all(), Some(path), site);
         }
@@ -267,8 +278,15 @@ impl<'a> Machine<'a, '_> {
                     let unmatched = Some(Charset::of_unmatched_subject(&pattern))
                         .filter(|&set| guard.anchored == Anchored::Nowhere && set != Charset::ALL);
                     let lacks = Limit::Lacks(Charset::matched_by(&pattern));
+                    // A pattern that is not tied to both ends lets anything stand beside its match.
+                    let from_start = guard.anchored != Anchored::Nowhere
+                        || pattern.contains('^')
+                        || pattern.contains("\\A");
+                    let to_end = guard.anchored == Anchored::Whole
+                        || ["$", "\\z", "\\Z"].iter().any(|end| pattern.contains(end));
+                    let only = Limit::Only(Charset::of_matching_subject(&pattern, guard.anchored));
                     (
-                        Some(Limit::Only(Charset::of_matching_subject(&pattern, guard.anchored))),
+                        from_start.then_some(if to_end { only } else { Limit::Prefixed }),
                         Some(unmatched.map_or(lacks, Limit::Only)),
                     )
                 }
@@ -319,7 +337,12 @@ impl<'a> Machine<'a, '_> {
                 )
             }
             Effect::Replace | Effect::Split => self.filtered(rule, path, receiver, &given, call),
-            Effect::Same => first,
+            Effect::Wrap if self.run.graph[first].structural => self.run.graph.unknown(
+                format!("what `{}` makes of a function", path.segment),
+                Vec::new(),
+                site,
+            ),
+            Effect::Same | Effect::Wrap => first,
             Effect::Part => {
                 let found = others.first().map_or(first, |&key| self.index(first, key, site));
                 self.run.graph.choice([&[found], others.get(1..).unwrap_or_default()].concat())
@@ -395,7 +418,7 @@ impl<'a> Machine<'a, '_> {
         }
         if effect == Effect::Map {
             call.keywords.iter().for_each(|(name, value)| object.set(Literal::Text(name.clone()), *value));
-        } else if ["sorted", "reversed", "Set", "set"].iter().any(|unordered| {
+        } else if ["sorted", "reversed", "TreeSet", "PriorityQueue"].iter().any(|unordered| {
             call.site.text().split('(').next().is_some_and(|callee| callee.contains(unordered))
         }) {
             object.loose |= !object.items.is_empty();
@@ -519,7 +542,25 @@ impl<'a> Machine<'a, '_> {
                     Kind::Object { id, .. } => {
                         let held = self.object(id).values();
                         pending.extend(held.into_iter().filter(|&inner| self.run.graph[inner].structural));
-                        self.change(id, |object| object.rest.push(result));
+                        let mut object = (*self.object(id)).clone();
+                        // The project's own code is worth a look before what the object held is believed.
+                        if let Kind::Pending(file, _) = self.run.graph[result].kind.clone() {
+                            for old in
+                                object.fields.iter_mut().map(|field| &mut field.1).chain(&mut object.items)
+                            {
+                                let is_data = !self.run.graph[*old].structural
+                                    || Some(value) != receiver && !self.is_callable(*old);
+                                if is_data && self.run.graph[*old].constant.is_none() {
+                                    let held = self.contents(*old, call.site);
+                                    *old = self
+                                        .run
+                                        .graph
+                                        .add(Kind::Pending(file.clone(), vec![held]), Some(call.site));
+                                }
+                            }
+                        }
+                        object.rest.push(result);
+                        self.change(id, |old| *old = object);
                     }
                     Kind::Pointer(slot) if self.run.graph[self.read(slot)].structural => {
                         pending.push(self.read(slot))

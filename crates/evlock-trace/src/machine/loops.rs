@@ -93,7 +93,7 @@ impl<'a> Machine<'a, '_> {
             if !items.loose
                 && items.rest.is_empty()
                 && machine.can_unroll(items.items.len())
-                && !items.items.is_empty()
+                && (!items.items.is_empty() || !machine.is_on_route(site))
             {
                 items.items.iter().for_each(|&item| run(machine, item));
             } else {

@@ -143,7 +143,7 @@ impl<'a> Machine<'a, '_> {
             return self.run.graph.choice(found);
         }
         match (object.form, key) {
-            (Form::Instance(_), Literal::Text(name)) if !self.language.is_typed() => {
+            (Form::Instance(_), Literal::Text(name)) => {
                 let kind = Kind::Unknown(
                     format!("the field `{name}`, which was not seen to be set").into(),
                     Vec::new(),

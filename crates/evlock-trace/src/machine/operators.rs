@@ -55,8 +55,12 @@ impl<'a> Machine<'a, '_> {
                     .map_or(vec![second], |(_, list)| list.values());
                 self.formatted(first, values, site)
             }
-            // Python repeats text with `*`, and joins paths with `/`.
-            Operator::Multiply | Operator::Divide | Operator::Bits if python && may_be_text(first) => {
+            // Python repeats text with `*`, joins paths with `/`, and takes from sets with `-`.
+            Operator::Multiply | Operator::Divide | Operator::Bits | Operator::Subtract
+                if python
+                    && may_be_text(first)
+                    && (operator != Operator::Subtract || graph[first].structural) =>
+            {
                 let inputs = self.contents_of(vec![first, second], site);
                 self.run.graph.derived(inputs, Change::Copied, site)
             }
@@ -204,6 +208,7 @@ impl<'a> Machine<'a, '_> {
         };
         let folded =
             parts.iter().map(piece).collect::<Option<String>>().filter(|text| text.len() <= LONGEST_FOLDED);
+        self.hit_prefix(&parts, site);
         let text = self.run.graph.derived(parts, Change::Joined, site);
         self.run.graph.folded(text, folded.map(|text| Literal::Text(text.into())))
     }

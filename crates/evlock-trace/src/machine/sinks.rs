@@ -84,6 +84,32 @@ impl<'a> Machine<'a, '_> {
         }
     }
 
+    /// Text that a framework acts on by its prefix, such as Spring's `redirect:`.
+    pub(super) fn hit_prefix(&mut self, parts: &[Id], site: Site<'a>) {
+        let Some(start) =
+            parts.first().and_then(|&first| self.run.graph.text(first)).filter(|start| start.contains(':'))
+        else {
+            return;
+        };
+        for sink in self.rules.libraries().flat_map(|library| &library.sinks) {
+            if let Some(rest) = sink.prefix.as_deref().and_then(|prefix| start.strip_prefix(prefix)) {
+                let rest = self.run.graph.literal(Literal::Text(rest.into()), site);
+                let target = self.run.graph.derived(
+                    [&[rest], &parts[1..]].concat(),
+                    super::value::Change::Joined,
+                    site,
+                );
+                self.record(
+                    sink,
+                    sink.prefix.as_deref().unwrap_or_default().into(),
+                    vec![plainly(target)],
+                    false,
+                    site,
+                );
+            }
+        }
+    }
+
     /// What a handler returns, where a framework sends that as a page.
     pub(super) fn hit_response(&mut self, value: Id, site: Site<'a>) {
         // Flask takes `(body, status)`.

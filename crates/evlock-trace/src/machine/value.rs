@@ -122,6 +122,7 @@ impl Kind<'_> {
 pub(crate) struct Origin {
     pub name: Name,
     pub structured: bool,
+    pub weak_for: Words,
     /// What must be so for an attacker to supply it.
     pub condition: String,
 }

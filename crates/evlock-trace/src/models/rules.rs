@@ -44,6 +44,9 @@ pub(crate) struct Source {
     /// Whether it can be a nested object, and not only text.
     #[serde(default)]
     pub structured: bool,
+    /// The classes for which an attacker may not control enough of it.
+    #[serde(default)]
+    pub weak_for: Words,
     /// The argument that receives the input, in place of the result.
     pub fills: Option<usize>,
     /// Who must be untrusted for this to be an attack, if it is not a client's request.
@@ -53,8 +56,10 @@ pub(crate) struct Source {
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Sink {
-    #[serde(rename = "match")]
+    #[serde(rename = "match", default)]
     pub patterns: Words,
+    /// In place of a call: text that is built with this start.
+    pub prefix: Option<String>,
     pub class: String,
     /// Positions from 0, keyword names, `receiver`, `last`, `all`, or `1..`. The default is 0.
     #[serde(default)]
@@ -187,6 +192,8 @@ pub(crate) enum Effect {
     Split,
     /// The very same value.
     Same,
+    /// A library's function, which stays the same sink. What becomes of the project's own is not known.
+    Wrap,
     /// The part of the first input that the second names.
     Part,
     /// Sets that part to the third.
@@ -253,6 +260,7 @@ pub(crate) enum Container {
     Values,
     Entries,
     Copy,
+    Slice,
     Same,
     Text,
     Contains,
