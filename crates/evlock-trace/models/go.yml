@@ -31,7 +31,7 @@ go:
     - { class: path, match: http.ServeFile, arguments: 2 }
     - { class: path, match: gin.Context.SaveUploadedFile os.Rename, arguments: 1 }
     - { class: xss, match: template.HTML|JS|HTMLAttr http.ResponseWriter.Write gin.Context.Writer.Write|WriteString }
-    - { class: xss, match: fmt.Fprintf|Fprint|Fprintln io.WriteString, arguments: 1.., when: 0 http.ResponseWriter Context.Writer }
+    - { class: xss, match: fmt.Fprintf|Fprint|Fprintln io.WriteString, arguments: 1.., shape: format, when: 0 http.ResponseWriter Context.Writer }
     - { class: xss, match: echo.Context.HTML, arguments: 1 }
     - { class: xss, match: gin.Context.Data, arguments: 2 }
     - { class: ssrf, match: http.Get|Post|Head|PostForm http.Client|DefaultClient.Get|Post|Head }
@@ -72,10 +72,11 @@ go:
   propagators:
     - match: >-
         string regexp.MustCompile|Compile strings.ToLower|ToUpper|Title|TrimSpace|Fields|Join|Repeat|NewReader bytes.NewReader|NewBuffer|NewBufferString
-        filepath|path.Clean|Abs|Dir|Ext|FromSlash io|ioutil.ReadAll bufio.NewReader|NewScanner json|xml|gob.NewDecoder errors.New template.HTML
+        filepath|path.Abs|Dir|Ext|FromSlash io|ioutil.ReadAll bufio.NewReader|NewScanner json|xml|gob.NewDecoder errors.New template.HTML
         *.String|Bytes|Text|Error|ReadString|ReadLine|Hostname
     - { match: strings.Trim|TrimPrefix|TrimSuffix|TrimLeft|TrimRight, from: 0 }
     - { match: filepath|path.Join fmt.Sprint|Sprintln, effect: concat }
+    - { match: filepath|path.Clean, effect: normalise }
     - { match: fmt.Sprintf|Errorf, effect: format }
     - { match: url.Parse|ParseRequestURI|ParseQuery, effect: parse }
     - { match: URL|Parse.Query, effect: same, from: receiver }

@@ -51,6 +51,7 @@ java:
     - class: xss
       match: "getWriter|JspWriter.print|println|write|printf|format|append HttpServletResponse.getOutputStream.write|print|println"
       arguments: all
+      shape: format
     - { class: xss, match: PrintWriter.print|println|write|printf|format|append ResponseEntity.ok ResponseEntity.*.body, arguments: all, shape: text, loose: true }
     - { class: ssrf, match: URL.openConnection|openStream|getContent toURL.openConnection|openStream, arguments: receiver }
     - class: ssrf
@@ -144,7 +145,7 @@ java:
   exits: System.exit
   validators: "*valid*|*Valid*|is*|check*|assert*|verify*|ensure*|*allow*|*Allow*|*afe*|*Match*|require*"
   constraints: Pattern|Email|Digits|UUID|SafeHtml
-  scalar_types: int|long|short|byte|boolean|Integer|Long|Short|Byte|Boolean|UUID|BigDecimal|BigInteger|LocalDate|LocalDateTime|Instant
+  scalar_types: int|long|short|boolean|Integer|Long|Short|Boolean|UUID|BigDecimal|BigInteger|LocalDate|LocalDateTime|Instant
 
   containers:
     append: add addLast addElement offer offerLast push append write
@@ -169,5 +170,5 @@ java:
     contains: contains containsKey indexOf
     each: map forEach flatMap anyMatch allMatch noneMatch
     filter: filter
-    then: thenApply thenAccept thenCompose ifPresent
+    then: thenRun thenApply thenAccept thenCompose ifPresent
     shuffle: reverse sort sorted delete deleteCharAt setLength removeIf

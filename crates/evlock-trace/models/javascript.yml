@@ -7,6 +7,7 @@ javascript:
     - { parameters: "req|Request|NextRequest|NextApiRequest|FastifyRequest|IncomingMessage", types: Request }
     - { function: GET|POST|PUT|PATCH|DELETE, parameters: "*", types: Request RouteContext }
     - { function: getServerSideProps, parameters: "*", types: Context }
+    - { function: "*Page|page", parameters: _|props, types: RouteContext }
     # Koa and hapi.
     - { parameters: "ctx", types: Context }
     - { parameters: "request h", types: Request Response }
@@ -22,7 +23,7 @@ javascript:
         Request.params|headers|cookies|signedCookies|hostname|rawBody|param|get|header|files|nextUrl|text|formData
         req.params|headers|cookies Request.file.originalname|buffer|mimetype Request.on.callback
         Context.params|querystring|headers|header|resolvedUrl Context.request.url|path|headers|header|files|querystring
-        Context.req.url|headers Context.cookies.get RouteContext.params
+        Context.req.url|headers Context.cookies.get RouteContext.params|searchParams
         navigation.useSearchParams|useParams useRouter.query react-router-dom.useParams|useSearchParams|useLocation
         route.snapshot.queryParams|params|paramMap|queryParamMap|fragment headers.cookies|headers
     - match: location.hash|search|href|pathname document.URL|documentURI|referrer|baseURI window.name
@@ -130,8 +131,9 @@ javascript:
 
   propagators:
     - match: >-
-        String RegExp path.normalize|dirname|relative|extname|format Buffer.concat
-        *.toString|trim|trimStart|trimEnd|toLowerCase|toUpperCase|toLocaleLowerCase|normalize|padStart|padEnd|repeat|valueOf|charAt
+        String RegExp path.dirname|relative|extname|format Buffer.concat
+        *.toString|trim|trimStart|trimEnd|toLowerCase|toUpperCase|toLocaleLowerCase|padStart|padEnd|repeat|valueOf|charAt
+    - { match: "*.normalize", effect: normalise }
     - { match: "*.substring|substr", from: receiver }
     - { match: path.join|resolve posix.join|resolve url.resolve, effect: concat }
     - { match: "util.format mysql|mysql2.format", effect: format, from: 0 }
@@ -154,7 +156,7 @@ javascript:
   harmless: "*.length|size|endsWith|lastIndexOf|charCodeAt|localeCompare|search Array.isArray fs.existsSync Number.isNaN"
   exits: process.exit
   validators: "*valid*|*Valid*|is*|check*|assert*|verify*|ensure*|*allow*|*Allow*|*afe*|parse|matches"
-  constraints: Pipe
+  constraints: Pipe|IsInt|IsNumber|IsNumberString|IsIn|IsEnum|IsUUID|IsAlpha|IsAlphanumeric|IsIP|IsEmail|Matches
 
   containers:
     append: push add

@@ -95,7 +95,8 @@ python:
     - { match: "bool abs round ord hash complex hashlib.* *.hexdigest uuid.uuid4 secrets.token_hex random.randint", classes: all }
     - { match: base64.b64encode|urlsafe_b64encode, classes: sql command xss, weakens: all, reversible: true }
     - { match: parse|urllib.quote|quote_plus|urlencode, classes: xss header log, weakens: all, reversible: true }
-    - { match: html|cgi|markupsafe|flask|saxutils.escape html.conditional_escape|format_html bleach|nh3.clean escape.xhtml_escape, classes: xss }
+    - { match: html|markupsafe|flask.escape html.conditional_escape|format_html bleach|nh3.clean escape.xhtml_escape, classes: xss, unless: quote= }
+    - { match: cgi|saxutils.escape, weakens: xss }
     - { match: shlex|pipes.quote shlex.join, classes: command }
     - { match: "path.basename *.secure_filename|safe_join|get_valid_filename", classes: path }
     - { match: "*.url_for urls.reverse", classes: redirect, weakens: all }
@@ -118,11 +119,12 @@ python:
 
   propagators:
     - match: >-
-        str zip bytes bytearray unicode re.compile textwrap.dedent sqlalchemy|sql.text sql.SQL io.BytesIO|StringIO path.abspath|realpath|normpath|expanduser|dirname|splitext|split
+        str zip bytes bytearray unicode re.compile textwrap.dedent sqlalchemy|sql.text sql.SQL io.BytesIO|StringIO path.abspath|realpath|expanduser|dirname|splitext|split
         *.lower|upper|title|capitalize|casefold|swapcase|encode|read|readline|readlines|splitlines|resolve|absolute|zfill|ljust|rjust|center|getvalue|getfirst
         *.mark_safe|Markup request.Request
     - { match: "*.strip|lstrip|rstrip|removeprefix|removesuffix", from: receiver }
     - { match: path.join pathlib.Path|PurePath *.joinpath parse.urljoin, effect: concat }
+    - { match: path.normpath, effect: normalise }
     - { match: "*.join" }
     - { match: "*.format|format_map|substitute", effect: format }
     - { match: "json.loads|load ast.literal_eval yaml.safe_load parse|urlparse.urlparse|urlsplit|parse_qs|parse_qsl *Error *Exception Exception ExceptionGroup", effect: parse }

@@ -28,6 +28,10 @@ const LOSS: [&str; 12] = [
 const THROWS: &str = "throw_statement raise_statement";
 const LEAVES: &str = "return_statement return_expression break_statement continue_statement";
 
+/// Functions of Go's and Rust's standard libraries that give an error.
+const FALLIBLE: &str = "Atoi Close Commit Decode Encode Exec Marshal MkdirAll Open Query ReadAll ReadFile Remove Rollback Run Scan Unmarshal Write \
+    WriteFile create_dir_all flush remove_file rename sync_all write write_all";
+
 /// Where an error arrives: the code that handles it, and its name there.
 struct Handler<'t> {
     whole: Node<'t>,
@@ -186,14 +190,14 @@ fn handler_at<'t>(parsed: &Parsed, node: Node<'t>) -> Option<Handler<'t>> {
         "assignment_statement" | "short_var_declaration" | "let_declaration" => {
             let (target, value) = (field("left").or(field("pattern"))?, field("right").or(field("value"))?);
             let is_dropped = parsed.text(target).rsplit(',').next().is_some_and(|last| last.trim() == "_");
-            (is_dropped && descendants(value, |_| true).iter().take(2).any(|&part| is_call(part)))
+            (is_dropped && value.kind() != "try_expression" && descendants(value, |_| true).iter().take(2).any(|&part| is_call(part)))
                 .then(|| handler(None, None))?
         }
         _ => None,
     }
 }
 
-/// Whether the dropped call is of a function of the project whose last result is an error.
+/// Whether the dropped call is of a function whose last result is an error.
 fn returns_error(subject: &Subject<'_>, parsed: &Parsed, statement: Node<'_>) -> Result<bool> {
     let Some(call) = descendants(statement, |_| true).into_iter().find(|&node| is_call(node)) else {
         return Ok(false);
@@ -212,5 +216,5 @@ fn returns_error(subject: &Subject<'_>, parsed: &Parsed, statement: Node<'_>) ->
             })
         })
         .collect();
-    Ok(!results.is_empty() && results.iter().all(|&is_error| is_error))
+    Ok(if results.is_empty() { FALLIBLE.split_whitespace().any(|known| known == name) } else { results.iter().all(|&is_error| is_error) })
 }

@@ -22,10 +22,12 @@ static HINTED_LINE: LazyLock<Regex> = LazyLock::new(|| {
 pub(super) fn run(subject: &Subject<'_>) -> Result<CheckResult> {
     let path = &subject.location.source;
     match Language::of(path) {
-        None if subject.choice.has_category => return Ok(subject.unparsed("has no grammar")),
+        None if !subject.choice.classes.is_empty() => return Ok(subject.unparsed("has no grammar")),
         None => {
-            return super::pattern_search::run(subject)
-                .map(|result| CheckResult::new(Outcome::Inconclusive, "no_category", result.detail));
+            return Ok(open_question(
+                "no_class",
+                "the place is pinned; its language has no grammar, and the finding names no class of bug",
+            ));
         }
         Some(language) if !language.has_data_flow() => {
             return Ok(open_question("no_data_flow", "data flow is not traced in C, C++ or Rust"));

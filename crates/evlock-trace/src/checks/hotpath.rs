@@ -6,7 +6,7 @@ use tree_sitter::Node;
 use super::{Subject, open_question};
 use crate::{
     ir::Span,
-    syntax::{Parsed, is_call, is_function, is_one_of},
+    syntax::{Parsed, descendants, is_call, is_function, is_one_of},
 };
 
 const LOOPS: &str = "for_statement for_in_statement enhanced_for_statement for_range_loop while_statement do_statement for_expression \
@@ -97,7 +97,9 @@ impl Search<'_> {
                 && around
                     .get(index + 2)
                     .is_some_and(|&call| is_call(call) && ITERATORS.contains(&parsed.callee_of(call)));
-            if is_one_of(LOOPS, node) && !once || iterates {
+            // A loop that is itself reported counts only if it calls something.
+            let is_idle = node.start_byte() == span.start as usize && node.child_by_field_name("body").is_some_and(|body| !descendants(body, |_| true).into_iter().any(is_call));
+            if is_one_of(LOOPS, node) && !once && !is_idle || iterates {
                 return Ok(Some((vec![parsed.pin(node, Role::Source, "a loop")?], "in a loop")));
             }
             if is_function(node) {

@@ -15,14 +15,14 @@ const LONGEST: usize = 2000;
 
 pub(super) enum Placement {
     Plain,
-    /// In a script, an event handler, a URL attribute or an unquoted one.
+    /// In a script, an event handler, a URL attribute or an unquoted one; or inside quotes.
     Unescapable,
     /// After the host of a URL, or after text that may hold one.
     AfterHost,
 }
 
 pub(super) fn placement(graph: &Graph<'_>, class: &Class, before: &[Id]) -> Placement {
-    if before.is_empty() || !class.needs_start && class.name != "xss" {
+    if before.is_empty() || !class.needs_start && !matches!(class.name.as_str(), "xss" | "command" | "sql") {
         return Placement::Plain;
     }
     let mut text = String::new();
@@ -34,7 +34,9 @@ pub(super) fn placement(graph: &Graph<'_>, class: &Class, before: &[Id]) -> Plac
     nearest.iter().for_each(|&part| spell(graph, part, &mut text, &mut 200));
     match class.needs_start {
         true if fixes_host(&text) => Placement::AfterHost,
-        false if is_unescapable(&text.to_lowercase()) => Placement::Unescapable,
+        false if class.name == "xss" && is_unescapable(&text.to_lowercase()) => Placement::Unescapable,
+        // These escapers add their own quotes, which other quotes around them undo.
+        false if class.name != "xss" && ['"', '\''].iter().any(|&quote| text.matches(quote).count() % 2 == 1) => Placement::Unescapable,
         _ => Placement::Plain,
     }
 }

@@ -44,6 +44,8 @@ pub(crate) fn place(site: Site<'_>) -> String {
 struct Chosen<'a> {
     sinks: Vec<(Site<'a>, &'a str)>,
     tie: Tie,
+    /// How many callers up from the reported place they were found.
+    level: usize,
     /// Why they cannot refute the finding, even if all are safe.
     reservation: Option<String>,
 }
@@ -132,9 +134,12 @@ impl<'a, 'p> Tracer<'a, 'p> {
                 return stopped("the trace ran out of steps");
             }
             let on_route = |hit: &&Hit<'a>| {
-                self.plan.route[1..].iter().all(|&site| hit.stack.iter().any(|&call| leads(call, site)))
+                self.plan.route[chosen.map_or(0, |chosen| chosen.level) + 1..]
+                    .iter()
+                    .all(|&site| hit.stack.iter().any(|&call| leads(call, site)))
             };
-            let hits: Vec<&Hit<'a>> = run.hits.iter().filter(on_route).collect();
+            let hits: Vec<&Hit<'a>> =
+                run.hits.iter().filter(|hit| chosen.is_none() || on_route(hit)).collect();
             let fresh = if chosen.is_none() { self.choose(&run, &hits) } else { None };
             let chosen = chosen.or(fresh.as_ref());
             let hits: Vec<_> = hits
@@ -228,7 +233,7 @@ impl<'a, 'p> Tracer<'a, 'p> {
         if let Some((other, ..)) = (!target.exact).then(unsafe_other).flatten() {
             reservation = Some(format!("the finding may mean the call at {}", place(other.site)));
         } else if !target.exact && self.plan.route.len() == 1 {
-            reservation = reservation.or_else(|| self.stray_input(run, &sinks[0].1));
+            reservation = reservation.or_else(|| self.stray_input(run, sinks[0].0, &sinks[0].1));
         }
         if sinks.iter().any(|(hit, class, _)| {
             class.never_refuted
@@ -240,13 +245,14 @@ impl<'a, 'p> Tracer<'a, 'p> {
         Some(Chosen {
             sinks: sinks.iter().map(|(hit, ..)| (hit.site, hit.class)).collect(),
             tie,
+            level: self.plan.route.len() - 1,
             reservation,
         })
     }
 
     /// Text built from input near the reported line, or input given to an unknown call there, may be
     /// what a reviewer who is a line off means.
-    fn stray_input(&self, run: &Run<'a>, class: &Class) -> Option<String> {
+    fn stray_input(&self, run: &Run<'a>, hit: &Hit<'a>, class: &Class) -> Option<String> {
         (run.first..run.graph.next().0).map(Id).find_map(|id| {
             let value = &run.graph[id];
             let site = value.site.filter(|&site| {
@@ -259,13 +265,18 @@ impl<'a, 'p> Tracer<'a, 'p> {
                 .iter()
                 .map(|&value| Exposure { value, doubt: None, needs_structure: false })
                 .collect();
-            let facts = run
-                .hits
-                .iter()
-                .rfind(|hit| self.target.is_near(hit.site))
-                .map(|hit| hit.facts.as_slice())
-                .unwrap_or_default();
-            let walked = Walker::new(&run.graph, class, id, None).walk(&exposures, facts);
+            // Text with no word in it, such as `"%" + name + "%"`, is only a value.
+            let has_words = value.kind.inputs().iter().filter_map(|&part| run.graph.text(part)).any(|text| text.contains(|c: char| c.is_alphabetic() || c == '/'));
+            let function = |site: Site<'a>| site.unit.around(site.span).next().map(|outline| outline.function.span);
+            let is_elsewhere = hit.site.contains(site) || function(site) != function(self.target.site);
+            if is_elsewhere || !has_words && !matches!(value.kind, Kind::Pending(..)) {
+                return None;
+            }
+            if hit.exposures.iter().any(|exposure| run.graph.stems_from(exposure.value, |it| std::ptr::eq(it, value)))
+            {
+                return None;
+            }
+            let walked = Walker::new(&run.graph, class, id, None).walk(&exposures, &hit.facts);
             (walked.sees_input() || walked.parameter.is_some() && !matches!(value.kind, Kind::Pending(..)))
                 .then(|| format!("the finding may mean the input that is used at {}", place(site)))
         })
@@ -281,14 +292,15 @@ impl<'a, 'p> Tracer<'a, 'p> {
 
     /// Walks back from each hit. Gives nothing when a file was entered, and the run must be repeated.
     fn judge(&mut self, run: &Run<'a>, hits: &[&Hit<'a>], chosen: &Chosen<'a>) -> Option<Conclusion<'a>> {
+        if let Some(damaged) = hits.iter().find_map(|hit| self.damage(run, hit)) {
+            return Some(damaged);
+        }
         let mut walks = Vec::new();
         for &hit in hits {
             let class = Class::named(hit.class);
             let walked = self.walk(run, hit, &class, Some(chosen.tie));
             if let Some(trail) = &walked.path {
-                return Some(
-                    self.unless_damaged(run, hit).unwrap_or_else(|| path_of(run, hit, &class, trail)),
-                );
+                return Some(path_of(run, hit, &class, trail));
             }
             walks.push((hit, class, walked));
         }
@@ -346,10 +358,16 @@ impl<'a, 'p> Tracer<'a, 'p> {
                     .find(|kept| may_change(self.program, kept))
                     .map(|kept| format!("`{}` may be changed by other code", kept.name))
             });
+        // What a method finds in its object is what the caller's earlier calls have left there.
+        let in_method = self.plan.roots.last().copied().flatten().is_some_and(|root| root.kind == crate::ir::FunctionKind::Method);
+        if in_method && reservation.is_some() && walks.iter().any(|(.., walked)| !walked.shared.is_empty())
+            && let path @ Conclusion::Path { .. } = self.ascend(Some(chosen))
+        {
+            return Some(path);
+        }
         let refuted = refutation(run, &walks, through_callers);
-        Some(match (self.unless_damaged(run, hits[0]), reservation, refuted) {
-            (Some(damaged), ..) => damaged,
-            (_, Some(reservation), Conclusion::Safe { why, hops }) => {
+        Some(match (reservation, refuted) {
+            (Some(reservation), Conclusion::Safe { why, hops }) => {
                 Conclusion::Open(Stop { why: format!("{why}, but {reservation}"), hops, from_input: false })
             }
             (.., refuted) => refuted,
@@ -357,7 +375,7 @@ impl<'a, 'p> Tracer<'a, 'p> {
     }
 
     /// A syntax error in any function that was run may hide anything.
-    fn unless_damaged(&self, run: &Run<'a>, hit: &Hit<'a>) -> Option<Conclusion<'a>> {
+    fn damage(&self, run: &Run<'a>, hit: &Hit<'a>) -> Option<Conclusion<'a>> {
         let top_level = self
             .plan
             .roots

@@ -72,7 +72,9 @@ struct Mode {
     hopeless: bool,
     needs_structure: bool,
     decoded: bool,
-    /// Whether escaping for HTML text would not be enough where the data lands.
+    /// Whether numbers are turned back into characters.
+    from_numbers: bool,
+    /// Whether escaping would not be enough where the data lands.
     unescapable: bool,
     /// Whether the trail has yet to pass through the reported place.
     astray: bool,
@@ -97,7 +99,7 @@ pub(super) struct Walker<'g, 'a> {
     moment: Id,
     facts: Vec<(Id, Id, Strength)>,
     reasons: Vec<String>,
-    seen: FxHashSet<(Id, [bool; 6], u64)>,
+    seen: FxHashSet<(Id, [bool; 7], u64)>,
     trail: Vec<Id>,
     depth: usize,
     found: Walked<'a>,
@@ -188,7 +190,8 @@ impl<'g, 'a> Walker<'g, 'a> {
             }
             Limit::SafeFor(classes) if self.class.is_among(classes) => Strength::Safe,
             Limit::Lacks(excluded) => doubt_if(excluded.meets(self.metacharacters)),
-            Limit::Prefixed => doubt_if(self.class.prefix_defends),
+            Limit::Text => doubt_if(self.class.name == "nosql"),
+ Limit::Prefixed => doubt_if(self.class.prefix_defends),
             Limit::Among(_) | Limit::Only(_) | Limit::SafeFor(_) | Limit::Checked => doubt_if(true),
             Limit::Pending(file) => Strength::Pending(file.clone()),
             Limit::Either(both) => self.strength(&both.0).min(self.strength(&both.1)),
@@ -229,8 +232,7 @@ impl<'g, 'a> Walker<'g, 'a> {
             mode.doubt.is_some(),
             mode.hopeless,
             mode.needs_structure,
-            mode.decoded,
-            mode.unescapable,
+            mode.decoded, mode.from_numbers, mode.unescapable,
             mode.astray,
         ];
         if !self.seen.insert((id, flags, guards)) {
@@ -289,7 +291,7 @@ impl<'g, 'a> Walker<'g, 'a> {
                     self.note_doubt("it is text, which this sink takes as data".into(), true)
                 }
                 _ if self.class.is_among(&origin.weak_for) => {
-                    self.note_doubt("an attacker may not control the part of it that matters".into(), true)
+                    self.note_doubt("an attacker may not control enough of it, or middleware may validate it".into(), true)
                 }
                 Some(why) => self.note_doubt(self.reasons[why].clone(), true),
                 None if mode.astray => {
@@ -360,9 +362,9 @@ impl<'g, 'a> Walker<'g, 'a> {
         let mode = match change {
             Change::Gathered | Change::Copied => mode,
             Change::Parsed => Mode { needs_structure: false, decoded: true, ..mode },
-            Change::Decoded => Mode { decoded: true, ..mode },
-            Change::Scalar => {
-                return self.harmless(id, inputs, "a number, or something else that holds no text", mode);
+            Change::Decoded => Mode { decoded: true, from_numbers: true, ..mode },
+            Change::Scalar if mode.from_numbers && !self.class.custom => self.doubting(mode, "it is a number that is turned back into text"),
+ Change::Scalar => { return self.harmless(id, inputs, "a number, or something else that holds no text", mode);
             }
             Change::Joined => return self.joined(inputs, mode),
             Change::Limited(left)

@@ -382,6 +382,12 @@ fn declared_type(b: &Builder<'_>, n: Syntax<'_>, field: &str) -> Option<Type> {
         .map(Type::named)
 }
 
+/// The words after a declaration's name. FastAPI and Pydantic mark a parameter or a field by its
+/// type or its default: `int`, `Depends(...)`, `Field(pattern=...)`.
+fn marks_in(declaration: &str) -> Vec<Name> {
+    declaration.split(|c: char| !c.is_alphanumeric() && c != '_').skip(1).filter(|word| !word.is_empty()).take(32).map(Into::into).collect()
+}
+
 fn parameter(b: &mut Builder<'_>, n: Syntax<'_>) -> Option<Parameter> {
     let written = b.text(n);
     let name = written
@@ -395,10 +401,7 @@ fn parameter(b: &mut Builder<'_>, n: Syntax<'_>) -> Option<Parameter> {
         1 => Gathers::Rest,
         _ => Gathers::Keywords,
     };
-    // FastAPI marks a parameter by a call in its default or its type: `Depends(...)`, `Query(pattern=...)`.
-    let marks =
-        written.split(|c: char| !c.is_alphanumeric() && c != '_').skip(1).filter(|word| !word.is_empty());
-    let annotations = marks.map(Into::into).collect();
+    let annotations = marks_in(written.trim_start_matches('*'));
     Some(Parameter {
         target: variable(n, name),
         declared: declared_type(b, n, "type"),
@@ -483,7 +486,7 @@ fn class(b: &mut Builder<'_>, whole: Syntax<'_>, n: Syntax<'_>) -> Arc<Class> {
                 value: b.optional(inner, "right"),
                 is_static: kind != ClassKind::Record,
                 is_final: false,
-                annotations: Vec::new(),
+                annotations: marks_in(b.text(inner)),
             }),
             _ => drop(b.node(member)),
         }

@@ -371,14 +371,13 @@ impl<'a> Machine<'a, '_> {
             {
                 vec![self.run.graph.choice(vec![start, item]), item]
             }
-            _ => vec![item, if is_map { key } else { item }],
+            _ if is_map || self.run.graph[receiver].structural => vec![item, key],
+            _ => vec![item, self.run.graph.derived(vec![key], Change::Doubted("it may be only the index of an item"), site)],
         };
         let mut result = UNSET;
         // It may run any number of times. Two turns show what one turn leaves for the next.
         for _ in 0..if operation == Container::Then { 1 } else { 2 } {
-            result = self.branches(vec![true, false], |machine, runs| {
-                if runs { machine.call(callback, None, &Call::with(site, arguments.clone())) } else { UNSET }
-            });
+            result = self.maybe_call(callback, &Call::with(site, arguments.clone()));
         }
         self.call_back(&call.all()[1..], None, site);
         match operation {

@@ -393,6 +393,16 @@ impl<'a> Machine<'a, '_> {
         paths.iter().take(MOST_MENTIONS).filter_map(|path| self.program.text(path)).collect()
     }
 
+    /// Whether middleware, by its name or its text, looks at the parameters of a request and may refuse it.
+    fn may_validate(&self, middleware: Id) -> bool {
+        let (graph, has_any) = (&self.run.graph, |text: &str, signs: &[&str]| signs.iter().any(|sign| text.contains(sign)));
+        let text = graph[graph.core(middleware)].site.filter(|_| graph[middleware].constant.is_none()).map_or("", Site::text);
+        match graph[graph.core(middleware)].kind {
+            Kind::Function(_) => has_any(text, &[".params", ".query", ".body"]) && has_any(text, &[".test(", ".match(", ".includes(", "isNaN", "arse", "alid"]),
+            _ => has_any(text, &["alid", "anitiz", "anitis", "celebrate", "body(", "param(", "query(", "check("]),
+        }
+    }
+
     /// Runs the functions among `values`, which a library was given and may call.
     pub(super) fn call_back(&mut self, values: &[Id], library: Option<&Rc<Path>>, site: Site<'a>) {
         let unnamed = Path::variable("a library");
@@ -435,6 +445,9 @@ impl<'a> Machine<'a, '_> {
                     || !self.handlers_for(&closure).iter().all(|handler| handler.types.is_empty());
                 if self.setting_up > 0 || only_registers && !on_route || !self.state.live {
                     continue;
+                }
+                if only_registers {
+                    self.filtered_request |= values.iter().take_while(|&&earlier| self.run.graph.core(earlier) != value).any(|&earlier| self.may_validate(earlier));
                 }
                 let call = Call { site, ..self.outside_call(&closure, library, given) };
                 let function = self.run.graph.add(Kind::Function(Rc::new(closure)), Some(site));

@@ -226,6 +226,9 @@ impl<'a> Machine<'a, '_> {
             };
             return scalar;
         }
+        if matches!(&*written.name, "char" | "Character") && self.run.graph[value].constant.is_none() {
+            return self.run.graph.derived(vec![value], Change::Decoded, site);
+        }
         let typed = self.run.graph.step(value, Hop::Silent, site);
         let node = self.run.graph.edit(typed);
         let name = if self.language == Language::Java { written.last_segment() } else { &written.name };

@@ -21,7 +21,7 @@ impl<'a> Fact<'a> {
     pub(super) fn weakened(&self, subject: Id) -> Option<Self> {
         let limit = match &self.limit {
             Limit::Empty => return None,
-            Limit::Lacks(_) | Limit::Prefixed | Limit::Pending(_) => self.limit.clone(),
+            Limit::Lacks(_) | Limit::Prefixed | Limit::Text | Limit::Pending(_) => self.limit.clone(),
             Limit::Either(both) if [&both.0, &both.1].iter().all(|limit| matches!(limit, Limit::Empty)) => {
                 return None;
             }
@@ -106,7 +106,8 @@ impl<'a> Machine<'a, '_> {
                 _ => &[],
             };
             for &input in inputs.iter().filter(|&&input| depth < 5 && graph[input].constant.is_none()) {
-                let is_document = matches!(graph[graph.core(input)].kind, Kind::Derived(_, Change::Parsed));
+                let is_url = graph[graph.core(input)].site.and_then(|site| site.text().split('(').next()).is_some_and(|callee| callee.to_lowercase().contains("url"));
+                let is_document = !is_url && matches!(graph[graph.core(input)].kind, Kind::Derived(_, Change::Parsed));
                 if !is_document || !matches!(graph[made].kind, Kind::Part(_)) {
                     facts.extend(fact.weakened(graph[input].identity));
                     pending.push((graph.core(input), depth + 1));
@@ -214,12 +215,17 @@ impl<'a> Machine<'a, '_> {
         let mut facts = Vec::new();
         for (subject, other) in [(left, right), (right, left)] {
             let constant = graph.constant(other);
+            if let (Kind::Test(asked, _), Some(Literal::Text(name))) = (&graph[graph.core(subject)].kind, &constant) {
+                let of_typeof = asked.iter().filter(|_| equal && &**name == "string");
+                facts.extend(of_typeof.map(|&asked| Fact { subject: graph[asked].identity, by, limit: Limit::Text }));
+                continue;
+            }
             if let Some(constant) = &constant {
                 // As with `err == nil`: only the returns that give that value can have been taken.
                 let possible = |id: Id| match (graph.constant(id), &graph[graph.core(id)].kind) {
                     (Some(value), _) => (value == *constant) == equal,
                     (None, Kind::Derived(..) | Kind::Object { .. }) => *constant != Literal::Null || !equal,
-                    (None, _) => true,
+                    (None, _) => equal || graph.truth(id) != Some(false) || *constant != Literal::Null,
                 };
                 facts.extend(self.facts_where(subject, &possible, visits, &|core, _| {
                     match &graph[core].kind {

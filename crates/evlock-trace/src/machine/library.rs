@@ -11,7 +11,7 @@ use crate::{
     charset::{Anchored, Charset},
     ir::{Literal, Name, Node, Op, Operator, Over},
     language::Language,
-    models::{Container, Effect, Guard, Path, Propagator, Rule, Source, Test},
+    models::{Container, Effect, Guard, Path, Propagator, Rule, Source, Test, Words},
 };
 
 /// Response types that a browser does not render as a page.
@@ -140,7 +140,7 @@ impl<'a> Machine<'a, '_> {
         Rc::new(Origin {
             name: path.segment.clone(),
             structured: source.structured,
-            weak_for: source.weak_for.clone(),
+            weak_for: if self.filtered_request { Words(vec!["all".into()]) } else { source.weak_for.clone() },
             condition,
         })
     }
@@ -158,11 +158,9 @@ impl<'a> Machine<'a, '_> {
                 // An encoder object is not what is encoded.
                 let given = if call.all().is_empty() { inputs() } else { call.all() };
                 let given = self.contents_of(given, site);
-                let result = self.run.graph.derived(
-                    given.clone(),
-                    Change::Sanitised(sanitiser, path.segment.clone()),
-                    site,
-                );
+                let is_partial = sanitiser.unless.occur_in(site.text());
+                let change = if is_partial { Change::Doubted("it is escaped only in part") } else { Change::Sanitised(sanitiser, path.segment.clone()) };
+                let result = self.run.graph.derived(given.clone(), change, site);
                 if let Some(&checked) = given.first().filter(|_| sanitiser.rejects) {
                     self.learn(self.fact(checked, result, Limit::Checked));
                 }
@@ -266,8 +264,9 @@ impl<'a> Machine<'a, '_> {
             (Test::Safe, _) => (Some(Limit::SafeFor(&guard.classes)), None),
             (Test::Unsafe, _) => (None, Some(Limit::SafeFor(&guard.classes))),
             (Test::Empty, _) => (Some(Limit::Empty), None),
+            // `//example.com` starts with a slash too, and any URL with its scheme.
             (Test::Prefix, _) => (
-                Some(Limit::Prefixed),
+                against.and_then(|prefix| self.run.graph.text(prefix)).is_none_or(|text| !["/", "http", "https", "http://", "https://"].contains(&&*text)).then_some(Limit::Prefixed),
                 against
                     .and_then(|prefix| self.run.graph.text(prefix))
                     .map(|text| Limit::Lacks(Charset::of_text(&text))),
@@ -322,6 +321,12 @@ impl<'a> Machine<'a, '_> {
             }
             Effect::Copy => derive(self, self.cut_by(&call.positional)),
             Effect::Concat => derive(self, Change::Joined),
+            Effect::Normalise => {
+                // Below `/`, no `..` is left to climb with.
+                let graph = &self.run.graph;
+                let is_rooted = graph[graph.core(first)].kind.inputs().first().and_then(|&start| graph.text(start)).as_deref() == Some("/");
+                derive(self, if is_rooted { Change::Filtered(Charset::of_text(".")) } else { Change::Copied })
+            }
             Effect::Parse => derive(self, Change::Parsed),
             Effect::Decode => derive(self, Change::Decoded),
             Effect::Format => {
@@ -466,7 +471,10 @@ impl<'a> Machine<'a, '_> {
                 }
             }
         };
-        let inputs = self.contents_of(given.into(), call.site);
+        // A function that gives the replacement gets the match.
+        let replacement = |machine: &mut Self, each| if machine.is_callable(each) { machine.call(each, None, &Call { rest: given.first().copied(), ..Call::with(call.site, Vec::new()) }) } else { each };
+        let inputs = given.iter().map(|&each| replacement(self, each)).collect();
+        let inputs = self.contents_of(inputs, call.site);
         let text = self.run.graph.derived(inputs[..inputs.len().min(1)].into(), change, call.site);
         self.run.graph.derived(
             [&[text], inputs.get(1..).unwrap_or_default()].concat(),
@@ -495,13 +503,7 @@ impl<'a> Machine<'a, '_> {
             self.allocate(Object::default(), site);
             let id = self.object_count;
             let resolver = self.run.graph.add(Kind::Resolver(id), Some(site));
-            self.branches(vec![true, false], |machine, runs| {
-                if runs {
-                    machine.call(function, None, &Call::with(site, vec![resolver, resolver]))
-                } else {
-                    UNSET
-                }
-            });
+            self.maybe_call(function, &Call::with(site, vec![resolver, resolver]));
             let late = self.run.graph.unknown("what a promise is fulfilled with later", Vec::new(), site);
             let results = [self.object(id).values(), vec![late]].concat();
             return self.run.graph.choice(results);

@@ -4,7 +4,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{
     Call, Machine,
-    value::{Change, Declared, Form, Id, Kind, Object, ObjectId, UNSET},
+    value::{Change, Declared, Form, Id, Kind, Limit, Object, ObjectId, Question, UNSET},
 };
 use crate::{
     ir::{FunctionKind, Literal},
@@ -266,6 +266,9 @@ impl<'a> Machine<'a, '_> {
         {
             return found;
         }
+        if let Some(field) = self.validated_field(base, name, site) {
+            return field;
+        }
         let path = Path::below(self.run.graph[base].path.clone(), name);
         match self.run.graph[self.run.graph.core(base)].kind.clone() {
             Kind::Library if self.language == Language::Java && name.starts_with(char::is_uppercase) => {
@@ -298,6 +301,17 @@ impl<'a> Machine<'a, '_> {
                 .modelled_value(&path, Some(base), site)
                 .unwrap_or_else(|| self.run.graph.named(Kind::Part(base), site, path)),
         }
+    }
+
+    /// A field of a request body that a framework validates against its declared class.
+    fn validated_field(&mut self, body: Id, name: &crate::ir::Name, site: Site<'a>) -> Option<Id> {
+        let is_body = !self.language.is_typed() && matches!(self.run.graph[self.run.graph.core(body)].kind, Kind::Source(_));
+        let of_type = self.type_value(self.run.graph[body].declared.filter(|_| is_body)?)?;
+        if let Kind::Pending(file, _) = self.run.graph[self.run.graph.core(of_type)].kind.clone() {
+            return Some(self.run.graph.add(Kind::Pending(file, vec![body]), Some(site)));
+        }
+        let (class, part) = (self.as_class(of_type)?, self.run.graph.add(Kind::Part(body), Some(site)));
+        Some(self.as_field(part, class, name, site))
     }
 
     /// `org.example.Utils` is a class, and `Locale.US` a constant.
@@ -374,7 +388,15 @@ impl<'a> Machine<'a, '_> {
             Some((_, object)) => {
                 // The key may be missing, so even one constant value must not fold.
                 let missing = machine.run.graph.add(Kind::Trusted, None);
-                let mut all = object.values();
+                let missing = machine.run.graph.add(Kind::Assumed(missing, false), None);
+                // Finding a value shows that the key is one of the map's.
+                let is_map = object.form == Form::Map && key != UNSET;
+                let found = is_map.then(|| machine.members_of(base, site)).map(|keys| {
+                    let test = machine.run.graph.test(vec![keys, key], Question::Plain, site);
+                    machine.fact(key, test, Limit::Among(keys))
+                });
+                let found = found.unwrap_or_default().into();
+                let mut all: Vec<Id> = object.values().into_iter().map(|value| machine.run.graph.under(value, &found)).collect();
                 all.push(missing);
                 all.extend(object.inherits);
                 machine.run.graph.choice(all)
@@ -406,6 +428,7 @@ impl<'a> Machine<'a, '_> {
                     [object.values(), object.keys.clone(), Vec::from_iter(object.inherits)].concat()
                 }
                 Kind::Pointer(slot) => vec![machine.read(slot)],
+ Kind::Function(_) => return machine.run.graph.unknown("what a function returns", Vec::new(), site),
                 _ => Vec::new(),
             };
             let inner = inner.into_iter().map(|each| machine.contents_once(each, site, open)).collect();

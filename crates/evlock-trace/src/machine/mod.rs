@@ -197,6 +197,8 @@ pub(crate) struct Machine<'a, 'p> {
     setting_up: usize,
     /// Whether the response was given a type that a browser does not render.
     inert_response: bool,
+    /// Whether the handler is registered behind middleware that may validate the request.
+    filtered_request: bool,
 }
 
 impl<'a, 'p> Machine<'a, 'p> {
@@ -226,6 +228,7 @@ impl<'a, 'p> Machine<'a, 'p> {
             postponed: Vec::new(),
             setting_up: 0,
             inert_response: false,
+ filtered_request: false,
         };
         machine.start(site.unit, root);
         machine.run

@@ -204,6 +204,8 @@ pub(crate) enum Limit<'a> {
     /// It lacks something made of these characters.
     Lacks(Charset),
     Prefixed,
+    /// It is text, and not an object.
+    Text,
     SafeFor(&'a Words),
     /// It passed a check whose effect is not known.
     Checked,

@@ -98,6 +98,8 @@ pub(crate) enum Shape {
     Argv,
     /// A query document, in which text is only data.
     Query,
+    /// A template, and the values that fill it.
+    Format,
     /// A URL, or options with one.
     Url,
 }
@@ -113,6 +115,9 @@ pub(crate) struct Sanitiser {
     /// The classes that it may or may not make the value safe for.
     #[serde(default)]
     pub weakens: Words,
+    /// Words in the call that switch part of it off.
+    #[serde(default)]
+    pub unless: Words,
     /// It fails on input that it does not accept, so calling it also checks its argument.
     #[serde(default)]
     pub rejects: bool,
@@ -188,6 +193,8 @@ pub(crate) enum Effect {
     /// A structure read from it.
     Parse,
     Decode,
+    /// A path with its `..` resolved.
+    Normalise,
     Replace,
     Split,
     /// The very same value.

@@ -1,0 +1,184 @@
+use serde_json::{Value, json};
+
+use crate::workspace::{Workspace, each, project_file, utf16};
+
+#[track_caller]
+fn claim(workspace: &Workspace, finding: Value, flags: &str) -> Value {
+    workspace.write("list.json", json!([finding]).to_string());
+    workspace.check(&format!("list.json --repo . {flags}"))["claims"][0].take()
+}
+
+fn injection(location: &str) -> Value {
+    json!({ "finding_id": "F", "location": location, "cwe": 78 })
+}
+
+/// Input that passes through `hops` files, each in turn, before it is run.
+fn chain(hops: usize) -> Workspace {
+    let workspace = Workspace::with(&[("main.py", "import os, hop0\nos.system(hop0.forward(input()))\n")]);
+    for hop in 0..hops {
+        let body = if hop + 1 == hops { "text".into() } else { format!("hop{}.forward(text)", hop + 1) };
+        workspace.write(
+            &format!("hop{hop}.py"),
+            format!("import hop{}\ndef forward(text):\n    return {body}\n", hop + 1),
+        );
+    }
+    workspace
+}
+
+#[test]
+fn every_marked_line_of_the_sample_programs_gets_its_status() {
+    let workspace = Workspace::empty();
+    workspace.link("code", project_file("crates/evlock-cli/tests/code"));
+    let marked = workspace.shell("cd code; grep -rnoE '(//|#) => .*' | sort").exits(0).stdout;
+    let (mut findings, mut expected) = (Vec::new(), Vec::new());
+    for line in marked.lines() {
+        let (location, marker) = line.split_once(" => ").unwrap();
+        let (location, (status, words)) =
+            (location.trim_end_matches([':', '/', '#']), marker.split_once(' ').unwrap());
+        findings
+            .push(json!({ "finding_id": location, "location": location, "reasoning": words, "cwe": words }));
+        expected.push(status);
+    }
+    assert!(findings.len() > 50);
+    workspace.write("list.json", Value::from(findings).to_string());
+    let claims = workspace.check("list.json --repo code")["claims"].take();
+    let wrong =
+        claims.as_array().unwrap().iter().zip(expected).filter(|(claim, status)| claim["status"] != *status);
+    let wrong: Vec<_> = wrong
+        .map(|(claim, status)| {
+            format!("{} is {}, not {status}: {}", claim["id"], claim["status"], claim["reason"])
+        })
+        .collect();
+    assert!(wrong.is_empty(), "{}", wrong.join("\n"));
+}
+
+#[test]
+fn a_path_is_pinned_source_first_in_any_encoding_and_replays_without_the_repository() {
+    let code =
+        "import os\ndef run(text):\n    os.system('é ' + text)\nline = input()\nif line:\n    run(line)\n";
+    let workspace = Workspace::with(&[("a.py", code)]);
+    let traced = claim(&workspace, injection("a.py:3"), "");
+    let hops: Vec<_> =
+        traced["supports"].as_array().unwrap().iter().map(|hop| workspace.cited(hop)).collect();
+    assert_eq!(hops, ["input()", "run(line)", "text", "os.system('é ' + text)"]);
+    assert_eq!(each(&traced["supports"], "role"), ["source", "step", "step", "sink"]);
+    assert_eq!(
+        traced["trigger_conditions"],
+        json!(["an attacker controls standard input", "the condition at a.py:5 is true"])
+    );
+    assert_eq!(traced["effort_to_reproduce"], "5min");
+
+    workspace.write("a.py", utf16(code));
+    assert_eq!(
+        claim(&workspace, injection("a.py:3"), "")["supports"][0]["start"],
+        2 + 2 * code[..code.find("input").unwrap()].chars().count()
+    );
+    workspace.shell("$EVLOCK check list.json --repo . --out b; rm a.py; $EVLOCK bundle verify b").exits(0);
+    workspace.replace("b/verdict.json", "an attacker controls standard input", "nothing");
+    workspace.rehash();
+    workspace.run("bundle verify b").exits(1).says("broken at check");
+}
+
+#[test]
+fn a_refutation_shows_the_line_that_makes_it_safe() {
+    let workspace =
+        Workspace::with(&[("a.py", "import os\nsize = int(input())\nos.system(f'resize {size}')\n")]);
+    let refuted = claim(&workspace, injection("a.py:3"), "");
+    assert_eq!(
+        (refuted["status"].as_str(), workspace.cited(&refuted["supports"][0]).as_str()),
+        (Some("refuted"), "int(input())")
+    );
+    // A path that had to be guessed may be of another file.
+    assert_eq!(claim(&workspace, injection("elsewhere/a.py:3"), "")["status"], "cited");
+}
+
+#[test]
+fn the_budget_of_files_gives_the_partial_path_and_can_be_raised() {
+    assert_eq!(claim(&chain(4), injection("main.py:2"), "")["effort_to_reproduce"], "15min");
+    let workspace = chain(5);
+    let stopped = claim(&workspace, injection("main.py:2"), "");
+    assert_eq!((&stopped["status"], &stopped["budget_exhausted"]), (&json!("cited"), &json!(true)));
+    assert_eq!(stopped["files_read"].as_array().unwrap().len(), 5);
+    assert!(each(&stopped["checks"][1]["context"], "source").contains(&"hop3.py"));
+    assert_eq!(claim(&workspace, injection("main.py:2"), "--max-files 6")["status"], "supported");
+}
+
+#[test]
+fn files_that_no_trace_needs_are_not_parsed() {
+    let workspace = chain(1);
+    (0..50).for_each(|number| workspace.write(&format!("other{number}.py"), "def unrelated(): pass\n"));
+    assert_eq!(claim(&workspace, injection("main.py:2"), "")["evidence"].as_array().unwrap().len(), 2);
+}
+
+#[test]
+fn a_hint_comes_first_and_hedging_changes_nothing() {
+    let code = format!(
+        "import os\ndef first():\n    pass\n{}def second(word):\n    for _ in word:\n        os.system(word)\n",
+        "\n".repeat(10)
+    );
+    let workspace = Workspace::with(&[("a.py", &code)]);
+    let with = |extra: Value| {
+        let mut finding = injection("a.py:16");
+        finding.as_object_mut().unwrap().extend(extra.as_object().unwrap().clone());
+        let claim = claim(&workspace, finding, "");
+        format!("{} {}", claim["checks"][1]["check"].as_str().unwrap(), claim["status"].as_str().unwrap())
+    };
+    assert_eq!(with(json!({})), "execution_trace cited");
+    assert_eq!(
+        with(json!({ "entry_points": ["second"], "reasoning": "This is probably, in theory, unsafe" })),
+        "execution_trace supported"
+    );
+    assert_eq!(
+        with(json!({ "entry_points": ["second"], "location": "a.py:3", "verification_hint": "see line 16" })),
+        "execution_trace supported"
+    );
+    assert_eq!(with(json!({ "verification_hint": "use hotpath_analysis" })), "hotpath_analysis supported");
+    assert_eq!(with(json!({ "cwe": 862 })), "pattern_search cited");
+    assert_eq!(
+        with(json!({ "cwe": null, "reasoning": "Something here feels a little wrong" })),
+        "pattern_search unverifiable"
+    );
+}
+
+#[test]
+fn added_models_count_and_are_kept_for_replay() {
+    let workspace = Workspace::with(&[(
+        "a.py",
+        "import bus, tidy, runner\nrunner.launch(bus.receive())\n\n\n\n\ndef other():\n    runner.launch(tidy.word(bus.receive()))\n",
+    )]);
+    let models = "python:\n  sources: [{match: bus.receive}]\n  sinks: [{match: runner.launch, class: command}]\n  sanitisers: [{match: tidy.word, classes: command}]\n";
+    workspace.write("models.yml", models);
+    assert_eq!(claim(&workspace, injection("a.py:2"), "")["status"], "cited");
+    assert_eq!(claim(&workspace, injection("a.py:2"), "--models models.yml")["status"], "supported");
+    assert_eq!(claim(&workspace, injection("a.py:8"), "--models models.yml")["status"], "refuted");
+    workspace.write("models.yml", "python:\n  sink: []\n");
+    workspace
+        .run("check list.json --repo . --models models.yml")
+        .exits(2)
+        .says("models.yml: unknown field `sink`");
+}
+
+#[test]
+fn hostile_code_is_cited_with_the_reason() {
+    let doubling: String = (1..60)
+        .map(|level| format!("function f{level}(x) {{ return f{0}(x) + f{0}(x); }}\n", level - 1))
+        .collect();
+    for (code, reason) in [
+        (format!("eval({}1{});\n", "(\n".repeat(20_000), ")\n".repeat(20_000)), "nested too deeply"),
+        (format!("eval(a);{}", "var a=1;".repeat(2000)), "minified"),
+        (format!("eval(a);\n{}", "// filler\n".repeat(250_000)), "2 MiB"),
+        (format!("eval(f59(process.env.X));\nfunction f0(x) {{ return x; }}\n{doubling}"), "too deeply"),
+        ("eval(f(1));\nfunction f(x) { return f(x); }\n".into(), "recursion"),
+        (
+            format!("eval(a);\n{}", "for (const a of b) { c = c + a;\n".repeat(60) + &"}\n".repeat(60)),
+            "ran out of steps",
+        ),
+    ] {
+        let claim = claim(&Workspace::with(&[("a.js", &code)]), injection("a.js:1"), "");
+        assert!(
+            claim["status"] == "cited" && claim["reason"].to_string().contains(reason),
+            "{reason}: {}",
+            claim["reason"]
+        );
+    }
+}

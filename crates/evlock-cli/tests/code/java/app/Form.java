@@ -1,0 +1,7 @@
+package app;
+
+@Data
+public class Form {
+    private String note;
+    private int count;
+}

