@@ -1,6 +1,6 @@
 """Accuracy on the language-feature cases of alipay/ant-application-security-testing-benchmark.
 
-Each call of a case's sink is one finding. A case with no such call gets one at its first mention of the source.
+Each call of a case's sink is one finding. A case with no such call gets one where it names the source.
 """
 
 import argparse
@@ -14,7 +14,9 @@ from harness import case_status, check, tally
 
 SUITES = {"sast-java": "java", "sast-js": "js", "sast-go": "go", "sast-python3": "py"}
 CASE = re.compile(r"\w+_[TF](?![A-Za-z])")
-SINK = re.compile(r"(?<!def )(?<!function )(?<!func )\b(_*taint_sink|exec|SinkUtil\.sink|CmdUtil\.run|doGet|execSql)\(")
+SINK = re.compile(
+    r"(?<!def )(?<!function )(?<!func )\b(_*taint_sink|exec|SinkUtil\.sink|CmdUtil\.run|doGet|execSql)\("
+)
 SOURCE = re.compile(r"taint_src|@RequestParam|@PathVariable|@RequestBody|HttpServletRequest \w")
 
 
@@ -40,7 +42,9 @@ def score(suite: Path, extension: str, list_misses: bool) -> None:
     with tempfile.NamedTemporaryFile("w", suffix=".json") as listed:
         json.dump(findings, listed)
         listed.flush()
-        claims = check(listed.name, "--repo", suite, "--models", Path(__file__).with_name("alipay.yml"))["claims"]
+        claims = check(listed.name, "--repo", suite, "--models", Path(__file__).with_name("alipay.yml"))[
+            "claims"
+        ]
     by_case = defaultdict(list)
     for claim in claims:
         by_case[int(claim["id"].split()[0])].append(claim)

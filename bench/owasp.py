@@ -9,18 +9,32 @@ from pathlib import Path
 
 from harness import built, case_status, check, evlock, measure, median, processor, tally
 
-CATEGORIES = {"sqli": 89, "cmdi": 78, "pathtraver": 22, "xss": 79, "ldapi": 90, "xpathi": 643, "trustbound": 501}
+CATEGORIES = {
+    "sqli": 89,
+    "cmdi": 78,
+    "pathtraver": 22,
+    "xss": 79,
+    "ldapi": 90,
+    "xpathi": 643,
+    "trustbound": 501,
+}
 
 
 def accuracy(sarif: Path, checkout: Path, list_misses: bool) -> None:
     with (checkout / "expectedresults-1.2.csv").open() as rows:
-        labels = {row[0]: (CATEGORIES[row[1]], row[2] == "true") for row in csv.reader(rows) if row[1] in CATEGORIES}
+        labels = {
+            row[0]: (CATEGORIES[row[1]], row[2] == "true") for row in csv.reader(rows) if row[1] in CATEGORIES
+        }
     statuses = defaultdict(list)
     for claim in check(sarif, "--repo", checkout)["claims"]:
         case = Path(claim["location"]["source"]).stem
         if case in labels and f"CWE-{labels[case][0]}" in claim.get("cwe", []):
             statuses[case].append(claim["status"])
-    tally("OWASP", {case: (labels[case][1], case_status(found)) for case, found in statuses.items()}, list_misses)
+    tally(
+        "OWASP",
+        {case: (labels[case][1], case_status(found)) for case, found in statuses.items()},
+        list_misses,
+    )
 
 
 def cost(sarif: Path, checkout: Path) -> None:
@@ -35,8 +49,14 @@ def cost(sarif: Path, checkout: Path) -> None:
             ours = measure([evlock(), "check", sarif, "--repo", checkout, "--out", f"all-{run}"], folder)
             pairs.append((ours, measure([peer, "files"], folder)))
         ours, parsing = (median(costs) for costs in zip(*pairs, strict=True))
-        print(f"{len(results)} findings: {ours.cpu:.2f} s CPU, {ours.elapsed:.2f} s elapsed, {ours.memory_mib:.0f} MiB")
-        print(f"parsing their {len(paths)} files: {parsing.cpu:.2f} s CPU; ours is {ours.cpu / parsing.cpu:.2f} times that")
+        print(
+            f"{len(results)} findings: {ours.cpu:.2f} s CPU, {ours.elapsed:.2f} s elapsed, "
+            f"{ours.memory_mib:.0f} MiB"
+        )
+        print(
+            f"parsing their {len(paths)} files: {parsing.cpu:.2f} s CPU; "
+            f"ours is {ours.cpu / parsing.cpu:.2f} times that"
+        )
 
         log["runs"][0]["results"] = results[:: len(results) // 10][:10]
         (folder / "ten.sarif").write_text(json.dumps(log))

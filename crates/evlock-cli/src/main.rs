@@ -15,6 +15,10 @@ use evlock::{Error, Result};
 use evlock_core::data;
 use output::{Exit, print};
 
+/// Tracing makes and drops many small values, which the system's allocator is slower at.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> ExitCode {
     let exit = run(Arguments::parse().command).unwrap_or_else(|error| {
         output::error(&error.to_string());

@@ -24,9 +24,11 @@ const CACHED_SOURCE: u64 = 24 << 20;
 
 type Lowered = Result<Arc<Unit>, String>;
 
+type CachedUnits = FxHashMap<String, Arc<OnceLock<Result<Lowered>>>>;
+
 /// Lowered files, shared by all the findings of a run.
 #[derive(Default)]
-pub(crate) struct UnitCache(Mutex<(FxHashMap<String, Arc<OnceLock<Result<Lowered>>>>, u64)>);
+pub(crate) struct UnitCache(Mutex<(CachedUnits, u64)>);
 
 impl UnitCache {
     fn get(&self, file: &Evidence) -> Result<Lowered> {

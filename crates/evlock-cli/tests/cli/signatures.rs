@@ -52,7 +52,7 @@ fn a_broken_bundle_or_an_unusable_key_signs_nothing() {
     let workspace = with_keys();
     workspace.shell("ssh-keygen -q -t ed25519 -N passphrase -a 1 -f locked").exits(0);
     workspace.run("bundle sign b --key locked").exits(2).says("ssh-keygen -Y sign");
-    workspace.run("bundle sign b --key key.pub").exits(2).says("not an OpenSSH private key");
+    workspace.run("bundle sign b --key key.pub").exits(2).says("it is the public key");
     workspace.write("b/added", "");
     workspace.run("bundle sign b --key key").exits(1).says("is broken");
     assert!(!workspace.path("b/manifest.json.sig").exists());

@@ -80,6 +80,32 @@ fn a_path_is_pinned_source_first_in_any_encoding_and_replays_without_the_reposit
 }
 
 #[test]
+fn a_range_of_lines_is_not_refuted_by_its_first_sink() {
+    let safe = "import os\ndef safe():\n    os.system('ls')\n";
+    for (rest, status) in
+        [("def run():\n    os.system(input())\n", "supported"), ("\nos.system(input())\n", "cited")]
+    {
+        let workspace = Workspace::with(&[("a.py", &[safe, rest].concat())]);
+        assert_eq!(claim(&workspace, injection("a.py:3"), "")["status"], "refuted");
+        assert_eq!(claim(&workspace, injection("a.py:3-5"), "")["status"], status);
+    }
+}
+
+#[test]
+fn a_helper_that_is_given_nested_objects_is_read_before_a_path_is_believed() {
+    let main = "import os, helper\nclass Box: pass\nouter, inner = Box(), Box()\nouter.inner = inner\n\
+        helper.prepare(outer)\ninner.text = input()\nos.system(outer.inner.text)\n";
+    for (body, is_supported) in [("pass", true), ("outer.inner = None", false)] {
+        let workspace = Workspace::with(&[
+            ("main.py", main),
+            ("helper.py", &format!("def prepare(outer):\n    {body}\n")),
+        ]);
+        let claim = claim(&workspace, injection("main.py:7"), "");
+        assert_eq!(claim["status"] == "supported", is_supported, "{claim:#}");
+    }
+}
+
+#[test]
 fn a_refutation_shows_the_line_that_makes_it_safe() {
     let workspace =
         Workspace::with(&[("a.py", "import os\nsize = int(input())\nos.system(f'resize {size}')\n")]);

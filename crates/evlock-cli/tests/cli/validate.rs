@@ -155,6 +155,8 @@ fn a_document_never_passes_with_its_references_skipped() {
         format!("\u{feff}{text}").into(),
         utf16(text),
         utf16(text)[2..].into(),
+        format!("\u{feff}\n\u{feff}{}", text.trim_start()).into(),
+        text.replace("--- ", "--- # a comment").into(),
         text[..36].into(),
     ] {
         assert_eq!(validate(&workspace, bytes)["valid"], false);

@@ -99,8 +99,9 @@ impl Normalised {
         while at < own {
             let rest = &bytes[at..];
             let stored = |length: usize| offset + at as u64..offset + (at + length) as u64;
-            let plain = if encoding.is_utf16() { 0 } else { self.plain_run(rest).min(own - at) };
-            if plain > 0 && rest[plain - 1] != b' ' {
+            let run = if encoding.is_utf16() { 0 } else { self.plain_run(rest).min(own - at) };
+            let plain = rest[..run].trim_ascii_end().len();
+            if plain > 0 {
                 self.push_visible(&rest[..plain], stored(plain));
                 at += plain;
                 continue;

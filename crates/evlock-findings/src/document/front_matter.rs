@@ -15,14 +15,25 @@ fn lines(text: &str) -> impl Iterator<Item = (&str, usize)> {
     })
 }
 
+/// Files that were joined may have a byte order mark at the start of any line.
+fn bare(line: &str) -> &str {
+    line.trim_matches(|c: char| c.is_whitespace() || c == '\u{feff}')
+}
+
+fn is_fence(line: &str) -> bool {
+    line.strip_prefix("---").is_some_and(|rest| {
+        rest.trim().is_empty() || rest.starts_with([' ', '\t']) && rest.trim_start().starts_with('#')
+    })
+}
+
 pub(super) fn split(text: &str) -> Result<Parts<'_>, String> {
-    let mut lines = (1..).zip(lines(text)).skip_while(|(_, (line, _))| line.trim().is_empty());
-    let Some((opened_at, _)) = lines.next().filter(|(_, (line, _))| line.trim() == "---") else {
+    let mut lines = (1..).zip(lines(text)).skip_while(|(_, (line, _))| bare(line).is_empty());
+    let Some((opened_at, _)) = lines.next().filter(|(_, (line, _))| is_fence(bare(line))) else {
         return Ok(Parts { yaml: None, body: text });
     };
     let mut yaml = "\n".repeat(opened_at);
     for (_, (line, next)) in lines {
-        if line.trim_end() == "---" {
+        if is_fence(line) {
             return Ok(Parts { yaml: Some(yaml), body: &text[next..] });
         }
         yaml += line;

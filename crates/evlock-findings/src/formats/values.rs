@@ -33,9 +33,11 @@ pub(crate) fn items(value: &Value) -> &[Value] {
     }
 }
 
-/// Semgrep writes a placeholder for the code when it is not logged in.
+/// Text, or a list of lines. Semgrep writes a placeholder for the code when it is not logged in.
 pub(crate) fn snippet(value: &Value) -> Option<Excerpted> {
-    text(value).filter(|text| text != "requires login").map(Excerpted)
+    let lines = || value.as_array()?.iter().map(Value::as_str).collect::<Option<Vec<_>>>();
+    let code = text(value).or_else(|| text(&lines()?.join("\n").into()));
+    code.filter(|code| code != "requires login").map(Excerpted)
 }
 
 /// Every CWE that `value` names, once each. A `bare` number counts only where the field says CWE.

@@ -9,8 +9,10 @@ const NAMESPACE: &str = "evlock-bundle";
 
 /// Signs `manifest` with an OpenSSH private key. Gives the signature and the key's fingerprint.
 pub fn sign(manifest: &[u8], key: &[u8]) -> Result<(String, String), String> {
-    let key =
-        PrivateKey::from_openssh(key).map_err(|error| format!("not an OpenSSH private key ({error})"))?;
+    let key = PrivateKey::from_openssh(key).map_err(|_| match key.starts_with(b"ssh-") {
+        true => "it is the public key; give the private one, whose name has no `.pub`",
+        false => "not an OpenSSH private key",
+    })?;
     if key.algorithm() != Algorithm::Ed25519 {
         return Err(format!(
             "it is an {} key; make an Ed25519 one with `ssh-keygen -t ed25519`",
@@ -37,8 +39,7 @@ impl Signer {
 }
 
 pub fn verify(manifest: &[u8], armoured: &[u8]) -> Result<Signer, String> {
-    let signature =
-        SshSig::from_pem(armoured).map_err(|error| format!("is not an SSH signature ({error})"))?;
+    let signature = SshSig::from_pem(armoured).map_err(|_| "is not an SSH signature")?;
     // The armour and the version field are not signed, so only their one usual form is accepted.
     if signature.version() != SshSig::VERSION
         || !signature.to_pem(LineEnding::LF).is_ok_and(|pem| pem.as_bytes() == armoured)

@@ -62,6 +62,14 @@ fn parent_of(path: &Path) -> &Path {
     path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 
+fn enclosing_bundle(path: &Path) -> Option<PathBuf> {
+    let existing = std::path::absolute(path).ok()?.ancestors().find_map(|above| above.canonicalize().ok())?;
+    let is_bundle = |folder: &&Path| {
+        [super::MANIFEST, "verdict.json", "trace.jsonl"].iter().all(|name| folder.join(name).is_file())
+    };
+    existing.ancestors().find(is_bundle).map(Path::to_path_buf)
+}
+
 impl Staging {
     pub fn begin(destination: Destination, meter: Arc<Meter>) -> Result<Self> {
         let beside = match &destination {
@@ -82,6 +90,12 @@ impl Staging {
             }
             Destination::Store(store) => store,
         };
+        if let Some(bundle) = enclosing_bundle(beside) {
+            return Err(Error::Input(format!(
+                "{} is a sealed bundle, where nothing may be written; name another folder with --out",
+                bundle.display()
+            )));
+        }
         let (folder, lock) = Self::make_folder(beside).map_err(|error| unwritable(beside, &error))?;
         let root = Root::new(folder.path(), "staging folder")?;
         Ok(Self { folder, root, lock, destination, meter, listed: Mutex::default() })

@@ -47,12 +47,11 @@ pub(super) fn spaced(text: &str) -> String {
 
 /// Where the first of `words` begins a word of `wording`.
 fn first_mention(words: &[String], wording: &str) -> Option<usize> {
-    words
-        .iter()
-        .filter_map(|word| {
-            wording.match_indices(word.as_str()).map(|(at, _)| at).find(|&at| wording[..at].ends_with(' '))
-        })
-        .min()
+    let mut starts = wording.match_indices(' ').map(|(at, _)| at + 1).filter(|&at| at < wording.len());
+    let begins = |word: &String, rest: &[u8]| {
+        word.as_bytes().first() == rest.first() && rest.starts_with(word.as_bytes())
+    };
+    starts.find(|&at| words.iter().any(|word| begins(word, &wording.as_bytes()[at..])))
 }
 
 pub(super) fn choose(finding: &Finding) -> Choice {

@@ -42,10 +42,8 @@ struct Handler<'t> {
 pub(super) fn run(subject: &Subject<'_>, parsed: &Parsed) -> Result<CheckResult> {
     let span = subject.span_in(parsed);
     let near = parsed.source.lines_around(span, 2);
-    let mut handlers: Vec<_> = descendants(parsed.root(), |_| true)
-        .into_iter()
-        .filter_map(|node| handler_at(parsed, node))
-        .collect();
+    let nodes = descendants(parsed.root(), |_| true);
+    let mut handlers: Vec<_> = nodes.iter().filter_map(|&node| handler_at(parsed, node)).collect();
     // The `try` may be reported, or a line inside it.
     let distance = |handler: &Handler<'_>| {
         let (own, guarded) = (
@@ -68,6 +66,11 @@ pub(super) fn run(subject: &Subject<'_>, parsed: &Parsed) -> Result<CheckResult>
         };
         return Ok(open_question("no_handler", why));
     };
+    // A line that makes a call of its own is not a slip for the handler beside it.
+    let is_own_call = |node: &Node<'_>| is_call(*node) && span.contains(Span::from(*node));
+    if best.is_some_and(|best| best.0 == 2) && nodes.iter().any(is_own_call) {
+        return Ok(open_question("no_handler", "the call at the place has no handler and drops no error"));
+    }
     let claims_loss = LOSS.iter().any(|word| subject.choice.wording.contains(word))
         || subject.finding.cwe.iter().any(|cwe| [252, 390, 391, 1069].contains(cwe));
     let is_sure = !handler.whole.has_error() && !subject.is_uncertain();
@@ -190,8 +193,10 @@ fn handler_at<'t>(parsed: &Parsed, node: Node<'t>) -> Option<Handler<'t>> {
         "assignment_statement" | "short_var_declaration" | "let_declaration" => {
             let (target, value) = (field("left").or(field("pattern"))?, field("right").or(field("value"))?);
             let is_dropped = parsed.text(target).rsplit(',').next().is_some_and(|last| last.trim() == "_");
-            (is_dropped && value.kind() != "try_expression" && descendants(value, |_| true).iter().take(2).any(|&part| is_call(part)))
-                .then(|| handler(None, None))?
+            (is_dropped
+                && value.kind() != "try_expression"
+                && descendants(value, |_| true).iter().take(2).any(|&part| is_call(part)))
+            .then(|| handler(None, None))?
         }
         _ => None,
     }
@@ -216,5 +221,9 @@ fn returns_error(subject: &Subject<'_>, parsed: &Parsed, statement: Node<'_>) ->
             })
         })
         .collect();
-    Ok(if results.is_empty() { FALLIBLE.split_whitespace().any(|known| known == name) } else { results.iter().all(|&is_error| is_error) })
+    Ok(if results.is_empty() {
+        FALLIBLE.split_whitespace().any(|known| known == name)
+    } else {
+        results.iter().all(|&is_error| is_error)
+    })
 }

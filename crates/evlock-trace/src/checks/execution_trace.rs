@@ -9,11 +9,13 @@ use typed_arena::Arena;
 use super::{Subject, open_question, reading_effort};
 use crate::{
     flow::{Conclusion, Target, Tracer},
+    ir::Span,
     language::Language,
     program::{Program, Site},
 };
 
 const MOST_OTHER_PLACES: usize = 4;
+const MOST_COVERED_FUNCTIONS: usize = 8;
 
 static HINTED_LINE: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(?i-u)(?:([\w./-]+\.[a-z]+)(?::|#L)|\blines? |\bL)([0-9]{1,7})\b").expect("a valid pattern")
@@ -75,7 +77,7 @@ fn trace<'a>(subject: &'a Subject<'_>, program: &Program<'a>, hinted: &[Support]
             span: if text.trim().is_empty() {
                 whole
             } else {
-                crate::ir::Span { start, end: start + text.trim().len() as u32 }
+                Span { start, end: start + text.trim().len() as u32 }
             },
         })
     };
@@ -93,11 +95,23 @@ fn trace<'a>(subject: &'a Subject<'_>, program: &Program<'a>, hinted: &[Support]
         && subject.pinned.code == "pinned";
     let rules = subject.settings.models.of(reported.unit.language);
     let mut attempts = Vec::new();
-    for site in [reported].into_iter().chain(own_places) {
+    // A range of lines claims whatever any function in it does.
+    let first_line = reported.unit.source.lines_around(Span { end: reported.span.start, ..reported.span }, 0);
+    let mut later_functions = (reported.unit.index.functions.iter())
+        .filter(|outline| {
+            !outline.inline && (first_line.end..reported.span.end).contains(&outline.function.span.start)
+        })
+        .map(|outline| Site {
+            span: Span { end: outline.function.span.end.min(reported.span.end), ..outline.function.span },
+            ..reported
+        });
+    let covered: Vec<_> = later_functions.by_ref().take(MOST_COVERED_FUNCTIONS).collect();
+    let uncertain = subject.is_uncertain() || later_functions.next().is_some();
+    for site in [reported].into_iter().chain(covered).chain(own_places) {
         let target = Target {
             site,
             exact: exact && site == reported,
-            uncertain: subject.is_uncertain(),
+            uncertain,
             classes: subject.choice.classes.clone(),
         };
         let mut tracer = Tracer::new(
@@ -138,9 +152,7 @@ fn trace<'a>(subject: &'a Subject<'_>, program: &Program<'a>, hinted: &[Support]
             (CheckResult::new(Outcome::Failed, "safe", why).supported_by(pin(hops)))
                 .leaving_open("that the code has no other fault, or that reflection and code outside the repository change nothing")
         }
-        Conclusion::Open(stop)
-            if exhausted && !stop.from_input || exhausted && stop.why.contains("budget") =>
-        {
+        Conclusion::Open(stop) if exhausted && (!stop.from_input || stop.why.contains("budget")) => {
             trace.budget_exhausted = true;
             open_question("budget_exhausted", stop.why)
                 .showing(pin(stop.hops))

@@ -98,7 +98,10 @@ impl Search<'_> {
                     .get(index + 2)
                     .is_some_and(|&call| is_call(call) && ITERATORS.contains(&parsed.callee_of(call)));
             // A loop that is itself reported counts only if it calls something.
-            let is_idle = node.start_byte() == span.start as usize && node.child_by_field_name("body").is_some_and(|body| !descendants(body, |_| true).into_iter().any(is_call));
+            let is_idle = node.start_byte() == span.start as usize
+                && node
+                    .child_by_field_name("body")
+                    .is_some_and(|body| !descendants(body, |_| true).into_iter().any(is_call));
             if is_one_of(LOOPS, node) && !once && !is_idle || iterates {
                 return Ok(Some((vec![parsed.pin(node, Role::Source, "a loop")?], "in a loop")));
             }

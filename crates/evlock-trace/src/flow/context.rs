@@ -36,7 +36,12 @@ pub(super) fn placement(graph: &Graph<'_>, class: &Class, before: &[Id]) -> Plac
         true if fixes_host(&text) => Placement::AfterHost,
         false if class.name == "xss" && is_unescapable(&text.to_lowercase()) => Placement::Unescapable,
         // These escapers add their own quotes, which other quotes around them undo.
-        false if class.name != "xss" && ['"', '\''].iter().any(|&quote| text.matches(quote).count() % 2 == 1) => Placement::Unescapable,
+        false
+            if class.name != "xss"
+                && ['"', '\''].iter().any(|&quote| text.matches(quote).count() % 2 == 1) =>
+        {
+            Placement::Unescapable
+        }
         _ => Placement::Plain,
     }
 }

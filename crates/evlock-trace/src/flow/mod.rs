@@ -114,6 +114,9 @@ impl<'a, 'p> Tracer<'a, 'p> {
             Conclusion::Safe { why, .. } if self.target.uncertain => {
                 stopped(format!("{why}, but the place of the finding is itself in doubt"))
             }
+            Conclusion::Safe { why, .. } if self.target.runs_past_its_function() => {
+                stopped(format!("{why}, but the reported lines go on past that function"))
+            }
             Conclusion::Safe { why, .. } if self.program.ran_out.get() => {
                 stopped(format!("{why}, but not every name could be looked up"))
             }
@@ -266,13 +269,22 @@ impl<'a, 'p> Tracer<'a, 'p> {
                 .map(|&value| Exposure { value, doubt: None, needs_structure: false })
                 .collect();
             // Text with no word in it, such as `"%" + name + "%"`, is only a value.
-            let has_words = value.kind.inputs().iter().filter_map(|&part| run.graph.text(part)).any(|text| text.contains(|c: char| c.is_alphabetic() || c == '/'));
-            let function = |site: Site<'a>| site.unit.around(site.span).next().map(|outline| outline.function.span);
+            let has_words = value
+                .kind
+                .inputs()
+                .iter()
+                .filter_map(|&part| run.graph.text(part))
+                .any(|text| text.contains(|c: char| c.is_alphabetic() || c == '/'));
+            let function =
+                |site: Site<'a>| site.unit.around(site.span).next().map(|outline| outline.function.span);
             let is_elsewhere = hit.site.contains(site) || function(site) != function(self.target.site);
             if is_elsewhere || !has_words && !matches!(value.kind, Kind::Pending(..)) {
                 return None;
             }
-            if hit.exposures.iter().any(|exposure| run.graph.stems_from(exposure.value, |it| std::ptr::eq(it, value)))
+            if hit
+                .exposures
+                .iter()
+                .any(|exposure| run.graph.stems_from(exposure.value, |it| std::ptr::eq(it, value)))
             {
                 return None;
             }
@@ -300,7 +312,8 @@ impl<'a, 'p> Tracer<'a, 'p> {
             let class = Class::named(hit.class);
             let walked = self.walk(run, hit, &class, Some(chosen.tie));
             if let Some(trail) = &walked.path {
-                return Some(path_of(run, hit, &class, trail));
+                return (!self.enter_any(run.may_rearrange.clone()))
+                    .then(|| path_of(run, hit, &class, trail));
             }
             walks.push((hit, class, walked));
         }
@@ -359,8 +372,16 @@ impl<'a, 'p> Tracer<'a, 'p> {
                     .map(|kept| format!("`{}` may be changed by other code", kept.name))
             });
         // What a method finds in its object is what the caller's earlier calls have left there.
-        let in_method = self.plan.roots.last().copied().flatten().is_some_and(|root| root.kind == crate::ir::FunctionKind::Method);
-        if in_method && reservation.is_some() && walks.iter().any(|(.., walked)| !walked.shared.is_empty())
+        let in_method = self
+            .plan
+            .roots
+            .last()
+            .copied()
+            .flatten()
+            .is_some_and(|root| root.kind == crate::ir::FunctionKind::Method);
+        if in_method
+            && reservation.is_some()
+            && walks.iter().any(|(.., walked)| !walked.shared.is_empty())
             && let path @ Conclusion::Path { .. } = self.ascend(Some(chosen))
         {
             return Some(path);

@@ -81,6 +81,13 @@ impl<'a> Target<'a> {
             .or(around)
     }
 
+    pub(super) fn runs_past_its_function(&self) -> bool {
+        let Site { unit, span } = self.site;
+        self.root().is_some_and(|root| {
+            root.span.overlaps(span) && span.end > unit.source.lines_around(root.span, 0).end
+        })
+    }
+
     /// Whether the reported line has anything on it but a comment or a bracket.
     fn is_code(&self) -> bool {
         let text = self.site.text().trim();

@@ -191,7 +191,7 @@ impl<'g, 'a> Walker<'g, 'a> {
             Limit::SafeFor(classes) if self.class.is_among(classes) => Strength::Safe,
             Limit::Lacks(excluded) => doubt_if(excluded.meets(self.metacharacters)),
             Limit::Text => doubt_if(self.class.name == "nosql"),
- Limit::Prefixed => doubt_if(self.class.prefix_defends),
+            Limit::Prefixed => doubt_if(self.class.prefix_defends),
             Limit::Among(_) | Limit::Only(_) | Limit::SafeFor(_) | Limit::Checked => doubt_if(true),
             Limit::Pending(file) => Strength::Pending(file.clone()),
             Limit::Either(both) => self.strength(&both.0).min(self.strength(&both.1)),
@@ -232,7 +232,9 @@ impl<'g, 'a> Walker<'g, 'a> {
             mode.doubt.is_some(),
             mode.hopeless,
             mode.needs_structure,
-            mode.decoded, mode.from_numbers, mode.unescapable,
+            mode.decoded,
+            mode.from_numbers,
+            mode.unescapable,
             mode.astray,
         ];
         if !self.seen.insert((id, flags, guards)) {
@@ -290,9 +292,10 @@ impl<'g, 'a> Walker<'g, 'a> {
                 _ if mode.needs_structure && !origin.structured => {
                     self.note_doubt("it is text, which this sink takes as data".into(), true)
                 }
-                _ if self.class.is_among(&origin.weak_for) => {
-                    self.note_doubt("an attacker may not control enough of it, or middleware may validate it".into(), true)
-                }
+                _ if self.class.is_among(&origin.weak_for) => self.note_doubt(
+                    "an attacker may not control enough of it, or middleware may validate it".into(),
+                    true,
+                ),
                 Some(why) => self.note_doubt(self.reasons[why].clone(), true),
                 None if mode.astray => {
                     self.note_doubt("it does not pass through the reported place".into(), true)
@@ -363,8 +366,11 @@ impl<'g, 'a> Walker<'g, 'a> {
             Change::Gathered | Change::Copied => mode,
             Change::Parsed => Mode { needs_structure: false, decoded: true, ..mode },
             Change::Decoded => Mode { decoded: true, from_numbers: true, ..mode },
-            Change::Scalar if mode.from_numbers && !self.class.custom => self.doubting(mode, "it is a number that is turned back into text"),
- Change::Scalar => { return self.harmless(id, inputs, "a number, or something else that holds no text", mode);
+            Change::Scalar if mode.from_numbers && !self.class.custom => {
+                self.doubting(mode, "it is a number that is turned back into text")
+            }
+            Change::Scalar => {
+                return self.harmless(id, inputs, "a number, or something else that holds no text", mode);
             }
             Change::Joined => return self.joined(inputs, mode),
             Change::Limited(left)

@@ -385,7 +385,13 @@ fn declared_type(b: &Builder<'_>, n: Syntax<'_>, field: &str) -> Option<Type> {
 /// The words after a declaration's name. FastAPI and Pydantic mark a parameter or a field by its
 /// type or its default: `int`, `Depends(...)`, `Field(pattern=...)`.
 fn marks_in(declaration: &str) -> Vec<Name> {
-    declaration.split(|c: char| !c.is_alphanumeric() && c != '_').skip(1).filter(|word| !word.is_empty()).take(32).map(Into::into).collect()
+    declaration
+        .split(|c: char| !c.is_alphanumeric() && c != '_')
+        .skip(1)
+        .filter(|word| !word.is_empty())
+        .take(32)
+        .map(Into::into)
+        .collect()
 }
 
 fn parameter(b: &mut Builder<'_>, n: Syntax<'_>) -> Option<Parameter> {

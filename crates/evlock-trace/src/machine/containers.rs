@@ -372,7 +372,14 @@ impl<'a> Machine<'a, '_> {
                 vec![self.run.graph.choice(vec![start, item]), item]
             }
             _ if is_map || self.run.graph[receiver].structural => vec![item, key],
-            _ => vec![item, self.run.graph.derived(vec![key], Change::Doubted("it may be only the index of an item"), site)],
+            _ => vec![
+                item,
+                self.run.graph.derived(
+                    vec![key],
+                    Change::Doubted("it may be only the index of an item"),
+                    site,
+                ),
+            ],
         };
         let mut result = UNSET;
         // It may run any number of times. Two turns show what one turn leaves for the next.

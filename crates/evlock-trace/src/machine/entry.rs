@@ -248,8 +248,7 @@ impl<'a> Machine<'a, '_> {
             let (site, name) = (Site { unit: closure.unit, span: parameter.target.span }, parameter.name());
             let of_type =
                 handlers.iter().find_map(|handler| handler.types.0.get(index)).filter(|name| *name != "_");
-            let handler =
-                handlers.iter().find(|handler| self.is_input(handler, index, parameter, closure.unit));
+            let handler = handlers.iter().find(|handler| self.is_input(handler, index, parameter));
             let value = match (of_type, handler) {
                 _ if self.rules.lists(|library| &library.source_variables, name) => {
                     self.named_source(&name.into(), site)
@@ -305,7 +304,7 @@ impl<'a> Machine<'a, '_> {
         call
     }
 
-    fn is_input(&self, handler: &Handler, index: usize, parameter: &Parameter, _: &Unit) -> bool {
+    fn is_input(&self, handler: &Handler, index: usize, parameter: &Parameter) -> bool {
         let is_excluded = handler.unless_marked.fit_any(&parameter.annotations)
             || parameter
                 .declared
@@ -395,11 +394,21 @@ impl<'a> Machine<'a, '_> {
 
     /// Whether middleware, by its name or its text, looks at the parameters of a request and may refuse it.
     fn may_validate(&self, middleware: Id) -> bool {
-        let (graph, has_any) = (&self.run.graph, |text: &str, signs: &[&str]| signs.iter().any(|sign| text.contains(sign)));
-        let text = graph[graph.core(middleware)].site.filter(|_| graph[middleware].constant.is_none()).map_or("", Site::text);
+        let (graph, has_any) =
+            (&self.run.graph, |text: &str, signs: &[&str]| signs.iter().any(|sign| text.contains(sign)));
+        let text = graph[graph.core(middleware)]
+            .site
+            .filter(|_| graph[middleware].constant.is_none())
+            .map_or("", Site::text);
         match graph[graph.core(middleware)].kind {
-            Kind::Function(_) => has_any(text, &[".params", ".query", ".body"]) && has_any(text, &[".test(", ".match(", ".includes(", "isNaN", "arse", "alid"]),
-            _ => has_any(text, &["alid", "anitiz", "anitis", "celebrate", "body(", "param(", "query(", "check("]),
+            Kind::Function(_) => {
+                has_any(text, &[".params", ".query", ".body"])
+                    && has_any(text, &[".test(", ".match(", ".includes(", "isNaN", "arse", "alid"])
+            }
+            _ => has_any(
+                text,
+                &["alid", "anitiz", "anitis", "celebrate", "body(", "param(", "query(", "check("],
+            ),
         }
     }
 
@@ -447,7 +456,10 @@ impl<'a> Machine<'a, '_> {
                     continue;
                 }
                 if only_registers {
-                    self.filtered_request |= values.iter().take_while(|&&earlier| self.run.graph.core(earlier) != value).any(|&earlier| self.may_validate(earlier));
+                    self.filtered_request |= values
+                        .iter()
+                        .take_while(|&&earlier| self.run.graph.core(earlier) != value)
+                        .any(|&earlier| self.may_validate(earlier));
                 }
                 let call = Call { site, ..self.outside_call(&closure, library, given) };
                 let function = self.run.graph.add(Kind::Function(Rc::new(closure)), Some(site));

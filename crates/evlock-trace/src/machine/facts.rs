@@ -106,8 +106,12 @@ impl<'a> Machine<'a, '_> {
                 _ => &[],
             };
             for &input in inputs.iter().filter(|&&input| depth < 5 && graph[input].constant.is_none()) {
-                let is_url = graph[graph.core(input)].site.and_then(|site| site.text().split('(').next()).is_some_and(|callee| callee.to_lowercase().contains("url"));
-                let is_document = !is_url && matches!(graph[graph.core(input)].kind, Kind::Derived(_, Change::Parsed));
+                let is_url = graph[graph.core(input)]
+                    .site
+                    .and_then(|site| site.text().split('(').next())
+                    .is_some_and(|callee| callee.to_lowercase().contains("url"));
+                let is_document =
+                    !is_url && matches!(graph[graph.core(input)].kind, Kind::Derived(_, Change::Parsed));
                 if !is_document || !matches!(graph[made].kind, Kind::Part(_)) {
                     facts.extend(fact.weakened(graph[input].identity));
                     pending.push((graph.core(input), depth + 1));
@@ -166,6 +170,12 @@ impl<'a> Machine<'a, '_> {
             Kind::Under(inner, facts) => {
                 [facts.to_vec(), self.facts_where(*inner, possible, visits, of_core)].concat()
             }
+            // What other code puts in a shared map is unknown, so the lookup only may limit its key.
+            Kind::Shared(inner, _) => {
+                let facts = self.facts_where(*inner, possible, visits, &|_, _| Vec::new());
+                let weakened = facts.iter().filter_map(|fact| fact.weakened(fact.subject));
+                weakened.chain(of_core(value, visits)).collect()
+            }
             Kind::Step(inner, _) | Kind::Assumed(inner, _) => {
                 self.facts_where(*inner, possible, visits, of_core)
             }
@@ -215,9 +225,15 @@ impl<'a> Machine<'a, '_> {
         let mut facts = Vec::new();
         for (subject, other) in [(left, right), (right, left)] {
             let constant = graph.constant(other);
-            if let (Kind::Test(asked, _), Some(Literal::Text(name))) = (&graph[graph.core(subject)].kind, &constant) {
+            if let (Kind::Test(asked, _), Some(Literal::Text(name))) =
+                (&graph[graph.core(subject)].kind, &constant)
+            {
                 let of_typeof = asked.iter().filter(|_| equal && &**name == "string");
-                facts.extend(of_typeof.map(|&asked| Fact { subject: graph[asked].identity, by, limit: Limit::Text }));
+                facts.extend(of_typeof.map(|&asked| Fact {
+                    subject: graph[asked].identity,
+                    by,
+                    limit: Limit::Text,
+                }));
                 continue;
             }
             if let Some(constant) = &constant {

@@ -159,7 +159,11 @@ impl<'a> Machine<'a, '_> {
                 let given = if call.all().is_empty() { inputs() } else { call.all() };
                 let given = self.contents_of(given, site);
                 let is_partial = sanitiser.unless.occur_in(site.text());
-                let change = if is_partial { Change::Doubted("it is escaped only in part") } else { Change::Sanitised(sanitiser, path.segment.clone()) };
+                let change = if is_partial {
+                    Change::Doubted("it is escaped only in part")
+                } else {
+                    Change::Sanitised(sanitiser, path.segment.clone())
+                };
                 let result = self.run.graph.derived(given.clone(), change, site);
                 if let Some(&checked) = given.first().filter(|_| sanitiser.rejects) {
                     self.learn(self.fact(checked, result, Limit::Checked));
@@ -266,7 +270,10 @@ impl<'a> Machine<'a, '_> {
             (Test::Empty, _) => (Some(Limit::Empty), None),
             // `//example.com` starts with a slash too, and any URL with its scheme.
             (Test::Prefix, _) => (
-                against.and_then(|prefix| self.run.graph.text(prefix)).is_none_or(|text| !["/", "http", "https", "http://", "https://"].contains(&&*text)).then_some(Limit::Prefixed),
+                against
+                    .and_then(|prefix| self.run.graph.text(prefix))
+                    .is_none_or(|text| !["/", "http", "https", "http://", "https://"].contains(&&*text))
+                    .then_some(Limit::Prefixed),
                 against
                     .and_then(|prefix| self.run.graph.text(prefix))
                     .map(|text| Limit::Lacks(Charset::of_text(&text))),
@@ -324,7 +331,13 @@ impl<'a> Machine<'a, '_> {
             Effect::Normalise => {
                 // Below `/`, no `..` is left to climb with.
                 let graph = &self.run.graph;
-                let is_rooted = graph[graph.core(first)].kind.inputs().first().and_then(|&start| graph.text(start)).as_deref() == Some("/");
+                let is_rooted = graph[graph.core(first)]
+                    .kind
+                    .inputs()
+                    .first()
+                    .and_then(|&start| graph.text(start))
+                    .as_deref()
+                    == Some("/");
                 derive(self, if is_rooted { Change::Filtered(Charset::of_text(".")) } else { Change::Copied })
             }
             Effect::Parse => derive(self, Change::Parsed),
@@ -472,7 +485,17 @@ impl<'a> Machine<'a, '_> {
             }
         };
         // A function that gives the replacement gets the match.
-        let replacement = |machine: &mut Self, each| if machine.is_callable(each) { machine.call(each, None, &Call { rest: given.first().copied(), ..Call::with(call.site, Vec::new()) }) } else { each };
+        let replacement = |machine: &mut Self, each| {
+            if machine.is_callable(each) {
+                machine.call(
+                    each,
+                    None,
+                    &Call { rest: given.first().copied(), ..Call::with(call.site, Vec::new()) },
+                )
+            } else {
+                each
+            }
+        };
         let inputs = given.iter().map(|&each| replacement(self, each)).collect();
         let inputs = self.contents_of(inputs, call.site);
         let text = self.run.graph.derived(inputs[..inputs.len().min(1)].into(), change, call.site);
@@ -547,6 +570,16 @@ impl<'a> Machine<'a, '_> {
                         let mut object = (*self.object(id)).clone();
                         // The project's own code is worth a look before what the object held is believed.
                         if let Kind::Pending(file, _) = self.run.graph[result].kind.clone() {
+                            let mut is_instance = |value: Id| {
+                                self.as_object(value)
+                                    .is_some_and(|(_, object)| matches!(object.form, Form::Instance(_)))
+                            };
+                            if Some(value) != receiver
+                                && is_instance(each)
+                                && object.values().into_iter().any(is_instance)
+                            {
+                                self.run.may_rearrange.push(file.clone());
+                            }
                             for old in
                                 object.fields.iter_mut().map(|field| &mut field.1).chain(&mut object.items)
                             {

@@ -305,7 +305,8 @@ impl<'a> Machine<'a, '_> {
 
     /// A field of a request body that a framework validates against its declared class.
     fn validated_field(&mut self, body: Id, name: &crate::ir::Name, site: Site<'a>) -> Option<Id> {
-        let is_body = !self.language.is_typed() && matches!(self.run.graph[self.run.graph.core(body)].kind, Kind::Source(_));
+        let is_body = !self.language.is_typed()
+            && matches!(self.run.graph[self.run.graph.core(body)].kind, Kind::Source(_));
         let of_type = self.type_value(self.run.graph[body].declared.filter(|_| is_body)?)?;
         if let Kind::Pending(file, _) = self.run.graph[self.run.graph.core(of_type)].kind.clone() {
             return Some(self.run.graph.add(Kind::Pending(file, vec![body]), Some(site)));
@@ -396,7 +397,8 @@ impl<'a> Machine<'a, '_> {
                     machine.fact(key, test, Limit::Among(keys))
                 });
                 let found = found.unwrap_or_default().into();
-                let mut all: Vec<Id> = object.values().into_iter().map(|value| machine.run.graph.under(value, &found)).collect();
+                let mut all: Vec<Id> =
+                    object.values().into_iter().map(|value| machine.run.graph.under(value, &found)).collect();
                 all.push(missing);
                 all.extend(object.inherits);
                 machine.run.graph.choice(all)
@@ -428,7 +430,9 @@ impl<'a> Machine<'a, '_> {
                     [object.values(), object.keys.clone(), Vec::from_iter(object.inherits)].concat()
                 }
                 Kind::Pointer(slot) => vec![machine.read(slot)],
- Kind::Function(_) => return machine.run.graph.unknown("what a function returns", Vec::new(), site),
+                Kind::Function(_) => {
+                    return machine.run.graph.unknown("what a function returns", Vec::new(), site);
+                }
                 _ => Vec::new(),
             };
             let inner = inner.into_iter().map(|each| machine.contents_once(each, site, open)).collect();

@@ -97,6 +97,8 @@ pub(crate) struct Run<'a> {
     pub imprecise: Option<&'static str>,
     /// Sites at which a callee was assumed.
     pub assumptions: Vec<Site<'a>>,
+    /// Files that were not entered, and were given an instance that holds another: they may swap it.
+    pub may_rearrange: Vec<Name>,
     /// Functions that were run.
     pub invoked: Vec<Site<'a>>,
 }
@@ -228,7 +230,7 @@ impl<'a, 'p> Machine<'a, 'p> {
             postponed: Vec::new(),
             setting_up: 0,
             inert_response: false,
- filtered_request: false,
+            filtered_request: false,
         };
         machine.start(site.unit, root);
         machine.run

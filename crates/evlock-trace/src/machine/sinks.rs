@@ -63,7 +63,7 @@ impl<'a> Machine<'a, '_> {
         }
         let exposures = match sink.shape {
             Shape::Argv => self.argv(&arguments, call),
- Shape::Format => vec![plainly(self.formatted(arguments[0], arguments[1..].into(), call.site))],
+            Shape::Format => vec![plainly(self.formatted(arguments[0], arguments[1..].into(), call.site))],
             shape => {
                 arguments.iter().flat_map(|&argument| self.exposed(shape, argument, call.site, 0)).collect()
             }
@@ -244,7 +244,7 @@ impl<'a> Machine<'a, '_> {
                     shell = shell.or(options.field(&Literal::Text("shell".into())))
                 }
                 _ if self.is_callable(argument) => {}
- _ if self.run.graph[argument].structural => {
+                _ if self.run.graph[argument].structural => {
                     let list = self.items_of(argument, Over::Items, call.site);
                     is_ordered &= !words.is_empty() || !list.items.is_empty();
                     words.extend(list.values());

@@ -6,9 +6,11 @@ use std::ops::Range;
 /// Stands for a token among the words.
 const TOKEN: &str = "\0";
 
-const DENIES_CLAUSE: &str = "not no never cannot neither nor none nothing lack lacks lacked lacking omit omits \
-    omitted omitting missing absent absence instead rather fails failed expected should";
-const DENIES_NOUN: &str = "without";
+const DENIES_CLAUSE: &str =
+    "not no never cannot neither nor none nothing instead rather fails failed expected should";
+/// These reach no further than the next verb that reports something.
+const DENIES_NOUN: &str =
+    "without lack lacks lacked lacking omit omits omitted omitting missing absent absence";
 const REPORTS: &str = "answer answers answered return returns returned respond responds responded replies replied \
     get gets got gave gives yields yielded received receives shows showed produced produces reached succeeded";
 const AUXILIARIES: &str = "is are was were does do did has have had remains appears occurs";
@@ -32,6 +34,8 @@ pub(super) fn is_denied(sentence: &str, tokens: &[Range<usize>]) -> Vec<bool> {
     marked += &sentence[from..].replace(TOKEN, " ");
     let spaced =
         (marked.to_lowercase().replace("n't", " not").replace("n’t", " not").replace("with no ", "without "))
+            .replace("not only", "")
+            .replace("not just", "")
             .replace(',', " , ")
             .replace(';', " ; ")
             .replace(". ", " . ");
@@ -64,7 +68,7 @@ fn denied_before(words: &[&str]) -> bool {
         // "failed to send" denies; "failed with" reports.
         among(DENIES_CLAUSE, word) && (!word.starts_with("fail") || words.get(index + 1) == Some(&"to"))
     };
-    words.iter().enumerate().any(denies) || since_verb.contains(&DENIES_NOUN)
+    words.iter().enumerate().any(denies) || since_verb.iter().any(|word| among(DENIES_NOUN, word))
 }
 
 /// "`X-Frame-Options` header is missing": only the token's own verb counts.

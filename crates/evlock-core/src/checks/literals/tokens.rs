@@ -18,7 +18,7 @@ static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
               (?<cve>CVE-[0-9]{4}-[0-9]{4,})
             | (?<hash>[0-9a-f]{128}|[0-9a-f]{64}|[0-9a-f]{40}|[0-9a-f]{32})
             | (?<v4>[0-9]{1,3}(?:\.[0-9]+){3,})
-            | (?:HTTP(?:/[0-9.]+)?|status(?:\ code)?(?:\ of|\ was|\ is)?):?\ ?(?<status>[1-5][0-9]{2})
+            | (?:HTTP(?:/[0-9.]+)?|(?:status(?:\ code)?|response\ code)(?:\ of|\ was|\ is)?):?\ ?(?<status>[1-5][0-9]{2})
             | (?:answer(?:s|ed)?|return(?:s|ed)?|respond(?:s|ed)?|repl(?:ies|ied))\ (?:with\ )?(?:an?\ )?
               (?<reply>[1-5][0-9]{2})(?:$|[.,;)](?:\ |$)|\ (?:to|for|on|with|without|when|and|but|instead|rather)(?-u:\b))
             | (?<phrase>[1-5][0-9]{2})\ (?:OK|Created|Accepted|No\ Content|Moved|Bad\ (?:Request|Gateway)

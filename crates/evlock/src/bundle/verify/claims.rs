@@ -233,7 +233,7 @@ impl Walker<'_> {
             Some(finding) if claim.restates(finding) => finding,
             _ => return differs(&format!("it is not the claim that {} makes", claim.original)),
         };
-        if self.contents.same_version && serde_json::to_value(finding).ok().as_ref() != understood {
+        if serde_json::to_value(finding).ok().as_ref() != understood {
             return differs(&format!("{CLAIM} does not say what {} does", claim.original));
         }
         for span in claim.spans() {
@@ -284,7 +284,7 @@ impl Walker<'_> {
             format!("recorded: {}; replayed: {}", outcomes(claim), outcomes(&expected))
         } else if essence(claim) != essence(&expected) {
             "the checks pin other spans, or give other warnings, on replay".into()
-        } else if self.contents.same_version && *claim != expected {
+        } else if *claim != expected {
             "the checks give other details on replay".into()
         } else {
             return Ok(());
@@ -301,10 +301,8 @@ impl Walker<'_> {
             );
             return Err(Stop::Broken(Link::Status, why));
         }
-        if self.contents.same_version
-            && (&decision.reason, &decision.next_step) != (&claim.reason, &claim.next_step)
-        {
-            return Err(Stop::Broken(Link::Status, "its reason does not follow from its outcomes".into()));
+        if (&decision.reason, &decision.next_step) != (&claim.reason, &claim.next_step) {
+            return Err(Stop::Differs(Link::Status, "its reason does not follow from its outcomes".into()));
         }
         Ok(())
     }

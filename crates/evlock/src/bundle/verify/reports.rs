@@ -28,7 +28,7 @@ pub(super) fn check(
     let Contents { record, verdict, .. } = contents;
     let evidence = contents.evidence();
     let everything_at_hand = notes.is_complete();
-    let warnings = match everything_at_hand && contents.same_version {
+    let warnings = match everything_at_hand {
         true => replayed.understood.run_warnings(
             &record.passed_over,
             evidence.par_iter().filter_map(|(path, _)| Some(files.get(*path)?.as_ref())),
@@ -37,11 +37,11 @@ pub(super) fn check(
     };
     let derived = record.verdict(&verdict.run_id, verdict.claims.clone(), warnings);
     if derived != *verdict {
-        notes.fail(
-            Link::Report,
-            VERDICT,
-            "has a summary, inputs or warnings that do not follow from the run",
-        );
+        let why = "has a summary, inputs or warnings that do not follow from the run";
+        match contents.same_version {
+            true => notes.fail(Link::Report, VERDICT, why),
+            false => notes.leave_unchecked(Link::Report, format!("{VERDICT}, from another version, {why}")),
+        }
     }
     if !record.events(verdict).eq(contents.events.iter().cloned()) {
         notes.fail(Link::Report, TRACE, "does not give the outcomes, statuses and evidence of the verdict");
@@ -130,12 +130,15 @@ fn check_identity(listing: &Listing, contents: &Contents, notes: &mut Notes) {
             "has a run id that is not the digest of the inputs, evidence, plan and policy",
         );
     } else if !contents.same_version {
-        let unconfirmed = if id_holds {
-            "the wording of its reasons was"
-        } else {
-            "its run id and the wording of its reasons were"
-        };
         let version = &manifest.tool_version;
-        notes.limitations.push(format!("written by evlock {version} and replayed with the checks of {VERSION}; {unconfirmed} not confirmed"));
+        notes
+            .limitations
+            .push(format!("written by evlock {version} and replayed with the checks of {VERSION}"));
+        if !id_holds {
+            notes.leave_unchecked(
+                Link::Manifest,
+                format!("its run id is not the one that its contents give, {}", record.run_id()),
+            );
+        }
     }
 }
