@@ -297,6 +297,9 @@ impl<'a> Machine<'a, '_> {
             );
             self.run.graph.additions.entry(identity).or_default().push(doubted);
         }
+        if let Kind::Pending(file, _) = &self.run.graph[self.run.graph.core(base)].kind {
+            self.run.may_rearrange.push(file.clone());
+        }
         let before = self.member(base, &key, site);
         let slot = self.parts.get(&(identity, key.clone())).and_then(|part| part.1).unwrap_or_else(|| {
             let slot = self.new_slot(Variable { outlives_block: true, ..Variable::default() });

@@ -97,7 +97,8 @@ pub(crate) struct Run<'a> {
     pub imprecise: Option<&'static str>,
     /// Sites at which a callee was assumed.
     pub assumptions: Vec<Site<'a>>,
-    /// Files that were not entered, and were given an instance that holds another: they may swap it.
+    /// Files that were not entered, and may change which object is which: they made one that is
+    /// stored in, or were given one that holds another.
     pub may_rearrange: Vec<Name>,
     /// Functions that were run.
     pub invoked: Vec<Site<'a>>,
