@@ -106,6 +106,14 @@ fn a_helper_that_is_given_nested_objects_is_read_before_a_path_is_believed() {
 }
 
 #[test]
+fn routing_by_the_path_of_a_url_is_no_check_on_its_query() {
+    let workspace = Workspace::empty();
+    workspace.link("shop", project_file("examples/shop"));
+    workspace.write("list.json", json!([{ "location": "app/store.py:12", "cwe": 89 }]).to_string());
+    assert_eq!(workspace.check("list.json --repo shop")["claims"][0]["status"], "supported");
+}
+
+#[test]
 fn a_refutation_shows_the_line_that_makes_it_safe() {
     let workspace =
         Workspace::with(&[("a.py", "import os\nsize = int(input())\nos.system(f'resize {size}')\n")]);

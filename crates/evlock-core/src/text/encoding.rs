@@ -18,7 +18,7 @@ impl Encoding {
         let mostly_latin = |zero: usize| {
             let latin =
                 head.chunks_exact(2).filter(|pair| pair[zero] == 0 && !is_binary_byte(pair[1 - zero]));
-            pairs >= 4 && latin.count() * 10 >= pairs * 9
+            pairs >= 4 && head.contains(&0) && latin.count() * 10 >= pairs * 9
         };
         if head.starts_with(b"\xff\xfe") || mostly_latin(1) {
             Self::Utf16Le

@@ -31,6 +31,10 @@ impl<'a> Fact<'a> {
     }
 }
 
+fn names_url_path(site: Site<'_>) -> bool {
+    matches!(site.text().rsplit('.').next(), Some("path" | "pathname" | "Path" | "getPath()"))
+}
+
 /// What holds on both paths, and what holds on each beyond that.
 pub(super) fn common_facts<'a>(
     left: &[Fact<'a>],
@@ -97,6 +101,13 @@ impl<'a> Machine<'a, '_> {
             let inputs = match &graph[made].kind {
                 Kind::Derived(_, Change::Scalar) => &[][..],
                 Kind::Derived(inputs, _) | Kind::Unknown(_, inputs) | Kind::Pending(_, inputs) => inputs,
+                // Routing by a URL's path says nothing of its query.
+                Kind::Part(_)
+                    if matches!(fact.limit, Limit::Among(_))
+                        && graph[made].site.is_some_and(names_url_path) =>
+                {
+                    &[]
+                }
                 // One field of a request says nothing of the others, but the host of a URL does of the URL.
                 Kind::Part(whole)
                     if matches!(graph[graph.core(*whole)].kind, Kind::Derived(..) | Kind::Unknown(..)) =>

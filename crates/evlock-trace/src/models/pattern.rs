@@ -100,18 +100,25 @@ impl Words {
 
 /// `a|b` is either name, and a `*` at an end is any text.
 pub(crate) fn segment_fits(pattern: &str, name: &str) -> bool {
-    pattern.split('|').any(|choice| match (choice.strip_prefix('*'), choice.strip_suffix('*')) {
-        (Some(rest), Some(_)) => name.contains(rest.trim_end_matches('*')),
-        (Some(end), None) => name.ends_with(end),
-        (None, Some(start)) => name.starts_with(start),
-        (None, None) => name == choice,
+    // As bytes: these names are so short that setting up a search of text costs more than the search.
+    let name = name.as_bytes();
+    pattern.as_bytes().split(|&byte| byte == b'|').any(|choice| match choice {
+        [b'*'] | [b'*', b'*'] => true,
+        [b'*', part @ .., b'*'] => name.windows(part.len()).any(|window| window == part),
+        [b'*', end @ ..] => name.ends_with(end),
+        [start @ .., b'*'] => name.starts_with(start),
+        _ => name == choice,
     })
 }
 
 /// A dotted pattern matches the end of a path. A bare name matches only a global.
 pub(crate) fn fits(pattern: &str, path: &Path) -> bool {
     fn tail_fits(pattern: &str, path: &Path, depth: usize) -> bool {
-        let here = match pattern.rsplit_once('.') {
+        let here = match pattern
+            .bytes()
+            .rposition(|byte| byte == b'.')
+            .map(|dot| (&pattern[..dot], &pattern[dot + 1..]))
+        {
             Some((above, last)) => {
                 segment_fits(last, &path.segment)
                     && path.parent.as_ref().is_some_and(|parent| tail_fits(above, parent, 0))
