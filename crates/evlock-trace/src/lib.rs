@@ -5,6 +5,7 @@
 //! and `flow` walks that graph backward from the sink, asking for callers and other files only as
 //! the walk needs them. The checks that are not data flow read the `syntax` tree directly.
 
+mod cache;
 mod charset;
 mod checks;
 mod flow;

@@ -2,7 +2,7 @@
 
 use std::{
     cell::{Cell, RefCell},
-    sync::{Arc, Mutex, OnceLock, PoisonError},
+    sync::Arc,
 };
 
 use evlock_core::{Error, Evidence, Materials, Place, Result, Role, Search, Support};
@@ -10,45 +10,15 @@ use rustc_hash::FxHashMap;
 use typed_arena::Arena;
 
 use crate::{
+    cache::UnitCache,
     ir::{Span, Unit, folder_of},
     language::{Language, SourceText},
-    lower::lower,
 };
 
 /// How many files one finding may have parsed to resolve names.
 const MOST_LOOKUPS: usize = 120;
 /// A name that more files mention is too common to follow everywhere.
 pub(crate) const MOST_MENTIONS: usize = 30;
-/// Lowered files are dropped once their sources add up to this.
-const CACHED_SOURCE: u64 = 24 << 20;
-
-type Lowered = Result<Arc<Unit>, String>;
-
-type CachedUnits = FxHashMap<String, Arc<OnceLock<Result<Lowered>>>>;
-
-/// Lowered files, shared by all the findings of a run.
-#[derive(Default)]
-pub(crate) struct UnitCache(Mutex<(CachedUnits, u64)>);
-
-impl UnitCache {
-    fn get(&self, file: &Evidence) -> Result<Lowered> {
-        let cell = {
-            let (cells, size) = &mut *self.0.lock().unwrap_or_else(PoisonError::into_inner);
-            if !cells.contains_key(file.source()) {
-                *size += file.size();
-                if *size > CACHED_SOURCE {
-                    cells.clear();
-                    *size = file.size();
-                }
-            }
-            cells.entry(file.source().into()).or_default().clone()
-        };
-        cell.get_or_init(|| {
-            Ok(SourceText::of(file)?.and_then(|source| lower(file.source(), source)).map(Arc::new))
-        })
-        .clone()
-    }
-}
 
 /// A place in a lowered file.
 #[derive(Clone, Copy)]

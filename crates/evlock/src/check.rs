@@ -241,6 +241,7 @@ pub fn check(options: &CheckOptions) -> Result<Run> {
             max_files: options.max_files,
             aids,
         };
+        drop(checks);
         let warnings =
             understood.run_warnings(&passed_over, files.par_iter().map(|(_, evidence)| evidence.as_ref()))?;
         let record = Record {

@@ -14,7 +14,7 @@ use evlock_core::{
     Bearing, Check, CheckResult, Context, Effort, Finding, Materials, Outcome, Result, Role, Support, Trace,
 };
 
-use crate::{ir::Span, models::Models, program::UnitCache, syntax::Parsed};
+use crate::{cache::UnitCache, ir::Span, models::Models, syntax::Parsed};
 
 /// How many files a trace may read unless the user says otherwise.
 pub const DEFAULT_MAX_FILES: std::num::NonZeroUsize = std::num::NonZeroUsize::new(5).expect("not zero");
