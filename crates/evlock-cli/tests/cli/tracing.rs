@@ -114,6 +114,37 @@ fn routing_by_the_path_of_a_url_is_no_check_on_its_query() {
 }
 
 #[test]
+fn a_dropped_error_on_the_next_line_does_not_support_a_finding_about_this_call() {
+    let code = "package main\nimport \"os\"\nfunc run() error {\n\t_, err := os.Open(\"a\")\n\tfile, _ := os.Open(\"b\")\n\tuse(file)\n\treturn err\n}\n";
+    let workspace = Workspace::with(&[("a.go", code)]);
+    let status = |location| {
+        claim(&workspace, json!({ "location": location, "reasoning": "the error is ignored" }), "")["status"]
+            .take()
+    };
+    assert_eq!(["a.go:4", "a.go:5"].map(status), ["cited", "supported"]);
+}
+
+#[test]
+fn a_key_that_a_shared_map_must_hold_is_not_supported() {
+    let code = "package main\nimport (\"net/http\"; \"os/exec\")\nvar allowed = map[string]bool{\"ls\": true}\n\
+        func handle(w http.ResponseWriter, r *http.Request) {\n\tname := r.FormValue(\"c\")\n\
+        \tif !allowed[name] { return }\n\texec.Command(name).Run()\n}\n";
+    let status =
+        |code: &str| claim(&Workspace::with(&[("a.go", code)]), injection("a.go:7"), "")["status"].take();
+    assert_eq!(status(code), "cited");
+    assert_eq!(status(&code.replace("{ return }", "{}")), "supported");
+}
+
+#[test]
+fn a_snippet_given_as_a_list_of_lines_is_checked() {
+    let workspace = Workspace::with(&[("a.py", "one()\ntwo()\n")]);
+    let status = |last| {
+        claim(&workspace, json!({ "location": "a.py:1", "cwe": 306, "snippet": ["one()", last] }), "")["status"].take()
+    };
+    assert_eq!(["two()", "three()"].map(status), ["cited", "unsupported"]);
+}
+
+#[test]
 fn a_refutation_shows_the_line_that_makes_it_safe() {
     let workspace =
         Workspace::with(&[("a.py", "import os\nsize = int(input())\nos.system(f'resize {size}')\n")]);
