@@ -40,7 +40,7 @@ pub fn read_review(bytes: &[u8], reviewer: &str) -> Result<BTreeMap<String, Revi
     let (mut blocks, mut evidence) = (Vec::<String>::new(), BTreeMap::<String, String>::new());
     // The fence that is open, and whether it is a `json` one.
     let (mut fence, mut heading): (Option<(&str, bool)>, _) = (None, String::new());
-    for line in text.lines().map(str::trim) {
+    for line in text.lines().flat_map(|line| line.split('\r')).map(str::trim) {
         let marks = &line[..line.len() - line.trim_start_matches(['`', '~']).len()];
         match (fence, blocks.last_mut()) {
             (Some((open, _)), _) if marks.starts_with(open) && marks == line => fence = None,

@@ -79,7 +79,7 @@ fn an_opinion_is_shown_and_raises_no_status() {
         assert_eq!([&claim["status"], &claim["opinion"]["verdict"]], ["cited", verdict]);
         assert_eq!(workspace.cited(&claim["checks"][1]["context"][0]), "os.system(text)");
     }
-    workspace.write("review.md", review_of("F-9", ""));
+    workspace.write("review.md", review_of("F-9", "").replace('\n', "\r"));
     workspace.run("check list.json --repo . --review review.md").exits(0).says("no such finding");
 }
 

@@ -88,6 +88,7 @@ fn a_range_of_lines_is_not_refuted_by_its_first_sink() {
         let workspace = Workspace::with(&[("a.py", &[safe, rest].concat())]);
         assert_eq!(claim(&workspace, injection("a.py:3"), "")["status"], "refuted");
         assert_eq!(claim(&workspace, injection("a.py:3-5"), "")["status"], status);
+        assert!(claim(&workspace, injection("a.py:3-99"), "").to_string().contains("ends before line 99"));
     }
 }
 

@@ -88,11 +88,15 @@ fn check_lines(file: &Evidence, location: &CodeLocation) -> Result<CheckResult> 
         );
         return unavailable("missing_line", detail, "check --ref: the finding may be about another version");
     };
-    let result = CheckResult::new(
+    let mut result = CheckResult::new(
         Outcome::Passed,
         "pinned",
         format!("{source}:{} exists, and is pinned", lines.first),
     );
+    // A scanner may end its region at the start of the line after the last.
+    if range.end == file.size() && lines.last > file.line_count()? + 1 {
+        result = result.warning(format!("{source} ends before line {}", lines.last));
+    }
     Ok(result.supported_by([file.pin(narrowed(file, range, location.columns)?, Role::Location)?]))
 }
 
