@@ -125,7 +125,12 @@ impl SourceText {
         self.text.get(span.start as usize..span.end as usize).unwrap_or_default()
     }
 
-    pub fn stored(&self, span: Span) -> Range<u64> {
+    /// The stored bytes to pin for `span`. One that runs over many lines is cut to its first.
+    pub fn to_pin(&self, mut span: Span) -> Range<u64> {
+        let text = self.at(span);
+        if text.lines().count() > 3 {
+            span.end = span.start + text.lines().next().map_or(0, str::len) as u32;
+        }
         u64::from(span.start) * self.unit..u64::from(span.end) * self.unit
     }
 

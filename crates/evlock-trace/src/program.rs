@@ -238,13 +238,8 @@ impl<'a> Program<'a> {
         )
     }
 
-    /// Pins a site. One that spans many lines is cut to its first.
     pub fn pin(&self, site: Site<'_>, role: Role) -> Option<Support> {
-        let text = site.text();
-        let length =
-            if text.lines().count() > 3 { text.lines().next().map_or(0, str::len) } else { text.len() };
-        let span = Span { start: site.span.start, end: site.span.start + length as u32 };
-        self.noting(self.file(&site.unit.path).ok()?.pin(site.unit.source.stored(span), role))
+        self.noting(self.file(&site.unit.path).ok()?.pin(site.unit.source.to_pin(site.span), role))
     }
 }
 

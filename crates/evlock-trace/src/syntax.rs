@@ -30,8 +30,20 @@ pub(crate) fn is_call(node: Node<'_>) -> bool {
     is_one_of(CALLS, node)
 }
 
+/// The named children, without comments.
 pub(crate) fn children(node: Node<'_>) -> Vec<Node<'_>> {
-    node.named_children(&mut node.walk()).filter(|child| !child.is_extra()).collect()
+    let count = node.named_child_count() as u32;
+    let wanted = |child: &Node<'_>| !child.is_extra();
+    // For a few, indexing costs less than making a cursor.
+    if count <= 3 {
+        return (0..count).filter_map(|index| node.named_child(index)).filter(wanted).collect();
+    }
+    node.named_children(&mut node.walk()).filter(wanted).collect()
+}
+
+/// The children of a field, or none if it is absent.
+pub(crate) fn children_of<'t>(node: Node<'t>, field: &str) -> Vec<Node<'t>> {
+    node.child_by_field_name(field).map(children).unwrap_or_default()
 }
 
 /// `node` and all below it, in the order of the text, without going below those that `enters` refuses.
@@ -73,10 +85,7 @@ impl Parsed {
     }
 
     pub fn pin(&self, node: Node<'_>, role: Role, note: impl Into<String>) -> Result<Support> {
-        let (span, first_line) = (Span::from(node), self.text(node).lines().next().unwrap_or_default());
-        let end =
-            if self.text(node).lines().count() > 3 { span.start + first_line.len() as u32 } else { span.end };
-        Ok(self.file.pin(self.source.stored(Span { end, ..span }), role)?.noted(note))
+        Ok(self.file.pin(self.source.to_pin(node.into()), role)?.noted(note))
     }
 
     /// The nodes around the start of `span`, innermost first.

@@ -12,7 +12,7 @@ use std::{
 use evlock_core::{Digest, Error, Evidence, EvidenceRecord, Result, data};
 use tempfile::TempDir;
 
-use super::{FOLDERS, FileEntry, MANIFEST, Manifest, names::STAGING_PREFIX};
+use super::{FOLDERS, FileEntry, MANIFEST, Manifest, TRACE, VERDICT, names::STAGING_PREFIX};
 use crate::{Intake, Meter, Root, describe};
 
 const READ_ONLY: u32 = 0o400;
@@ -64,9 +64,8 @@ fn parent_of(path: &Path) -> &Path {
 
 fn enclosing_bundle(path: &Path) -> Option<PathBuf> {
     let existing = std::path::absolute(path).ok()?.ancestors().find_map(|above| above.canonicalize().ok())?;
-    let is_bundle = |folder: &&Path| {
-        [super::MANIFEST, "verdict.json", "trace.jsonl"].iter().all(|name| folder.join(name).is_file())
-    };
+    let is_bundle =
+        |folder: &&Path| [MANIFEST, VERDICT, TRACE].iter().all(|name| folder.join(name).is_file());
     existing.ancestors().find(is_bundle).map(Path::to_path_buf)
 }
 

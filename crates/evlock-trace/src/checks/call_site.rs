@@ -6,7 +6,7 @@ use tree_sitter::Node;
 use super::{Subject, open_question};
 use crate::{
     ir::Span,
-    syntax::{Parsed, children, descendants, is_function, is_one_of},
+    syntax::{Parsed, children, children_of, descendants, is_function, is_one_of},
 };
 
 const MOST_SHOWN: usize = 10;
@@ -43,18 +43,12 @@ pub(super) fn run(subject: &Subject<'_>, parsed: &Parsed) -> Result<CheckResult>
         ));
     };
     let (others, complete) = parsed.others_mentioning(subject.materials, name)?;
-    let files: Vec<&Parsed> = [parsed]
+    let elsewhere =
+        others.iter().map(|other| (other, other.calls_of(name))).filter(|(_, calls)| !calls.is_empty());
+    let calls: Vec<(&Parsed, Node<'_>)> = [(parsed, parsed.calls_of(name))]
         .into_iter()
-        .chain(
-            others
-                .iter()
-                .filter(|other| !other.calls_of(name).is_empty())
-                .take(subject.settings.max_files - 1),
-        )
-        .collect();
-    let calls: Vec<(&Parsed, Node<'_>)> = files
-        .iter()
-        .flat_map(|&file| file.calls_of(name).into_iter().map(move |call| (file, call)))
+        .chain(elsewhere.take(subject.settings.max_files - 1))
+        .flat_map(|(file, calls)| calls.into_iter().map(move |call| (file, call)))
         .collect();
     let is_unique = complete
         && [parsed].into_iter().chain(&others).map(|file| file.definitions_of(name).len()).sum::<usize>()
@@ -70,18 +64,18 @@ pub(super) fn run(subject: &Subject<'_>, parsed: &Parsed) -> Result<CheckResult>
         let Some(used) = unguarded_use(parsed, function, parameter, code) else { continue };
         for &(file, call) in calls.iter().filter(|(_, call)| !call.has_error()) {
             let argument = argument_for(file, call, position, parameter);
-            if let Some((argument, (problem, ..))) = argument
-                .and_then(|argument| Some((argument, problems.iter().find(|it| it.2(file.text(argument)))?)))
+            if let Some((problem, ..)) =
+                argument.and_then(|argument| problems.iter().find(|it| it.2(file.text(argument))))
                 && does_harm(parsed, used, problem)
             {
                 offending.push(file.pin(call, Role::Source, format!("passes {problem} as `{parameter}`"))?);
-                finding.get_or_insert((used, parameter, problem, argument));
+                finding.get_or_insert((used, parameter, problem));
             }
         }
     }
     let found = counted(calls.len(), "call site");
     match finding.filter(|_| is_unique && !function.has_error() && !subject.is_uncertain()) {
-        Some((used, parameter, problem, _)) => {
+        Some((used, parameter, problem)) => {
             let detail = format!(
                 "`{name}` has {found}, of which {} pass {problem} as `{parameter}`, and nothing checks it first",
                 offending.len()
@@ -128,12 +122,7 @@ fn parameters<'p>(parsed: &'p Parsed, function: Node<'_>) -> Vec<&'p str> {
         holder = inner;
     }
     let mut names = Vec::new();
-    for parameter in holder
-        .child_by_field_name("parameters")
-        .map(children)
-        .unwrap_or_default()
-        .into_iter()
-        .filter(|it| it.kind() != "self_parameter")
+    for parameter in children_of(holder, "parameters").into_iter().filter(|it| it.kind() != "self_parameter")
     {
         let identifiers =
             descendants(parameter, |node| !node.kind().contains("type") || node.kind().starts_with("typed"))

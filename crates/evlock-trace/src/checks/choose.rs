@@ -62,12 +62,11 @@ pub(super) fn choose(finding: &Finding) -> Choice {
     let hint = spaced(&text(&finding.verification_hint));
     let wording = spaced(&format!("{rule} {} {} {hint}", finding.statement, text(&finding.prose)));
     let known = vocabulary();
-    let others: [(&Reading, Method); 5] = [
+    let others: [(&Reading, Method); 4] = [
         (&known.call_site, Method::CallSite),
         (&known.error, Method::ErrorPropagation),
         (&known.hotpath, Method::Hotpath),
         (&known.other, Method::PatternSearch),
-        (&known.data_flow, Method::ExecutionTrace),
     ];
     let has_cwe = |listed: &[u32]| finding.cwe.iter().any(|cwe| listed.contains(cwe));
     let mut worded: Vec<(usize, &Class)> =
@@ -79,10 +78,10 @@ pub(super) fn choose(finding: &Finding) -> Choice {
     let by_cwe = match () {
         () if first_mention(&known.not_data_flow, &wording).is_some() => Some(Method::PatternSearch),
         () if !labelled.is_empty() => Some(Method::ExecutionTrace),
-        () => others[..4].iter().find(|(reading, _)| has_cwe(&reading.cwe)).map(|other| other.1),
+        () => others.iter().find(|(reading, _)| has_cwe(&reading.cwe)).map(|other| other.1),
     };
     // The kind that is named first is the one that the finding is about; the rest are its consequences.
-    let mentions = others[..4]
+    let mentions = others
         .iter()
         .filter_map(|(reading, method)| Some((first_mention(&reading.words, &wording)?, *method)));
     let by_wording = mentions

@@ -157,12 +157,8 @@ impl<'a> Target<'a> {
         let is_inside = |site: Site<'a>| {
             site.is_in(self.site.unit) && function.is_some_and(|function| function.span.contains(site.span))
         };
-        let is_header = self
-            .root()
-            .and_then(|root| root.body.as_ref())
-            .is_some_and(|body| self.site.span.start <= body.span.start);
         if self.exact {
-            return (is_header && sites().any(is_inside)).then_some(Tie::InFunction);
+            return (self.is_header() && sites().any(is_inside)).then_some(Tie::InFunction);
         }
         // At the top level of a file, a line near one handler may belong to the next.
         let is_near = sites().any(|site| self.is_near(site))
@@ -180,10 +176,12 @@ impl<'a> Target<'a> {
 
     /// Whether a sink anywhere in the function can be what was meant.
     pub(super) fn names_function(&self) -> bool {
-        !self.is_code()
-            || self
-                .root()
-                .and_then(|root| root.body.as_ref())
-                .is_some_and(|body| self.site.span.start <= body.span.start)
+        !self.is_code() || self.is_header()
+    }
+
+    fn is_header(&self) -> bool {
+        self.root()
+            .and_then(|root| root.body.as_ref())
+            .is_some_and(|body| self.site.span.start <= body.span.start)
     }
 }

@@ -233,7 +233,7 @@ fn composite(b: &mut Builder<'_>, n: Syntax<'_>, declared: Type) -> Op {
 }
 
 fn call(b: &mut Builder<'_>, n: Syntax<'_>) -> Op {
-    let given = n.child_by_field_name("arguments").map(children).unwrap_or_default();
+    let given = children_of(n, "arguments");
     match (b.field_text(n, "function"), given.as_slice()) {
         ("make", [made, length, ..]) if made.kind() == "slice_type" && b.text(*length) != "0" => {
             Op::Composite(Type::named("[n]"), Vec::new())

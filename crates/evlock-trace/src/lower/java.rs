@@ -144,12 +144,7 @@ fn statement(b: &mut Builder<'_>, n: Syntax<'_>) -> Op {
             let subject = b.field(n, "condition");
             Op::Switch(
                 subject.into(),
-                n.child_by_field_name("body")
-                    .map(children)
-                    .unwrap_or_default()
-                    .into_iter()
-                    .flat_map(|group| cases(b, group))
-                    .collect(),
+                children_of(n, "body").into_iter().flat_map(|group| cases(b, group)).collect(),
             )
         }
         "try_statement" | "try_with_resources_statement" => {
@@ -409,7 +404,7 @@ fn class(b: &mut Builder<'_>, n: Syntax<'_>, body: Option<Syntax<'_>>, mut bases
         annotations: modifiers(b, n),
         ..Class::default()
     };
-    let components = n.child_by_field_name("parameters").map(children).unwrap_or_default();
+    let components = children_of(n, "parameters");
     let members = body.map(children).unwrap_or_default().into_iter();
     let members = members.flat_map(|member| {
         if member.kind() == "enum_body_declarations" { children(member) } else { vec![member] }

@@ -132,14 +132,11 @@ fn statement(b: &mut Builder<'_>, n: Syntax<'_>) -> Op {
         },
         "switch_statement" => {
             let subject = b.field(n, "value");
-            let cases =
-                n.child_by_field_name("body").map(children).unwrap_or_default().into_iter().map(|case| {
-                    Case {
-                        tests: b.optional(case, "value").map(subject_equals).into_iter().collect(),
-                        body: at(case, Op::Sequence(b.all(fields(case, "body")))),
-                        falls_through: true,
-                    }
-                });
+            let cases = children_of(n, "body").into_iter().map(|case| Case {
+                tests: b.optional(case, "value").map(subject_equals).into_iter().collect(),
+                body: at(case, Op::Sequence(b.all(fields(case, "body")))),
+                falls_through: true,
+            });
             Op::Switch(subject.into(), cases.collect())
         }
         "try_statement" => Op::Try {
@@ -375,7 +372,7 @@ fn class(b: &mut Builder<'_>, n: Syntax<'_>) -> Arc<Class> {
         ..Class::default()
     };
     let mut decorators = Vec::new();
-    for member in n.child_by_field_name("body").map(children).unwrap_or_default() {
+    for member in children_of(n, "body") {
         decorators.extend(fields(member, "decorator"));
         match member.kind() {
             "decorator" => decorators.push(member),

@@ -16,6 +16,7 @@ use crate::{
         Unit,
     },
     language::{Language, SourceText},
+    syntax::{children, children_of},
 };
 
 const DEEPEST: usize = 600;
@@ -82,16 +83,6 @@ struct Builder<'t> {
     temporaries: usize,
     /// The span for the node being lowered, when it is not that of its syntax.
     narrowed: Option<Span>,
-}
-
-/// The named children, without comments.
-fn children(syntax: Syntax<'_>) -> Vec<Syntax<'_>> {
-    let count = syntax.named_child_count() as u32;
-    let wanted = |child: &Syntax<'_>| !child.is_extra();
-    if count <= 3 {
-        return (0..count).filter_map(|index| syntax.named_child(index)).filter(wanted).collect();
-    }
-    syntax.named_children(&mut syntax.walk()).filter(wanted).collect()
 }
 
 fn fields<'t>(syntax: Syntax<'t>, name: &str) -> Vec<Syntax<'t>> {

@@ -150,12 +150,7 @@ fn statement(b: &mut Builder<'_>, n: Syntax<'_>) -> Op {
             let subject = b.field(n, "subject");
             Op::Switch(
                 subject.into(),
-                n.child_by_field_name("body")
-                    .map(children)
-                    .unwrap_or_default()
-                    .into_iter()
-                    .map(|clause| case(b, clause))
-                    .collect(),
+                children_of(n, "body").into_iter().map(|clause| case(b, clause)).collect(),
             )
         }
         _ => Op::Unknown(b.inside(n)),
@@ -427,7 +422,7 @@ fn function(b: &mut Builder<'_>, whole: Syntax<'_>, n: Syntax<'_>, in_class: boo
     let nested = !b.functions.is_empty() && !in_class;
     b.function(whole, |b| {
         let (decorators, annotations) = decorators(b, whole);
-        let listed = n.child_by_field_name("parameters").map(children).unwrap_or_default();
+        let listed = children_of(n, "parameters");
         let mut parameters: Vec<_> = listed.into_iter().filter_map(|each| parameter(b, each)).collect();
         let (name, body) = (b.field_text(n, "name"), b.field(n, "body"));
         let marked = |mark: &str| annotations.iter().any(|name| name.as_ref() == mark);
@@ -456,7 +451,7 @@ fn function(b: &mut Builder<'_>, whole: Syntax<'_>, n: Syntax<'_>, in_class: boo
 }
 
 fn class(b: &mut Builder<'_>, whole: Syntax<'_>, n: Syntax<'_>) -> Arc<Class> {
-    let bases = n.child_by_field_name("superclasses").map(children).unwrap_or_default();
+    let bases = children_of(n, "superclasses");
     let bases = b.all(bases.into_iter().filter(|base| base.kind() != "keyword_argument").collect());
     let annotations = decorators(b, whole).1;
     let named = |name: &str| {
@@ -475,7 +470,7 @@ fn class(b: &mut Builder<'_>, whole: Syntax<'_>, n: Syntax<'_>) -> Arc<Class> {
         annotations,
         ..Class::default()
     };
-    for member in n.child_by_field_name("body").map(children).unwrap_or_default() {
+    for member in children_of(n, "body") {
         let inner = member
             .child_by_field_name("definition")
             .or(child_of_kind(member, "assignment"))

@@ -284,7 +284,7 @@ impl<'a> Machine<'a, '_> {
         }
         let (identity, contents) = (self.run.graph[base].identity, self.contents(value, site));
         let Some(key) = self.run.graph.constant(key) else {
-            return self.run.graph.additions.entry(identity).or_default().push(contents);
+            return self.run.graph.add_to(base, contents);
         };
         if !matches!(
             self.run.graph[self.run.graph.core(base)].kind,
@@ -295,7 +295,7 @@ impl<'a> Machine<'a, '_> {
                 Change::Doubted("it is stored in a field of the value that is used"),
                 site,
             );
-            self.run.graph.additions.entry(identity).or_default().push(doubted);
+            self.run.graph.add_to(base, doubted);
         }
         if let Kind::Pending(file, _) = &self.run.graph[self.run.graph.core(base)].kind {
             self.run.may_rearrange.push(file.clone());
@@ -331,12 +331,7 @@ impl<'a> Machine<'a, '_> {
                 },
                 _ => {
                     let contents = self.contents(value, site);
-                    self.run
-                        .graph
-                        .additions
-                        .entry(self.run.graph[target].identity)
-                        .or_default()
-                        .push(contents);
+                    self.run.graph.add_to(target, contents);
                 }
             }
         }

@@ -444,11 +444,7 @@ impl<'a> Machine<'a, '_> {
 
     fn call_constructor(&mut self, class: Option<ClassId>, this: Id, call: &Call<'a>) -> Id {
         let line = class.map(|class| self.ancestry(class)).unwrap_or_default();
-        let found = line
-            .into_iter()
-            .map(|class| self.own_methods(class, |method| method.kind == FunctionKind::Constructor))
-            .find(|found| !found.is_empty());
-        found.map_or(UNSET, |overloads| self.invoke_overload(overloads, Some(this), call))
+        self.constructors(&line).map_or(UNSET, |overloads| self.invoke_overload(overloads, Some(this), call))
     }
 
     /// Runs the overloads that the arguments could mean.

@@ -392,6 +392,28 @@ impl<'a> Machine<'a, '_> {
         }
     }
 
+    /// A method as read from `instance`, or what a getter gives.
+    pub(super) fn bound_method(
+        &mut self,
+        instance: Id,
+        class: ClassId,
+        name: &str,
+        site: Site<'a>,
+    ) -> Option<Id> {
+        let method = Closure { this: Some(instance), ..self.methods(class, name).into_iter().next()? };
+        Some(match method.function.kind {
+            FunctionKind::Getter => self.invoke(&method, &Call::with(site, Vec::new())),
+            _ => self.run.graph.add(Kind::Function(method.into()), Some(site)),
+        })
+    }
+
+    /// Those of the nearest class in `line` that has any.
+    pub(super) fn constructors(&mut self, line: &[ClassId]) -> Option<Vec<Closure<'a>>> {
+        line.iter()
+            .map(|&class| self.own_methods(class, |method| method.kind == FunctionKind::Constructor))
+            .find(|found| !found.is_empty())
+    }
+
     /// A member of an instance that was made elsewhere, as its class declares it.
     pub(super) fn declared_member(
         &mut self,
@@ -401,12 +423,7 @@ impl<'a> Machine<'a, '_> {
         site: Site<'a>,
     ) -> Option<Id> {
         let Some((owner, field)) = self.field_declaration(class, name) else {
-            let mut method = self.methods(class, name).into_iter().next()?;
-            method.this = Some(instance);
-            return Some(match method.function.kind {
-                FunctionKind::Getter => self.invoke(&method, &Call::with(site, Vec::new())),
-                _ => self.run.graph.add(Kind::Function(method.into()), Some(site)),
-            });
+            return self.bound_method(instance, class, name, site);
         };
         let unit = self.classes[owner].unit;
         let is_set = unit.index.writes.rebound.contains(name) || unit.index.writes.altered.contains_key(name);
@@ -443,10 +460,7 @@ impl<'a> Machine<'a, '_> {
             self.run.graph.edit(converted).declared = Some(Declared::Exactly(class));
             return converted;
         }
-        let constructors = line
-            .iter()
-            .map(|&class| self.own_methods(class, |method| method.kind == FunctionKind::Constructor))
-            .find(|found| !found.is_empty());
+        let constructors = self.constructors(&line);
         if let Some(unit) =
             constructors.as_ref().map(|found| found[0].unit).filter(|unit| self.entered(&unit.path).is_none())
         {

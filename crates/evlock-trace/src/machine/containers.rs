@@ -361,14 +361,7 @@ impl<'a> Machine<'a, '_> {
                 }
             }
             // `reduce` gets what it has so far, and then the item.
-            (_, Some(&start))
-                if !self
-                    .run
-                    .graph
-                    .alternatives(start)
-                    .iter()
-                    .any(|&each| matches!(self.run.graph[each].kind, Kind::Function(_))) =>
-            {
+            (_, Some(&start)) if !self.is_callable(start) => {
                 vec![self.run.graph.choice(vec![start, item]), item]
             }
             _ if is_map || self.run.graph[receiver].structural => vec![item, key],

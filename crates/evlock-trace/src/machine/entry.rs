@@ -5,13 +5,13 @@ use std::{mem::take, rc::Rc};
 use super::{
     Call, Machine,
     state::State,
-    value::{Change, Closure, Declared, Fact, Form, Id, Kind, Limit, Origin, UNSET},
+    value::{Change, Closure, Declared, Fact, Form, Id, Kind, Limit, UNSET},
 };
 use crate::{
     charset::Charset,
     ir::{ClassKind, Function, FunctionKind, Gathers, Name, Parameter, Unit},
     language::Language,
-    models::{Handler, Path, Words, segment_fits},
+    models::{Handler, Path, segment_fits},
     program::{MOST_MENTIONS, Site},
 };
 
@@ -180,15 +180,7 @@ impl<'a> Machine<'a, '_> {
 
     pub(super) fn named_source(&mut self, name: &Name, site: Site<'a>) -> Id {
         let condition = format!("`{name}` holds untrusted input, as the added models say");
-        self.run.graph.add(
-            Kind::Source(Rc::new(Origin {
-                name: name.clone(),
-                structured: true,
-                weak_for: Words::default(),
-                condition,
-            })),
-            Some(site),
-        )
+        self.run.graph.add(Kind::source(name, true, condition), Some(site))
     }
 
     fn handlers_for(&self, closure: &Closure<'a>) -> Vec<&'a Handler> {
@@ -264,16 +256,7 @@ impl<'a> Machine<'a, '_> {
                 _ if is_declared_entry => {
                     let condition =
                         format!("`{name}` holds untrusted input, as the finding's entry points say");
-                    self.run.graph.named(
-                        Kind::Source(Rc::new(Origin {
-                            name: name.into(),
-                            structured: true,
-                            weak_for: Words::default(),
-                            condition,
-                        })),
-                        site,
-                        Path::variable(name),
-                    )
+                    self.run.graph.named(Kind::source(name, true, condition), site, Path::variable(name))
                 }
                 _ => match (given, given_to) {
                     (Some(given), _) => given,
@@ -331,16 +314,8 @@ impl<'a> Machine<'a, '_> {
             _ => format!("`{function}` is routed, and an attacker can send it a request"),
         };
         let structured = parameter.annotations.iter().any(|mark| mark.contains("Body") || &**mark == "dict");
-        let source = self.run.graph.named(
-            Kind::Source(Rc::new(Origin {
-                name: name.into(),
-                structured,
-                weak_for: Words::default(),
-                condition,
-            })),
-            site,
-            Path::variable(name),
-        );
+        let source =
+            self.run.graph.named(Kind::source(name, structured, condition), site, Path::variable(name));
         let declared = parameter.declared.as_ref();
         let is_enum = declared
             .and_then(|it| self.class_declared(Declared::Type(it, closure.unit)))

@@ -31,8 +31,7 @@ impl<'a> Machine<'a, '_> {
         match &node.op {
             Op::Literal(literal) => self.run.graph.literal(literal.clone(), site),
             Op::Name(name) => self.look_up(name, site),
-            Op::This => self.this(site),
-            Op::Super => self.this(site),
+            Op::This | Op::Super => self.this(site),
             Op::Import(specifier) => self.import(specifier, site),
             Op::ImportAll(module) => self.import_all(module),
             Op::Member(base, name) => {

@@ -152,11 +152,7 @@ impl<'a> Machine<'a, '_> {
                             .collect()
                     }
                 },
-                Kind::Pending(file, inputs) => inputs
-                    .iter()
-                    .flat_map(|&input| self.fact(input, core, Limit::Pending(file.clone())))
-                    .collect(),
-                _ => Vec::new(),
+                _ => self.facts_pending(core),
             });
         if !holds
             && graph[condition].constant.is_none()
@@ -165,6 +161,12 @@ impl<'a> Machine<'a, '_> {
             facts.push(Fact { subject: graph[condition].identity, by: condition, limit: Limit::Empty });
         }
         facts
+    }
+
+    /// A result from a file that is not entered may be that of a check on what went in.
+    fn facts_pending(&self, result: Id) -> Vec<Fact<'a>> {
+        let Kind::Pending(file, inputs) = &self.run.graph[result].kind else { return Vec::new() };
+        inputs.iter().flat_map(|&input| self.fact(input, result, Limit::Pending(file.clone()))).collect()
     }
 
     /// What holds whichever of its `possible` alternatives `value` is.
@@ -254,15 +256,9 @@ impl<'a> Machine<'a, '_> {
                     (None, Kind::Derived(..) | Kind::Object { .. }) => *constant != Literal::Null || !equal,
                     (None, _) => equal || graph.truth(id) != Some(false) || *constant != Literal::Null,
                 };
-                facts.extend(self.facts_where(subject, &possible, visits, &|core, _| {
-                    match &graph[core].kind {
-                        Kind::Pending(file, inputs) => inputs
-                            .iter()
-                            .flat_map(|&input| self.fact(input, core, Limit::Pending(file.clone())))
-                            .collect(),
-                        _ => Vec::new(),
-                    }
-                }));
+                facts.extend(
+                    self.facts_where(subject, &possible, visits, &|core, _| self.facts_pending(core)),
+                );
             }
             let limit = match (constant, equal) {
                 (Some(Literal::Null), true) => Limit::Empty,

@@ -128,6 +128,11 @@ impl<'a> Graph<'a> {
         }
     }
 
+    /// Notes that `added` was put into a value that is not an object of the program.
+    pub(super) fn add_to(&mut self, holder: Id, added: Id) {
+        self.additions.entry(self[holder].identity).or_default().push(added);
+    }
+
     /// The node under all that only wrap it.
     pub fn core(&self, mut id: Id) -> Id {
         while let Some(inner) = self[id].kind.wrapped() {

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::{
     Call, Machine,
     state::State,
-    value::{Change, Declared, Form, Id, Kind, Limit, Object, Origin, Question, UNSET},
+    value::{Change, Form, Id, Kind, Limit, Object, Origin, Question, UNSET},
 };
 use crate::{
     charset::{Anchored, Charset},
@@ -29,7 +29,10 @@ impl<'a> Machine<'a, '_> {
                 _ => None,
             }
         }
-        let path = written(callee).filter(|_| self.rules.has_added())?;
+        if !self.rules.has_added() {
+            return None;
+        }
+        let path = written(callee)?;
         let rules = Some(self.rules.added_matching(&path)).filter(|rules| !rules.is_empty())?;
         Some(self.apply(rules, &path, receiver, call))
     }
@@ -607,12 +610,7 @@ impl<'a> Machine<'a, '_> {
                             && !call.all().is_empty()
                             && self.run.graph[each].constant.is_none() =>
                     {
-                        self.run
-                            .graph
-                            .additions
-                            .entry(self.run.graph[each].identity)
-                            .or_default()
-                            .push(result);
+                        self.run.graph.add_to(each, result);
                     }
                     _ => {}
                 }
@@ -636,9 +634,6 @@ impl<'a> Machine<'a, '_> {
                 Limit::Checked,
                 call.all().into_iter().chain(receiver.filter(|_| call.all().is_empty())),
             );
-        }
-        if call.constructs && self.language == Language::Java {
-            self.run.graph.edit(result).declared = None::<Declared<'a>>;
         }
         result
     }

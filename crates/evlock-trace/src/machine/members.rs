@@ -3,11 +3,11 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{
-    Call, Machine,
+    Machine,
     value::{Change, Declared, Form, Id, Kind, Limit, Object, ObjectId, Question, UNSET},
 };
 use crate::{
-    ir::{FunctionKind, Literal},
+    ir::Literal,
     language::Language,
     models::{Path, Rule},
     program::Site,
@@ -170,14 +170,7 @@ impl<'a> Machine<'a, '_> {
         {
             return Some(self.member(embedded, &Literal::Text(name.clone()), site));
         }
-        if let Some(mut method) = self.methods(class, name).into_iter().next() {
-            method.this = Some(base);
-            return Some(match method.function.kind {
-                FunctionKind::Getter => self.invoke(&method, &Call::with(site, Vec::new())),
-                _ => self.run.graph.add(Kind::Function(method.into()), Some(site)),
-            });
-        }
-        self.static_field(class, name, site)
+        self.bound_method(base, class, name, site).or_else(|| self.static_field(class, name, site))
     }
 
     /// The embedded struct that a promoted field comes from.

@@ -88,6 +88,11 @@ pub(crate) enum Kind<'a> {
 }
 
 impl Kind<'_> {
+    /// Input that is untrusted for every class.
+    pub fn source(name: &str, structured: bool, condition: String) -> Self {
+        Self::Source(Rc::new(Origin { name: name.into(), structured, weak_for: Words::default(), condition }))
+    }
+
     /// The node that this one only wraps.
     pub fn wrapped(&self) -> Option<Id> {
         match self {
