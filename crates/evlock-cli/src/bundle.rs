@@ -4,12 +4,14 @@ use evlock::{
     Result,
     bundle::{self, Integrity, PackOptions, VerifyOptions},
 };
-use evlock_core::{data, text::printable};
-use serde::Serialize;
+use evlock_core::text::printable;
 
 use crate::{
-    arguments::{BundleCommand, Format, VerifyArguments},
-    output::{self, Exit, print},
+    arguments::{
+        Format,
+        bundle::{BundleCommand, VerifyArguments},
+    },
+    output::{self, Exit, print, show},
 };
 
 pub fn run(command: BundleCommand) -> Result<Exit> {
@@ -39,6 +41,7 @@ pub fn run(command: BundleCommand) -> Result<Exit> {
             print(&format!("{}\n", printable(&packed.path.to_string_lossy())))?;
             Ok(Exit::Done)
         }
+        BundleCommand::Rerun(arguments) => crate::triage::rerun(*arguments),
         BundleCommand::Diff { a, b, format } => {
             let difference = waiting(|| bundle::diff(a, b))?;
             show(format, &difference, || difference.text())?;
@@ -57,10 +60,6 @@ fn split(arguments: VerifyArguments) -> (PathBuf, VerifyOptions, Format) {
 fn waiting<T>(work: impl FnOnce() -> T) -> T {
     let _spinner = output::progress_bar("{spinner} verifying, {elapsed}");
     work()
-}
-
-fn show(format: Format, value: &impl Serialize, text: impl FnOnce() -> String) -> Result<()> {
-    print(&if format == Format::Json { data::pretty(value) } else { text() })
 }
 
 fn exit_for(result: Integrity) -> Exit {

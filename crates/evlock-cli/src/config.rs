@@ -4,15 +4,14 @@
 use std::{path::Path, time::Duration};
 
 use evlock::{Budgets, Error, Result, Status};
-use evlock_core::text::Decoded;
+use evlock_core::{
+    text::Decoded,
+    units::{parse_duration, parse_size},
+};
 use evlock_store::{Refusal, Root, input::read_at_most};
 use serde::{Deserialize, Deserializer, de};
 
-use crate::{
-    arguments::CheckFormat,
-    output,
-    units::{parse_duration, parse_size},
-};
+use crate::{arguments::sealing::RunFormat, output};
 
 const PATH: &str = ".evlock/config.toml";
 const LARGEST: u64 = 1 << 20;
@@ -20,7 +19,7 @@ const LARGEST: u64 = 1 << 20;
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct Config {
-    pub format: Option<CheckFormat>,
+    pub format: Option<RunFormat>,
     pub policy: Option<String>,
     pub fail_on: Option<Vec<Status>>,
     #[serde(deserialize_with = "size")]

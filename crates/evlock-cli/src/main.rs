@@ -5,7 +5,8 @@ mod bundle;
 mod check;
 mod config;
 mod output;
-mod units;
+mod sealing;
+mod triage;
 
 use std::process::ExitCode;
 
@@ -20,7 +21,11 @@ use output::{Exit, print};
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
-    let exit = run(Arguments::parse().command).unwrap_or_else(|error| {
+    let done = match std::env::args_os().nth(1).is_some_and(|first| first == evlock::SUPERVISE) {
+        true => evlock::supervise().map(|()| Exit::Done),
+        false => run(Arguments::parse().command),
+    };
+    let exit = done.unwrap_or_else(|error| {
         output::error(&error.to_string());
         match error {
             Error::Broken(_) => Exit::Failed,
@@ -39,6 +44,8 @@ fn run(command: Command) -> Result<Exit> {
             Ok(if validation.valid { Exit::Done } else { Exit::Failed })
         }
         Command::Check(arguments) => check::run(*arguments),
+        Command::Triage(arguments) => triage::run(*arguments),
+        Command::Doctor { sandbox, format } => triage::doctor(sandbox, format),
         Command::Bundle(command) => bundle::run(command),
         Command::Schema { name } => print(&evlock::schema(&name).unwrap_or_default()).map(|()| Exit::Done),
         Command::Completions { shell } => {

@@ -7,10 +7,13 @@ use std::{
 
 use anstyle::{AnsiColor, Style};
 use evlock::{Error, Result};
-use evlock_core::{credentials::masked, text::printable};
+use evlock_core::{credentials::masked, data, text::printable};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use serde::Serialize;
 
-#[derive(Clone, Copy)]
+use crate::arguments::Format;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Exit {
     Done = 0,
     Failed = 1,
@@ -56,4 +59,9 @@ pub fn progress_bar(template: &str) -> ProgressBar {
         bar.enable_steady_tick(Duration::from_millis(100));
     }
     bar
+}
+
+/// Prints `value` as JSON, or else its text.
+pub fn show(format: Format, value: &impl Serialize, text: impl FnOnce() -> String) -> Result<()> {
+    print(&if format == Format::Json { data::pretty(value) } else { text() })
 }

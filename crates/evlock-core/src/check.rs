@@ -44,6 +44,10 @@ pub enum Bearing {
     Evidence,
     /// Whether the claim itself is true. A pass supports it and a failure refutes it.
     Claim,
+    /// Whether the means of checking were sound. A failure makes the claim `unverifiable`.
+    Control,
+    /// Something worth knowing, which never changes a status.
+    Information,
 }
 
 /// What one check found about one claim.
@@ -151,6 +155,27 @@ pub trait Check<Claim>: Sync {
 
     /// One result for each thing checked; none if the check does not apply.
     fn run(&self, claim: &Claim, context: &Context<'_>) -> Result<Vec<CheckResult>>;
+}
+
+/// A check that keeps no state, and so is only a function.
+pub struct Rule<Claim> {
+    pub id: &'static str,
+    pub bearing: Bearing,
+    pub run: fn(&Claim, &Context<'_>) -> Result<Vec<CheckResult>>,
+}
+
+impl<Claim> Check<Claim> for Rule<Claim> {
+    fn id(&self) -> &'static str {
+        self.id
+    }
+
+    fn bearing(&self) -> Bearing {
+        self.bearing
+    }
+
+    fn run(&self, claim: &Claim, context: &Context<'_>) -> Result<Vec<CheckResult>> {
+        (self.run)(claim, context)
+    }
 }
 
 /// Runs the checks in order. A panic costs one check its result, and not the run.

@@ -59,6 +59,14 @@ pub enum Role {
     Elsewhere,
     /// A place that a reviewer referred to.
     Hint,
+    /// What a report says.
+    Stated,
+    /// What a run in the sandbox gave.
+    Observed,
+    /// A clause of the maintainer's policy.
+    Clause,
+    /// A record of a case.
+    Record,
 }
 
 /// A half-open byte range of one piece of evidence, tied to a claim.

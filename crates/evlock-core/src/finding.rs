@@ -154,4 +154,13 @@ pub struct Finding {
     /// Why this item of a list cannot be checked at all.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub unreadable: Option<String>,
+    /// What only this kind of claim has: a report's plan, or a case claim's typed fields.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub details: Option<serde_json::Value>,
+}
+
+impl AsRef<Self> for Finding {
+    fn as_ref(&self) -> &Self {
+        self
+    }
 }

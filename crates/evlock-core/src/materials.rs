@@ -3,7 +3,7 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Evidence, Result};
+use crate::{Error, Evidence, Result};
 
 /// Where a file is looked for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
@@ -12,6 +12,8 @@ pub enum Place {
     /// The workspace that holds finding documents and their evidence.
     Root,
     Repository,
+    /// The run's own inputs and recorded outputs, by their path in the bundle.
+    Bundle,
 }
 
 /// A question about the repository whose answer is a sorted list of paths.
@@ -43,4 +45,9 @@ pub trait Materials: Sync {
 
     /// Fails once a budget of the run is spent. Long computations call it as they go.
     fn keep_going(&self) -> Result<()>;
+
+    /// A file that the run kept at `path` in its bundle.
+    fn kept(&self, path: &str) -> Result<Arc<Evidence>> {
+        self.file(Place::Bundle, path)?.map_err(|_| Error::NotRecorded(path.into()))
+    }
 }

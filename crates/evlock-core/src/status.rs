@@ -84,8 +84,17 @@ pub fn decide(results: &[CheckResult], policy: &Policy) -> Decision {
     let plainly = |status, reason| Decision { status, reason, next_step: None };
     let established = with(Bearing::Claim, Outcome::Passed).next();
     let contrary = with(Bearing::Claim, Outcome::Failed).next();
-    let unfinished = |result: &&CheckResult| matches!(result.outcome, Outcome::Unavailable | Outcome::Error);
+    let decides = |result: &&CheckResult| matches!(result.bearing, Bearing::Evidence | Bearing::Claim);
+    // Some targets allow no control, so only a policy that names one makes it mandatory.
+    let is_missed = |result: &&CheckResult| match result.outcome {
+        Outcome::Unavailable if !decides(result) => policy.named_checks().any(|name| name == result.check),
+        Outcome::Unavailable | Outcome::Error => policy.requires(&result.check),
+        _ => false,
+    };
 
+    if let Some(unsound) = with(Bearing::Control, Outcome::Failed).next() {
+        return because(Status::Unverifiable, unsound);
+    }
     if let Some(failed) = with(Bearing::Evidence, Outcome::Failed).next() {
         return because(Status::Unsupported, failed);
     }
@@ -93,7 +102,7 @@ pub fn decide(results: &[CheckResult], policy: &Policy) -> Decision {
         let reason = format!("checks contradict each other: {} passed and {} failed", yes.check, no.check);
         return plainly(Status::Unverifiable, reason);
     }
-    if let Some(missing) = results.iter().filter(unfinished).find(|result| policy.requires(&result.check)) {
+    if let Some(missing) = results.iter().find(is_missed) {
         return because(Status::Unverifiable, missing);
     }
     if policy.warnings_fail
@@ -111,8 +120,7 @@ pub fn decide(results: &[CheckResult], policy: &Policy) -> Decision {
         return because(Status::Refuted, result);
     }
     // Later checks are the more specific, and one that fell short says the most.
-    let fell_short =
-        results.iter().rfind(|result| result.outcome == Outcome::Inconclusive && result.code != "opinion");
+    let fell_short = results.iter().filter(decides).rfind(|result| result.outcome == Outcome::Inconclusive);
     match (with(Bearing::Evidence, Outcome::Passed).next_back(), results.last()) {
         (Some(passed), _) => because(Status::Cited, fell_short.unwrap_or(passed)),
         (None, Some(last)) => because(Status::Unverifiable, last),

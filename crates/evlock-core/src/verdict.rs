@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Bearing, Check, CheckResult, Digest, Finding, Lookup, Materials, Opinion, Outcome, Place, Policy, Result,
-    Role, Search, Status, Support, Trace, check::run_checks, decide,
+    Role, Search, Status, Support, Trace, Triage, check::run_checks, decide,
 };
 
 /// The version of the bundle format.
@@ -25,6 +25,9 @@ pub struct Verdict {
     pub run_id: String,
     /// The command that decided, such as `check`.
     pub kind: String,
+    /// Present for a triage.
+    #[serde(flatten)]
+    pub triage: Option<Triage>,
     /// The name of the policy in force.
     pub policy: String,
     pub inputs: Vec<InputRecord>,
@@ -145,15 +148,18 @@ impl Summary {
     }
 }
 
-/// Runs every check on `finding` and derives its status.
-pub fn judge(
-    finding: &Finding,
-    checks: &[Box<dyn Check<Finding>>],
+/// Runs every check on `claim` and derives its status.
+pub fn judge<Claim: AsRef<Finding>>(
+    claim: &Claim,
+    checks: &[Box<dyn Check<Claim>>],
     materials: &dyn Materials,
     policy: &Policy,
 ) -> Result<ClaimVerdict> {
     let noting = NotingReads { materials, read: Mutex::default() };
-    let mut results = run_checks(checks, finding, &noting)?;
+    let (finding, mut results) = (claim.as_ref(), run_checks(checks, claim, &noting)?);
+    let mut evidence = noting.read.into_inner().unwrap_or_else(PoisonError::into_inner);
+    let spans = results.iter().flat_map(|result| result.supports.iter().chain(&result.context));
+    evidence.extend(spans.map(|span| span.evidence.clone()));
     for name in policy.named_checks().filter(|&name| checks.iter().all(|check| check.id() != name)) {
         let detail = format!("the policy makes `{name}` mandatory, and this version has no such check");
         results.push(CheckResult {
@@ -184,7 +190,7 @@ pub fn judge(
         severity: finding.severity.clone(),
         location,
         supports: take_supports(&mut results),
-        evidence: noting.read.into_inner().unwrap_or_else(PoisonError::into_inner).into_iter().collect(),
+        evidence: evidence.into_iter().collect(),
         warnings: distinct(results.iter().flat_map(|result| result.warnings.iter().cloned())),
         trace: results.iter_mut().find_map(|result| result.trace.take()),
         opinion: finding.opinion.clone(),
@@ -213,6 +219,7 @@ fn take_supports(results: &mut [CheckResult]) -> Vec<Support> {
     supports.extend(
         take_from(Bearing::Evidence).into_iter().filter(|span| !decided || span.role != Role::Location),
     );
+    supports.extend(results.iter_mut().flat_map(|result| take(&mut result.supports)));
     supports
 }
 

@@ -1,22 +1,13 @@
 //! `verdict.md`: the verdict as a table.
 
-use evlock_core::{Support, Verdict, text::shortened};
+use evlock_core::{
+    Annex, Support, Verdict,
+    text::{escaped, shortened},
+};
 
 use crate::{by_attention, shown, tally};
 
 const MOST_SPANS: usize = 12;
-
-/// Input text that Markdown, and GitHub's links and mentions, leave as text.
-pub(crate) fn escaped(text: &str) -> String {
-    let mut safe = String::with_capacity(text.len());
-    for c in shown(text).chars() {
-        if "\\`*_[]<>|&~!#@$".contains(c) {
-            safe.push('\\');
-        }
-        safe.push(c);
-    }
-    safe.replace("://", "\\://").replace("www.", "www\\.")
-}
 
 fn cited(span: &Support) -> String {
     format!(
@@ -29,9 +20,10 @@ fn cited(span: &Support) -> String {
     )
 }
 
-pub fn card(verdict: &Verdict) -> String {
+pub fn card(verdict: &Verdict, annex: &Annex) -> String {
     let mut card = format!(
-        "# evlock verdict\n\nRun `{}` under the {} policy; {}.\n",
+        "{}\nRun `{}` under the {} policy; {}.\n",
+        annex.card.as_deref().unwrap_or("# evlock verdict\n"),
         verdict.run_id,
         escaped(&verdict.policy),
         tally(&verdict.summary)

@@ -9,15 +9,10 @@ mod review;
 pub mod terminal;
 
 pub use card::card;
-use evlock_core::{ClaimVerdict, Role, Summary, Support, credentials::masked, text::printable};
+use evlock_core::{ClaimVerdict, Role, Summary, Support, text::shown};
 pub use excerpt::{Excerpt, Excerpts};
 pub use page::page;
 pub use review::review;
-
-/// Input text as it may be shown: credentials masked, and nothing that steers a terminal or a reader.
-pub fn shown(text: &str) -> String {
-    printable(&masked(text)).into_owned()
-}
 
 /// By status, then by the source's own severity; otherwise in input order.
 pub(crate) fn by_attention(claims: &[ClaimVerdict]) -> Vec<&ClaimVerdict> {

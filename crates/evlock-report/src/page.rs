@@ -1,7 +1,7 @@
 //! `report.html`: one self-contained page. The template escapes every value.
 
 use askama::Template;
-use evlock_core::{ClaimVerdict, Error, Result, Verdict};
+use evlock_core::{Annex, ClaimVerdict, Error, Result, Verdict};
 
 use crate::{Excerpts, by_attention, caption, excerpt::spans_shown, provenance, shown, tally};
 
@@ -13,7 +13,7 @@ struct Page<'a> {
     excerpts: &'a Excerpts,
 }
 
-pub fn page(verdict: &Verdict, excerpts: &Excerpts) -> Result<String> {
+pub fn page(verdict: &Verdict, excerpts: &Excerpts, _annex: &Annex) -> Result<String> {
     let page = Page { verdict, claims: by_attention(&verdict.claims), excerpts };
     page.render().map_err(|error| Error::Unfinished(format!("report.html cannot be rendered: {error}")))
 }

@@ -1,9 +1,9 @@
 //! The review format, for pipelines of reviewing agents. Decisions stand only in its `json` block.
 
-use evlock_core::{ClaimVerdict, Effort, ReviewVerdict, Status, Verdict, data};
+use evlock_core::{ClaimVerdict, Effort, ReviewVerdict, Status, Verdict, data, text::escaped};
 use serde::Serialize;
 
-use crate::{card::escaped, shown};
+use crate::shown;
 
 #[derive(Serialize)]
 struct Block<'a> {

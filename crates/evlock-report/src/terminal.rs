@@ -3,7 +3,7 @@
 
 use anstyle::{AnsiColor, Style};
 use evlock_core::{
-    ClaimVerdict, Role, Status, Support, Verdict,
+    Annex, ClaimVerdict, Role, Status, Support, Verdict,
     text::{counted, shortened},
 };
 
@@ -29,7 +29,7 @@ fn style_of(status: Status) -> Style {
 }
 
 /// The claims that most need attention, or `all`, and then the summary.
-pub fn verdict(verdict: &Verdict, excerpts: &Excerpts, all: bool) -> String {
+pub fn verdict(verdict: &Verdict, excerpts: &Excerpts, annex: &Annex, all: bool) -> String {
     let claims = by_attention(&verdict.claims);
     let (detailed, rest) = claims.split_at(if all { claims.len() } else { claims.len().min(MOST_CLAIMS) });
     let mut text: String = detailed.iter().map(|claim| self::claim(claim, excerpts) + "\n\n").collect();
@@ -39,6 +39,11 @@ pub fn verdict(verdict: &Verdict, excerpts: &Excerpts, all: bool) -> String {
             counted(rest.len(), "more claim")
         );
     }
+    let width = annex.facts.iter().map(|(name, _)| name.len()).max().unwrap_or_default();
+    for (name, value) in &annex.facts {
+        text += &format!("{BOLD}{name:>width$}{BOLD:#}  {}\n", shown(value));
+    }
+    text += if annex.facts.is_empty() { "" } else { "\n" };
     text + &format!("{BOLD}{}{BOLD:#}\n", tally(&verdict.summary))
 }
 

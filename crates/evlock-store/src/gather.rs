@@ -6,10 +6,10 @@ use std::{
     sync::{Arc, Mutex, OnceLock, PoisonError},
 };
 
-use evlock_core::{Evidence, Lookup, Materials, Place, Result, Search};
+use evlock_core::{Error, Evidence, Lookup, Materials, Place, Result, Search};
 
 use crate::{
-    Answer, Intake, Question, Recorded, Repository, Root,
+    Answer, Intake, Question, Recorded, Refusal, Repository, Root,
     bundle::{Staging, evidence_path},
     intake::unreadable,
 };
@@ -35,7 +35,7 @@ impl<Key: Ord + Clone, Value: Clone> Memo<Key, Value> {
 }
 
 pub struct Gatherer<'a> {
-    root: &'a Root,
+    root: Option<&'a Root>,
     repository: Option<&'a Repository>,
     staging: &'a Staging,
     intake: Intake,
@@ -47,13 +47,19 @@ pub struct Gatherer<'a> {
 
 impl<'a> Gatherer<'a> {
     pub fn new(
-        root: &'a Root,
+        root: Option<&'a Root>,
         repository: Option<&'a Repository>,
         staging: &'a Staging,
         by_reference: bool,
     ) -> Self {
         let intake = Intake::new(staging.meter().clone());
         Self { root, repository, staging, intake, by_reference, files: Memo::new(), searches: Memo::new() }
+    }
+
+    /// Keeps one of the run's own inputs or outputs at `path`, where checks then find it.
+    pub fn keep(&self, path: &str, source: &str, bytes: &[u8]) -> Result<Arc<Evidence>> {
+        let copy = || self.staging.keep(&self.intake, path, source, bytes, bytes.len() as u64);
+        self.files.get((Place::Bundle, path.into()), || Ok(Ok(Arc::new(copy()?))))?.map_err(Error::Unfinished)
     }
 
     /// Every question asked so far with its answer, in a fixed order.
@@ -77,12 +83,13 @@ impl<'a> Gatherer<'a> {
 
     fn fetch(&self, place: Place, source: &str) -> Result<Lookup> {
         let path = evidence_path(place, source);
-        let opened = match (place, self.repository) {
-            (Place::Repository, Some(repository)) => repository.open(source)?,
-            (Place::Repository, None) => return Ok(Err("is in no repository".into())),
-            (Place::Root, _) => match self.root.open(source) {
+        let opened = match (place, self.repository, self.root) {
+            (Place::Repository, Some(repository), _) => repository.open(source)?,
+            (Place::Repository, None, _) => return Ok(Err("is in no repository".into())),
+            (Place::Bundle, ..) | (Place::Root, _, None) => Err(Refusal::Missing),
+            (Place::Root, _, Some(root)) => match root.open(source) {
                 Ok(file) if self.by_reference => {
-                    let evidence = self.intake.in_place(self.root, &file, &path, source)?;
+                    let evidence = self.intake.in_place(root, &file, &path, source)?;
                     self.staging.refer_to(evidence.record());
                     return Ok(Ok(Arc::new(evidence)));
                 }

@@ -6,14 +6,16 @@ use std::{collections::BTreeMap, path::Path};
 use evlock_core::{ClaimVerdict, Digest, Error, Finding, Result, Status, data};
 use evlock_findings::{Reviewed, read_review};
 use evlock_store::{
-    Meter, Proposer,
+    Gatherer, Meter, Proposer,
     bundle::{DraftedPart, OriginalNames, Staging},
     input::read_settings,
 };
 use evlock_trace::Models;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::json;
+use serde_json::{Value, json};
+
+use crate::{kind::Kind, record::Plan};
 
 /// Malformed output is tried once more.
 const ATTEMPTS: usize = 2;
@@ -28,7 +30,7 @@ const INSTRUCTIONS: &str = "Review each finding by reading the repository. Answe
 pub(crate) enum Part {
     Models,
     Review,
-    /// One attempt of a proposer at a review.
+    /// One attempt of a proposer at a draft.
     Draft,
 }
 
@@ -45,14 +47,14 @@ pub(crate) struct Aid {
     pub error: Option<String>,
 }
 
-pub(crate) fn drafted(aids: &[Aid]) -> Vec<DraftedPart> {
-    let drafts = aids.iter().filter(|aid| aid.part == Part::Draft);
+pub(crate) fn drafted(plan: &Plan) -> Vec<DraftedPart> {
+    let part = match plan.settings {
+        Kind::Check => "review",
+        Kind::Triage(_) => "plan",
+    };
+    let drafts = plan.aids.iter().filter(|aid| aid.part == Part::Draft);
     drafts
-        .map(|aid| DraftedPart {
-            part: "review".into(),
-            model: aid.source.clone(),
-            path: aid.original.clone(),
-        })
+        .map(|aid| DraftedPart { part: part.into(), model: aid.source.clone(), path: aid.original.clone() })
         .collect()
 }
 
@@ -112,31 +114,15 @@ pub(crate) struct Collector<'a> {
 }
 
 impl Collector<'_> {
-    fn keep(
-        &mut self,
-        part: Part,
-        source: &str,
-        name: &str,
-        bytes: &[u8],
-        error: Option<String>,
-    ) -> Result<()> {
-        let original = self.names.path_for(name);
-        self.aids.push(Aid {
-            part,
-            source: source.into(),
-            sha256: self.staging.write(&original, bytes)?,
-            original,
-            error,
-        });
-        Ok(())
-    }
-
     pub fn add_file(&mut self, part: Part, path: &Path) -> Result<()> {
         let (bytes, name) = (read_settings(path)?, path.file_name().unwrap_or_default().to_string_lossy());
         self.advice
             .take_in(part, &name, &bytes)
             .map_err(|cause| Error::Input(format!("{}: {cause}", path.display())))?;
-        self.keep(part, &name, &name, &bytes, None)
+        let original = self.names.path_for(&name);
+        let sha256 = self.staging.write(&original, &bytes)?;
+        self.aids.push(Aid { part, source: name.into(), original, sha256, error: None });
+        Ok(())
     }
 
     /// Asks the proposer about the code findings that were left `cited`, if there are any.
@@ -157,26 +143,56 @@ impl Collector<'_> {
                 }))
             })
             .collect();
-        let mut error = None;
-        for attempt in (1..=ATTEMPTS).filter(|_| !open.is_empty()) {
-            let request = json!({ "task": "review", "model": proposer.model, "instructions": INSTRUCTIONS, "findings": open, "previous_error": error });
-            let output = proposer.ask(&data::line(&request), meter)?;
-            error = output
-                .as_ref()
-                .map_err(String::clone)
-                .and_then(|bytes| self.advice.take_in(Part::Draft, &proposer.model, bytes))
-                .err();
-            self.keep(
-                Part::Draft,
-                &proposer.model,
-                &format!("proposer-{attempt}.md"),
-                &output.unwrap_or_default(),
-                error.clone(),
-            )?;
-            if error.is_none() {
-                break;
-            }
+        if open.is_empty() {
+            return Ok(());
         }
+        let request = json!({ "task": "review", "instructions": INSTRUCTIONS, "findings": open });
+        let keep = |name: &str, bytes: &[u8]| {
+            let original = self.names.path_for(&format!("{name}.md"));
+            Ok((self.staging.write(&original, bytes)?, original))
+        };
+        let accept = |bytes: &[u8]| self.advice.take_in(Part::Draft, &proposer.model, bytes);
+        self.aids.extend(ask(proposer, request, meter, accept, keep)?);
         Ok(())
     }
+}
+
+/// Asks until `accept` takes the answer. `keep` stores each attempt, and gives its digest and path.
+pub(crate) fn ask(
+    proposer: &Proposer,
+    mut request: Value,
+    meter: &Meter,
+    mut accept: impl FnMut(&[u8]) -> Result<(), String>,
+    mut keep: impl FnMut(&str, &[u8]) -> Result<(Digest, String)>,
+) -> Result<Vec<Aid>> {
+    let mut attempts: Vec<Aid> = Vec::new();
+    request["model"] = json!(proposer.model);
+    while attempts.len() < ATTEMPTS && attempts.last().is_none_or(|last| last.error.is_some()) {
+        request["previous_error"] = json!(attempts.last().and_then(|last| last.error.as_ref()));
+        let output = proposer.ask(&data::line(&request), meter)?;
+        let error = output.as_ref().map_err(String::clone).and_then(|bytes| accept(bytes)).err();
+        let (sha256, original) =
+            keep(&format!("proposer-{}", attempts.len() + 1), &output.unwrap_or_default())?;
+        attempts.push(Aid { part: Part::Draft, source: proposer.model.clone(), original, sha256, error });
+    }
+    Ok(attempts)
+}
+
+/// [`ask`] for a draft that the checks read as one of the run's own files.
+pub(crate) fn ask_and_keep(
+    proposer: &Proposer,
+    request: Value,
+    meter: &Meter,
+    (gatherer, names): (&Gatherer<'_>, &mut OriginalNames),
+    accept: impl FnMut(&[u8]) -> Result<(), String>,
+) -> Result<Vec<Aid>> {
+    ask(proposer, request, meter, accept, |name, bytes| {
+        let original = names.path_for(&format!("{name}.json"));
+        Ok((gatherer.keep(&original, &proposer.model, bytes)?.record().sha256, original))
+    })
+}
+
+/// The path of the draft that was accepted.
+pub(crate) fn accepted(attempts: &[Aid]) -> Option<String> {
+    attempts.iter().find(|attempt| attempt.error.is_none()).map(|attempt| attempt.original.clone())
 }

@@ -1,59 +1,24 @@
 //! `evlock check`: reads findings, judges each against its evidence, and seals a bundle.
 
-use std::{
-    collections::HashSet,
-    num::NonZeroUsize,
-    path::{Path, PathBuf},
-    sync::{
-        Arc,
-        atomic::{AtomicUsize, Ordering},
-    },
-};
+use std::{collections::HashSet, num::NonZeroUsize, path::PathBuf, sync::Arc};
 
-use evlock_core::{
-    Digest, Error, InputRecord, Place, Policy, Result, SCHEMA_VERSION, Status, Verdict, data, judge,
-};
+use evlock_core::{Digest, Docket, Error, InputRecord, Place, Policy, Result};
 use evlock_findings::{ReadError, may_hold_findings};
-use evlock_report::{Excerpts, card, page, terminal};
 use evlock_store::{
     Answer, Budgets, Gatherer, Meter, Proposer, Question, Repository, Root,
-    bundle::{
-        CARD, Destination, DraftedPart, Environment, Manifest, OriginalNames, PAGE, Sealed, Staging, TOOL,
-        VERDICT,
-    },
+    bundle::{OriginalNames, Staging},
     input,
 };
-use rayon::prelude::*;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 
 use crate::{
-    VERSION,
-    aids::{Collector, Part, drafted, proposer_failure},
-    bundle::{VerifyOptions, require_intact},
-    judging::{Understood, excerpts, in_parallel, planned, registry},
-    record::{KIND, Plan, Record},
+    EvidenceMode, OnProgress, Run,
+    aids::{Collector, Part},
+    judging::{Understood, in_parallel, registry},
+    kind::Kind,
+    options::default_store,
+    record::{Plan, Record},
+    sealing::{Placement, judge_all, seal},
 };
-
-/// Whether a bundle holds the evidence under the root. Source files are always held.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum EvidenceMode {
-    #[default]
-    Copy,
-    /// Only its digest is pinned. Verifying then needs the root.
-    Reference,
-}
-
-/// How far a run has come.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Progress {
-    /// Claims judged.
-    pub done: usize,
-    pub total: usize,
-}
 
 /// What to check, and how.
 #[derive(Clone)]
@@ -68,8 +33,10 @@ pub struct CheckOptions {
     /// The commit to read, in place of the working tree.
     pub revision: Option<String>,
     pub policy: Policy,
-    /// An absent or empty folder. By default, `.evlock/bundles/<run id>` in the current folder.
+    /// An absent or empty folder. By default, `bundles/<run id>` below `store`.
     pub out: Option<PathBuf>,
+    /// `.evlock` in the current folder by default.
+    pub store: PathBuf,
     pub evidence: EvidenceMode,
     pub budgets: Budgets,
     /// How many files the trace of one finding may read.
@@ -80,8 +47,7 @@ pub struct CheckOptions {
     pub review: Option<PathBuf>,
     /// Asked for a review of the code findings that are left `cited`.
     pub proposer: Option<Proposer>,
-    /// Called from any thread.
-    pub progress: Option<Arc<dyn Fn(Progress) + Send + Sync>>,
+    pub progress: Option<OnProgress>,
 }
 
 impl CheckOptions {
@@ -94,6 +60,7 @@ impl CheckOptions {
             revision: None,
             policy: Policy::default(),
             out: None,
+            store: default_store(),
             evidence: EvidenceMode::default(),
             budgets: Budgets::default(),
             max_files: evlock_trace::DEFAULT_MAX_FILES,
@@ -102,77 +69,6 @@ impl CheckOptions {
             proposer: None,
             progress: None,
         }
-    }
-}
-
-/// A finished run, whose bundle is sealed.
-#[derive(Debug)]
-pub struct Run {
-    verdict: Verdict,
-    json: String,
-    excerpts: Excerpts,
-    never_fails: bool,
-    proposer_failure: Option<String>,
-    bundle: PathBuf,
-}
-
-impl Run {
-    pub fn verdict(&self) -> &Verdict {
-        &self.verdict
-    }
-
-    /// The bundle's folder.
-    pub fn bundle(&self) -> &Path {
-        &self.bundle
-    }
-
-    /// Exactly the bundle's `verdict.json`.
-    pub fn json(&self) -> &str {
-        &self.json
-    }
-
-    /// Diagnostics with ANSI styles: for `all` claims, or for those that most need attention.
-    pub fn text(&self, all: bool) -> String {
-        terminal::verdict(&self.verdict, &self.excerpts, all)
-    }
-
-    /// The result in the review format.
-    pub fn review(&self) -> String {
-        evlock_report::review(&self.verdict)
-    }
-
-    /// Why the proposer gave no review, if it was asked and failed. The statuses stand without it.
-    pub fn proposer_failure(&self) -> Option<&str> {
-        self.proposer_failure.as_deref()
-    }
-
-    /// Whether a claim has one of these statuses, under a policy that lets a status fail a command.
-    pub fn fails_on(&self, statuses: &[Status]) -> bool {
-        !self.never_fails && statuses.iter().any(|status| self.verdict.summary.by_status.contains_key(status))
-    }
-}
-
-/// The built-in policy of that name, or else the one in that YAML or JSON file.
-pub fn load_policy(name_or_file: &str) -> Result<Policy> {
-    if let Some(policy) = Policy::named(name_or_file) {
-        return Ok(policy);
-    }
-    let path = Path::new(name_or_file);
-    let refused = |cause: &str| Error::Input(format!("policy {name_or_file}: {cause}"));
-    if !path.exists() {
-        return Err(refused("expected standard, strict, audit or a file"));
-    }
-    let mut fields: serde_json::Map<_, _> =
-        data::settings(&input::read_settings(path)?).map_err(|cause| refused(&cause))?;
-    // A bundle's own policy.json can be given again.
-    fields.remove("run_id");
-    fields.entry("name").or_insert("custom".into());
-    let policy = Policy::deserialize(fields).map_err(|error| refused(&error.to_string()))?;
-    match Policy::named(&policy.name) {
-        Some(built_in) if built_in != policy => {
-            Err(refused("it has the name of a built-in policy, and other settings"))
-        }
-        _ => Ok(policy),
     }
 }
 
@@ -186,9 +82,7 @@ pub fn check(options: &CheckOptions) -> Result<Run> {
             (None, Some(_)) => return Err(Error::Input("--ref needs --repo".into())),
             (path, revision) => path.as_ref().map(|path| Repository::open_at(path, revision)).transpose()?,
         };
-        let destination =
-            options.out.clone().map_or(Destination::Store(".evlock".into()), Destination::Folder);
-        let staging = Staging::begin(destination, meter.clone())?;
+        let staging = Placement { out: options.out.as_deref(), store: &options.store }.begin(&meter)?;
         let mut names = OriginalNames::default();
         let Inputs { mut understood, records, passed_over } =
             Inputs::read(&options.inputs, &root, &staging, &mut names, &meter)?;
@@ -202,31 +96,24 @@ pub fn check(options: &CheckOptions) -> Result<Run> {
         files.into_iter().try_for_each(|(part, path)| collector.add_file(part, path))?;
         collector.advice.attach(&mut understood.findings);
 
-        let checks = registry(std::mem::take(&mut collector.advice.models), options.max_files);
-        let gatherer =
-            Gatherer::new(&root, repository.as_ref(), &staging, options.evidence == EvidenceMode::Reference);
-        let (done, total) = (AtomicUsize::new(0), understood.findings.len());
-        let report = |done| options.progress.iter().for_each(|report| report(Progress { done, total }));
-        report(0);
-        let judged =
-            understood.findings.par_iter().map(|finding| judge(finding, &checks, &gatherer, &options.policy));
-        let mut claims = judged
-            .inspect(|_| report(done.fetch_add(1, Ordering::Relaxed) + 1))
-            .collect::<Result<Vec<_>>>()?;
+        understood.checks = registry(std::mem::take(&mut collector.advice.models), options.max_files);
+        let by_reference = options.evidence == EvidenceMode::Reference;
+        let gatherer = Gatherer::new(Some(&root), repository.as_ref(), &staging, by_reference);
+        let mut claims = judge_all(&understood, &gatherer, &options.policy, options.progress.as_ref())?;
 
         if let Some(proposer) = &options.proposer {
             collector.consult(proposer, &understood.findings, &claims, &meter)?;
         }
         let Collector { aids, advice, .. } = collector;
-        understood.advise(&advice, &aids);
-        for (finding, claim) in understood
-            .findings
-            .iter()
-            .zip(&mut claims)
-            .filter(|(finding, claim)| finding.opinion != claim.opinion)
-        {
-            *claim = judge(finding, &checks, &gatherer, &options.policy)?;
+        let unmatched = advice.attach(&mut understood.findings);
+        understood.warnings.extend(unmatched);
+        for (index, claim) in claims.iter_mut().enumerate() {
+            if understood.findings[index].opinion != claim.opinion {
+                *claim = understood.judge(index, &gatherer, &options.policy)?;
+            }
         }
+        // They hold every parsed source file.
+        understood.checks.clear();
 
         let (lookups, files) = (gatherer.record(), gatherer.evidence());
         let sources_read = lookups.iter().filter_map(|lookup| match (&lookup.question, &lookup.answer) {
@@ -235,79 +122,14 @@ pub fn check(options: &CheckOptions) -> Result<Run> {
         });
         let state = repository.as_ref().map(|repository| repository.state(sources_read));
         let plan = Plan {
-            checks: planned(&checks),
-            evidence: options.evidence,
             repository: state,
             max_files: options.max_files,
             aids,
+            ..Plan::new(Kind::Check, options.evidence)
         };
-        drop(checks);
-        let warnings =
-            understood.run_warnings(&passed_over, files.par_iter().map(|(_, evidence)| evidence.as_ref()))?;
-        let record = Record {
-            tool_version: VERSION.into(),
-            inputs: records,
-            passed_over,
-            plan,
-            policy: options.policy.clone(),
-            lookups,
-        };
-        let verdict = record.verdict(&record.run_id(), claims, warnings);
-        let excerpts = excerpts(&verdict.claims, &files)?;
-
-        let (json, environment) = (data::pretty(&verdict), Environment::here());
-        let shown = [(CARD, card(&verdict)), (PAGE, page(&verdict, &excerpts)?)];
-        for (name, text) in
-            record.files(&understood.findings, &verdict, &environment).into_iter().chain(shown)
-        {
-            staging.write(name, text.as_bytes())?;
-        }
-        staging.write(VERDICT, json.as_bytes())?;
-        drop(gatherer);
-        let bundle = seal(staging, &verdict, environment, drafted(&record.plan.aids), &options.root)?;
-        Ok(Run {
-            verdict,
-            json,
-            excerpts,
-            never_fails: options.policy.never_fail,
-            proposer_failure: proposer_failure(&record.plan.aids),
-            bundle,
-        })
+        let record = Record { passed_over, ..Record::new(records, plan, &options.policy, lookups) };
+        seal(staging, &record, &understood, claims, &files, Some(&options.root))
     })
-}
-
-fn seal(
-    staging: Staging,
-    verdict: &Verdict,
-    environment: Environment,
-    drafted: Vec<DraftedPart>,
-    root: &Path,
-) -> Result<PathBuf> {
-    let manifest = Manifest {
-        schema_version: SCHEMA_VERSION.into(),
-        tool: TOOL.into(),
-        tool_version: VERSION.into(),
-        run_id: verdict.run_id.clone(),
-        kind: KIND.into(),
-        environment,
-        drafted,
-        ..Manifest::default()
-    };
-    match staging.seal(manifest)? {
-        Sealed::New(path) => Ok(path),
-        Sealed::Existing(path) => {
-            let existing =
-                require_intact(&path, &VerifyOptions { root: Some(root.into()), ..VerifyOptions::default() });
-            match existing {
-                Ok(existing) if existing.is_whole() && existing.contents.verdict == *verdict => Ok(path),
-                Ok(_) => Err(Error::Broken(format!(
-                    "{} is not the whole bundle of this run; move it away, or use --out",
-                    path.display()
-                ))),
-                Err(error) => Err(Error::Broken(format!("{error}; move it away, or use --out"))),
-            }
-        }
-    }
 }
 
 #[derive(Default)]

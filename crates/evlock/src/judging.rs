@@ -3,22 +3,21 @@
 use std::{collections::BTreeMap, num::NonZeroUsize, sync::Arc};
 
 use evlock_core::{
-    Check, ClaimVerdict, Error, Evidence, Finding, InputRecord, Result,
+    Annex, Check, ClaimVerdict, Docket, Error, Evidence, Finding, InputRecord, Materials, Policy, Result,
+    Verdict,
     checks::{LiteralsCheck, QuoteCheck},
-    credentials,
+    credentials, judge,
 };
 use evlock_findings::{
     ReadError, Reading, UniqueIds,
     checks::{LocationCheck, ReferenceCheck, ReviewCheck},
 };
-use evlock_report::Excerpts;
+use evlock_report::{Excerpts, card, page};
+use evlock_store::bundle::{CARD, PAGE};
 use evlock_trace::Models;
 use rayon::prelude::*;
 
-use crate::{
-    aids::{Advice, Aid, proposer_failure},
-    record::PlannedCheck,
-};
+use crate::{aids::proposer_failure, record::Record};
 
 /// Evidence by its path in the bundle.
 pub(crate) type Files = BTreeMap<String, Arc<Evidence>>;
@@ -37,10 +36,6 @@ pub(crate) fn registry(models: Models, max_files: NonZeroUsize) -> Checks {
     checks
 }
 
-pub(crate) fn planned(checks: &Checks) -> Vec<PlannedCheck> {
-    checks.iter().map(|check| PlannedCheck { check: check.id().into(), version: check.version() }).collect()
-}
-
 /// Runs `work` with a thread for each core. The stacks are deep enough for any input within the limits.
 pub(crate) fn in_parallel<T: Send>(work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
     let pool = rayon::ThreadPoolBuilder::new().stack_size(256 << 20).build();
@@ -53,6 +48,7 @@ pub(crate) struct Understood {
     pub findings: Vec<Finding>,
     pub warnings: Vec<String>,
     pub ids: UniqueIds,
+    pub checks: Checks,
 }
 
 impl Understood {
@@ -71,35 +67,67 @@ impl Understood {
             Err(error) => (None, Some(error.to_string())),
         };
     }
+}
 
-    /// Attaches the reviewers' opinions, once all of them are in.
-    pub fn advise(&mut self, advice: &Advice, aids: &[Aid]) {
-        self.warnings.extend(advice.attach(&mut self.findings));
-        self.warnings.extend(proposer_failure(aids));
+impl Docket for Understood {
+    fn findings(&self) -> Vec<&Finding> {
+        self.findings.iter().collect()
     }
 
-    /// The warnings about the run as a whole.
-    pub fn run_warnings<'a>(
-        &self,
-        passed_over: &[String],
-        evidence: impl IntoParallelIterator<Item = &'a Evidence>,
-    ) -> Result<Vec<String>> {
-        let skipped =
-            passed_over.iter().map(|name| format!("{name}: passed over, since it does not hold findings"));
-        let credential = |evidence: &Evidence| {
-            let warning = |line| {
-                format!(
-                    "{}:{line}: looks like it holds a credential; it is kept as it is, and masked in reports",
-                    evidence.source()
-                )
-            };
-            Ok(credentials::first_line(evidence)?.map(warning))
-        };
-        let mut credentials: Vec<String> =
-            evidence.into_par_iter().map(credential).filter_map(Result::transpose).collect::<Result<_>>()?;
-        credentials.sort();
-        Ok(self.warnings.iter().cloned().chain(skipped).chain(credentials).collect())
+    fn judge(&self, index: usize, materials: &dyn Materials, policy: &Policy) -> Result<ClaimVerdict> {
+        judge(&self.findings[index], &self.checks, materials, policy)
     }
+
+    fn warnings(&self) -> Vec<String> {
+        self.warnings.clone()
+    }
+}
+
+/// All that follows from a run's judged claims.
+pub(crate) struct Conclusion {
+    pub verdict: Verdict,
+    pub excerpts: Excerpts,
+    pub annex: Annex,
+}
+
+impl Conclusion {
+    pub fn draw(
+        record: &Record,
+        run_id: &str,
+        docket: &dyn Docket,
+        claims: Vec<ClaimVerdict>,
+        files: &Files,
+    ) -> Result<Self> {
+        let mut warnings = docket.warnings();
+        warnings.extend(proposer_failure(&record.plan.aids));
+        let skipped = |name| format!("{name}: passed over, since it does not hold findings");
+        warnings.extend(record.passed_over.iter().map(skipped));
+        warnings.extend(credential_warnings(record, files)?);
+        let mut verdict = record.verdict(run_id, claims, warnings);
+        let annex = docket.conclude(&mut verdict)?;
+        Ok(Self { excerpts: excerpts(&verdict.claims, files)?, verdict, annex })
+    }
+
+    /// The files for people, by name.
+    pub fn rendered(&self) -> Result<Vec<(&'static str, String)>> {
+        let Self { verdict, excerpts, annex } = self;
+        let shown = [(CARD, card(verdict, annex)), (PAGE, page(verdict, excerpts, annex)?)];
+        Ok(shown.into_iter().chain(annex.files.iter().cloned()).collect())
+    }
+}
+
+fn credential_warnings(record: &Record, files: &Files) -> Result<Vec<String>> {
+    let warn = |evidence: &Arc<Evidence>| {
+        Ok(credentials::first_line(evidence)?.map(|line| {
+            let source = evidence.source();
+            format!("{source}:{line}: looks like it holds a credential; it is kept as it is, and masked in reports")
+        }))
+    };
+    let mut warnings: Vec<String> = (record.evidence().into_par_iter())
+        .filter_map(|(path, _)| warn(files.get(path)?).transpose())
+        .collect::<Result<_>>()?;
+    warnings.sort();
+    Ok(warnings)
 }
 
 pub(crate) fn excerpts(claims: &[ClaimVerdict], files: &Files) -> Result<Excerpts> {

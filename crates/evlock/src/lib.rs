@@ -26,17 +26,26 @@ mod aids;
 pub mod bundle;
 mod check;
 mod judging;
+mod kind;
+mod options;
 mod record;
 mod schema;
+mod sealing;
+mod triage;
 mod validate;
 
-pub use check::{CheckOptions, EvidenceMode, Progress, Run, check, load_policy};
+pub use check::{CheckOptions, check};
 pub use evlock_core::{
     Bearing, CheckResult, ClaimVerdict, Digest, Effort, Error, InputRecord, Opinion, Outcome, Policy,
-    RepositoryState, Result, ReviewVerdict, Role, Status, Summary, Support, Trace, Verdict,
+    RepositoryState, Result, ReviewVerdict, Role, Status, Summary, Support, Trace, Triage, TriageVerdict,
+    Verdict,
 };
+pub use evlock_sandbox::{SUPERVISE, supervise};
 pub use evlock_store::{Budgets, Proposer};
+pub use options::{EvidenceMode, load_policy};
 pub use schema::{schema, schema_names};
+pub use sealing::{OnProgress, Progress, Run};
+pub use triage::{Diagnosis, Doctor, SandboxOptions, TriageOptions, Triaged, doctor, triage};
 pub use validate::{ValidatedReference, Validation, validate_evidence_metadata, validate_finding_document};
 
 /// The version of evlock, as bundles record it.

@@ -1,22 +1,20 @@
 //! What a run writes down, and how its core files follow from that. Sealing and verifying both
 //! derive the files here, so they cannot drift apart.
 
-use std::num::NonZeroUsize;
+use std::{collections::BTreeMap, num::NonZeroUsize};
 
 use evlock_core::{
-    ClaimVerdict, Digest, Finding, InputRecord, Outcome, Policy, RepositoryState, SCHEMA_VERSION, Status,
-    Summary, Verdict, data,
+    Check, ClaimVerdict, Digest, EvidenceRecord, Finding, InputRecord, Outcome, Policy, RepositoryState,
+    SCHEMA_VERSION, Status, Summary, Verdict, data,
 };
 use evlock_store::{
-    Recorded,
+    Answer, Recorded,
     bundle::{CLAIM, ENVIRONMENT, Environment, PLAN, POLICY, TRACE},
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{EvidenceMode, aids::Aid};
-
-pub(crate) const KIND: &str = "check";
+use crate::{EvidenceMode, VERSION, aids::Aid, kind::Kind};
 
 /// A core file, or a line of the trace, with the run that it belongs to.
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
@@ -36,8 +34,9 @@ pub(crate) struct Claims<Claim> {
 }
 
 /// `plan.json`: which checks were to run, and with what settings.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub(crate) struct Plan {
+    pub settings: Kind,
     pub checks: Vec<PlannedCheck>,
     pub evidence: EvidenceMode,
     pub repository: Option<RepositoryState>,
@@ -46,10 +45,23 @@ pub(crate) struct Plan {
     pub aids: Vec<Aid>,
 }
 
+impl Plan {
+    pub fn new(settings: Kind, evidence: EvidenceMode) -> Self {
+        let (checks, max_files) = (settings.checks(), evlock_trace::DEFAULT_MAX_FILES);
+        Self { settings, checks, evidence, repository: None, max_files, aids: Vec::new() }
+    }
+}
+
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub(crate) struct PlannedCheck {
     pub check: String,
     pub version: u32,
+}
+
+impl PlannedCheck {
+    pub fn all<Claim>(checks: &[Box<dyn Check<Claim>>]) -> Vec<Self> {
+        checks.iter().map(|check| Self { check: check.id().into(), version: check.version() }).collect()
+    }
 }
 
 /// A line of `trace.jsonl`. It has no clock time, so the same run always gives the same bytes.
@@ -89,6 +101,20 @@ pub(crate) struct Record {
 }
 
 impl Record {
+    pub fn new(inputs: Vec<InputRecord>, plan: Plan, policy: &Policy, lookups: Vec<Recorded>) -> Self {
+        let (tool_version, policy) = (VERSION.into(), policy.clone());
+        Self { tool_version, inputs, passed_over: Vec::new(), plan, policy, lookups }
+    }
+
+    /// The evidence that the run recorded, by its path in the bundle.
+    pub fn evidence(&self) -> BTreeMap<&str, &EvidenceRecord> {
+        let found = self.lookups.iter().filter_map(|lookup| match &lookup.answer {
+            Answer::Found(record) => Some((record.path.as_str(), record)),
+            _ => None,
+        });
+        found.collect()
+    }
+
     /// Each file of `original/`: its path, its name and its digest.
     pub fn originals(&self) -> impl Iterator<Item = (&str, &str, Option<Digest>)> {
         let inputs = self
@@ -102,14 +128,14 @@ impl Record {
 
     pub fn run_id(&self) -> String {
         let Self { tool_version, inputs, passed_over, plan, policy, lookups } = self;
-        Digest::of(data::line(&(KIND, tool_version, inputs, passed_over, plan, policy, lookups))).short(32)
+        Digest::of(data::line(&(tool_version, inputs, passed_over, plan, policy, lookups))).short(32)
     }
 
     pub fn verdict(&self, run_id: &str, claims: Vec<ClaimVerdict>, warnings: Vec<String>) -> Verdict {
         let mut verdict = Verdict::default();
         verdict.schema_version = SCHEMA_VERSION.into();
         verdict.run_id = run_id.into();
-        verdict.kind = KIND.into();
+        verdict.kind = self.plan.settings.name().into();
         verdict.policy.clone_from(&self.policy.name);
         verdict.inputs.clone_from(&self.inputs);
         verdict.repository.clone_from(&self.plan.repository);
@@ -132,7 +158,7 @@ impl Record {
                 evidence: claim.evidence.clone(),
             }])
         });
-        [Event::Started { kind: KIND.into() }]
+        [Event::Started { kind: self.plan.settings.name().into() }]
             .into_iter()
             .chain(self.inputs.iter().cloned().map(Event::Input))
             .chain(self.plan.aids.iter().cloned().map(Event::Aid))
@@ -144,7 +170,7 @@ impl Record {
     /// Every core file but `verdict.json`, by name.
     pub fn files(
         &self,
-        findings: &[Finding],
+        findings: &[&Finding],
         verdict: &Verdict,
         environment: &Environment,
     ) -> [(&'static str, String); 5] {
@@ -154,7 +180,7 @@ impl Record {
         let claims = Claims {
             inputs: self.inputs.clone(),
             passed_over: self.passed_over.clone(),
-            claims: findings.iter().collect(),
+            claims: findings.to_vec(),
         };
         [
             (CLAIM, data::pretty(&of_run(verdict, claims))),

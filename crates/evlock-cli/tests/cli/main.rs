@@ -4,13 +4,18 @@
 
 mod check;
 mod durability;
+mod forgery;
 mod formats;
+mod reports;
 mod repository;
+mod rerun;
 mod review;
+mod sandbox;
 mod settings;
 mod sharing;
 mod signatures;
 mod tampering;
 mod tracing;
+mod triage;
 mod validate;
 mod workspace;

@@ -170,6 +170,7 @@ impl Workspace {
     pub fn command(&self, program: &str) -> Command {
         let mut command = Command::new(program);
         command.current_dir(self.0.path()).env_clear().env("PATH", std::env::var_os("PATH").unwrap());
+        command.env("EVLOCK_CACHE", self.path(".cache"));
         command
     }
 

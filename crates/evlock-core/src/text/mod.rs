@@ -32,6 +32,36 @@ pub fn printable(text: &str) -> Cow<'_, str> {
     Cow::Owned(shown)
 }
 
+/// Input text as it may be shown: credentials masked, and nothing that steers a terminal or a reader.
+pub fn shown(text: &str) -> String {
+    printable(&crate::credentials::masked(text)).into_owned()
+}
+
+/// Input text that Markdown, and GitHub's links and mentions, leave as text.
+pub fn escaped(text: &str) -> String {
+    let mut safe = String::with_capacity(text.len());
+    for c in shown(text).chars() {
+        if "\\`*_[]<>|&~!#@$".contains(c) {
+            safe.push('\\');
+        }
+        safe.push(c);
+    }
+    safe.replace("://", "\\://").replace("www.", "www\\.")
+}
+
+/// Input text of several lines as it may be shown.
+pub fn shown_lines(text: &str) -> String {
+    let masked = crate::credentials::masked(text);
+    masked.lines().map(|line| printable(&line.replace('\t', "    ")).into_owned() + "\n").collect()
+}
+
+/// Input text as a Markdown code block that it cannot close.
+pub fn fenced(text: &str) -> String {
+    let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or_default();
+    let fence = "`".repeat(longest.max(2) + 1);
+    format!("{fence}text\n{}{fence}\n", shown_lines(text))
+}
+
 /// At most `limit` characters of `text`, with a mark where it was cut.
 pub fn shortened(text: &str, limit: usize) -> Cow<'_, str> {
     match text.char_indices().nth(limit) {

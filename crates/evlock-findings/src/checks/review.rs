@@ -1,6 +1,6 @@
 //! The `review` check: pins what a reviewer referred to. An opinion decides nothing.
 
-use evlock_core::{Check, CheckResult, Context, Finding, Outcome, Result, Role};
+use evlock_core::{Bearing, Check, CheckResult, Context, Finding, Outcome, Result, Role};
 
 use super::location::check_location;
 
@@ -9,6 +9,10 @@ pub struct ReviewCheck;
 impl Check<Finding> for ReviewCheck {
     fn id(&self) -> &'static str {
         "review"
+    }
+
+    fn bearing(&self) -> Bearing {
+        Bearing::Information
     }
 
     fn run(&self, finding: &Finding, context: &Context<'_>) -> Result<Vec<CheckResult>> {

@@ -25,6 +25,8 @@ pub const TRACE: &str = "trace.jsonl";
 pub const VERDICT: &str = "verdict.json";
 pub const CARD: &str = "verdict.md";
 pub const PAGE: &str = "report.html";
+/// The one file that is a program. Its content is fixed.
+pub const RERUN: &str = "rerun.sh";
 
 /// The files that every bundle lists, and that can never be withheld.
 pub const CORE_FILES: [&str; 6] = [CLAIM, ENVIRONMENT, PLAN, POLICY, TRACE, VERDICT];

@@ -23,6 +23,7 @@ pub(crate) fn evidence_path(place: Place, source: &str) -> String {
     let place = match place {
         Place::Root => "root",
         Place::Repository => "repository",
+        Place::Bundle => return source.into(),
     };
     format!("evidence/{}-{}", Digest::of(format!("{place}:{source}")).short(16), portable(source))
 }

@@ -7,7 +7,7 @@ use evlock_core::{Error, Result, data};
 use globset::Glob;
 use zip::{CompressionMethod, ZipWriter, write::SimpleFileOptions};
 
-use super::{Bundle, WITHHELD, Withheld, reader::LARGEST_FREELY_COMPRESSED, write_new};
+use super::{Bundle, WITHHELD, Withheld, reader::LARGEST_FREELY_COMPRESSED, staging::mode_of, write_new};
 
 /// A test of whether `glob` matches a path or its file name.
 pub fn matching(glob: &str) -> Result<impl Fn(&str) -> bool> {
@@ -27,6 +27,7 @@ pub fn write_zip(bundle: &Bundle, paths: &[&str], withheld: &Withheld, out: &Pat
         for &path in paths {
             let copied = bundle.with_reader(path, |reader, size| {
                 // Large files are stored as they are, so that verifying can read them by offset.
+                let options = options.unix_permissions(mode_of(path));
                 let stored = options
                     .compression_method(CompressionMethod::Stored)
                     .large_file(size >= u64::from(u32::MAX));

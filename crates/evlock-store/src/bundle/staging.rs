@@ -12,7 +12,7 @@ use std::{
 use evlock_core::{Digest, Error, Evidence, EvidenceRecord, Result, data};
 use tempfile::TempDir;
 
-use super::{FOLDERS, FileEntry, MANIFEST, Manifest, TRACE, VERDICT, names::STAGING_PREFIX};
+use super::{FOLDERS, FileEntry, MANIFEST, Manifest, RERUN, TRACE, VERDICT, names::STAGING_PREFIX};
 use crate::{Intake, Meter, Root, describe};
 
 const READ_ONLY: u32 = 0o400;
@@ -45,6 +45,10 @@ pub struct Staging {
     destination: Destination,
     meter: Arc<Meter>,
     listed: Mutex<(Vec<FileEntry>, Vec<EvidenceRecord>)>,
+}
+
+pub(super) fn mode_of(path: &str) -> u32 {
+    if path == RERUN { 0o500 } else { READ_ONLY }
 }
 
 fn unwritable(path: impl AsRef<Path>, error: &io::Error) -> Error {
@@ -123,7 +127,7 @@ impl Staging {
         let created = OpenOptions::new()
             .write(true)
             .create_new(true)
-            .mode(READ_ONLY)
+            .mode(mode_of(path))
             .open(self.folder.path().join(path));
         created.map_err(|error| unwritable(path, &error))
     }

@@ -122,6 +122,21 @@ impl Git {
         self.tree.iter().filter(|(_, entry)| entry.mode.starts_with("100")).map(|(path, _)| path.as_str())
     }
 
+    /// Every file and link of the commit with its mode and bytes. A link's bytes are its target.
+    pub fn each_entry(&self, mut visit: impl FnMut(&str, &str, &[u8]) -> io::Result<()>) -> io::Result<()> {
+        let mut batch = self.batch.lock().unwrap_or_else(PoisonError::into_inner);
+        for (path, entry) in self.tree.iter().filter(|(_, entry)| entry.mode != "160000") {
+            let bytes = self.read_object(&mut batch, &entry.object);
+            visit(path, &entry.mode, &bytes.map_err(|error| io::Error::other(format!("{path}: {error}")))?)?;
+        }
+        Ok(())
+    }
+
+    /// Names the commit and the part of it that was opened.
+    pub fn identity(&self) -> String {
+        format!("{}:{}", self.commit, self.prefix)
+    }
+
     /// Whether a tracked file differs from the commit; nothing if git cannot tell.
     pub fn has_changes(&self) -> Option<bool> {
         let mut status = self.command();
@@ -188,6 +203,13 @@ impl Git {
         bytes.pop();
         Ok(bytes)
     }
+}
+
+/// Clones with the user's own configuration and credentials, since the user named the URL.
+pub(super) fn clone(url: &str, into: &Path) -> Result<(), String> {
+    let mut clone = Command::new("git");
+    clone.args(["-c", "protocol.ext.allow=never", "clone", "--quiet", "--no-recurse-submodules", "--", url]);
+    output_of(clone.arg(into).stdin(Stdio::null())).map(drop)
 }
 
 fn scratch_repository(commit: &str) -> io::Result<TempDir> {

@@ -1,5 +1,6 @@
 //! The code that findings point at: a working tree, or a commit.
 
+mod archive;
 mod git;
 mod words;
 
@@ -51,6 +52,21 @@ impl Repository {
             names: OnceLock::new(),
             words: Mutex::default(),
         })
+    }
+
+    /// Opens a plain folder, without asking git about it.
+    pub fn folder(path: &Path) -> Result<Self> {
+        let (names, words) = Default::default();
+        Ok(Self { root: Root::new(path, "repository")?, git: None, working_tree: true, names, words })
+    }
+
+    pub fn clone_from_url(url: &str, into: &Path) -> Result<()> {
+        git::clone(url, into).map_err(|cause| Error::Input(format!("--repo cannot be cloned: {cause}")))
+    }
+
+    /// What names the bytes of a commit; a working tree has no such name.
+    pub fn identity(&self) -> Option<String> {
+        self.commit().map(Git::identity)
     }
 
     fn commit(&self) -> Option<&Git> {

@@ -5,8 +5,10 @@ use std::{
     path::Path,
 };
 
-use evlock_core::{ClaimVerdict, Digest, Result, Status, text::shortened};
-use evlock_report::shown;
+use evlock_core::{
+    ClaimVerdict, Digest, Result, Status,
+    text::{shortened, shown},
+};
 use evlock_store::{Answer, Question};
 use schemars::JsonSchema;
 use serde::Serialize;

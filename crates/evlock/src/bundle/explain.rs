@@ -2,8 +2,11 @@
 
 use std::{path::Path, sync::Arc};
 
-use evlock_core::{ClaimVerdict, Error, Result, text::shortened};
-use evlock_report::{Excerpts, shown, terminal};
+use evlock_core::{
+    ClaimVerdict, Error, Result,
+    text::{shortened, shown},
+};
+use evlock_report::{Excerpts, terminal};
 use serde::Serialize;
 
 use super::{

@@ -1,4 +1,4 @@
-//! Commands on a sealed bundle. None changes a file in it, runs anything from it or uses the network.
+//! Commands on a sealed bundle. None changes a file in it, and only [`rerun`] runs anything from it.
 
 mod diff;
 mod explain;
@@ -10,5 +10,7 @@ pub use diff::{ClaimChange, Difference, EvidenceChange, diff};
 pub use explain::{ExplainedLink, Explanation, explain};
 pub use share::{PackOptions, Packed, pack, sign};
 pub use verification::{Failure, Integrity, Link, LinkState, Signature, Verification, VerifiedClaim};
-pub(crate) use verify::require_intact;
 pub use verify::{VerifyOptions, verify};
+pub(crate) use verify::{Walked, require_intact};
+
+pub use crate::triage::rerun;

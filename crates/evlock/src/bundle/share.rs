@@ -9,12 +9,14 @@ use std::{
 use evlock_core::{Error, Result};
 use evlock_store::{
     bundle::{
-        CARD, CORE_FILES, MANIFEST, PAGE, SIGNATURE, Withheld, matching, signature, write_new, write_zip,
+        CARD, CORE_FILES, MANIFEST, PAGE, RERUN, SIGNATURE, Withheld, matching, signature, write_new,
+        write_zip,
     },
     input::read_settings,
 };
 
 use super::{VerifyOptions, require_intact, verify::Walked};
+use crate::kind::Kind;
 
 /// Signs a bundle's manifest with an Ed25519 OpenSSH private key, and gives the key's fingerprint.
 pub fn sign(path: impl AsRef<Path>, key: impl AsRef<Path>) -> Result<String> {
@@ -84,8 +86,12 @@ pub fn pack(path: impl AsRef<Path>, options: &PackOptions) -> Result<Packed> {
 fn to_withhold<'a>(walked: &'a Walked, globs: &[String]) -> Result<BTreeSet<&'a str>> {
     let contents = &walked.contents;
     let originals = contents.record.originals().map(|(path, source, _)| (path, source));
-    let evidence = contents.evidence().into_iter().map(|(path, record)| (path, record.source.as_str()));
-    let names: Vec<(&str, &str)> = originals.chain(evidence).chain([(CARD, CARD), (PAGE, PAGE)]).collect();
+    let evidence =
+        contents.record.evidence().into_iter().map(|(path, record)| (path, record.source.as_str()));
+    let derived = contents.record.plan.settings.outputs().iter().copied().filter(|&name| name != RERUN);
+    let derived: Vec<&str> = derived.chain([CARD, PAGE]).collect();
+    let names: Vec<(&str, &str)> =
+        originals.chain(evidence).chain(derived.iter().map(|&name| (name, name))).collect();
     let mut withheld: BTreeSet<&str> = walked.listing.withheld.iter().map(String::as_str).collect();
     for glob in globs {
         let matches = matching(glob)?;
@@ -114,6 +120,13 @@ fn to_withhold<'a>(walked: &'a Walked, globs: &[String]) -> Result<BTreeSet<&'a 
             .map(|&(path, _)| path)
             .filter(|path| digest_of(path).is_some_and(|digest| digests.contains(&digest))),
     );
+    let is_input = |path: &&str| !derived.contains(path) && !evlock_triage::is_source_archive(path);
+    if contents.record.plan.settings != Kind::Check && withheld.iter().any(is_input) {
+        // Logs and transcripts can repeat any input.
+        let recorded =
+            evlock_triage::RECORDINGS.into_iter().filter(|&path| walked.listing.files.contains_key(path));
+        withheld.extend(derived.iter().copied().chain(recorded));
+    }
     for claim in &contents.verdict.claims {
         if claim.evidence.iter().chain([&claim.original]).any(|path| withheld.contains(path.as_str())) {
             withheld.extend([claim.original.as_str(), CARD, PAGE]);

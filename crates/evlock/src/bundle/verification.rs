@@ -2,11 +2,11 @@
 
 use std::fmt;
 
-use evlock_core::{Status, text::counted};
-use evlock_report::{
-    shown,
-    terminal::{BAD, BOLD, DOUBTFUL, GOOD},
+use evlock_core::{
+    Status,
+    text::{counted, shown},
 };
+use evlock_report::terminal::{BAD, BOLD, DOUBTFUL, GOOD};
 use schemars::JsonSchema;
 use serde::Serialize;
 

@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use evlock_core::{ClaimVerdict, Error, EvidenceRecord, Finding, Place, Result, Role, decide, judge};
+use evlock_core::{ClaimVerdict, Docket, Error, EvidenceRecord, Finding, Result, Role, decide};
 use evlock_store::{
-    Answer, Intake, Meter, Question, Replay, Repository,
-    bundle::{CLAIM, TRACE, VERDICT},
+    Replay,
+    bundle::{CLAIM, PLAN, TRACE, VERDICT},
 };
 use rayon::prelude::*;
 use serde_json::Value;
@@ -14,11 +14,13 @@ use super::{Contents, Listing, Notes};
 use crate::{
     aids::Advice,
     bundle::Link,
-    judging::{Checks, Files, Understood, registry},
+    judging::{Files, Understood, registry},
+    kind::open_docket,
 };
 
 pub(super) struct Replayed {
-    pub understood: Understood,
+    /// Absent if something that every claim rests on is not at hand.
+    pub docket: Option<Box<dyn Docket>>,
     /// For each claim, the lowest link that could not be checked.
     pub unchecked: Vec<Option<Link>>,
 }
@@ -49,28 +51,32 @@ pub(super) fn check(
     files: &Files,
     notes: &mut Notes,
 ) -> Result<Replayed> {
-    let mut understood = read_originals(listing, contents, files, notes)?;
-    let (plan, mut advice) = (&contents.record.plan, Advice::default());
-    let mut has_aids = true;
-    for aid in plan.aids.iter().filter(|aid| aid.error.is_none()) {
-        let Some(file) = files.get(&aid.original) else {
-            has_aids = false;
-            continue;
-        };
-        if let Err(cause) = advice.take_in(aid.part, &aid.source, &file.read(file.whole())?) {
-            disagree(contents, notes, &aid.original, &format!("cannot be read again: {cause}"));
+    tie_to_manifest(listing, contents, notes);
+    let record = &contents.record;
+    let materials = Replay::new(&record.lookups, files, record.plan.repository.is_some());
+    let docket = match open_docket(&record.plan, &materials) {
+        Ok(None) => read_findings(contents, files, notes)?,
+        Ok(docket) => docket,
+        Err(Error::NotAtHand(_)) => None,
+        Err(error @ (Error::NotRecorded(_) | Error::Input(_))) => {
+            disagree(contents, notes, PLAN, &format!("cannot be followed again: {error}"));
+            None
         }
-    }
-    understood.advise(&advice, &plan.aids);
+        Err(error) => return Err(error),
+    };
+    let findings = docket.as_ref().map(|docket| docket.findings()).unwrap_or_default();
     let walker = Walker {
         contents,
         files,
-        recorded: contents.evidence(),
-        originals: contents.record.inputs.iter().filter_map(|input| input.original.as_deref()).collect(),
-        findings: understood.findings.iter().map(|finding| (finding.id.as_str(), finding)).collect(),
-        materials: Replay::new(&contents.record.lookups, files, contents.record.plan.repository.is_some()),
-        checks: registry(advice.models, plan.max_files),
-        has_aids,
+        recorded: record.evidence(),
+        originals: record.originals().map(|(path, ..)| path).collect(),
+        findings: findings
+            .iter()
+            .enumerate()
+            .map(|(index, &found)| (found.id.as_str(), (index, found)))
+            .collect(),
+        materials,
+        docket: docket.as_deref(),
     };
     let claims = &contents.verdict.claims;
     let stops: Vec<_> = claims
@@ -95,12 +101,12 @@ pub(super) fn check(
         });
     }
     let at_hand = claims.iter().filter(|claim| files.contains_key(&claim.original)).map(|claim| &claim.id);
-    if !at_hand.eq(understood.findings.iter().map(|finding| &finding.id))
+    if docket.is_some() && !at_hand.eq(findings.iter().map(|finding| &finding.id))
         || claims.len() != contents.understood.len()
     {
         disagree(contents, notes, VERDICT, "does not hold the claims of original/, each once and in order");
     }
-    Ok(Replayed { understood, unchecked })
+    Ok(Replayed { docket, unchecked })
 }
 
 fn disagree(contents: &Contents, notes: &mut Notes, file: &str, why: &str) {
@@ -111,13 +117,8 @@ fn disagree(contents: &Contents, notes: &mut Notes, file: &str, why: &str) {
     }
 }
 
-/// Reads the inputs again, and ties the run's record of each file to the manifest.
-fn read_originals(
-    listing: &Listing,
-    contents: &Contents,
-    files: &Files,
-    notes: &mut Notes,
-) -> Result<Understood> {
+/// Each file that the run read must be the one that the manifest lists.
+fn tie_to_manifest(listing: &Listing, contents: &Contents, notes: &mut Notes) {
     let referenced = listing
         .manifest
         .iter()
@@ -127,8 +128,8 @@ fn read_originals(
         listing.files.iter().map(|(path, entry)| (path.as_str(), entry.sha256)).chain(referenced).collect();
     let originals = contents.record.originals().map(|(path, _, sha256)| (path, sha256));
     let dependants = contents.dependants();
-    for (path, read) in
-        originals.chain(contents.evidence().into_iter().map(|(path, record)| (path, Some(record.sha256))))
+    for (path, read) in originals
+        .chain(contents.record.evidence().into_iter().map(|(path, record)| (path, Some(record.sha256))))
     {
         let (link, why) = match sealed.get(path) {
             None => (Link::Manifest, "was read by the run, and the manifest does not list it"),
@@ -142,8 +143,11 @@ fn read_originals(
             format!("{path} {why}"),
         );
     }
+}
 
-    let mut understood = Understood::default();
+/// Reads the inputs of `check` again, with the models and reviews that it used.
+fn read_findings(contents: &Contents, files: &Files, notes: &mut Notes) -> Result<Option<Box<dyn Docket>>> {
+    let (dependants, mut understood) = (contents.dependants(), Understood::default());
     for input in &contents.record.inputs {
         let Some(original) = &input.original else { continue };
         let Some(file) = files.get(original) else {
@@ -159,7 +163,17 @@ fn read_originals(
             disagree(contents, notes, CLAIM, &format!("does not say what comes of reading {original}"));
         }
     }
-    Ok(understood)
+    let (plan, mut advice) = (&contents.record.plan, Advice::default());
+    for aid in plan.aids.iter().filter(|aid| aid.error.is_none()) {
+        let Some(file) = files.get(&aid.original) else { return Ok(None) };
+        if let Err(cause) = advice.take_in(aid.part, &aid.source, &file.read(file.whole())?) {
+            disagree(contents, notes, &aid.original, &format!("cannot be read again: {cause}"));
+        }
+    }
+    let unmatched = advice.attach(&mut understood.findings);
+    understood.warnings.extend(unmatched);
+    understood.checks = registry(advice.models, plan.max_files);
+    Ok(Some(Box::new(understood)))
 }
 
 struct Walker<'a> {
@@ -167,11 +181,9 @@ struct Walker<'a> {
     files: &'a Files,
     recorded: BTreeMap<&'a str, &'a EvidenceRecord>,
     originals: HashSet<&'a str>,
-    findings: HashMap<&'a str, &'a Finding>,
+    findings: HashMap<&'a str, (usize, &'a Finding)>,
     materials: Replay<'a>,
-    checks: Checks,
-    /// Whether the models and reviews that the run used are at hand.
-    has_aids: bool,
+    docket: Option<&'a dyn Docket>,
 }
 
 impl Walker<'_> {
@@ -180,7 +192,7 @@ impl Walker<'_> {
         let spans = self.spans(claim);
         let replay = match spans {
             Ok(()) | Err(Stop::NotAtHand(_)) => {
-                self.support(claim, understood).and_then(|finding| self.replay(claim, finding))
+                self.support(claim, understood).and_then(|index| self.replay(claim, index))
             }
             Err(stop) => return Err(stop),
         };
@@ -221,16 +233,16 @@ impl Walker<'_> {
         outcome
     }
 
-    fn support(&self, claim: &ClaimVerdict, understood: Option<&Value>) -> Result<&Finding, Stop> {
+    fn support(&self, claim: &ClaimVerdict, understood: Option<&Value>) -> Result<usize, Stop> {
         let differs = |why: &str| Err(Stop::Differs(Link::Support, why.into()));
-        let finding = match self.findings.get(claim.id.as_str()) {
+        let (index, finding) = match self.findings.get(claim.id.as_str()) {
             _ if !self.originals.contains(claim.original.as_str()) => {
                 return Err(Stop::Broken(Link::Support, "it names no input of the run".into()));
             }
-            _ if !self.has_aids || !self.files.contains_key(&claim.original) => {
+            _ if self.docket.is_none() || !self.files.contains_key(&claim.original) => {
                 return Err(Stop::NotAtHand(Link::Support));
             }
-            Some(finding) if claim.restates(finding) => finding,
+            Some(&found) if claim.restates(found.1) => found,
             _ => return differs(&format!("it is not the claim that {} makes", claim.original)),
         };
         if serde_json::to_value(finding).ok().as_ref() != understood {
@@ -255,11 +267,12 @@ impl Walker<'_> {
                 ));
             }
         }
-        Ok(finding)
+        Ok(index)
     }
 
-    fn replay(&self, claim: &ClaimVerdict, finding: &Finding) -> Result<(), Stop> {
-        let again = judge(finding, &self.checks, &self.materials, &self.contents.record.policy)?;
+    fn replay(&self, claim: &ClaimVerdict, index: usize) -> Result<(), Stop> {
+        let docket = self.docket.ok_or(Stop::NotAtHand(Link::Support))?;
+        let again = docket.judge(index, &self.materials, &self.contents.record.policy)?;
         let outcomes = |claim: &ClaimVerdict| {
             claim
                 .checks
@@ -305,61 +318,5 @@ impl Walker<'_> {
             return Err(Stop::Differs(Link::Status, "its reason does not follow from its outcomes".into()));
         }
         Ok(())
-    }
-}
-
-/// With the repository at hand, each recorded look-up can be asked again.
-pub(super) fn compare_with_source(
-    contents: &Contents,
-    repository: &Repository,
-    intake: &Intake,
-    meter: &Meter,
-    notes: &mut Notes,
-) -> Result<()> {
-    let dependants = contents.dependants();
-    for lookup in &contents.record.lookups {
-        match (&lookup.question, &lookup.answer) {
-            (Question::File { place: Place::Repository, path }, Answer::Found(record)) => {
-                let same = repository.digest_of(intake, path)? == Ok(record.sha256);
-                if !same {
-                    let claims = dependants.get(record.path.as_str()).cloned().unwrap_or_default();
-                    notes.fail_file(
-                        Link::File,
-                        &record.path,
-                        claims,
-                        format!("{path} is not the same in --repo"),
-                    );
-                }
-            }
-            (Question::File { place: Place::Repository, path }, _)
-                if repository.digest_of(intake, path)?.is_ok() =>
-            {
-                notes.fail(
-                    Link::Check,
-                    TRACE,
-                    format!("says that {path} could not be read, and it is in --repo"),
-                );
-            }
-            (Question::Search(search), answer)
-                if Answer::Paths(repository.search(search, meter)?) != *answer =>
-            {
-                notes.fail(
-                    Link::Check,
-                    TRACE,
-                    format!("records another result than --repo gives for {}", lookup.question),
-                );
-            }
-            _ => {}
-        }
-    }
-    Ok(())
-}
-
-pub(super) fn note_unproven_searches(contents: &Contents, notes: &mut Notes) {
-    if contents.record.lookups.iter().any(|lookup| matches!(lookup.question, Question::Search(_))) {
-        notes.limitations.push(
-            "not established: that the recorded searches of the repository were complete; --repo checks that"
-                .into(),
-        );
     }
 }

@@ -2,11 +2,8 @@
 
 use std::{collections::BTreeMap, fs::File, io::Read, path::Path};
 
-use evlock_core::{Digest, EvidenceRecord, Policy, Verdict};
-use evlock_store::{
-    Answer, Recorded,
-    bundle::{Bundle, CLAIM, ENVIRONMENT, Environment, Manifest, PLAN, POLICY, TRACE, VERDICT},
-};
+use evlock_core::{Digest, Policy, Verdict};
+use evlock_store::bundle::{Bundle, CLAIM, ENVIRONMENT, Environment, Manifest, PLAN, POLICY, TRACE, VERDICT};
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::Value;
 
@@ -14,7 +11,6 @@ use super::{Listing, Notes};
 use crate::{
     VERSION,
     bundle::Link,
-    judging::{planned, registry},
     record::{Claims, Event, OfRun, Plan, Record},
 };
 
@@ -52,8 +48,7 @@ impl Contents {
             .iter()
             .filter_map(|event| if let Event::Lookup(lookup) = event { Some(lookup.clone()) } else { None });
         Some(Self {
-            same_version: manifest.tool_version == VERSION
-                && plan.checks == planned(&registry(Default::default(), plan.max_files)),
+            same_version: manifest.tool_version == VERSION && plan.checks == plan.settings.checks(),
             record: Record {
                 tool_version: manifest.tool_version.clone(),
                 inputs: claims.inputs,
@@ -67,15 +62,6 @@ impl Contents {
             events,
             environment: environment?,
         })
-    }
-
-    /// The evidence that the run recorded, by its path in the bundle.
-    pub fn evidence(&self) -> BTreeMap<&str, &EvidenceRecord> {
-        let found = self.record.lookups.iter().filter_map(|lookup| match lookup {
-            Recorded { answer: Answer::Found(record), .. } => Some((record.path.as_str(), record)),
-            _ => None,
-        });
-        found.collect()
     }
 
     /// For each file, the claims that were read from it or rest on it.

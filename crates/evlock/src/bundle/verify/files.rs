@@ -27,7 +27,7 @@ pub(super) fn check(
     intake: &Intake,
     notes: &mut Notes,
 ) -> Result<Files> {
-    let recorded = contents.map(Contents::evidence).unwrap_or_default();
+    let recorded = contents.map(|contents| contents.record.evidence()).unwrap_or_default();
     let source_of = |path: &str| recorded.get(path).map_or(path, |record| &record.source).to_owned();
     let inside = listing.files.par_iter().map(|(path, entry)| {
         let state = if listing.withheld.contains(path) {

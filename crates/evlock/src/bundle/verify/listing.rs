@@ -18,7 +18,7 @@ use serde_json::Value;
 use super::Notes;
 use crate::{
     bundle::{Link, Signature},
-    record::KIND,
+    kind::Kind,
 };
 
 const LARGEST_MANIFEST: u64 = 256 << 20;
@@ -149,7 +149,9 @@ fn parse(bytes: &[u8], notes: &mut Notes) -> Result<(Option<Manifest>, Vec<FileE
     if value["tool"] != TOOL {
         notes
             .leave_unchecked(Link::Span, "this is another tool's bundle: only its files were checked".into());
-    } else if value["schema_version"] != SCHEMA_VERSION || value["kind"] != KIND {
+    } else if value["schema_version"] != SCHEMA_VERSION
+        || Kind::NAMES.iter().all(|&name| value["kind"] != name)
+    {
         notes.leave_unchecked(
             Link::Span,
             "this version does not know the bundle's format or kind: only its files were checked".into(),

@@ -6,6 +6,7 @@ mod files;
 mod listing;
 mod notes;
 mod reports;
+mod sources;
 
 use std::{
     path::{Path, PathBuf},
@@ -124,13 +125,14 @@ fn walk_links(
     let contents =
         listing.manifest.as_ref().and_then(|manifest| Contents::read(&bundle, &listing, manifest, notes));
     let files = files::check(&bundle, &listing, contents.as_ref(), root, &intake, notes)?;
+    reports::check_rerun_script(&files, notes);
     let Some(contents) = contents else { return Ok(None) };
 
     let replayed = claims::check(&listing, &contents, &files, notes)?;
     match (repo, &contents.record.plan.repository) {
         (Some(repo), Some(state)) => {
             let revision = state.commit.as_deref().filter(|_| state.dirty == Some(false));
-            claims::compare_with_source(
+            sources::compare_with_source(
                 &contents,
                 &Repository::open_at(repo, revision)?,
                 &intake,
@@ -138,7 +140,7 @@ fn walk_links(
                 notes,
             )?;
         }
-        _ => claims::note_unproven_searches(&contents, notes),
+        _ => sources::note_unproven_searches(&contents, notes),
     }
     reports::check(&listing, &contents, &files, &replayed, notes)?;
     Ok(Some(Walked { bundle, listing, contents, files, unchecked: replayed.unchecked }))

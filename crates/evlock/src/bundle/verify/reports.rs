@@ -2,16 +2,17 @@
 
 use std::collections::BTreeSet;
 
-use evlock_core::{Digest, Result, data};
+use evlock_core::{Annex, Digest, Result, data};
 use evlock_report::{card, page};
-use evlock_store::bundle::{CARD, CORE_FILES, ENVIRONMENT, MANIFEST, PAGE, TRACE, VERDICT};
-use rayon::prelude::*;
+use evlock_store::bundle::{CARD, CORE_FILES, ENVIRONMENT, MANIFEST, PAGE, RERUN, TRACE, VERDICT};
+use evlock_triage::RERUN_SCRIPT;
 
 use super::{Contents, Listing, Notes, claims::Replayed};
 use crate::{
     VERSION,
     bundle::Link,
-    judging::{Files, excerpts},
+    judging::{Conclusion, Files, excerpts},
+    kind::Kind,
 };
 
 pub(super) fn check(
@@ -26,17 +27,23 @@ pub(super) fn check(
         return Ok(());
     }
     let Contents { record, verdict, .. } = contents;
-    let evidence = contents.evidence();
-    let everything_at_hand = notes.is_complete();
-    let warnings = match everything_at_hand {
-        true => replayed.understood.run_warnings(
-            &record.passed_over,
-            evidence.par_iter().filter_map(|(path, _)| Some(files.get(*path)?.as_ref())),
-        )?,
-        false => verdict.warnings.clone(),
+    let docket = replayed.docket.as_deref().filter(|_| notes.is_complete());
+    let conclusion = match docket {
+        Some(docket) => {
+            Some(Conclusion::draw(record, &verdict.run_id, docket, verdict.claims.clone(), files)?)
+        }
+        None => None,
     };
-    let derived = record.verdict(&verdict.run_id, verdict.claims.clone(), warnings);
-    if derived != *verdict {
+    let follows = match &conclusion {
+        Some(conclusion) => conclusion.verdict == *verdict,
+        None => {
+            let mut derived =
+                record.verdict(&verdict.run_id, verdict.claims.clone(), verdict.warnings.clone());
+            derived.triage.clone_from(&verdict.triage);
+            derived == *verdict
+        }
+    };
+    if !follows {
         let why = "has a summary, inputs or warnings that do not follow from the run";
         match contents.same_version {
             true => notes.fail(Link::Report, VERDICT, why),
@@ -50,19 +57,15 @@ pub(super) fn check(
         return Ok(());
     }
 
-    let mut rendered = vec![(CARD, card(verdict))];
-    if verdict.claims.iter().flat_map(|claim| claim.spans()).all(|span| files.contains_key(&span.evidence)) {
-        rendered.push((PAGE, page(verdict, &excerpts(&verdict.claims, files)?)?));
-    }
+    let mut rendered = match &conclusion {
+        Some(conclusion) => conclusion.rendered()?,
+        None => rendered_from_part(contents, files)?,
+    };
     if contents.same_version {
         // Comparing bytes leaves no room for a field that this reader would pass over and another show.
         rendered.push((VERDICT, data::pretty(verdict)));
-        rendered.extend(
-            record
-                .files(&replayed.understood.findings, verdict, &contents.environment)
-                .into_iter()
-                .filter(|_| everything_at_hand),
-        );
+        let core = docket.map(|docket| record.files(&docket.findings(), verdict, &contents.environment));
+        rendered.extend(core.into_iter().flatten());
     }
     for (name, text) in rendered {
         match files.get(name) {
@@ -83,6 +86,26 @@ pub(super) fn check(
     Ok(())
 }
 
+/// What can still be rendered when some evidence is not at hand.
+fn rendered_from_part(contents: &Contents, files: &Files) -> Result<Vec<(&'static str, String)>> {
+    let (verdict, annex) = (&contents.verdict, Annex::default());
+    if contents.record.plan.settings != Kind::Check {
+        return Ok(Vec::new());
+    }
+    let mut rendered = vec![(CARD, card(verdict, &annex))];
+    if verdict.claims.iter().flat_map(|claim| claim.spans()).all(|span| files.contains_key(&span.evidence)) {
+        rendered.push((PAGE, page(verdict, &excerpts(&verdict.claims, files)?, &annex)?));
+    }
+    Ok(rendered)
+}
+
+/// People run this file, so it is held to its content whatever else is withheld or from another version.
+pub(super) fn check_rerun_script(files: &Files, notes: &mut Notes) {
+    if files.get(RERUN).is_some_and(|script| script.record().sha256 != Digest::of(RERUN_SCRIPT)) {
+        notes.fail(Link::Report, RERUN, "is not evlock's fixed script; do not run it");
+    }
+}
+
 /// A JSON tool may have indented a core file anew. Repeated keys are refused, so no reader sees more.
 fn same_json(file: &evlock_core::Evidence, expected: &str) -> Result<bool> {
     let values = |text: &str| match file.record().path.rsplit('.').next() {
@@ -100,9 +123,18 @@ fn check_identity(listing: &Listing, contents: &Contents, notes: &mut Notes) {
     let Some(manifest) = &listing.manifest else { return };
     let Contents { record, verdict, .. } = contents;
     let originals = record.originals().map(|(path, ..)| path);
-    let evidence = contents.evidence();
-    let of_the_run: BTreeSet<&str> =
-        CORE_FILES.into_iter().chain([CARD, PAGE]).chain(originals).chain(evidence.keys().copied()).collect();
+    let evidence = contents.record.evidence();
+    let outputs = record.plan.settings.outputs().iter().copied();
+    for path in outputs.clone().filter(|&path| !listing.files.contains_key(path)) {
+        notes.fail(Link::Manifest, path, "belongs in this kind of bundle, and the manifest does not list it");
+    }
+    let of_the_run: BTreeSet<&str> = CORE_FILES
+        .into_iter()
+        .chain([CARD, PAGE])
+        .chain(outputs)
+        .chain(originals)
+        .chain(evidence.keys().copied())
+        .collect();
     for path in listing.files.keys().filter(|path| !of_the_run.contains(path.as_str())) {
         notes.fail(Link::Manifest, path, "is listed, and is no part of the run");
     }
@@ -118,7 +150,8 @@ fn check_identity(listing: &Listing, contents: &Contents, notes: &mut Notes) {
         }
     }
     if manifest.environment != contents.environment
-        || manifest.drafted != crate::aids::drafted(&record.plan.aids)
+        || manifest.drafted != crate::aids::drafted(&record.plan)
+        || manifest.kind != verdict.kind
     {
         notes.fail(Link::Manifest, MANIFEST, format!("does not agree with {ENVIRONMENT} and {TRACE}"));
     }

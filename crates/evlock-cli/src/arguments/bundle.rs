@@ -1,0 +1,75 @@
+use std::path::PathBuf;
+
+use clap::{Args, Subcommand};
+
+use super::{Format, sealing::SealArguments, triage::LabArguments};
+
+#[derive(Subcommand)]
+pub enum BundleCommand {
+    /// Walk the chain of custody and replay the checks; exit 0 verified, 1 broken, 3 partial
+    Verify(VerifyArguments),
+    /// Show the seven links for one claim, with the cited bytes in context
+    Explain {
+        #[command(flatten)]
+        verify: VerifyArguments,
+        /// The claim's id
+        claim: String,
+    },
+    /// Sign the manifest with an Ed25519 SSH key
+    Sign {
+        /// The bundle's folder
+        path: PathBuf,
+        /// An OpenSSH private key
+        #[arg(long, value_name = "FILE", env = "EVLOCK_KEY")]
+        key: PathBuf,
+    },
+    /// Write the bundle as one zip file
+    Pack {
+        /// The bundle's folder
+        path: PathBuf,
+        /// Leave out the files that match, and those that show their text
+        #[arg(long, value_name = "GLOB")]
+        withhold: Vec<String>,
+        /// The zip file to write [default: PATH.zip]
+        #[arg(long, value_name = "FILE")]
+        out: Option<PathBuf>,
+    },
+    /// Run a triage's plan again, and seal the result in a new folder beside it
+    Rerun(Box<RerunArguments>),
+    /// List the claims that appeared, went or changed status, and the evidence that changed
+    Diff {
+        /// The earlier bundle
+        a: PathBuf,
+        /// The later bundle
+        b: PathBuf,
+        #[arg(long, default_value = "text")]
+        format: Format,
+    },
+}
+
+#[derive(Args)]
+pub struct RerunArguments {
+    /// A triage's bundle
+    pub path: PathBuf,
+    #[command(flatten)]
+    pub lab: LabArguments,
+    #[command(flatten)]
+    pub seal: SealArguments,
+}
+
+#[derive(Args)]
+pub struct VerifyArguments {
+    /// A bundle's folder or zip file
+    pub path: PathBuf,
+    /// Where evidence that was kept by reference lies
+    #[arg(long, value_name = "DIR", env = "EVLOCK_ROOT")]
+    pub root: Option<PathBuf>,
+    /// The checkout, to confirm the retained source files and the recorded searches
+    #[arg(long, value_name = "DIR")]
+    pub repo: Option<PathBuf>,
+    /// Require a signature by a key in this OpenSSH allowed_signers file
+    #[arg(long, value_name = "FILE", env = "EVLOCK_ALLOWED_SIGNERS")]
+    pub allowed_signers: Option<PathBuf>,
+    #[arg(long, default_value = "text")]
+    pub format: Format,
+}

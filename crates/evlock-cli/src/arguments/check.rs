@@ -1,0 +1,40 @@
+use std::{num::NonZeroUsize, path::PathBuf};
+
+use clap::Args;
+
+use super::sealing::{ProposerArguments, SealArguments};
+
+#[derive(Args)]
+pub struct CheckArguments {
+    /// Finding documents, SARIF, Semgrep or Strix JSON, or plain findings: files, folders, or -
+    #[arg(value_name = "INPUT", required = true)]
+    pub inputs: Vec<PathBuf>,
+    /// The workspace that evidence paths are relative to
+    #[arg(long, value_name = "DIR", env = "EVLOCK_ROOT", default_value = ".")]
+    pub root: PathBuf,
+    /// The checkout that code locations are relative to
+    #[arg(long, value_name = "DIR", env = "EVLOCK_REPO")]
+    pub repo: Option<PathBuf>,
+    /// Read this commit, and not the working tree
+    #[arg(long = "ref", value_name = "REV", env = "EVLOCK_REF")]
+    pub revision: Option<String>,
+    #[command(flatten, next_help_heading = "Tracing")]
+    pub tracing: TraceArguments,
+    #[command(flatten)]
+    pub proposer: ProposerArguments,
+    #[command(flatten)]
+    pub seal: SealArguments,
+}
+
+#[derive(Args)]
+pub struct TraceArguments {
+    /// How many files the trace of one finding may read [default: 5]
+    #[arg(long, value_name = "N", env = "EVLOCK_MAX_FILES")]
+    pub max_files: Option<NonZeroUsize>,
+    /// Your own sources, sinks, sanitisers and guards
+    #[arg(long, value_name = "FILE", env = "EVLOCK_MODELS")]
+    pub models: Vec<PathBuf>,
+    /// A reviewer's opinions in the review format; they guide the trace, and decide nothing
+    #[arg(long, value_name = "FILE", env = "EVLOCK_REVIEW")]
+    pub review: Option<PathBuf>,
+}

@@ -1,0 +1,63 @@
+//! The command line, with one file for each family of commands.
+
+pub mod bundle;
+pub mod check;
+pub mod sealing;
+pub mod triage;
+
+use std::path::PathBuf;
+
+use clap::{Parser, Subcommand, ValueEnum, builder::PossibleValuesParser};
+
+const EXIT_CODES: &str =
+    "Exit codes: 0 done; 1 checked and failed; 2 bad usage or unreadable input; 3 could not finish.";
+
+/// Holds security findings to the exact bytes of their evidence, and seals the result in a bundle
+/// that anyone can verify offline.
+#[derive(Parser)]
+#[command(name = "evlock", version, after_help = EXIT_CODES)]
+pub struct Arguments {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Check that the evidence a finding document declares is well formed and present
+    Validate {
+        /// The workspace that paths are relative to
+        #[arg(long, value_name = "DIR", env = "EVLOCK_ROOT", default_value = ".")]
+        root: PathBuf,
+        /// A .md file under findings/ or report/
+        document: PathBuf,
+    },
+    /// Check findings against their evidence, and seal a bundle
+    #[command(after_help = EXIT_CODES)]
+    Check(Box<check::CheckArguments>),
+    /// Reproduce a vulnerability report, or a folder of them, in a sandbox
+    #[command(after_help = EXIT_CODES)]
+    Triage(Box<triage::TriageArguments>),
+    /// Verify, explain, sign, pack, compare or rerun bundles
+    #[command(subcommand)]
+    Bundle(bundle::BundleCommand),
+    /// Say what works on this machine, and how to mend what does not; exit 3 without a sandbox
+    Doctor {
+        #[command(flatten)]
+        sandbox: triage::SandboxArguments,
+        #[arg(long, default_value = "text")]
+        format: Format,
+    },
+    /// Print the JSON Schema of one of evlock's files or outputs
+    Schema {
+        #[arg(default_value = "verdict", value_parser = PossibleValuesParser::new(evlock::schema_names()))]
+        name: String,
+    },
+    /// Print a shell completion script
+    Completions { shell: clap_complete::Shell },
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Format {
+    Text,
+    Json,
+}

@@ -1,0 +1,120 @@
+//! What the commands that seal a bundle share: their settings, their progress, and how they end.
+
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use evlock::{Budgets, EvidenceMode, OnProgress, Policy, Proposer, Result, Run, Status};
+use evlock_core::text::{counted, printable};
+
+use crate::{
+    arguments::sealing::{Evidence, ProposerArguments, RunFormat, SealArguments},
+    config::Config,
+    output::{self, Exit, print},
+};
+
+const MOST_WARNINGS: usize = 20;
+
+/// The flags, with the configuration and the defaults below them.
+pub struct Sealing {
+    pub policy: Policy,
+    pub out: Option<PathBuf>,
+    pub evidence: EvidenceMode,
+    pub budgets: Budgets,
+    pub format: RunFormat,
+    fail_on: Vec<Status>,
+    all: bool,
+}
+
+impl ProposerArguments {
+    pub fn into_proposer(self) -> Option<Proposer> {
+        let mut proposer = Proposer::new(self.proposer?, self.model?);
+        proposer.time_limit = self.proposer_timeout.unwrap_or(proposer.time_limit);
+        Some(proposer)
+    }
+}
+
+/// Does `work` under a bar that follows the progress that it reports.
+pub fn with_progress<T>(work: impl FnOnce(Option<OnProgress>) -> T) -> T {
+    let bar = output::progress_bar("{spinner} {msg} [{bar:30}] {human_pos}/{human_len}, {elapsed}");
+    let drawn = bar.clone();
+    let result = work(Some(Arc::new(move |progress| {
+        if progress.done == 0 {
+            drawn.set_message(progress.stage);
+            drawn.set_length(progress.total as u64);
+        }
+        drawn.set_position(progress.done as u64);
+    })));
+    bar.finish_and_clear();
+    result
+}
+
+impl Sealing {
+    /// `root` is the folder whose configuration applies.
+    pub fn new(arguments: SealArguments, root: &Path) -> Result<Self> {
+        let (config, given, mut budgets) = (Config::load(root)?, arguments.budgets, Budgets::default());
+        budgets.disk = given.max_disk.or(config.max_disk).unwrap_or(budgets.disk);
+        budgets.input = given.max_input.or(config.max_input).unwrap_or(budgets.input);
+        budgets.elapsed = given.max_elapsed.or(config.max_elapsed);
+        budgets.cpu = given.max_cpu.or(config.max_cpu);
+        Ok(Self {
+            policy: evlock::load_policy(arguments.policy.or(config.policy).as_deref().unwrap_or("standard"))?,
+            out: arguments.out,
+            evidence: match arguments.evidence {
+                Evidence::Copy => EvidenceMode::Copy,
+                Evidence::Reference => EvidenceMode::Reference,
+            },
+            budgets,
+            format: arguments.format.or(config.format).unwrap_or_default(),
+            fail_on: arguments.fail_on.or(config.fail_on).unwrap_or_default(),
+            all: arguments.all,
+        })
+    }
+
+    /// Prints a run in the chosen format.
+    pub fn finish(&self, run: &Run) -> Result<Exit> {
+        let exit = self.warn(run);
+        let bundle = run.bundle().to_string_lossy();
+        let text = match self.format {
+            RunFormat::Text => {
+                return print(&format!("{}bundle: {}\n", run.text(self.all), printable(&bundle)))
+                    .map(|()| exit);
+            }
+            RunFormat::Json => run.json().into(),
+            RunFormat::Review => run.review(),
+        };
+        print(&text)?;
+        output::note("bundle", &bundle);
+        Ok(exit)
+    }
+
+    /// Says on standard error what went wrong in a run, and gives its exit code.
+    pub fn warn(&self, run: &Run) -> Exit {
+        let verdict = run.verdict();
+        let (shown, rest) = verdict.warnings.split_at(verdict.warnings.len().min(if self.all {
+            usize::MAX
+        } else {
+            MOST_WARNINGS
+        }));
+        shown.iter().for_each(|warning| output::warning(warning));
+        if !rest.is_empty() {
+            output::warning(&format!("{} not shown; --all lists them", counted(rest.len(), "more warning")));
+        }
+        let unread: Vec<_> = verdict
+            .inputs
+            .iter()
+            .filter_map(|input| Some(format!("{}: {}", input.source, input.error.as_ref()?)))
+            .collect();
+        unread.iter().for_each(|message| output::error(message));
+        if !unread.is_empty() {
+            Exit::BadInput
+        } else if run.fails_on(&self.fail_on) {
+            Exit::Failed
+        } else if run.proposer_failure().is_some() {
+            Exit::Unfinished
+        } else {
+            Exit::Done
+        }
+    }
+}

@@ -1,0 +1,150 @@
+//! The first process of the sandbox. As that, it cannot be killed from inside; it holds the only
+//! pipe to the host; and when it ends, the kernel ends all the others.
+
+mod changes;
+mod filters;
+mod network;
+mod owners;
+mod stack;
+mod tracer;
+mod watchdog;
+mod workspace;
+
+use std::{
+    fs,
+    io::{self, PipeWriter},
+    os::unix::fs::PermissionsExt,
+    path::Path,
+    process::{Command, Stdio},
+    sync::Arc,
+    time::Instant,
+};
+
+use rustix::process::{DumpableBehavior, Resource, set_dumpable_behavior};
+use tracer::Tracer;
+use watchdog::Watchdog;
+use workspace::Workspace;
+
+use crate::{Job, Observation, Purpose, StepEnd, WORK, sys, wire};
+
+/// Every machine then overflows a stack at the same depth.
+const STACK: u64 = 8 << 20;
+
+pub(crate) fn serve() -> io::Result<()> {
+    if std::process::id() != 1 {
+        return Err(io::Error::other("it only runs as the first process of a sandbox"));
+    }
+    let job = wire::read_job(io::stdin().lock())?;
+    let workspace = Workspace::set_up(&job)?;
+    // Closes /proc/1 to the commands, and with it the pipe to the host.
+    set_dumpable_behavior(DumpableBehavior::NotDumpable)?;
+    let (reader, writer) = io::pipe()?;
+    let watchdog = Watchdog::start(&job, &workspace, reader)?;
+    let mut observation = Observation::default();
+    let connections = match job.purpose {
+        Purpose::Fetch => None,
+        _ => network::listen()
+            .inspect_err(|_| {
+                observation
+                    .shortfalls
+                    .push("attempts to connect were blocked, but could not be recorded".into())
+            })
+            .ok(),
+    };
+    let mut runner = Runner {
+        job: &job,
+        writer,
+        tracer: Tracer::new(&workspace, &watchdog),
+        watchdog: &watchdog,
+        traced: job.purpose == Purpose::Run,
+    };
+
+    let shell = if Path::new("/bin/bash").exists() { "/bin/bash" } else { "/bin/sh" };
+    for step in &job.steps {
+        observation.steps.push(runner.run(shell, &["-c", step])?);
+        if watchdog.limit().is_some() || job.purpose.writes_tree() && !observation.is_clean() {
+            break;
+        }
+    }
+    runner.tracer.end_all();
+    watchdog.inspect();
+    observation.changes = changes::list(&workspace, &job, &mut observation.shortfalls);
+    if let Some(program) = job.last_word.as_ref().filter(|_| watchdog.limit().is_none()) {
+        observation.last_word = Some(runner.run_program(shell, program)?);
+        runner.tracer.end_all();
+        // What it does to the tree is the maintainer's doing, and is not held against the steps.
+        let later = changes::list(&workspace, &job, &mut Vec::new());
+        let outside: Vec<_> = later
+            .into_iter()
+            .filter(|change| change.path.starts_with('/') && !observation.changes.contains(change))
+            .collect();
+        observation.changes.extend(outside);
+    }
+
+    if job.purpose != Purpose::Fetch && job.purpose != Purpose::Build && !runner.traced {
+        observation
+            .shortfalls
+            .push("the processes were not traced, so no crash was seen from outside".into());
+    }
+    observation.shortfalls.extend(watchdog.shortfalls());
+    observation.faults = runner.tracer.faults;
+    observation.connections = connections.map(|connections| connections.taken()).unwrap_or_default();
+    (observation.output, observation.limit) = watchdog.finish();
+    wire::write_observation(io::stdout().lock(), &observation)
+}
+
+struct Runner<'a> {
+    job: &'a Job,
+    writer: PipeWriter,
+    tracer: Tracer<'a>,
+    watchdog: &'a Arc<Watchdog>,
+    traced: bool,
+}
+
+impl Runner<'_> {
+    fn run(&mut self, program: &str, arguments: &[&str]) -> io::Result<StepEnd> {
+        let (started, from) = (Instant::now(), self.watchdog.output_length());
+        let process = match self.spawn(program, arguments) {
+            // Tracing may be forbidden here. The run is still worth having, and says what it lacks.
+            Err(error) if self.traced && error.kind() == io::ErrorKind::PermissionDenied => {
+                self.traced = false;
+                self.spawn(program, arguments)
+            }
+            spawned => spawned,
+        }?;
+        let status = self.tracer.follow(process, self.traced)?;
+        Ok(StepEnd {
+            exit_code: libc::WIFEXITED(status).then(|| libc::WEXITSTATUS(status)),
+            signal: libc::WIFSIGNALED(status).then(|| libc::WTERMSIG(status)),
+            duration_ms: started.elapsed().as_millis() as u64,
+            output: from..self.watchdog.output_length(),
+        })
+    }
+
+    /// The program is written only now, so that no step can have changed it.
+    fn run_program(&mut self, shell: &str, program: &str) -> io::Result<StepEnd> {
+        let folder = tempfile::tempdir_in("/dev/shm")?;
+        let path = folder.path().join("property");
+        fs::write(&path, program)?;
+        fs::set_permissions(&path, fs::Permissions::from_mode(0o500))?;
+        self.run(shell, &["-c", &path.to_string_lossy()])
+    }
+
+    fn spawn(&self, program: &str, arguments: &[&str]) -> io::Result<i32> {
+        let mut command = Command::new(program);
+        command.args(arguments).env_clear().envs(self.job.environment.iter().cloned()).current_dir(WORK);
+        command.stdin(Stdio::null()).stdout(self.writer.try_clone()?).stderr(self.writer.try_clone()?);
+        let limits = self.job.limits;
+        let mut resources = vec![
+            (Resource::Core, 0),
+            (Resource::Stack, STACK),
+            (Resource::Fsize, limits.disk.saturating_add(1 << 20)),
+        ];
+        resources.extend(
+            watchdog::counts_processes_apart().then_some((Resource::Nproc, 2 * limits.processes + 64)),
+        );
+        sys::confine(&mut command, resources, filters::denying(self.traced), self.traced);
+        // The tracer waits for it, with all its descendants.
+        Ok(command.spawn()?.id() as i32)
+    }
+}

@@ -1,0 +1,112 @@
+//! Records where the commands try to connect. This only observes: the empty network namespace is
+//! the barrier.
+
+use std::{
+    fs::{self, File},
+    io,
+    net::IpAddr,
+    os::unix::fs::FileExt,
+    path::Path,
+    sync::{Arc, Mutex, PoisonError, mpsc},
+};
+
+use super::filters;
+use crate::{Connection, sys::Listener};
+
+const MOST_DESTINATIONS: usize = 1000;
+const MOST_MESSAGES: u64 = 64;
+/// The size of `struct mmsghdr`.
+const MESSAGE: u64 = 64;
+
+#[derive(Default)]
+pub(super) struct Connections(Mutex<Vec<Connection>>);
+
+/// Starts to record for the calling thread, and all that it starts from now on.
+pub(super) fn listen() -> io::Result<Arc<Connections>> {
+    let connections = Arc::<Connections>::default();
+    let (sender, receiver) = mpsc::channel::<Listener>();
+    let recorded = connections.clone();
+    // Started first, so that it is not under the filter itself.
+    std::thread::spawn(move || {
+        let Ok(listener) = receiver.recv() else { return };
+        loop {
+            // It fails when the caller was killed meanwhile.
+            let _ = listener.observe(|thread, call, arguments| recorded.note(thread, call, arguments));
+        }
+    });
+    sender.send(Listener::install(&filters::reporting())?).map_err(|_| io::ErrorKind::BrokenPipe)?;
+    Ok(connections)
+}
+
+impl Connections {
+    pub fn taken(&self) -> Vec<Connection> {
+        std::mem::take(&mut self.0.lock().unwrap_or_else(PoisonError::into_inner))
+    }
+
+    fn note(&self, thread: i32, call: libc::c_long, arguments: [u64; 6]) {
+        let memory = File::open(format!("/proc/{thread}/mem")).ok();
+        let read = |address: u64, length: u64| {
+            let mut bytes = vec![0; length.min(128) as usize];
+            memory.as_ref()?.read_exact_at(&mut bytes, address).ok().map(|()| bytes)
+        };
+        let named_by_message = |index: u64| {
+            let header = read(arguments[1].checked_add(index * MESSAGE)?, 12)?;
+            let (address, length) = header.split_first_chunk()?;
+            Some((u64::from_ne_bytes(*address), u32::from_ne_bytes(length.try_into().ok()?).into()))
+        };
+        let (name, addresses): (_, Vec<(u64, u64)>) = match call {
+            libc::SYS_connect => ("connect", vec![(arguments[1], arguments[2])]),
+            libc::SYS_sendto => ("sendto", vec![(arguments[4], arguments[5])]),
+            libc::SYS_sendmsg => ("sendmsg", named_by_message(0).into_iter().collect()),
+            _ => ("sendmmsg", (0..arguments[2].min(MOST_MESSAGES)).filter_map(named_by_message).collect()),
+        };
+        for (address, length) in addresses.into_iter().filter(|&(address, _)| address != 0) {
+            let destination =
+                read(address, length).map_or(Some(("unreadable".into(), None)), |bytes| outside(&bytes));
+            destination.into_iter().for_each(|(address, port)| self.count(name, address, port));
+        }
+    }
+
+    fn count(&self, call: &str, address: String, port: Option<u16>) {
+        let mut all = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        match all
+            .iter()
+            .position(|seen| (seen.call.as_str(), &seen.address, seen.port) == (call, &address, port))
+        {
+            Some(index) => all[index].attempts += 1,
+            None if all.len() < MOST_DESTINATIONS => {
+                all.push(Connection { call: call.into(), address, port, attempts: 1 })
+            }
+            None => {}
+        }
+    }
+}
+
+/// The destination in a `sockaddr`, unless something in the sandbox listens there.
+fn outside(bytes: &[u8]) -> Option<(String, Option<u16>)> {
+    let (family, rest) = bytes.split_first_chunk()?;
+    let address = match i32::from(u16::from_ne_bytes(*family)) {
+        libc::AF_INET => IpAddr::from(*rest.get(2..)?.first_chunk::<4>()?),
+        libc::AF_INET6 => IpAddr::from(*rest.get(6..)?.first_chunk::<16>()?).to_canonical(),
+        libc::AF_UNIX => {
+            let path = String::from_utf8_lossy(rest.split(|&byte| byte == 0).next()?);
+            // The C library asks nscd about every user and host.
+            let is_outside = path.starts_with('/') && !path.contains("/nscd/") && !Path::new(&*path).exists();
+            return is_outside.then(|| (path.into(), None));
+        }
+        _ => return None,
+    };
+    let port = u16::from_be_bytes(*rest.first_chunk()?);
+    let is_inside = (address.is_loopback() || address.is_unspecified()) && is_listening(port);
+    (!is_inside).then(|| (address.to_string(), Some(port)))
+}
+
+fn is_listening(port: u16) -> bool {
+    let suffix = format!(":{port:04X}");
+    ["tcp", "tcp6", "udp", "udp6"].iter().any(|table| {
+        let sockets = fs::read_to_string(format!("/proc/net/{table}")).unwrap_or_default();
+        sockets
+            .lines()
+            .any(|line| line.split_whitespace().nth(1).is_some_and(|local| local.ends_with(&suffix)))
+    })
+}

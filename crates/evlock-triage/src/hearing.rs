@@ -1,0 +1,134 @@
+//! The claims of a triage, and the verdict that follows from their checks.
+
+use evlock_core::{
+    Annex, Check, ClaimVerdict, CodeLocation, Docket, Excerpted, Finding, LineRange, Materials, Outcome,
+    Policy, Result, Triage, TriageVerdict, Verdict, judge,
+};
+
+use crate::{Known, Settings, assessment::Assessment, checks, places::Name, render};
+
+/// The codes of checks that are also flags of the verdict.
+const FLAGS: [&str; 21] = [
+    "build_failed",
+    "replaces_target",
+    "could_not_start",
+    "flaky",
+    "self_made",
+    "time_limit",
+    "memory_limit",
+    "processes_limit",
+    "output_limit",
+    "disk_limit",
+    "control_unavailable",
+    "target_unused",
+    "other_fault",
+    "fix_confirmed",
+    "not_fixed",
+    "fix_unconfirmed",
+    "out_of_scope",
+    "policy_hint",
+    "duplicate",
+    "similar",
+    "names_missing_code",
+];
+
+pub struct Hearing {
+    assessment: Assessment,
+    /// For a report with nothing to run: its code location, as a claim to trace.
+    location: Option<Finding>,
+    on_code: Vec<Box<dyn Check<Finding>>>,
+}
+
+impl Hearing {
+    pub fn open(
+        settings: &Settings,
+        materials: &dyn Materials,
+        on_code: Vec<Box<dyn Check<Finding>>>,
+    ) -> Result<Self> {
+        let assessment = Assessment::make(settings, materials)?;
+        let location = assessment.plan.steps.is_empty().then(|| location_claim(&assessment)).flatten();
+        Ok(Self { assessment, location, on_code })
+    }
+
+    pub fn resembles(&self, known: &Known) -> bool {
+        checks::resemblance(&self.assessment, known).is_some()
+    }
+
+    fn triage(&self, claim: &ClaimVerdict) -> Triage {
+        let has = |code: &str| claim.checks.iter().any(|result| result.code == code);
+        let tier =
+            [(1, "tier_1"), (2, "tier_2")].into_iter().find(|(_, code)| has(code)).map(|(tier, _)| tier);
+        let is_unsound = claim.checks.iter().any(|result| result.outcome == Outcome::Error)
+            || claim
+                .checks
+                .iter()
+                .any(|result| result.outcome == Outcome::Failed && result.check != "oracle");
+        let mut triage = Triage::new(match tier {
+            _ if has("unsafe_attachment") => TriageVerdict::UnsafeAttachment,
+            _ if has("needs_info") => TriageVerdict::NeedsInfo,
+            _ if is_unsound => TriageVerdict::Inconclusive,
+            Some(_) if has("out_of_scope") => TriageVerdict::OutOfScope,
+            Some(_) if has("duplicate") => TriageVerdict::Duplicate,
+            Some(_) => TriageVerdict::Reproduced,
+            None => TriageVerdict::NotReproduced,
+        });
+        let (assessment, runs) = (&self.assessment, &self.assessment.recording.runs);
+        let observed = [
+            ("network_attempt", runs.iter().any(|run| !run.connections.is_empty())),
+            ("target_changed", runs.iter().flat_map(|run| &run.changes).any(|change| change.of_target)),
+            ("non_default_config", assessment.plan.report.default_config == Some(false)),
+        ];
+        let flags = FLAGS
+            .into_iter()
+            .filter(|code| has(code))
+            .chain(observed.into_iter().filter(|flag| flag.1).map(|flag| flag.0));
+        (triage.tier, triage.flags, triage.places) =
+            (tier.filter(|_| !is_unsound), flags.map(Into::into).collect(), assessment.places());
+        triage.crash_signature = assessment
+            .sighting()
+            .and_then(|seen| seen.crash_signature.clone())
+            .filter(|_| triage.tier.is_some());
+        triage
+    }
+}
+
+fn location_claim(assessment: &Assessment) -> Option<Finding> {
+    let blamed = || assessment.named.iter().filter(|named| named.is_blamed);
+    let with_line = blamed().find_map(|named| match &named.name {
+        Name::File { path, line: Some(line) } => {
+            Some((named.found.as_ref().map_or(path, |found| &found.source).clone(), Some(*line)))
+        }
+        _ => None,
+    });
+    let found = || blamed().filter_map(|named| named.found.as_ref()).max_by_key(|found| found.end > 0);
+    let (path, line) = with_line
+        .or_else(|| found().map(|found| (found.source.clone(), (found.end > 0).then_some(found.line))))?;
+    Some(Finding {
+        id: "location".into(),
+        locations: vec![CodeLocation { path, lines: line.map(LineRange::single), ..CodeLocation::default() }],
+        prose: Some(Excerpted(assessment.plan.report.text.clone())),
+        details: None,
+        ..assessment.finding.clone()
+    })
+}
+
+impl Docket for Hearing {
+    fn findings(&self) -> Vec<&Finding> {
+        [&self.assessment.finding].into_iter().chain(&self.location).collect()
+    }
+
+    fn judge(&self, index: usize, materials: &dyn Materials, policy: &Policy) -> Result<ClaimVerdict> {
+        match self.location.as_ref().filter(|_| index > 0) {
+            Some(location) => judge(location, &self.on_code, materials, policy),
+            None => judge(&self.assessment, &checks(), materials, policy),
+        }
+    }
+
+    fn conclude(&self, verdict: &mut Verdict) -> Result<Annex> {
+        let Some(claim) = verdict.claims.first() else { return Ok(Annex::default()) };
+        let triage = self.triage(claim);
+        let annex = render::annex(&self.assessment, claim, &triage);
+        verdict.triage = Some(triage);
+        Ok(annex)
+    }
+}

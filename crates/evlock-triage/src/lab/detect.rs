@@ -1,0 +1,241 @@
+//! The default recipe, and the environment that builds and runs share.
+
+use std::{
+    fs,
+    os::unix::fs::MetadataExt,
+    path::{Path, PathBuf},
+    process::Command,
+};
+
+use evlock_core::{Error, Result};
+use evlock_sandbox::{Backend, FETCHED, Job, Limits, Mount, Placed, Purpose, WORK};
+use evlock_store::{EntryKind, Root, describe, input::read_at_most};
+
+use super::Recipe;
+
+const TOOLS: &str = "/sandbox/bin";
+const SYSTEM_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
+/// Build files overrule `CFLAGS`, and a proof of concept must link against the same runtime, so the
+/// flags go in at the compiler.
+const COMPILER: &str = r#"#!/bin/sh
+case " $* " in
+*" -static "* | *-fsanitize=* | *" -nostdlib "*) sanitize= ;;
+*) sanitize=-fsanitize=address,undefined ;;
+esac
+case " $* " in *-fsanitize=address*) sanitize=-fsanitize=undefined ;; esac
+PATH=${PATH#*/sandbox/bin:} exec "${0##*/}" "$@" -g -fno-omit-frame-pointer -Wno-error $sanitize
+"#;
+const PYTHON: &str = "#!/bin/sh\nexec python3 \"$@\"\n";
+/// What a fetch needs to find its way out. Nothing else of the environment is ever passed.
+const FETCH_VARIABLES: [&str; 10] = [
+    "HTTP_PROXY",
+    "HTTPS_PROXY",
+    "NO_PROXY",
+    "http_proxy",
+    "https_proxy",
+    "no_proxy",
+    "PIP_INDEX_URL",
+    "npm_config_registry",
+    "GOPROXY",
+    "GOSUMDB",
+];
+const CERTIFICATES: &str = "/etc/ssl/certs/ca-certificates.crt";
+
+pub(super) struct Setup {
+    pub name: &'static str,
+    pub fetch: Vec<String>,
+    pub build: Vec<String>,
+    pub mounts: Vec<Mount>,
+    environment: Vec<(String, String)>,
+    files: Vec<Placed>,
+    links: Vec<(String, String)>,
+}
+
+/// The kind of project, its fetch command and its build command.
+fn detect(has: impl Fn(&str) -> bool, has_c: bool) -> (&'static str, &'static str, &'static str) {
+    const PIP: &str = "python3 -m pip install --quiet --no-compile --target .evlock-deps/python .";
+    match () {
+        () if has("Cargo.toml") => ("Cargo", "cargo fetch", "cargo build"),
+        () if has("go.mod") => {
+            ("Go", "go mod download", "go build ./... && { go build -o . ./... 2>/dev/null || true; }")
+        }
+        () if has("setup.py") && has_c => ("Python", PIP, "python3 setup.py build_ext --inplace"),
+        () if has("setup.py") || has("pyproject.toml") => ("Python", PIP, ""),
+        () if has("package.json") => {
+            ("Node", "npm install --ignore-scripts --omit=dev --no-audit --no-fund --no-package-lock", "")
+        }
+        () if has_c && ["Makefile", "makefile", "GNUmakefile"].iter().any(|name| has(name)) => {
+            ("Make", "", "make")
+        }
+        () if has("CMakeLists.txt") => (
+            "CMake",
+            "",
+            "cmake -S . -B build -DCMAKE_BUILD_TYPE=Debug && cmake --build build --parallel \"$(nproc)\"",
+        ),
+        () if has("configure") => ("autotools", "", "sh ./configure && make"),
+        () if has("configure.ac") => ("autotools", "", "autoreconf --install && ./configure && make"),
+        () if has_c => ("C with no build file", "", ""),
+        () => ("no build file", "", ""),
+    }
+}
+
+/// A toolchain that lies outside the system's folders, as rustup and nvm install them.
+fn toolchain(kind: &str) -> Option<PathBuf> {
+    let (program, arguments, mark): (_, &[_], _) = match kind {
+        "Cargo" => ("rustc", &["--print", "sysroot"], "lib/rustlib"),
+        "Go" => ("go", &["env", "GOROOT"], "pkg/tool"),
+        "Node" if !Path::new("/usr/bin/node").exists() => {
+            ("node", &["-p", "path.resolve(process.execPath, '../..')"], "include/node")
+        }
+        _ => return None,
+    };
+    // Not in the target's folder, whose files could choose the toolchain.
+    let output = Command::new(program).args(arguments).current_dir("/").output().ok()?;
+    let folder = Path::new(String::from_utf8_lossy(&output.stdout).trim()).canonicalize().ok()?;
+    // A folder that merely has the program, such as a home, is not shown to the sandbox.
+    (folder.join(mark).is_dir()
+        && folder != Path::new("/usr")
+        && Some(&folder) != std::env::home_dir().as_ref())
+    .then_some(folder)
+}
+
+fn is_vendored_crates(folder: &Path) -> bool {
+    fs::read_dir(folder)
+        .into_iter()
+        .flatten()
+        .flatten()
+        .take(5)
+        .any(|entry| entry.path().join(".cargo-checksum.json").is_file())
+}
+
+impl Setup {
+    pub fn new(tree: &Path, recipe: &Recipe, dependencies: &[PathBuf], backend: Backend) -> Result<Self> {
+        let root = Root::new(tree, "source")?;
+        let entries = root
+            .walk("", |folder, _| folder.matches('/').count() > 2 || folder.ends_with("node_modules"))
+            .map_err(Error::Input)?;
+        let has_c = entries.iter().any(|(path, kind)| {
+            *kind == EntryKind::File && [".c", ".cc", ".cpp", ".cxx"].iter().any(|end| path.ends_with(end))
+        });
+        let (kind, fetch, build) = detect(|name| root.open(name).is_ok(), has_c);
+        let or_detected = |given: &Option<Vec<String>>, found: &str| {
+            given.clone().unwrap_or_else(|| Vec::from_iter((!found.is_empty()).then(|| found.into())))
+        };
+        let mut setup = Self {
+            name: if recipe.build.is_some() { "recipe.yml" } else { kind },
+            fetch: or_detected(&recipe.fetch, fetch),
+            build: or_detected(&recipe.build, build),
+            mounts: Vec::new(),
+            environment: Vec::new(),
+            files: Vec::new(),
+            links: Vec::new(),
+        };
+        setup.place(&format!("{TOOLS}/python"), PYTHON);
+        if recipe.sanitizers.unwrap_or(has_c && !["Cargo", "Go", "Python", "Node"].contains(&kind)) {
+            ["cc", "c++", "gcc", "g++", "clang", "clang++"]
+                .iter()
+                .for_each(|name| setup.place(&format!("{TOOLS}/{name}"), COMPILER));
+        }
+        // So that `require("name")` finds the target, as it would an installed copy.
+        let package = root.open("package.json").ok().and_then(|file| read_at_most(file, 1 << 20).ok());
+        let package = package.and_then(|bytes| {
+            Some(serde_json::from_slice::<serde_json::Value>(&bytes).ok()?["name"].as_str()?.to_owned())
+        });
+        setup.links.extend(
+            package
+                .filter(|name| evlock_store::is_plain_relative(name))
+                .map(|name| (format!("/sandbox/node_modules/{name}"), WORK.into())),
+        );
+
+        let mut libraries = Vec::new();
+        for (number, folder) in (1..).zip(dependencies) {
+            let host = folder.canonicalize().map_err(|error| {
+                Error::Input(format!("dependencies {}: {}", folder.display(), describe(&error)))
+            })?;
+            // Under this name the packages in it also find each other.
+            let inside = format!("/deps/{number}/node_modules");
+            if is_vendored_crates(&host) {
+                setup.place("/sandbox/.cargo/config.toml", &format!("[source.crates-io]\nreplace-with = \"given\"\n[source.given]\ndirectory = \"{inside}\"\n"));
+            }
+            libraries.push(inside.clone());
+            setup.mounts.push(Mount { host, inside });
+        }
+        let tools = toolchain(kind).filter(|_| backend == Backend::Bubblewrap);
+        setup.mounts.extend(tools.map(|host| Mount { host, inside: "/toolchain".into() }));
+        setup.set_environment(&libraries, recipe);
+        Ok(setup)
+    }
+
+    fn place(&mut self, path: &str, text: &str) {
+        self.files.push(Placed { path: path.into(), bytes: text.into() });
+    }
+
+    fn set_environment(&mut self, libraries: &[String], recipe: &Recipe) {
+        let each =
+            |below: &str| libraries.iter().map(|folder| format!(":{folder}{below}")).collect::<String>();
+        let fixed = [
+            ("HOME", "/sandbox/home"),
+            ("LANG", "C.UTF-8"),
+            ("TZ", "UTC"),
+            ("PYTHONDONTWRITEBYTECODE", "1"),
+            ("PYTHONUNBUFFERED", "1"),
+            ("PYTHONFAULTHANDLER", "1"),
+            ("PYTHONHASHSEED", "0"),
+            ("GOTOOLCHAIN", "local"),
+            ("GOFLAGS", "-modcacherw -buildvcs=false"),
+            ("CARGO_INCREMENTAL", "0"),
+        ];
+        let derived = [
+            (
+                "PATH",
+                format!(
+                    "{TOOLS}:/toolchain/bin{}:{SYSTEM_PATH}:/usr/local/go/bin:/usr/local/cargo/bin",
+                    each("/bin")
+                ),
+            ),
+            ("PYTHONPATH", format!("{WORK}:{WORK}/src:{WORK}/{FETCHED}/python{}", each(""))),
+            ("NODE_PATH", format!("/sandbox/node_modules{}", each(""))),
+            ("CARGO_HOME", format!("{WORK}/{FETCHED}/cargo")),
+            ("GOMODCACHE", format!("{WORK}/{FETCHED}/go")),
+            ("GOCACHE", format!("{WORK}/{FETCHED}/go-build")),
+        ];
+        self.environment.extend(fixed.map(|(name, value)| (name.into(), value.into())));
+        self.environment.extend(derived.map(|(name, value)| (name.into(), value)));
+        self.environment.extend(recipe.env.clone());
+    }
+
+    /// All but the commands that can change what a build gives.
+    pub fn fingerprint(&self) -> String {
+        let stamp = |mount: &Mount| {
+            fs::metadata(&mount.host).map(|folder| (folder.ino(), folder.ctime(), folder.ctime_nsec())).ok()
+        };
+        format!(
+            "{:?}",
+            (&self.environment, &self.files, &self.mounts, self.mounts.iter().map(stamp).collect::<Vec<_>>())
+        )
+    }
+
+    pub fn job(&self, purpose: Purpose, steps: Vec<String>, limits: Limits) -> Job {
+        let mut job = Job::new(purpose, steps, limits);
+        (job.environment, job.files, job.links) =
+            (self.environment.clone(), self.files.clone(), self.links.clone());
+        if purpose == Purpose::Fetch {
+            job.environment.extend(
+                FETCH_VARIABLES.iter().filter_map(|&name| Some((name.into(), std::env::var(name).ok()?))),
+            );
+            let trusting =
+                ["PIP_CERT", "NODE_EXTRA_CA_CERTS"].into_iter().filter(|_| Path::new(CERTIFICATES).exists());
+            job.environment.extend(trusting.map(|name| (name.into(), CERTIFICATES.into())));
+        } else {
+            job.environment.extend(
+                [("CARGO_NET_OFFLINE", "true"), ("GOPROXY", "off")]
+                    .map(|(name, value)| (name.into(), value.into())),
+            );
+        }
+        if purpose == Purpose::Build {
+            // Programs that a build runs on the way are not under test.
+            job.environment.push(("ASAN_OPTIONS".into(), "detect_leaks=0".into()));
+        }
+        job
+    }
+}

@@ -1,0 +1,134 @@
+//! The `exception` oracle. A traceback is only printed text: it can show a signal to be self-made,
+//! or elsewhere than claimed, and never that it is real.
+
+use std::{ops::Range, sync::LazyLock};
+
+use evlock_sandbox::{ChangeKind, FETCHED, Frame, Owner, WORK};
+use regex::bytes::{Captures, Regex};
+
+use super::{Scene, Sighting, line_at, loosely_contains};
+use crate::report::Oracle;
+
+/// An exception is the last thing that a program prints.
+const MOST_READ: usize = 256 << 10;
+
+fn pattern(text: &str) -> Regex {
+    Regex::new(text).expect("a valid pattern")
+}
+
+static HEADLINE: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r#"(?mx-u) ^(?:Exception\ in\ thread\ "[^"\n]*"\ |Uncaught\ )?(?:[a-z_][\w.]*\.)?(?<name>(?:[A-Z]\w*)?(?:Error|Exception))(?:\ \[\w+\])?(?::|\r?$)
+        | ^thread\ '[^\n]*\ (?<rust>panic)ked\ at\ | ^(?<go>panic):\ "#,
+    )
+});
+static PYTHON_FRAME: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r#"(?m-u)^  File "(?<file>[^"\n]+)", line (?<line>\d+),? in (?<function>\S+)"#));
+/// Node, Java, Rust and Go list the innermost frame first.
+static OTHER_FRAME: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"(?mx-u) ^\s+at\ (?:(?:async\ |new\ )?(?<function>[^\s(]+)(?:\ \[as\ \w+\])?\ ?\()?(?:file://)?(?<file>[^\s()]+?):(?<line>\d+)(?::\d+)?\)?(?:\ \{)?$
+        | panicked\ at\ (?<panic_file>[^\s:]+):(?<panic_line>\d+) | ^\t(?<go_file>/[^\s:]+):(?<go_line>\d+)",
+    )
+});
+
+fn frame(scene: Scene<'_>, found: &Captures<'_>) -> Frame {
+    let part = |names: &[&str]| {
+        names
+            .iter()
+            .find_map(|name| found.name(name))
+            .map(|part| String::from_utf8_lossy(part.as_bytes()).into_owned())
+    };
+    let path = part(&["file", "panic_file", "go_file"]).unwrap_or_default().replace("/./", "/");
+    let file = path.strip_prefix(&format!("{WORK}/")).unwrap_or(&path).trim_start_matches("./");
+    let is_written = || {
+        scene.plan.files.iter().any(|input| input.path == file)
+            || scene
+                .run
+                .changes
+                .iter()
+                .any(|change| change.path == file && change.change == ChangeKind::Created)
+    };
+    let owner = match file {
+        "<string>" | "<stdin>" | "[eval]" | "[stdin]" => Owner::Report,
+        _ if is_written()
+            || ["/tmp/", "/sandbox/", "/dev/shm/"].iter().any(|folder| file.starts_with(folder)) =>
+        {
+            Owner::Report
+        }
+        _ if file.starts_with(['/', '<', '['])
+            || ["node:", FETCHED, "node_modules/"].iter().any(|start| file.starts_with(start)) =>
+        {
+            Owner::System
+        }
+        _ => Owner::Target,
+    };
+    let line = part(&["line", "panic_line", "go_line"]).and_then(|line| line.parse().ok());
+    Frame { owner, function: part(&["function"]), file: Some(file.into()), line }
+}
+
+/// The last traceback that Python printed in `within`, innermost first, and the line that ends it.
+fn python(scene: Scene<'_>, within: Range<usize>) -> Option<(Vec<Frame>, Range<usize>)> {
+    let output = &scene.output()[..within.end];
+    let start =
+        within.start + memchr::memmem::rfind(&output[within.start..], b"Traceback (most recent call last):")?;
+    let mut headline = line_at(output, start);
+    while headline.end < output.len() && (headline.start <= start || output[headline.start] == b' ') {
+        headline = line_at(output, headline.end + 1);
+    }
+    let mut frames: Vec<Frame> = PYTHON_FRAME
+        .captures_iter(&output[start..headline.start.max(start)])
+        .map(|found| frame(scene, &found))
+        .collect();
+    frames.reverse();
+    Some((frames, headline))
+}
+
+/// The stack that an interpreter printed as it crashed.
+pub(super) fn printed_frames(scene: Scene<'_>) -> Vec<Frame> {
+    let start = memchr::memmem::rfind(scene.output(), b"(most recent call first):");
+    let text = start.map_or(&[][..], |start| &scene.output()[start..]);
+    PYTHON_FRAME.captures_iter(text).take(100).map(|found| frame(scene, &found)).collect()
+}
+
+pub(super) fn observe(scene: Scene<'_>) -> Option<Sighting> {
+    let output = scene.output();
+    let within = output.len().saturating_sub(MOST_READ)..output.len();
+    // Of a chain of exceptions only the last one got out.
+    let (frames, headline, name) = match python(scene, within.clone()) {
+        Some((frames, line)) => {
+            let qualified = output[line.clone()].split(|&byte| byte == b':').next().unwrap_or_default();
+            (frames, line, qualified.rsplit(|&byte| byte == b'.').next().unwrap_or_default().trim_ascii())
+        }
+        None => {
+            let found = HEADLINE.captures_iter(&output[within.clone()]).last()?;
+            let name = ["name", "rust", "go"].iter().find_map(|group| found.name(group))?;
+            let line = line_at(output, within.start + name.start());
+            let frames =
+                OTHER_FRAME.captures_iter(&output[line.start..]).take(100).map(|found| frame(scene, &found));
+            (frames.collect(), line, name.as_bytes())
+        }
+    };
+    let name = Some(name)
+        .filter(|name| !name.is_empty() && name.len() < 80 && name.iter().all(u8::is_ascii_alphanumeric));
+    let name = name.map_or("an exception".into(), String::from_utf8_lossy);
+    let mut seen = scene.sighting(Oracle::Exception, name.clone(), Some(headline.clone()));
+    // Rust gives a panic's message on the next line.
+    let end = if name == "panic" && headline.end < output.len() {
+        line_at(output, headline.end + 1).end
+    } else {
+        headline.end
+    };
+    scene.place(
+        &mut seen,
+        &frames,
+        &name,
+        &output[headline.start..end],
+        loosely_contains(&name, "recursion"),
+    );
+    if frames.is_empty() && scene.plan.expect.signature.is_none() && scene.plan.expect.regex.is_none() {
+        // With no stack and nothing claimed of it, this is a program reporting an error that it handled.
+        return None;
+    }
+    Some(seen)
+}

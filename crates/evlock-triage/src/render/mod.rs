@@ -1,0 +1,196 @@
+//! The verdict card, and the files that show a triage to people.
+
+mod reply;
+
+use evlock_core::{
+    Annex, ClaimVerdict, Digest, RunShown, Triage, data,
+    text::{escaped, printable, shown_lines},
+};
+use serde_json::json;
+
+use crate::{OUTPUTS, RERUN_SCRIPT, Revision, assessment::Assessment, recording::Run};
+
+/// How much of the end of a run's output is shown beside the others.
+const OUTPUT_SHOWN: usize = 6000;
+
+pub(crate) fn annex(assessment: &Assessment, claim: &ClaimVerdict, triage: &Triage) -> Annex {
+    let facts = facts(assessment, claim, triage);
+    let rows: String = facts
+        .iter()
+        .map(|(name, value)| {
+            format!("| {name} | {} |\n", if *name == "verdict" { value.clone() } else { escaped(value) })
+        })
+        .collect();
+    let runs = || assessment.recording.runs.iter().zip(&assessment.sightings);
+    let oracles: Vec<_> = runs()
+        .map(|(run, seen)| {
+            let matches = seen.as_ref().is_some_and(|seen| seen.mismatch.is_none());
+            json!({ "at": run.at, "run": run.run, "oracles": assessment.plan.expect.oracles, "fired": seen.is_some(), "matches": matches, "sighting": seen })
+        })
+        .collect();
+    let contents = [
+        plan_text(assessment),
+        data::pretty(&assessment.clauses),
+        data::pretty(&oracles),
+        reply::draft(assessment, claim, triage),
+        RERUN_SCRIPT.into(),
+    ];
+    let shown = runs().map(|(run, seen)| RunShown {
+        title: run.title(),
+        ending: run.describe_end(),
+        fired: seen.as_ref().is_some_and(|seen| seen.mismatch.is_none()),
+        seen: seen.as_ref().map_or("nothing".into(), |seen| seen.saw.clone()),
+        output: tail(assessment, run, OUTPUT_SHOWN),
+    });
+    Annex {
+        files: OUTPUTS.into_iter().zip(contents).collect(),
+        card: Some(format!(
+            "# {}: {}\n\n| | |\n|---|---|\n{rows}",
+            triage.verdict,
+            escaped(&claim.statement)
+        )),
+        runs: shown.collect(),
+        documents: vec![("Draft reply", "draft_reply.md"), ("Plan", "plan.txt")],
+        facts,
+        ..Annex::default()
+    }
+}
+
+/// About the last `length` bytes of a run's output. It is masked whole, and then cut.
+fn tail(assessment: &Assessment, run: &Run, length: usize) -> String {
+    let output = assessment.recording.output(run);
+    let text = shown_lines(&String::from_utf8_lossy(&output[output.len().saturating_sub(length + 4096)..]));
+    let from = text.ceil_char_boundary(text.len().saturating_sub(length));
+    if from == 0 {
+        text
+    } else {
+        format!("…\n{}", text[from..].split_once('\n').map_or("", |(_, rest)| rest))
+    }
+}
+
+fn version(revision: &Revision) -> String {
+    match revision.commit.as_ref().filter(|commit| !commit.starts_with(&revision.name)) {
+        Some(commit) => format!("{} (commit {})", revision.name, commit.get(..12).unwrap_or(commit)),
+        None => revision.name.clone(),
+    }
+}
+
+fn facts(assessment: &Assessment, claim: &ClaimVerdict, triage: &Triage) -> Vec<(&'static str, String)> {
+    let tier = match triage.tier {
+        Some(1) => ", tier 1: observed",
+        Some(_) => ", tier 2: on the proof of concept's own word",
+        None => "",
+    };
+    let details = |checks: &[&str]| {
+        let said = claim.checks.iter().filter(|result| checks.contains(&result.check.as_str()));
+        said.map(|result| result.detail.as_str()).collect::<Vec<_>>().join("; ")
+    };
+    let (recording, ref_runs) = (&assessment.recording, || assessment.at(crate::recording::At::Ref));
+    let mut destinations: Vec<String> = (recording.runs.iter().flat_map(|run| &run.connections))
+        .map(|to| {
+            format!("{}{}", to.address, to.port.map(|port| format!(" port {port}")).unwrap_or_default())
+        })
+        .collect();
+    destinations.sort();
+    destinations.dedup();
+    destinations.truncate(5);
+    let missing_code: Vec<String> =
+        assessment.named.iter().filter(|named| named.found.is_none()).map(|named| named.label()).collect();
+    let fired = format!(
+        "the signal came in {} of {}",
+        assessment.fired(crate::recording::At::Ref).count(),
+        ref_runs().count()
+    );
+    let facts = [
+        ("verdict", format!("{}{tier}", triage.verdict)),
+        ("target", assessment.settings.target.as_ref().map(version).unwrap_or_default()),
+        (
+            "runs",
+            recording
+                .sandbox
+                .as_ref()
+                .filter(|_| ref_runs().count() > 0)
+                .map(|sandbox| format!("{fired}, in {}", sandbox.version))
+                .unwrap_or_default(),
+        ),
+        ("control", details(&["control"])),
+        ("compare", details(&["compare"])),
+        ("policy", details(&["scope"])),
+        ("known", details(&["duplicate"])),
+        ("blocked", destinations.join(", ")),
+        ("not at the ref", missing_code.join(", ")),
+        ("flags", triage.flags.join(", ")),
+    ];
+    facts.into_iter().filter(|(_, value)| !value.is_empty()).collect()
+}
+
+fn plan_text(assessment: &Assessment) -> String {
+    let (plan, mut lines) = (&assessment.plan, Vec::new());
+    let indented =
+        |text: &str| shown_lines(text).lines().map(|line| format!("    {line}")).collect::<Vec<_>>();
+    let stated = [
+        ("class", &plan.report.class),
+        ("component", &plan.report.component),
+        ("version", &plan.report.version),
+    ];
+    for (name, quoted) in stated {
+        lines.push(format!(
+            "{name}: {}",
+            quoted.as_ref().map_or("not stated".into(), |quoted| printable(&quoted.text))
+        ));
+    }
+    for build in assessment.recording.builds.iter().take(1) {
+        lines.push(format!(
+            "build, by the maintainer's recipe ({}):{}",
+            printable(&build.recipe),
+            if build.commands.is_empty() { " nothing" } else { "" }
+        ));
+        lines.extend(build.commands.iter().flat_map(|command| indented(command)));
+    }
+    lines.extend(plan.files.iter().map(|file| {
+        format!(
+            "place {}, {} bytes, sha256 {}",
+            printable(&file.path),
+            file.bytes.len(),
+            Digest::of(&file.bytes)
+        )
+    }));
+    lines.extend(
+        plan.quoted_from_target
+            .iter()
+            .map(|name| format!("not placed, since it is a file of the target: {}", printable(name))),
+    );
+    lines.extend(plan.report.skipped.iter().map(|command| {
+        format!("not run, since the recipe sets the target up: {}", printable(&command.text))
+    }));
+    for step in &plan.steps {
+        let spans: Vec<_> = step.spans.iter().map(|span| format!("{}..{}", span.start, span.end)).collect();
+        lines.push(match spans.is_empty() {
+            true => "run, as the default recipe runs such a script:".into(),
+            false => format!("run, as quoted from bytes {} of the report:", spans.join(", ")),
+        });
+        lines.extend(indented(&step.script));
+    }
+    let expect = &plan.expect;
+    let oracles: Vec<_> = expect.oracles.iter().map(ToString::to_string).collect();
+    lines.push(format!(
+        "oracle: {}{}",
+        oracles.join(" or "),
+        if plan.report.expect.is_none() && plan.property.is_none() {
+            " (the report names no result)"
+        } else {
+            ""
+        }
+    ));
+    let given = [
+        ("signature", expect.signature.clone()),
+        ("regex", expect.regex.clone()),
+        ("exit code", expect.exit_code.map(|code| code.to_string())),
+    ];
+    lines.extend(
+        given.into_iter().filter_map(|(name, value)| Some(format!("{name}: {}", printable(&value?)))),
+    );
+    lines.extend(plan.hazards.iter().map(|hazard| format!("refused: {}", printable(hazard))));
+    lines.extend(plan.missing.iter().map(|missing| format!("missing: {}", printable(missing))));
+    lines.join("\n") + "\n"
+}

@@ -1,0 +1,52 @@
+//! A proposer's plan. It may only choose: every command, file and signature must stand in the report.
+
+use evlock_core::{data, text::shortened};
+use serde::Deserialize;
+
+use super::{InlineFile, Quoted, Report, Step, block, source::Source};
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Draft {
+    commands: Vec<String>,
+    #[serde(default)]
+    files: Vec<DraftFile>,
+    #[serde(default)]
+    expect: serde_json::Value,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct DraftFile {
+    path: String,
+    content: String,
+}
+
+pub(super) fn apply(source: &Source<'_>, bytes: &[u8], report: &mut Report) -> Result<(), String> {
+    let draft: Draft = data::settings(bytes)?;
+    let quoted = |text: &str| -> Result<Quoted, String> {
+        let text = text.trim();
+        let at = source.text.find(text).filter(|_| !text.is_empty());
+        let at = at.ok_or_else(|| format!("{:?} is not quoted from the report", shortened(text, 60)))?;
+        Ok(source.quote(at..at + text.len()))
+    };
+    // Pieces are kept on lines of their own, so that they cannot be joined into a new command.
+    let commands = draft.commands.iter().map(|command| quoted(command)).collect::<Result<Vec<_>, _>>()?;
+    report.steps = commands
+        .into_iter()
+        .map(|command| Step { script: command.text, spans: vec![command.span] })
+        .collect();
+    report.files.clear();
+    for file in draft.files {
+        report.files.push(InlineFile { name: quoted(&file.path)?.text, content: quoted(&file.content)? });
+    }
+    if let Some(mut expect) =
+        block::expectation(&draft.expect).map_err(|problem| format!("the draft {problem}"))?
+    {
+        for text in expect.signature.iter().chain(&expect.regex) {
+            expect.span = Some(quoted(text)?.span);
+        }
+        report.expect = Some(expect);
+    }
+    Ok(())
+}

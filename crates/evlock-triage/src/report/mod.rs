@@ -1,0 +1,171 @@
+//! What a report says, each part with its bytes in the original.
+
+mod block;
+mod classes;
+mod draft;
+mod prose;
+mod shell;
+mod source;
+#[cfg(test)]
+mod tests;
+mod wording;
+
+use std::ops::Range;
+
+pub(crate) use classes::class_of;
+use evlock_core::{Digest, text::shortened};
+use serde::{Deserialize, Serialize};
+use source::Source;
+
+pub const LARGEST_REPORT: u64 = 32 << 20;
+/// Of its text; the rest of a message is attachments.
+const LARGEST_TEXT: usize = 1 << 20;
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub(crate) struct Quoted {
+    #[serde(skip)]
+    pub text: String,
+    #[serde(flatten)]
+    pub span: Range<u64>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Oracle {
+    Crash,
+    Sanitizer,
+    Exception,
+    Output,
+    Canary,
+    Timeout,
+    Differential,
+    Property,
+}
+
+impl std::fmt::Display for Oracle {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.pad(&format!("{self:?}").to_lowercase())
+    }
+}
+
+/// What the report says will happen.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
+pub(crate) struct Expectation {
+    /// Any one of them will do.
+    pub oracles: Vec<Oracle>,
+    #[serde(skip)]
+    pub signature: Option<String>,
+    #[serde(skip)]
+    pub regex: Option<String>,
+    pub exit_code: Option<i32>,
+    pub span: Option<Range<u64>>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub(crate) struct Step {
+    #[serde(skip)]
+    pub script: String,
+    /// Empty for the recipe's way to run a script that came with no command.
+    pub spans: Vec<Range<u64>>,
+}
+
+/// A file whose text stands in the report.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub(crate) struct InlineFile {
+    pub name: String,
+    pub content: Quoted,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
+pub struct Report {
+    #[serde(skip)]
+    pub(crate) title: String,
+    /// Whether it has a Reproducible Report Spec block.
+    pub(crate) structured: bool,
+    pub(crate) class: Option<Quoted>,
+    pub(crate) component: Option<Quoted>,
+    pub(crate) version: Option<Quoted>,
+    pub(crate) impact: Option<Quoted>,
+    pub(crate) default_config: Option<bool>,
+    pub(crate) steps: Vec<Step>,
+    /// Commands that fetch or install the target, which the recipe has done.
+    pub(crate) skipped: Vec<Quoted>,
+    pub(crate) files: Vec<InlineFile>,
+    pub(crate) expect: Option<Expectation>,
+    /// Files and functions that its prose names.
+    #[serde(skip)]
+    pub(crate) mentions: Vec<Quoted>,
+    /// Files that must lie beside it, with the digests that it gives.
+    #[serde(skip)]
+    pub(crate) inputs: Vec<(String, Option<Digest>)>,
+    /// The attachments of a message.
+    #[serde(skip)]
+    pub(crate) enclosed: Vec<(String, Vec<u8>)>,
+    /// What is wrong with its block.
+    #[serde(skip)]
+    pub(crate) problems: Vec<String>,
+    #[serde(skip)]
+    pub repo: Option<String>,
+    #[serde(skip)]
+    pub revision: Option<String>,
+    #[serde(skip)]
+    pub text: String,
+}
+
+impl Report {
+    /// Reads Markdown, plain text or a mail message. `draft` is a proposer's plan for it.
+    pub fn read(name: &str, bytes: &[u8], draft: Option<&[u8]>) -> Result<Self, String> {
+        let mut source = Source::new(name, bytes)?;
+        if source.text.len() > LARGEST_TEXT {
+            return Err(format!("its text is larger than the limit of {} MiB", LARGEST_TEXT >> 20));
+        }
+        let document = prose::Document::parse(&source.text);
+        let mut report = Self { enclosed: std::mem::take(&mut source.enclosed), ..Self::default() };
+        let first_line =
+            || source.text.lines().map(str::trim).find(|line| line.contains(char::is_alphanumeric));
+        let title = source.subject.as_deref().or(document.title.as_deref()).or_else(first_line);
+        report.title = shortened(title.unwrap_or(name), 200).into();
+        wording::read_facts(&source, &document, &mut report);
+        match block::find(&source, &document) {
+            Some(range) => block::read(&source, range, &mut report),
+            None => {
+                prose::read_plan(&source, &document, &mut report);
+                report.expect = wording::expectation(&source, &document);
+            }
+        }
+        if let Some(draft) = draft {
+            draft::apply(&source, draft, &mut report)?;
+        }
+        report.text = source.text;
+        Ok(report)
+    }
+
+    /// The CWE number of its class.
+    pub(crate) fn cwe(&self) -> Option<u32> {
+        class_of(&self.class.as_ref()?.text).map(|(number, _)| number)
+    }
+
+    /// Whether a proposer could add anything.
+    pub fn wants_a_draft(&self) -> bool {
+        !self.structured && (self.steps.is_empty() || self.expect.is_none())
+    }
+
+    /// Files to look for beside it, and whether it declares each as an input.
+    pub fn files_beside(&self) -> Vec<(String, bool)> {
+        let mut named: Vec<_> = self.inputs.iter().map(|(path, _)| (path.clone(), true)).collect();
+        let in_prose = self
+            .mentions
+            .iter()
+            .map(|mention| mention.text.as_str())
+            .filter(|name| prose::looks_like_poc(name));
+        for name in self.steps.iter().flat_map(|step| shell::file_names(&step.script)).chain(in_prose) {
+            if named.iter().all(|(known, _)| known != name) && self.files.iter().all(|file| file.name != name)
+            {
+                named.push((name.into(), false));
+            }
+        }
+        named
+    }
+}
+
+pub(crate) use prose::runner_for;

@@ -1,0 +1,98 @@
+//! The text of a report, and the way back from it to the stored bytes.
+
+use std::ops::Range;
+
+use evlock_core::text::Decoded;
+use mail_parser::{MessageParser, MimeHeaders};
+
+use super::Quoted;
+
+pub(super) struct Source<'a> {
+    /// With LF for every line end.
+    pub text: String,
+    pub subject: Option<String>,
+    pub enclosed: Vec<(String, Vec<u8>)>,
+    stored: Stored<'a>,
+    /// Where in `text` a CR was dropped.
+    dropped: Vec<usize>,
+}
+
+enum Stored<'a> {
+    Text(Decoded<'a>),
+    /// A message, and the bytes of its body, which may be encoded.
+    Mail(&'a [u8], Range<usize>),
+}
+
+fn is_mail(name: &str, bytes: &[u8]) -> bool {
+    let head = String::from_utf8_lossy(&bytes[..bytes.len().min(8192)]).to_lowercase();
+    let headers = || head.lines().take_while(|line| !line.is_empty());
+    name.to_lowercase().ends_with(".eml")
+        || ["from:", "mime-version:"].iter().all(|header| headers().any(|line| line.starts_with(header)))
+}
+
+impl<'a> Source<'a> {
+    pub fn new(name: &str, bytes: &'a [u8]) -> Result<Self, String> {
+        let (mut subject, mut enclosed) = (None, Vec::new());
+        let (raw, stored) =
+            if is_mail(name, bytes) && !bytes.starts_with(b"\xff\xfe") && !bytes.starts_with(b"\xfe\xff") {
+                let mark = if bytes.starts_with(b"\xef\xbb\xbf") { 3 } else { 0 };
+                let message =
+                    MessageParser::default().parse(&bytes[mark..]).ok_or("it is not a mail message")?;
+                subject = message.subject().map(str::to_owned);
+                for (number, part) in (1..).zip(message.attachments()) {
+                    let name = part.attachment_name().map_or(format!("attachment-{number}"), str::to_owned);
+                    enclosed.push((name, part.contents().to_vec()));
+                }
+                let body = message
+                    .text_part(0)
+                    .map_or(0..0, |part| mark + part.offset_body as usize..mark + part.offset_end as usize);
+                (message.body_text(0).unwrap_or_default().into_owned(), Stored::Mail(bytes, body))
+            } else {
+                let decoded = Decoded::new(bytes)?;
+                (decoded.text.to_string(), Stored::Text(decoded))
+            };
+        let dropped = raw.match_indices("\r\n").enumerate().map(|(before, (at, _))| at - before).collect();
+        let mut text = raw.replace("\r\n", "\n");
+        // A lone CR is a line end only in a file that has no other.
+        if !text.contains('\n') {
+            text = text.replace('\r', "\n");
+        }
+        Ok(Self { text, subject, enclosed, stored, dropped })
+    }
+
+    pub fn span(&self, range: Range<usize>) -> Range<u64> {
+        match &self.stored {
+            Stored::Text(decoded) => {
+                let stored =
+                    |at: usize| decoded.stored_offset(at + self.dropped.partition_point(|&cr| cr < at));
+                stored(range.start)..stored(range.end)
+            }
+            // Text that the encoding has changed is cited as the whole body.
+            Stored::Mail(bytes, body) => {
+                let (text, body) =
+                    (&self.text[range], body.start.min(bytes.len())..body.end.min(bytes.len()));
+                let find = |text: &str| {
+                    let at = body.start + memchr::memmem::find(bytes.get(body.clone())?, text.as_bytes())?;
+                    Some(at..at + text.len())
+                };
+                let found = find(text).or_else(|| find(&text.replace('\n', "\r\n"))).unwrap_or(body.clone());
+                found.start as u64..found.end.max(found.start) as u64
+            }
+        }
+    }
+
+    pub fn quote(&self, range: Range<usize>) -> Quoted {
+        Quoted { text: self.text[range.clone()].into(), span: self.span(range) }
+    }
+
+    /// `text`, cited where it first stands `within`, or else as all of that.
+    pub fn locate(&self, text: &str, within: &Range<usize>) -> Quoted {
+        let found =
+            self.text[within.clone()].find(text).map(|at| within.start + at..within.start + at + text.len());
+        Quoted { text: text.into(), span: self.span(found.unwrap_or(within.clone())) }
+    }
+
+    pub fn line_of(&self, offset: usize) -> usize {
+        1 + self.text[..offset].matches('\n').count()
+    }
+}

@@ -1,0 +1,92 @@
+use proptest::prelude::*;
+
+use super::*;
+
+fn read(text: &str) -> Report {
+    Report::read("report.md", text.as_bytes(), None).unwrap()
+}
+
+fn expects(text: &str) -> Option<(Oracle, Option<String>)> {
+    read(text).expect.map(|expect| (expect.oracles[0], expect.signature))
+}
+
+const PROSE: &str = "# Prototype pollution in merge 1.2.5\n\nThe bug is in `lib/merge.js`:\n\n```js\nto[key] = from[key]\n```\n\n\
+    ## Steps\n\n1. Save this as `poc.js`:\n\n   ```js\n   require('merge')({})\n   ```\n\n2. Run it:\n\n   ```console\n   \
+    $ git clone https://example.test/merge.git && cd merge\n   $ npm install\n   $ node poc.js \\\n     --deep\n   polluted: yes\n   ```\n\n\
+    ## Suggested fix\n\n```sh\nnode fixed.js\n```\n";
+
+#[test]
+fn prose_gives_commands_files_and_the_result() {
+    let report = read(PROSE);
+    assert_eq!(report.steps[0].script, "node poc.js \\\n  --deep\n");
+    assert_eq!(report.skipped.len(), 2);
+    let files: Vec<_> =
+        report.files.iter().map(|file| (file.name.as_str(), file.content.text.as_str())).collect();
+    assert_eq!(files, [("poc.js", "require('merge')({})\n")]);
+    assert_eq!((report.cwe(), report.version.unwrap().text.as_str()), (Some(1321), "1.2.5"));
+    assert_eq!(report.expect.unwrap().signature.unwrap(), "polluted: yes");
+}
+
+#[test]
+fn a_here_document_stays_whole() {
+    let report = read("```sh\ncat > poc.py <<'EOF'\n# it's\nnpm install = 1\n\nEOF\npython3 poc.py\n```\n");
+    assert_eq!(
+        report.steps[0].script,
+        "cat > poc.py <<'EOF'\n# it's\nnpm install = 1\n\nEOF\npython3 poc.py\n"
+    );
+}
+
+#[test]
+fn the_wording_chooses_the_oracle() {
+    let signed = |oracle, signature: &str| Some((oracle, Some(signature.to_owned())));
+    for (text, expected) in [
+        (
+            "ASan reports a heap-buffer-overflow and it crashes.",
+            signed(Oracle::Sanitizer, "heap-buffer-overflow"),
+        ),
+        (
+            "It should raise ValueError. It raises `KeyError` instead of IOError.",
+            signed(Oracle::Exception, "KeyError"),
+        ),
+        ("The fixed version prints `safe`; this one prints `POLLUTED`.", signed(Oracle::Output, "POLLUTED")),
+        ("Expected: prints `ok`.\n\nActual: a segmentation fault.", Some((Oracle::Crash, None))),
+        ("It prints `Segmentation fault`.", Some((Oracle::Crash, None))),
+        ("Afterwards `../canary.txt` has been created.", signed(Oracle::Canary, "../canary.txt")),
+        ("The call never returns.", Some((Oracle::Timeout, None))),
+        ("I believe this is bad.", None),
+    ] {
+        assert_eq!(expects(text), expected, "{text}");
+    }
+}
+
+#[test]
+fn a_version_in_the_block_is_not_read_as_a_number() {
+    let report = read("```yaml\nrrs: 0.1\ntarget: { ref: 1.10 }\nsteps: [ { run: a } ]\n```\n");
+    assert_eq!(report.revision.unwrap(), "1.10");
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig {
+        cases: 128, rng_seed: proptest::test_runner::RngSeed::Fixed(1), failure_persistence: None, ..Default::default()
+    })]
+
+    #[test]
+    fn spans_are_the_bytes_of_their_text(
+        parts in prop::collection::vec(prop::sample::select(vec![
+            "```sh\n", "```\n", "$ node é.js\n", "Run `./a b`. ", "# é\n", "\n", "- ", "> ", "prints `é`", "rrs: 0.1\n", "    x\n", "'", "``",
+            "Class: é\n", "f() ", "v1.2 ", "$ \n",
+        ]), 0..24),
+        crlf: bool,
+        wide: bool,
+    ) {
+        let text = if crlf { parts.concat().replace('\n', "\r\n") } else { parts.concat() };
+        let encode = |text: &str| if wide { text.encode_utf16().flat_map(u16::to_le_bytes).collect() } else { Vec::from(text) };
+        let bytes = encode(&format!("\u{feff}{text}"));
+        let report = Report::read("report.md", &bytes, None).unwrap();
+        for quoted in report.mentions.iter().chain(&report.version).chain(&report.class) {
+            prop_assert_eq!(&bytes[quoted.span.start as usize..quoted.span.end as usize], encode(&quoted.text));
+        }
+        let scripts = |report: &Report| report.steps.iter().map(|step| step.script.clone()).collect::<Vec<_>>();
+        prop_assert_eq!(scripts(&report), scripts(&read(&parts.concat())));
+    }
+}

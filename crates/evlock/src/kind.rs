@@ -1,0 +1,58 @@
+//! The kinds of run, and what tells one from another when it is sealed or replayed.
+
+use evlock_core::{Docket, Materials, Result};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    judging::registry,
+    record::{Plan, PlannedCheck},
+};
+
+/// The command that decided, with the settings that only it has.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub(crate) enum Kind {
+    Check,
+    Triage(Box<evlock_triage::Settings>),
+}
+
+impl Kind {
+    pub const NAMES: [&str; 2] = ["check", "triage"];
+
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Check => "check",
+            Self::Triage(_) => "triage",
+        }
+    }
+
+    /// The files that its bundles have beside those of every bundle, and that follow from the run.
+    pub fn outputs(&self) -> &'static [&'static str] {
+        match self {
+            Self::Check => &[],
+            Self::Triage(_) => &evlock_triage::OUTPUTS,
+        }
+    }
+
+    pub fn checks(&self) -> Vec<PlannedCheck> {
+        let on_findings =
+            || PlannedCheck::all(&registry(Default::default(), evlock_trace::DEFAULT_MAX_FILES));
+        match self {
+            Self::Check => on_findings(),
+            Self::Triage(_) => [PlannedCheck::all(&evlock_triage::checks()), on_findings()].concat(),
+        }
+    }
+}
+
+/// Reads the claims of a run from its materials. Findings have none: they are read input by input,
+/// so that one that is withheld does not hide the rest.
+pub(crate) fn open_docket(plan: &Plan, materials: &dyn Materials) -> Result<Option<Box<dyn Docket>>> {
+    Ok(match &plan.settings {
+        Kind::Check => None,
+        Kind::Triage(settings) => {
+            let on_code = registry(Default::default(), plan.max_files);
+            Some(Box::new(evlock_triage::Hearing::open(settings, materials, on_code)?))
+        }
+    })
+}

@@ -1,0 +1,63 @@
+//! Earlier triages, among which a report may have a duplicate.
+
+use std::path::{Path, PathBuf};
+
+use evlock_core::{Error, Result, Verdict};
+use evlock_store::{
+    Root,
+    bundle::{Bundle, VERDICT},
+};
+use evlock_triage::{Hearing, Known};
+
+use crate::bundle::{VerifyOptions, require_intact};
+
+const LARGEST_VERDICT: u64 = 16 << 20;
+const MOST_LISTED: usize = 10;
+/// `--known` may be a bundle, a folder of them, or the store that holds that folder.
+const DEEPEST: usize = 3;
+
+/// Each with its place on disk, unless this run made it.
+#[derive(Default)]
+pub(super) struct Archive(Vec<(Known, Option<PathBuf>)>);
+
+fn summary(verdict: &Verdict) -> Option<Known> {
+    let triage = verdict.triage.as_ref()?;
+    Some(Known {
+        run_id: verdict.run_id.clone(),
+        report: verdict.inputs.first()?.source.clone(),
+        crash_signature: triage.crash_signature.clone(),
+        places: triage.places.clone(),
+        cwe: verdict.claims.first()?.cwe.clone(),
+    })
+}
+
+impl Archive {
+    pub fn read(folder: Option<&Path>) -> Result<Self> {
+        let Some(folder) = folder else { return Ok(Self::default()) };
+        let entries = Root::new(folder, "--known")?
+            .walk("", |path, _| path.matches('/').count() >= DEEPEST || path.ends_with("/original"));
+        let bundles = entries.map_err(Error::Input)?.into_iter().filter_map(|(path, _)| {
+            path.strip_suffix(VERDICT)
+                .or(path.ends_with(".zip").then_some(&path))
+                .map(|path| folder.join(path))
+        });
+        let read = |path: PathBuf| {
+            let bytes = Bundle::open(&path).ok()?.ok()?.read(VERDICT, LARGEST_VERDICT).ok()?;
+            Some((summary(&serde_json::from_slice(&bytes).ok()?)?, Some(path)))
+        };
+        Ok(Self(bundles.filter_map(read).collect()))
+    }
+
+    pub fn add(&mut self, verdict: &Verdict) {
+        self.0.extend(summary(verdict).map(|known| (known, None)));
+    }
+
+    /// Only those that resemble the report are verified, and a broken one is passed over.
+    pub fn resembling(&self, hearing: &Hearing) -> Vec<Known> {
+        let is_intact = |path: &Option<PathBuf>| {
+            path.as_ref().is_none_or(|path| require_intact(path, &VerifyOptions::default()).is_ok())
+        };
+        let alike = self.0.iter().filter(|(known, path)| hearing.resembles(known) && is_intact(path));
+        alike.take(MOST_LISTED).map(|(known, _)| known.clone()).collect()
+    }
+}

@@ -1,0 +1,158 @@
+//! `evlock triage`: reproduces reports in a sandbox, and seals a bundle for each.
+
+mod doctor;
+mod known;
+mod rerun;
+mod session;
+mod submission;
+
+use std::{
+    collections::BTreeSet,
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+pub use doctor::{Diagnosis, Doctor, doctor};
+use evlock_core::{Error, Policy, Result};
+use evlock_store::{Budgets, Proposer, Root, bundle::OriginalNames, input};
+pub use rerun::rerun;
+use session::Session;
+use submission::Submission;
+
+use crate::{EvidenceMode, OnProgress, Run, judging::in_parallel, options::default_store};
+
+/// Which sandbox to use.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct SandboxOptions {
+    /// `bubblewrap` (the default), `podman` or `docker`; the last two may add `:IMAGE`.
+    pub backend: Option<String>,
+    /// A local image, for Podman or Docker.
+    pub image: Option<String>,
+    /// The evlock binary that watches the run from inside. By default, the one on the `PATH`.
+    pub supervisor: Option<PathBuf>,
+}
+
+/// What to triage, and how.
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct TriageOptions {
+    /// A report, or a folder of them; for [`crate::bundle::rerun`], the bundle.
+    pub report: PathBuf,
+    /// A checkout, a plain folder, or a URL to clone.
+    pub repo: Option<String>,
+    /// Without one, the report's own, or else the folder as it stands.
+    pub revision: Option<String>,
+    /// A revision or a folder in which the fault should be fixed.
+    pub compare: Option<String>,
+    pub attachments: Vec<PathBuf>,
+    /// A folder of earlier bundles.
+    pub known: Option<PathBuf>,
+    /// In place of the checkout's `.evlock/recipe.yml`.
+    pub recipe: Option<PathBuf>,
+    /// In place of the checkout's `.evlock/policy.yml`.
+    pub scope: Option<PathBuf>,
+    /// A script that exits with 1 when the target's property is broken.
+    pub property: Option<PathBuf>,
+    /// Folders that hold the target's dependencies.
+    pub dependencies: Vec<PathBuf>,
+    /// Whether the recipe's fetch step runs, with the network.
+    pub allow_fetch: bool,
+    /// Of one run.
+    pub timeout: Option<Duration>,
+    pub sandbox: SandboxOptions,
+    /// For sources and builds. By default, `evlock` in the user's cache folder.
+    pub cache: Option<PathBuf>,
+    pub policy: Policy,
+    /// The bundle's folder; for a folder of reports, the one that holds their bundles.
+    pub out: Option<PathBuf>,
+    pub store: PathBuf,
+    /// With `Reference`, the target's source stays out of the bundle.
+    pub evidence: EvidenceMode,
+    pub budgets: Budgets,
+    /// Asked for a plan when the prose gives none.
+    pub proposer: Option<Proposer>,
+    pub progress: Option<OnProgress>,
+}
+
+impl TriageOptions {
+    pub fn new(report: impl Into<PathBuf>) -> Self {
+        Self {
+            report: report.into(),
+            repo: None,
+            revision: None,
+            compare: None,
+            attachments: Vec::new(),
+            known: None,
+            recipe: None,
+            scope: None,
+            property: None,
+            dependencies: Vec::new(),
+            allow_fetch: false,
+            timeout: None,
+            sandbox: SandboxOptions::default(),
+            cache: None,
+            policy: Policy::default(),
+            out: None,
+            store: default_store(),
+            evidence: EvidenceMode::default(),
+            budgets: Budgets::default(),
+            proposer: None,
+            progress: None,
+        }
+    }
+}
+
+/// What came of one report.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Triaged {
+    pub report: PathBuf,
+    /// An error if this report could not be read, or names no target.
+    pub run: Result<Run>,
+}
+
+/// Triages a report, or each one in a folder. In a folder, a report that cannot be read does not
+/// stop the rest, and each counts as known to those after it.
+pub fn triage(options: &TriageOptions) -> Result<Vec<Triaged>> {
+    in_parallel(|| {
+        let mut session = Session::start(options)?;
+        if !options.report.is_dir() {
+            let run = session.submit(&options.report, options.out.as_deref())?;
+            return Ok(vec![Triaged { report: options.report.clone(), run: Ok(run) }]);
+        }
+        let (mut names, mut done) = (OriginalNames::default(), Vec::new());
+        for (name, report) in reports_in(&options.report)? {
+            let stem = name.rsplit_once('.').map_or(name.as_str(), |(stem, _)| stem).replace('/', "-");
+            let out = options
+                .out
+                .as_ref()
+                .map(|out| out.join(names.path_for(&stem).trim_start_matches("original/")));
+            match session.submit(&report, out.as_deref()) {
+                Err(error @ Error::Unfinished(_)) => return Err(error),
+                run => done.push(Triaged { report, run }),
+            }
+        }
+        Ok(done)
+    })
+}
+
+/// The reports in a folder, less the text files that are another report's input.
+fn reports_in(folder: &Path) -> Result<Vec<(String, PathBuf)>> {
+    let is_report = |path: &str| {
+        [".md", ".markdown", ".txt", ".eml"].iter().any(|end| path.to_lowercase().ends_with(end))
+    };
+    let found = input::resolve(&Root::new(folder, "folder")?, folder, is_report);
+    let found = found.map_err(|cause| Error::Input(format!("{}: {cause}", folder.display())))?;
+    let mut inputs = BTreeSet::new();
+    for path in found.iter().map(|input| folder.join(&input.name)) {
+        if let Ok((_, report)) = Submission::read_report(&path) {
+            let named = report.files_beside().into_iter().map(|(name, _)| path.with_file_name(name));
+            inputs.extend(
+                named.filter(|input| *input != path && input.extension().is_some_and(|end| end == "txt")),
+            );
+        }
+    }
+    let paths = found.into_iter().map(|input| (input.name.clone(), folder.join(input.name)));
+    Ok(paths.filter(|(_, path)| !inputs.contains(path)).collect())
+}

@@ -1,0 +1,176 @@
+//! A report with all that comes with it, and the maintainer's own files.
+
+use std::path::{Path, PathBuf};
+
+use evlock_core::{Error, Result};
+use evlock_store::{
+    Refusal, Root, describe,
+    input::{read_at_most, read_settings},
+    is_plain_relative,
+};
+use evlock_triage::{
+    LARGEST_ATTACHMENT, LARGEST_REPORT, Plan, Report,
+    lab::{Recipe, Source},
+};
+
+use super::TriageOptions;
+
+const RECIPE: &str = ".evlock/recipe.yml";
+const POLICY: &str = ".evlock/policy.yml";
+const HINTS: [&str; 3] = ["SECURITY.md", ".github/SECURITY.md", "docs/SECURITY.md"];
+const LARGEST_OWN_FILE: u64 = 4 << 20;
+const MOST_ATTACHED: u64 = 256 << 20;
+
+/// A file's name as the user knows it, and its bytes.
+#[derive(Debug, Clone)]
+pub(super) struct Named(pub String, pub Vec<u8>);
+
+/// The maintainer's files.
+#[derive(Default)]
+pub(super) struct House {
+    pub recipe: Option<Named>,
+    pub policy: Option<Named>,
+    pub hints: Option<Named>,
+    pub property: Option<Named>,
+    /// Folders that the recipe names.
+    pub dependencies: Vec<PathBuf>,
+}
+
+pub(super) struct Submission {
+    pub report: Named,
+    pub attachments: Vec<Named>,
+    pub refused: Vec<String>,
+    /// A plan that was drafted earlier, under its model's name.
+    pub draft: Option<Named>,
+    pub house: House,
+    pub target: Option<Source>,
+    pub compare: Option<Source>,
+    pub target_from_report: bool,
+}
+
+fn name_of(path: &Path) -> String {
+    path.file_name().unwrap_or_default().to_string_lossy().into()
+}
+
+fn read_named(path: &Path, limit: u64) -> Result<Named> {
+    let opened = match path.metadata() {
+        Ok(metadata) if !metadata.is_file() => Err("it is not a regular file".into()),
+        _ => std::fs::File::open(path).map_err(|error| describe(&error)),
+    };
+    let bytes = opened.and_then(|file| read_at_most(file, limit));
+    Ok(Named(name_of(path), bytes.map_err(|cause| Error::Input(format!("{}: {cause}", path.display())))?))
+}
+
+pub(super) fn folder_of(report: &Path) -> &Path {
+    report.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
+
+impl Submission {
+    pub fn read_report(path: &Path) -> Result<(Named, Report)> {
+        let file = read_named(path, LARGEST_REPORT)?;
+        let report = Report::read(&file.0, &file.1, None)
+            .map_err(|cause| Error::Input(format!("{}: {cause}", path.display())))?;
+        Ok((file, report))
+    }
+
+    /// Adds the files that were given, and those beside the report that it names.
+    pub fn attach(&mut self, path: &Path, report: &Report, given: &[PathBuf]) -> Result<()> {
+        let wanted = report.files_beside();
+        for path in given {
+            let Named(name, bytes) = read_named(path, LARGEST_ATTACHMENT)?;
+            let declared = wanted
+                .iter()
+                .find(|(wanted, declared)| *declared && wanted.rsplit('/').next() == Some(&name));
+            self.attachments.push(Named(declared.map_or(name, |(wanted, _)| wanted.clone()), bytes));
+        }
+        let beside = Root::new(folder_of(path), "the report's folder")?;
+        for (name, is_declared) in wanted {
+            let in_target = || {
+                self.target
+                    .as_ref()
+                    .is_some_and(|target| target.folder.join(&name).symlink_metadata().is_ok())
+            };
+            if self.attachments.iter().any(|attached| attached.0 == name)
+                || !is_declared && (name == self.report.0 || in_target())
+            {
+                continue;
+            }
+            // A report that is saved in a home folder must not be able to name the keys there.
+            let is_reachable = is_plain_relative(&name) && !name.split('/').any(|part| part.starts_with('.'));
+            let opened = if is_reachable { beside.open(&name) } else { Err(Refusal::Leaves) };
+            match opened.map(|file| read_at_most(file, LARGEST_ATTACHMENT)) {
+                Ok(Ok(bytes)) => self.attachments.push(Named(name, bytes)),
+                Ok(Err(cause)) => self.refused.push(format!("the input {name} was not read: {cause}")),
+                Err(Refusal::Missing) => {}
+                Err(_) if !is_declared => {}
+                Err(Refusal::Leaves) => self
+                    .refused
+                    .push(format!("the input {name} is hidden, or lies outside the report's folder")),
+                Err(refusal) => self.refused.push(format!("the input {name} {refusal}")),
+            }
+            if self.attachments.iter().map(|attached| attached.1.len() as u64).sum::<u64>() > MOST_ATTACHED {
+                return Err(Error::Input(format!("{}: its files pass the limit of 256 MiB", path.display())));
+            }
+        }
+        Ok(())
+    }
+}
+
+impl House {
+    /// From the flags, and else from the working tree of `checkout`; never from the ref under test.
+    pub fn read(options: &TriageOptions, checkout: Option<&Path>, report: &Report) -> Result<Self> {
+        let root = checkout.map(|checkout| Root::new(checkout, "repository")).transpose()?;
+        let own = |path: &str| match root.as_ref().map(|root| root.open(path)) {
+            None | Some(Err(Refusal::Missing)) => Ok(None),
+            Some(opened) => (opened
+                .map_err(|refusal| format!("it {refusal}"))
+                .and_then(|file| read_at_most(file, LARGEST_OWN_FILE)))
+            .map(|bytes| Some(Named(path.into(), bytes)))
+            .map_err(|cause| Error::Input(format!("{path}: {cause}"))),
+        };
+        let given = |path: &Option<PathBuf>| {
+            path.as_deref().map(|path| Ok(Named(name_of(path), read_settings(path)?))).transpose()
+        };
+        let or_own = |flag, path| given(flag)?.map_or_else(|| own(path), |file| Ok(Some(file)));
+        let mut house = Self {
+            recipe: or_own(&options.recipe, RECIPE)?,
+            policy: or_own(&options.scope, POLICY)?,
+            ..Self::default()
+        };
+        if house.policy.is_none() {
+            house.hints = HINTS.iter().find_map(|path| own(path).ok().flatten());
+        }
+        let recipe = house.recipe()?;
+        house.property = given(&options.property)?;
+        if let (None, Some(name)) = (&house.property, Plan::property_wanted(report)) {
+            let only = || recipe.properties.values().next().filter(|_| recipe.properties.len() == 1);
+            if let Some(script) = recipe.properties.get(name).or_else(only) {
+                let file = is_plain_relative(script).then(|| own(script).ok().flatten()).flatten();
+                house.property = Some(file.unwrap_or(Named("property.sh".into(), script.clone().into())));
+            }
+        }
+        let base = options.recipe.as_deref().map(folder_of).or(checkout).unwrap_or(Path::new("."));
+        for folder in &recipe.dependencies {
+            let is_inside = base
+                .join(folder)
+                .canonicalize()
+                .ok()
+                .zip(base.canonicalize().ok())
+                .is_none_or(|(folder, base)| folder.starts_with(base));
+            if !is_inside && options.recipe.is_none() {
+                return Err(Error::Input(format!(
+                    "{RECIPE} names {folder}, outside the checkout; only --deps or --recipe can show that to the sandbox"
+                )));
+            }
+            house.dependencies.push(base.join(folder));
+        }
+        Ok(house)
+    }
+
+    pub fn recipe(&self) -> Result<Recipe> {
+        let parse = |Named(name, bytes): &Named| {
+            Recipe::parse(bytes).map_err(|cause| Error::Input(format!("{name}: {cause}")))
+        };
+        self.recipe.as_ref().map_or(Ok(Recipe::default()), parse)
+    }
+}
