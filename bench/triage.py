@@ -49,7 +49,9 @@ def install(registry: str, name: str, version: str, scratch: Path) -> tuple[Path
         run(["cargo", "init", "--lib", "--name", "holder", "--vcs", "none"], folder)
         run(["cargo", "add", f"{name}@={version}"], folder)
         run(["cargo", "vendor"], folder)
-        dependencies = folder / "vendor"
+        target = Path(shutil.move(folder / "vendor" / name, scratch / f"{name}-{version}-source"))
+        run(["cargo", "vendor", folder / "dependencies"], target)
+        return target, folder / "dependencies"
     return Path(shutil.move(dependencies / name, folder / "target")), dependencies
 
 

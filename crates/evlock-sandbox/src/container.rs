@@ -69,7 +69,7 @@ pub(crate) fn prepare(sandbox: &Sandbox, launch: Launch<'_>) -> io::Result<Prepa
     for (name, resource) in [("nofile", Resource::Nofile), ("nproc", Resource::Nproc)] {
         command.arg(format!(
             "--ulimit={name}={0}:{0}",
-            getrlimit(resource).maximum.unwrap_or(u64::MAX).min(65_536)
+            getrlimit(resource).maximum.unwrap_or(u64::MAX).min(16_384)
         ));
     }
     command.args((launch.job.purpose != Purpose::Fetch).then_some("--network=none"));

@@ -125,7 +125,7 @@ fn podman_conforms_and_sees_a_crash_in_an_imported_image() {
     let subject = Subject::new("", "--sandbox podman --image evlock-test");
     let programs = "bash cat env grep head rm sleep tail";
     let import = format!(
-        "mkdir -p root/bin root/usr root/etc root/tmp; for name in {programs}; do path=$(PATH=/usr/bin:/bin which $name); cp $path root/bin;
+        "mkdir -p root/bin root/usr root/etc; mkdir -m 1777 root/tmp; for name in {programs}; do path=$(PATH=/usr/bin:/bin which $name); cp $path root/bin;
             ldd $path | grep -o '/[^ ]*' | xargs cp --parents -t root; done; ln -s bash root/bin/sh
         printf '[storage]\\ndriver = \"vfs\"\\ngraphroot = \"%s/store\"\\nrootless_storage_path = \"%s/store\"\\nrunroot = \"%s/run\"\\n' $PWD $PWD $PWD >storage.conf
         export CONTAINERS_STORAGE_CONF=$PWD/storage.conf HOME=$PWD/home
