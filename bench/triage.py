@@ -50,14 +50,17 @@ def install(registry: str, name: str, version: str, scratch: Path) -> tuple[Path
         run(["cargo", "add", f"{name}@={version}"], folder)
         run(["cargo", "vendor"], folder)
         target = Path(shutil.move(folder / "vendor" / name, scratch / f"{name}-{version}-source"))
-        run(["cargo", "vendor", folder / "dependencies"], target)
-        return target, folder / "dependencies"
+        # Both versions are built with the one folder.
+        run(["cargo", "vendor", "--no-delete", "--versioned-dirs", scratch / "crates"], target)
+        return target, scratch / "crates"
     return Path(shutil.move(dependencies / name, folder / "target")), dependencies
 
 
 def triage(report: str, arguments: Command, scratch: Path) -> str:
     bundle = Path(tempfile.mkdtemp(dir=scratch))
-    command: Command = [evlock(), "triage", REPORTS / f"{report}.md", *arguments, "--timeout", "5s"]
+    command: Command = [evlock(), "triage", REPORTS / f"{report}.md", *arguments]
+    if report == "zipp":  # It waits for an endless loop.
+        command = [*command, "--timeout", "5s"]
     verdict: Any = json.loads(run([*command, "--out", bundle, "--format", "json"], scratch))
     run([evlock(), "bundle", "verify", bundle], scratch)
     if verdict["verdict"] == "INCONCLUSIVE":

@@ -1,5 +1,6 @@
 use std::{
     borrow::Cow,
+    io::{self, Read, Seek, SeekFrom},
     ops::{ControlFlow, Range},
     sync::OnceLock,
 };
@@ -184,6 +185,11 @@ impl Evidence {
         Ok(())
     }
 
+    /// Its bytes as an unbuffered stream.
+    pub fn reader(&self) -> impl Read + Seek + Send + '_ {
+        Stream { evidence: self, offset: 0 }
+    }
+
     pub fn encoding(&self) -> Result<Encoding> {
         cached(&self.encoding, || Ok(Encoding::detect(&self.read(0..8 << 10)?))).copied()
     }
@@ -259,6 +265,33 @@ impl Evidence {
     pub fn lines(&self, lines: LineRange) -> Result<Option<Range<u64>>> {
         let range = self.line_start(lines.first)?..self.line_start(lines.last.saturating_add(1))?;
         Ok((!range.is_empty()).then_some(range))
+    }
+}
+
+struct Stream<'a> {
+    evidence: &'a Evidence,
+    offset: u64,
+}
+
+impl Read for Stream<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let wanted = self.offset..self.offset.saturating_add(buffer.len() as u64);
+        let bytes = self.evidence.read(wanted).map_err(io::Error::other)?;
+        buffer[..bytes.len()].copy_from_slice(&bytes);
+        self.offset += bytes.len() as u64;
+        Ok(bytes.len())
+    }
+}
+
+impl Seek for Stream<'_> {
+    fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
+        let offset = match to {
+            SeekFrom::Start(offset) => Some(offset),
+            SeekFrom::End(by) => self.evidence.size().checked_add_signed(by),
+            SeekFrom::Current(by) => self.offset.checked_add_signed(by),
+        };
+        self.offset = offset.ok_or(io::ErrorKind::InvalidInput)?;
+        Ok(self.offset)
     }
 }
 

@@ -1,0 +1,186 @@
+//! One shape for a record of any artifact. A reader says what a record is; it never says what it proves.
+
+use std::ops::Range;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+/// Declares an enum whose variants have one spelling, in rules, the index and every output.
+macro_rules! vocabulary {
+    ($(#[$about:meta])* $name:ident { $($(#[$doc:meta])* $variant:ident = $word:literal,)* }) => {
+        $(#[$about])*
+        #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+        pub enum $name { $($(#[$doc])* #[serde(rename = $word)] $variant,)* }
+
+        impl $name {
+            pub const ALL: &[Self] = &[$(Self::$variant),*];
+
+            pub fn as_str(self) -> &'static str {
+                match self { $(Self::$variant => $word,)* }
+            }
+
+            pub fn named(word: &str) -> Option<Self> {
+                Self::ALL.iter().copied().find(|known| known.as_str() == word)
+            }
+        }
+    };
+}
+
+vocabulary! {
+    /// What a record is. Each kind's words for [`Field::Outcome`] stand here; a record that does not
+    /// say has no outcome.
+    Kind {
+        /// `auth_failed` or `auth_passed`, by the receiving server's own header alone.
+        Mail = "mail",
+        /// One attachment, with the outcome, sender, recipient, subject and message id of its mail.
+        Attachment = "attachment",
+        /// `malicious`, `suspicious`, `clean`, `not_found` or `known_file`.
+        Reputation = "reputation",
+        /// `top_level`, `subframe`, `redirect` or `synced`.
+        Visit = "visit",
+        /// `complete`, `started` or `interrupted`.
+        Download = "download",
+        /// A file was created or written, as in Sysmon 11.
+        FileCreated = "file_created",
+        /// Sysmon 15. The path is the file's, and the target is the stream's name.
+        FileStream = "file_stream",
+        Amcache = "amcache",
+        Shimcache = "shimcache",
+        /// A file was opened in a viewer, previewed or loaded as a library.
+        FileOpened = "file_opened",
+        /// Sysmon 1, Security 4688, auditd `execve`. `failed` if the call failed.
+        ProcessStart = "process_start",
+        ProcessEnd = "process_end",
+        /// One record for each time of running that the file holds.
+        Prefetch = "prefetch",
+        /// A row of a process listing. Its time is the process's start, if that is given.
+        Process = "process",
+        /// `answered` or `failed`. The addresses in the answer are its `ip` values.
+        Dns = "dns",
+        /// `established`, `attempted`, `rejected`, `blocked` or `listening`.
+        Connection = "connection",
+        /// A request that a proxy or a sensor saw: `succeeded`, `failed` or `blocked`.
+        Request = "request",
+        /// A file that a sensor saw on the wire: `sent` by the client, `received` by it, or `partial`.
+        Transfer = "transfer",
+        /// System 7045 and Security 4697. The path is the program, and the target is the service.
+        ServiceInstalled = "service_installed",
+        /// Security 4698. The path is the program, and the target is the task.
+        TaskCreated = "task_created",
+        /// Sysmon 13: `run_key` if the key starts programs. The target is the key, and the path is the
+        /// program that the value names, not the one that wrote it.
+        RegistrySet = "registry_set",
+        /// Sysmon 21: `created` or `deleted`.
+        WmiBinding = "wmi_binding",
+        /// `accepted` or `failed`. The user is who logged on, and the ip is where from.
+        Logon = "logon",
+        /// A statement that logging of the kind in `target` was on, from its time to `until`.
+        Coverage = "coverage",
+        /// A log was cleared, logging stopped or was set up anew, or events were dropped.
+        LogGap = "log_gap",
+        Other = "other",
+    }
+}
+
+vocabulary! {
+    /// What a record can say. Only `url`, `domain`, `ip` and `recipient` may be repeated.
+    Field {
+        /// The machine that the record is about, as it names it.
+        Host = "host",
+        User = "user",
+        /// The whole path of the file or program that the record is about.
+        Path = "path",
+        /// Its file name. Set whenever `path` is.
+        Name = "name",
+        /// Present if the tool cuts names, and this one is long enough to have been cut.
+        NameCut = "name_cut",
+        /// Hashes are in lower case, and of that same file.
+        Sha256 = "sha256",
+        Sha1 = "sha1",
+        Md5 = "md5",
+        /// Process ids are decimal.
+        Pid = "pid",
+        Guid = "guid",
+        ParentPath = "parent_path",
+        ParentName = "parent_name",
+        ParentPid = "parent_pid",
+        ParentGuid = "parent_guid",
+        CommandLine = "command_line",
+        /// The side that began a connection, request or query.
+        SourceIp = "source_ip",
+        SourcePort = "source_port",
+        /// The other side.
+        Ip = "ip",
+        Port = "port",
+        Protocol = "protocol",
+        /// In lower case, with no final dot. Set whenever `url` is.
+        Domain = "domain",
+        Url = "url",
+        Referrer = "referrer",
+        /// Payload bytes from the side that began.
+        BytesOut = "bytes_out",
+        /// The sensor's id of the connection.
+        Flow = "flow",
+        Outcome = "outcome",
+        /// Bare addresses.
+        Sender = "sender",
+        Recipient = "recipient",
+        Subject = "subject",
+        MessageId = "message_id",
+        Target = "target",
+        /// When a process ended or a coverage stops, in RFC 3339 and UTC.
+        Until = "until",
+        Provider = "provider",
+        Channel = "channel",
+        EventId = "event_id",
+        /// The source's own id for the record: an `evidence_id` column or an `Evidence-ID` header.
+        Alias = "alias",
+        /// Present if a value was redacted; it names which. A redacted value is left out.
+        Redacted = "redacted",
+        /// The source's own words for the outcome, or the rest of a record of no known kind.
+        Detail = "detail",
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Time {
+    /// A time with no zone is held as if it were UTC.
+    pub at: Timestamp,
+    pub has_zone: bool,
+    /// What happened then, such as `received` or `last run`.
+    pub meaning: &'static str,
+}
+
+/// Where a record lies: enough to read it again without reading the rest, where the format allows.
+#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Position {
+    /// Its file within an archive. That of a `.gz` is the empty name.
+    pub member: Option<String>,
+    /// Its bytes as stored, in the file or the unpacked member; all of them if it has none of its own.
+    pub bytes: Range<u64>,
+    /// Tells apart the records that begin at the same byte. It depends on the file's bytes alone.
+    pub item: u64,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Record {
+    pub kind: Kind,
+    pub position: Position,
+    /// Names it for a person where a byte range does not, such as `visits row 7` or `EventRecordID 90`.
+    pub locator: Option<String>,
+    pub time: Option<Time>,
+    /// No value is empty.
+    pub fields: Vec<(Field, String)>,
+    /// The source's own names and values, flat, as Sigma rules expect them; only with `Options::keep_raw`.
+    pub raw: Option<serde_json::Map<String, serde_json::Value>>,
+}
+
+impl Record {
+    pub fn get(&self, field: Field) -> Option<&str> {
+        self.all(field).next()
+    }
+
+    pub fn all(&self, field: Field) -> impl Iterator<Item = &str> {
+        self.fields.iter().filter(move |(name, _)| *name == field).map(|(_, value)| value.as_str())
+    }
+}
