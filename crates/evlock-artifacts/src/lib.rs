@@ -1,26 +1,30 @@
 //! Readers for forensic artifacts. Each turns the bytes of one piece of evidence into records, and
 //! can read one record again from where it lies.
 
+mod archive;
+mod dialect;
+mod fields;
+mod flat;
+mod format;
+mod mail;
+mod options;
+mod output;
 mod record;
+mod shelf;
+mod table;
+mod text;
+mod time;
+mod windows;
 
 use std::sync::Arc;
 
 use evlock_core::{Evidence, Result};
+pub use options::Options;
 pub use record::{Field, Kind, Position, Record, Time};
 use serde::{Deserialize, Serialize};
+pub use shelf::Shelf;
 
-/// What the records depend on, beside the bytes.
-#[derive(Debug, Clone, Default)]
-pub struct Options {
-    pub keep_raw: bool,
-}
-
-impl Options {
-    /// `mapping` is the content of a file that names unusual columns; `timezone` is an IANA name or an offset.
-    pub fn new(_mapping: Option<&[u8]>, _timezone: Option<&str>) -> Result<Self, String> {
-        Ok(Self::default())
-    }
-}
+use crate::{format::Part, output::Output, time::Clock};
 
 /// What came of reading one file, or one member of an archive.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -46,25 +50,34 @@ pub struct Source {
 
 /// Gives each record of `source` to `sink`, in a fixed order. Damage is told in the readings; an error
 /// is the sink's own, or a failure to read the bytes.
-pub fn read(_source: &Source, _options: &Options, _sink: &mut dyn FnMut(Record) -> Result<()>) -> Result<Vec<Reading>> {
-    Ok(Vec::new())
-}
-
-/// Reads single records again from their sources' bytes, from any thread.
-pub struct Shelf {}
-
-impl Shelf {
-    pub fn new(_options: Options) -> Self {
-        Self {}
-    }
-
-    /// Exactly the record that [`read`] gave for this position, if there is one.
-    pub fn record(&self, _source: &Source, _position: &Position) -> Result<Option<Record>> {
-        Ok(None)
-    }
+pub fn read(
+    source: &Source,
+    options: &Options,
+    sink: &mut dyn FnMut(Record) -> Result<()>,
+) -> Result<Vec<Reading>> {
+    let mut readings = Vec::new();
+    archive::walk(source, None, &mut |unit| {
+        let mut out = Output::new(unit.member, options, sink);
+        if let Some(damage) = unit.damage {
+            out.lose(1, damage);
+        }
+        let mut name = None;
+        if let Some(content) = unit.content {
+            match format::recognise(&content.evidence, options)? {
+                Ok(format) => {
+                    format.read(&content, &Part::all(&content), &mut out)?;
+                    name = Some(format.name());
+                }
+                Err(reason) => out.note(reason),
+            }
+        }
+        readings.push(out.finish(name.as_deref()));
+        Ok(())
+    })?;
+    Ok(readings)
 }
 
 /// A time as people write it, with `options`' zone if it has none.
-pub fn parse_time(_text: &str, _options: &Options) -> Option<Time> {
-    None
+pub fn parse_time(text: &str, options: &Options) -> Option<Time> {
+    Clock { zone: options.zone.as_ref(), order: options.mapping.date_order }.read(text, "stated").ok()
 }

@@ -1,6 +1,6 @@
 //! One shape for a record of any artifact. A reader says what a record is; it never says what it proves.
 
-use std::ops::Range;
+use std::{cmp::Ordering, ops::Range};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -152,7 +152,7 @@ pub struct Time {
 }
 
 /// Where a record lies: enough to read it again without reading the rest, where the format allows.
-#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
 pub struct Position {
     /// Its file within an archive. That of a `.gz` is the empty name.
     pub member: Option<String>,
@@ -160,6 +160,19 @@ pub struct Position {
     pub bytes: Range<u64>,
     /// Tells apart the records that begin at the same byte. It depends on the file's bytes alone.
     pub item: u64,
+}
+
+impl Ord for Position {
+    fn cmp(&self, other: &Self) -> Ordering {
+        let place = |position: &Self| (position.bytes.start, position.item, position.bytes.end);
+        (&self.member, place(self)).cmp(&(&other.member, place(other)))
+    }
+}
+
+impl PartialOrd for Position {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
 }
 
 #[derive(Debug, Clone, PartialEq)]

@@ -1,0 +1,207 @@
+//! Names and values in the order written, whatever syntax they came in.
+
+use std::{borrow::Cow, fmt};
+
+use serde::de::{DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
+use serde_json::{Map, Value};
+
+use crate::{Field, Record};
+
+#[derive(Clone)]
+pub(crate) struct Entry<'a> {
+    pub name: Cow<'a, str>,
+    pub value: Cow<'a, str>,
+    /// A number or a truth value in JSON.
+    pub is_literal: bool,
+}
+
+/// Nested names are joined by dots, and the items of a list repeat its name.
+#[derive(Default)]
+pub(crate) struct Flat<'a>(pub Vec<Entry<'a>>);
+
+impl<'a> Flat<'a> {
+    pub fn from_json(text: &'a str) -> Option<Self> {
+        let mut reader = serde_json::Deserializer::from_str(text);
+        let flat = Self::from_reader(&mut reader)?;
+        reader.end().ok().map(|()| flat)
+    }
+
+    pub fn from_reader(reader: impl Deserializer<'a>) -> Option<Self> {
+        let mut flat = Self(Vec::with_capacity(32));
+        reader.deserialize_map(Filler { flat: &mut flat, name: Cow::Borrowed("") }).ok().map(|()| flat)
+    }
+
+    /// The `name=value` pairs of a line. A quoted value may hold spaces, and pairs of its own.
+    pub fn from_pairs(line: &'a str) -> Self {
+        let (mut flat, mut rest) = (Self::default(), line);
+        while let Some(at) = rest.find(['=', '"']) {
+            let (before, after) = (&rest[..at], &rest[at + 1..]);
+            if rest[at..].starts_with('"') {
+                rest = until_quote(after, '"').1;
+                continue;
+            }
+            let value;
+            (value, rest) = match after.chars().next() {
+                Some(quote @ ('"' | '\'')) => until_quote(&after[1..], quote),
+                _ => {
+                    let (value, rest) = after.split_once([' ', '\t', '\u{1d}']).unwrap_or((after, ""));
+                    (value.trim_end_matches([',', ';']), rest)
+                }
+            };
+            flat.push(before.rsplit([' ', '\t', ',', ';', '|', '\u{1d}']).next().unwrap_or(before), value);
+        }
+        flat
+    }
+
+    pub fn push(&mut self, name: impl Into<Cow<'a, str>>, value: impl Into<Cow<'a, str>>) {
+        self.0.push(Entry { name: name.into(), value: value.into(), is_literal: false });
+    }
+
+    /// Shippers write a name's dots as underscores, so a dot in `name` matches both.
+    pub fn all<'s>(&'s self, name: &str) -> impl Iterator<Item = &'s str> {
+        let is_same = |(held, wanted): (u8, u8)| held == wanted || held == b'_' && wanted == b'.';
+        self.0
+            .iter()
+            .filter(move |entry| {
+                entry.name.len() == name.len() && entry.name.bytes().zip(name.bytes()).all(is_same)
+            })
+            .map(|entry| &*entry.value)
+    }
+
+    pub fn get(&self, name: &str) -> Option<&str> {
+        self.all(name).find(|value| !value.is_empty())
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.all(name).next().is_some()
+    }
+
+    pub fn first(&self, names: &[&str]) -> Option<&str> {
+        names.iter().find_map(|name| self.get(name))
+    }
+
+    pub fn number(&self, name: &str) -> Option<u64> {
+        self.get(name)?.parse().ok()
+    }
+
+    pub fn truth(&self, name: &str) -> Option<bool> {
+        match self.get(name)? {
+            "T" | "true" | "True" => Some(true),
+            "F" | "false" | "False" => Some(false),
+            _ => None,
+        }
+    }
+
+    pub fn fill(&self, record: &mut Record, fields: &[(Field, &str)]) {
+        for (field, name) in fields {
+            record.set(*field, self.get(name));
+        }
+    }
+
+    /// The values in a line, for a record of no known kind.
+    pub fn summary(&self) -> String {
+        let mut text = String::new();
+        for entry in self.0.iter().filter(|entry| !entry.value.is_empty()) {
+            text.extend([&*entry.name, "=", &evlock_core::text::shortened(&entry.value, 200), " "]);
+            if text.len() > 1000 {
+                break;
+            }
+        }
+        text
+    }
+
+    pub fn to_raw(&self) -> Map<String, Value> {
+        let mut raw = Map::new();
+        for Entry { name, value, is_literal } in &self.0 {
+            let literal = is_literal.then(|| value.parse().ok()).flatten();
+            let value = literal.unwrap_or_else(|| Value::from(&**value));
+            match raw.get_mut(&**name) {
+                Some(Value::Array(items)) => items.push(value),
+                Some(first) => *first = Value::Array(vec![first.take(), value]),
+                None => drop(raw.insert(name.to_string(), value)),
+            }
+        }
+        raw
+    }
+}
+
+/// The text up to a closing quote, and the rest. A backslash escapes a quote that a space does not follow.
+fn until_quote(text: &str, quote: char) -> (&str, &str) {
+    let closes = |at: &usize| !text[..*at].ends_with('\\') || !text[at + 1..].contains(quote);
+    let end = text.match_indices(quote).map(|(at, _)| at).find(closes);
+    end.map_or((text, ""), |end| (&text[..end], &text[end + 1..]))
+}
+
+struct Filler<'f, 'a> {
+    flat: &'f mut Flat<'a>,
+    name: Cow<'a, str>,
+}
+
+impl<'a> Filler<'_, 'a> {
+    fn add<E>(self, value: impl Into<Cow<'a, str>>, is_literal: bool) -> Result<(), E> {
+        self.flat.0.push(Entry { name: self.name, value: value.into(), is_literal });
+        Ok(())
+    }
+}
+
+#[derive(serde::Deserialize)]
+struct Name<'a>(#[serde(borrow)] Cow<'a, str>);
+
+impl<'a> DeserializeSeed<'a> for Filler<'_, 'a> {
+    type Value = ();
+
+    fn deserialize<D: Deserializer<'a>>(self, reader: D) -> Result<(), D::Error> {
+        reader.deserialize_any(self)
+    }
+}
+
+impl<'a> Visitor<'a> for Filler<'_, 'a> {
+    type Value = ();
+
+    fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str("JSON")
+    }
+
+    fn visit_borrowed_str<E>(self, value: &'a str) -> Result<(), E> {
+        self.add(value, false)
+    }
+
+    fn visit_str<E>(self, value: &str) -> Result<(), E> {
+        self.add(value.to_owned(), false)
+    }
+
+    fn visit_bool<E>(self, value: bool) -> Result<(), E> {
+        self.add(if value { "true" } else { "false" }, true)
+    }
+
+    fn visit_u64<E>(self, value: u64) -> Result<(), E> {
+        self.add(value.to_string(), true)
+    }
+
+    fn visit_i64<E>(self, value: i64) -> Result<(), E> {
+        self.add(value.to_string(), true)
+    }
+
+    fn visit_f64<E>(self, value: f64) -> Result<(), E> {
+        self.add(value.to_string(), true)
+    }
+
+    fn visit_unit<E>(self) -> Result<(), E> {
+        Ok(())
+    }
+
+    fn visit_seq<A: SeqAccess<'a>>(self, mut items: A) -> Result<(), A::Error> {
+        while items.next_element_seed(Filler { flat: self.flat, name: self.name.clone() })?.is_some() {}
+        Ok(())
+    }
+
+    fn visit_map<A: MapAccess<'a>>(self, mut entries: A) -> Result<(), A::Error> {
+        while let Some(Name(key)) = entries.next_key()? {
+            // A name is copied for each value below it, so a long one could exhaust the memory.
+            let key = if key.len() + self.name.len() > 512 { Cow::Borrowed("…") } else { key };
+            let name = if self.name.is_empty() { key } else { [&*self.name, &key].join(".").into() };
+            entries.next_value_seed(Filler { flat: self.flat, name })?;
+        }
+        Ok(())
+    }
+}

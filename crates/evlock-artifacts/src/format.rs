@@ -1,0 +1,85 @@
+//! Tells a file's format from its content.
+
+use std::ops::Range;
+
+use evlock_core::{Evidence, Result, text::Encoding};
+
+use crate::{
+    Options, Source,
+    mail::Mail,
+    output::Output,
+    table::{csv::Csv, pairs::Pairs},
+    text::Head,
+    windows::evtx::Evtx,
+};
+
+/// What to read of a file.
+pub(crate) struct Part {
+    pub bytes: Range<u64>,
+    /// Set when one record is read again.
+    pub item: Option<u64>,
+}
+
+impl Part {
+    pub fn all(source: &Source) -> Self {
+        Self { bytes: source.evidence.whole(), item: None }
+    }
+}
+
+pub(crate) trait Format: Send + Sync {
+    fn name(&self) -> String;
+
+    /// Whether reading only a record's own bytes gives that record.
+    fn is_seekable(&self) -> bool {
+        true
+    }
+
+    fn read(&self, source: &Source, part: &Part, out: &mut Output) -> Result<()>;
+}
+
+fn boxed(format: impl Format + 'static) -> Box<dyn Format> {
+    Box::new(format)
+}
+
+/// The format, or why the file is skipped.
+pub(crate) fn recognise(
+    evidence: &Evidence,
+    options: &Options,
+) -> Result<Result<Box<dyn Format>, &'static str>> {
+    let magic = evidence.read(0..4104)?;
+    let has = |offset: usize, mark: &[u8]| magic.get(offset..).is_some_and(|rest| rest.starts_with(mark));
+    Ok(match () {
+        () if magic.is_empty() => Err("it is empty"),
+        () if has(0, b"ElfFile\0") || has(4096, b"ElfChnk\0") => Ok(boxed(Evtx)),
+        //BINARY
+        () if has(0, b"\x37\x7f\x06") => Err("it is a write-ahead log, which is read with its database"),
+        () if has(0, b"regf") => Err("it is a registry hive; export Amcache or Shimcache from it as CSV"),
+        () if has(0, b"\xd0\xcf\x11\xe0") => Err("it is an Office or Outlook file; save it as .eml or CSV"),
+        () if has(257, b"ustar") => Err("it is a tar archive; unpack it first"),
+        () if has(0, b"\xff\xfe\0\0") || has(0, b"\0\0\xfe\xff") => Err("it is UTF-32; save it as UTF-8"),
+        () => recognise_text(evidence, options)?.ok_or(match evidence.encoding()? {
+            Encoding::Binary => "its first bytes are of no known binary format",
+            _ => {
+                "its first lines are of no known format; if it is a table, name its columns in a mapping file"
+            }
+        }),
+    })
+}
+
+fn recognise_text(evidence: &Evidence, options: &Options) -> Result<Option<Box<dyn Format>>> {
+    let head = Head::of(evidence)?;
+    // A log with a run of zeroes in it looks binary, so the formats with a firm mark are tried anyway.
+    let marked = Mail::recognise(&head).map(boxed)
+        //MARKED
+        ;
+    if marked.is_some() || head.storage.encoding == Encoding::Binary {
+        return Ok(marked);
+    }
+    let loose = Pairs::recognise(&head, options).map(boxed)
+        //LOOSE
+        ;
+    match loose {
+        Some(format) => Ok(Some(format)),
+        None => Ok(Csv::recognise(evidence, &head, options)?.map(boxed)),
+    }
+}

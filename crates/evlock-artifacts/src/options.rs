@@ -1,0 +1,73 @@
+//! What the user says about a case's artifacts: the zone of their clocks, and unusual columns.
+
+use std::collections::BTreeMap;
+
+use jiff::tz::TimeZone;
+use serde::Deserialize;
+
+use crate::{
+    Kind,
+    table::{columns, words},
+    text::squashed,
+    time::{self, DateOrder},
+};
+
+/// What the records depend on, beside the bytes.
+#[derive(Debug, Clone, Default)]
+pub struct Options {
+    pub keep_raw: bool,
+    pub(crate) zone: Option<TimeZone>,
+    pub(crate) mapping: Mapping,
+}
+
+impl Options {
+    /// `mapping` is the content of a file that names unusual columns; `timezone` is an IANA name or an offset.
+    pub fn new(mapping: Option<&[u8]>, timezone: Option<&str>) -> Result<Self, String> {
+        let zone = timezone.map(|name| {
+            time::zone(name).ok_or_else(|| {
+                format!(
+                    "`{name}` is no time zone; give a name such as Europe/Berlin, or an offset such as +02:00"
+                )
+            })
+        });
+        let mapping = mapping.map(Mapping::new).transpose()?.unwrap_or_default();
+        Ok(Self { keep_raw: false, zone: zone.transpose()?, mapping })
+    }
+}
+
+/// Its keys are squashed, so that case and punctuation do not matter.
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Mapping {
+    pub columns: BTreeMap<String, String>,
+    pub words: BTreeMap<String, String>,
+    /// The kind of any table that has this column.
+    pub kinds: BTreeMap<String, Kind>,
+    pub date_order: Option<DateOrder>,
+}
+
+impl Mapping {
+    fn new(bytes: &[u8]) -> Result<Self, String> {
+        let given: Self = evlock_core::data::settings(bytes)?;
+        let is_column = |name: &str| name == "ignore" || columns::named(name).is_some();
+        if let Some((from, to)) = given.columns.iter().find(|(_, to)| !is_column(&squashed(to))) {
+            return Err(format!(
+                "columns: `{from}` is mapped to `{to}`, which is no known column, such as time, host, file, process or status"
+            ));
+        }
+        if let Some((from, to)) = given.words.iter().find(|(_, to)| !words::is_known(&squashed(to))) {
+            return Err(format!(
+                "words: `{from}` is mapped to `{to}`, which is no known kind or outcome, such as process_start or blocked"
+            ));
+        }
+        let squash = |names: BTreeMap<String, String>| {
+            names.iter().map(|(from, to)| (squashed(from), squashed(to))).collect()
+        };
+        Ok(Self {
+            columns: squash(given.columns),
+            words: squash(given.words),
+            kinds: given.kinds.iter().map(|(column, kind)| (squashed(column), *kind)).collect(),
+            date_order: given.date_order,
+        })
+    }
+}

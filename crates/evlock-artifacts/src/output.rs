@@ -1,0 +1,145 @@
+//! Where a reader puts its records, and its account of what it could not read.
+
+use std::{
+    ops::Range,
+    panic::{AssertUnwindSafe, catch_unwind},
+};
+
+use evlock_core::{Result, text::shortened};
+
+use crate::{
+    Options, Position, Reading, Record, Time,
+    flat::Flat,
+    time::{Clock, Unread},
+};
+
+const MOST_NOTES: usize = 24;
+
+/// Runs a library's parser, which may panic on damaged bytes.
+pub(crate) fn guarded<T>(parse: impl FnOnce() -> T) -> Option<T> {
+    catch_unwind(AssertUnwindSafe(parse)).ok()
+}
+
+/// Input text, short enough for a note.
+pub(crate) fn quoted(text: &str) -> String {
+    format!("`{}`", evlock_core::text::shown(&shortened(text, 48)))
+}
+
+#[derive(Clone, Copy)]
+enum Place {
+    File,
+    Line(u64),
+    Byte(u64),
+}
+
+struct Note {
+    reason: String,
+    first: Place,
+    times: u64,
+}
+
+pub(crate) struct Output<'a> {
+    pub options: &'a Options,
+    /// The bytes of the records that come next.
+    pub bytes: Range<u64>,
+    sink: &'a mut dyn FnMut(Record) -> Result<()>,
+    reading: Reading,
+    place: Place,
+    notes: Vec<Note>,
+    unlisted: u64,
+}
+
+impl<'a> Output<'a> {
+    pub fn new(
+        member: Option<String>,
+        options: &'a Options,
+        sink: &'a mut dyn FnMut(Record) -> Result<()>,
+    ) -> Self {
+        let reading = Reading { member, ..Reading::default() };
+        Self { options, bytes: 0..0, sink, reading, place: Place::File, notes: Vec::new(), unlisted: 0 }
+    }
+
+    pub fn emit(&mut self, mut record: Record, item: u64) -> Result<()> {
+        record.position = Position { member: self.reading.member.clone(), bytes: self.bytes.clone(), item };
+        self.reading.records += 1;
+        (self.sink)(record)
+    }
+
+    pub fn emit_with(&mut self, mut record: Record, item: u64, raw: &Flat) -> Result<()> {
+        record.raw = self.options.keep_raw.then(|| raw.to_raw());
+        self.emit(record, item)
+    }
+
+    pub fn imported_from(&mut self, tool: &str) {
+        self.reading.imported_from.get_or_insert_with(|| tool.into());
+    }
+
+    pub fn at_line(&mut self, number: u64) {
+        self.place = Place::Line(number);
+    }
+
+    pub fn at_byte(&mut self, offset: u64) {
+        self.place = Place::Byte(offset);
+    }
+
+    pub fn at_file(&mut self) {
+        self.place = Place::File;
+    }
+
+    pub fn note(&mut self, reason: impl AsRef<str>) {
+        self.add_note(reason.as_ref(), MOST_NOTES);
+    }
+
+    /// Losses have room of their own, so that other notes cannot crowd them out.
+    pub fn lose(&mut self, records: u64, reason: impl AsRef<str>) {
+        self.reading.lost += records;
+        self.add_note(reason.as_ref(), 2 * MOST_NOTES);
+    }
+
+    fn add_note(&mut self, reason: &str, room: usize) {
+        if let Some(note) = self.notes.iter_mut().find(|note| note.reason == reason) {
+            note.times += 1;
+        } else if self.notes.len() < room {
+            self.notes.push(Note { reason: reason.into(), first: self.place, times: 1 });
+        } else {
+            self.unlisted += 1;
+        }
+    }
+
+    pub fn clock(&self) -> Clock<'a> {
+        Clock { zone: self.options.zone.as_ref(), order: self.options.mapping.date_order }
+    }
+
+    /// Reads a time, and notes why if it cannot.
+    pub fn time(&mut self, clock: Clock, text: Option<&str>, meaning: &'static str) -> Option<Time> {
+        let text = text.map(str::trim).filter(|text| !crate::fields::is_blank(text) && *text != "0")?;
+        let time = clock.read(text, meaning);
+        match time {
+            Ok(Time { has_zone: true, .. }) => {}
+            Ok(_) if clock.zone.is_some() => self.note("a change of clocks repeats or skips this time, so it has no zone"),
+            Ok(_) => self.note("a time has no zone; give --timezone"),
+            Err(Unread::Ambiguous) => self.note(
+                "a date may have its day or its month first, so it is left out; set date_order in the mapping file",
+            ),
+            Err(Unread::Unknown) => self.note("a time cannot be read, and is left out"),
+        }
+        time.ok()
+    }
+
+    pub fn finish(mut self, format: Option<&str>) -> Reading {
+        self.reading.format = format.map(Into::into);
+        for Note { reason, first, times } in self.notes {
+            let more = if times > 1 { format!(" and {} more", times - 1) } else { String::new() };
+            self.reading.notes.push(match first {
+                Place::File if times > 1 => format!("{reason} ({times} times)"),
+                Place::File => reason,
+                Place::Line(number) => format!("line {number}{more}: {reason}"),
+                Place::Byte(offset) => format!("byte {offset}{more}: {reason}"),
+            });
+        }
+        if self.unlisted > 0 {
+            self.reading.notes.push(format!("{} more notes are not listed", self.unlisted));
+        }
+        self.reading
+    }
+}

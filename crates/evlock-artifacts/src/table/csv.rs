@@ -1,0 +1,205 @@
+//! Delimited text.
+
+use std::borrow::Cow;
+
+use evlock_core::{Evidence, Result};
+
+use super::{Layout, Rows};
+use crate::{
+    Options, Source,
+    dialect::Dialect,
+    flat::Flat,
+    format::{Format, Part},
+    output::Output,
+    text::{Head, LONGEST_LINE, Lines, Storage},
+    time,
+};
+
+const SEPARATORS: [u8; 4] = [b',', b';', b'\t', b'|'];
+/// How far down the header may lie.
+const TITLE_LINES: usize = 30;
+const MOST_LINES_IN_ROW: usize = 500;
+
+pub(crate) struct Csv {
+    storage: Storage,
+    separator: u8,
+    names: Vec<String>,
+    /// Where the first row may begin, and its line.
+    body: (u64, u64),
+    layout: Layout,
+    /// Set if the columns are a tool's own, which another reader knows.
+    dialect: Option<Dialect>,
+}
+
+#[derive(PartialEq)]
+enum Flaw {
+    OpenQuote,
+    StrayQuote,
+}
+
+fn split(line: &str, separator: u8) -> Result<Vec<Cow<'_, str>>, Flaw> {
+    let (mut cells, mut rest) = (Vec::with_capacity(16), line);
+    loop {
+        if let Some(inside) = rest.trim_start_matches(' ').strip_prefix('"') {
+            let (mut end, mut has_quotes) = (0, false);
+            loop {
+                end += inside[end..].find('"').ok_or(Flaw::OpenQuote)?;
+                if !inside[end + 1..].starts_with('"') {
+                    break;
+                }
+                (end, has_quotes) = (end + 2, true);
+            }
+            let (cell, after) = (&inside[..end], inside[end + 1..].trim_start_matches(' '));
+            if after.bytes().next().is_none_or(|next| next == separator) {
+                cells.push(if has_quotes { cell.replace("\"\"", "\"").into() } else { cell.into() });
+                let Some(after) = after.get(1..) else { return Ok(cells) };
+                rest = after;
+                continue;
+            }
+            // A command line may begin with a quoted path in a cell that is not itself quoted.
+            if cell.contains([char::from(separator), '\n']) {
+                return Err(Flaw::StrayQuote);
+            }
+        }
+        let end = rest.bytes().position(|byte| byte == separator);
+        cells.push(rest[..end.unwrap_or(rest.len())].into());
+        let Some(end) = end else { return Ok(cells) };
+        rest = &rest[end + 1..];
+    }
+}
+
+fn named<'a>(names: &'a [String], cells: &'a [Cow<str>]) -> Flat<'a> {
+    let mut flat = Flat::default();
+    names.iter().zip(cells).for_each(|(name, cell)| flat.push(name, &**cell));
+    flat
+}
+
+impl Csv {
+    /// The header is the line, of the first few, that has the most known names.
+    pub fn recognise(evidence: &Evidence, head: &Head, options: &Options) -> Result<Option<Self>> {
+        let mut ignore = |_| Ok(());
+        let mut out = Output::new(None, options, &mut ignore);
+        let mut lines = Lines::new(evidence, head.storage, 0..head.text.len() as u64 * 2 + 4)?;
+        let (mut best, mut most) = (None, 1);
+        for _ in 0..TITLE_LINES {
+            let Some(line) = lines.next(&mut out)? else { break };
+            let text = line.text.into_owned();
+            let body = (lines.mark().offset, lines.mark().number);
+            for separator in SEPARATORS {
+                let Ok(cells) = split(&text, separator) else { continue };
+                let mut names: Vec<String> = cells.iter().map(|name| name.trim().into()).collect();
+                while names.last().is_some_and(String::is_empty) {
+                    names.pop();
+                }
+                let layout = Layout::new(names.iter().map(String::as_str), &options.mapping);
+                let dialect = Dialect::of(&named(&names, &cells));
+                let known = if dialect.is_some() { names.len() } else { layout.known_columns() };
+                // Prose and code have commas too, but their pieces are longer than names.
+                if known > most && names.iter().all(|name| name.len() <= 64) && known * 12 >= names.len() {
+                    most = known;
+                    best = Some(Self { storage: head.storage, separator, names, body, layout, dialect });
+                }
+            }
+        }
+        Ok(best.map(|csv| csv.with_date_order(head)))
+    }
+
+    /// One date such as 13/02 settles the order of all, unless another gainsays it.
+    fn with_date_order(mut self, head: &Head) -> Self {
+        let rows = head
+            .lines()
+            .filter(|line| line.contains(['/', '-']))
+            .filter_map(|line| split(line, self.separator).ok());
+        let mut shown = Vec::new();
+        for cells in rows.filter(|cells| cells.len() >= self.names.len()) {
+            let dates = self.layout.date_columns().map(|index| &cells[index]);
+            shown.extend(
+                dates
+                    .filter(|date| date.as_bytes().get(4) != Some(&b'-'))
+                    .filter_map(|date| time::order_shown(date)),
+            );
+        }
+        shown.dedup();
+        if let [order] = shown[..] {
+            self.layout.order.get_or_insert(order);
+        }
+        self
+    }
+
+    fn fits(&self, cells: &[Cow<str>]) -> bool {
+        cells.get(self.names.len()..).is_some_and(|extra| extra.iter().all(|cell| cell.trim().is_empty()))
+    }
+
+    fn row(&self, cells: &[Cow<str>], rows: &mut Rows, out: &mut Output) -> Result<()> {
+        let is_header =
+            cells.iter().zip(&self.names).all(|(cell, name)| cell.trim_matches([' ', '\u{feff}']) == name);
+        if is_header
+            || cells.iter().all(|cell| cell.trim().is_empty())
+            || cells.len() == 1 && cells[0].starts_with('#')
+        {
+            return Ok(());
+        }
+        if !self.fits(cells) {
+            out.lose(1, format!("a row has {} cells where the header has {}", cells.len(), self.names.len()));
+            return Ok(());
+        }
+        if let Some(dialect) = self.dialect {
+            return dialect.read(&named(&self.names, cells), 0, out);
+        }
+        let mut record = rows.record(cells, out);
+        record.raw = out.options.keep_raw.then(|| named(&self.names, cells).to_raw());
+        out.emit(record, 0)
+    }
+
+    /// Reads on to the closing quote. If that makes no row, only the first line is lost.
+    fn long_row(&self, mut text: String, lines: &mut Lines, rows: &mut Rows, out: &mut Output) -> Result<()> {
+        let second = lines.mark();
+        for _ in 1..MOST_LINES_IN_ROW {
+            let Some(line) = lines.next(out)?.filter(|_| text.len() < LONGEST_LINE) else { break };
+            text.extend(["\n", &line.text]);
+            out.bytes.end = line.bytes.end;
+            if line.text.contains('"') {
+                match split(&text, self.separator) {
+                    Ok(cells) if self.fits(&cells) => return self.row(&cells, rows, out),
+                    Err(Flaw::OpenQuote) => {}
+                    _ => break,
+                }
+            }
+        }
+        lines.rewind(second);
+        out.at_line(second.number - 1);
+        out.lose(1, "a quote is never closed");
+        Ok(())
+    }
+}
+
+impl Format for Csv {
+    fn name(&self) -> String {
+        format!("{} CSV", self.dialect.map_or(self.layout.format, Dialect::name))
+    }
+
+    fn read(&self, source: &Source, part: &Part, out: &mut Output) -> Result<()> {
+        let (offset, number) = self.body;
+        let mut lines =
+            Lines::new(&source.evidence, self.storage, part.bytes.start.max(offset)..part.bytes.end)?;
+        lines.rewind(crate::text::Mark { number, ..lines.mark() });
+        let mut rows = Rows::new(self.layout.clone());
+        if self.dialect.is_none() && self.layout.kind == crate::Kind::Other {
+            out.note(
+                "the columns do not say what the rows are, so only a row that names its event has a kind",
+            );
+        }
+        while let Some(line) = lines.next(out)? {
+            out.bytes = line.bytes.clone();
+            match split(&line.text, self.separator) {
+                Ok(cells) => self.row(&cells, &mut rows, out)?,
+                Err(Flaw::StrayQuote) => out.lose(1, "a quote closes in the middle of a cell"),
+                Err(Flaw::OpenQuote) => {
+                    let text = line.text.to_string();
+                    self.long_row(text, &mut lines, &mut rows, out)?;
+                }
+            }
+        }
+        Ok(())
+    }
+}

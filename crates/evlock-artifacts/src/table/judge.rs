@@ -1,0 +1,111 @@
+//! Decides a row's kind and outcome from the words in it.
+
+use super::{
+    columns::Column,
+    words::{self, Ranked},
+};
+use crate::{
+    Kind,
+    options::Mapping,
+    output::quoted,
+    text::{among, squashed},
+};
+
+/// One cell that says what happened.
+pub(super) struct Said<'a> {
+    pub column: Column,
+    /// The column's squashed name.
+    pub name: &'a str,
+    pub text: &'a str,
+}
+
+#[derive(Clone)]
+pub(super) struct Judgement {
+    pub kind: Kind,
+    pub outcome: Option<&'static str>,
+    pub doubt: Option<String>,
+}
+
+/// Whether a record of this kind says that something happened even with no outcome.
+fn speaks_alone(kind: Kind) -> bool {
+    use Kind::*;
+    !matches!(kind, Reputation | Visit | Download | Connection | Request | Transfer | Logon | Mail | Other)
+}
+
+/// The squashed words of a cell. A yes or a no becomes the column's name, or its denial.
+fn phrases(said: &Said, mapping: &Mapping) -> Vec<String> {
+    let whole = squashed(said.text);
+    if let Some(mapped) = mapping.words.get(&whole) {
+        return vec![mapped.clone()];
+    }
+    match said.column {
+        Column::Flag if among(&whole, "true yes y t 1") => vec![said.name.into()],
+        Column::Flag if !among(&whole, "false no n f 0") => vec![format!("{}{whole}", said.name)],
+        Column::Flag
+            if among(
+                said.name,
+                "blocked denied synced redirect isredirect subframe issubframe known knowngood",
+            ) =>
+        {
+            Vec::new()
+        }
+        Column::Flag if said.name.starts_with("succe") => vec!["failed".into()],
+        Column::Flag => vec![format!("not{}", said.name)],
+        _ => {
+            let parts = said.text.split(['|', ';', ',', '/']).map(squashed).filter(|part| !part.is_empty());
+            if words::is_known(&whole) { vec![whole] } else { parts.collect() }
+        }
+    }
+}
+
+pub(super) fn judge(table: Kind, cells: &[Said], mapping: &Mapping) -> Judgement {
+    let phrases: Vec<(&Said, String)> = cells
+        .iter()
+        .flat_map(|said| phrases(said, mapping).into_iter().map(move |word| (said, word)))
+        .collect();
+    let names_kind = |(said, word): &(&Said, String)| {
+        matches!(said.column, Column::Word | Column::LooseWord).then(|| words::event(word)).flatten()
+    };
+    let kind = phrases.iter().find_map(names_kind).map_or(table, |event| event.kind);
+    let (mut least, mut implied, mut unknown): (Option<Ranked>, _, _) = (None, None, None);
+    for (said, word) in &phrases {
+        let event = words::event(word).filter(|event| event.kind == kind);
+        implied = implied.or(event.and_then(|event| event.implied));
+        let is_aside = match said.column {
+            Column::Verdict => kind != Kind::Reputation,
+            Column::Transition | Column::VisitSource => kind != Kind::Visit,
+            Column::HttpStatus => kind != Kind::Request,
+            _ => false,
+        };
+        let may_be_unknown = said.column == Column::LooseWord
+            && matches!(kind, Kind::Reputation | Kind::Dns | Kind::Connection | Kind::Request);
+        let confirms = kind == Kind::Process && among(word, "executed executionobserved");
+        match words::outcome(kind, word).or(event.map(|event| event.said)) {
+            _ if is_aside => {}
+            Some(Some(ranked)) => least = Some(least.map_or(ranked, |held| held.min(ranked))),
+            None if !may_be_unknown && !confirms => unknown = unknown.or(Some(said)),
+            _ => {}
+        }
+    }
+    let outcome = least.map(|(_, outcome)| outcome).or(implied);
+    let Some(said) = unknown.filter(|_| kind != Kind::Other || table == Kind::Other) else {
+        return Judgement { kind, outcome, doubt: None };
+    };
+    let is_denial = outcome.is_some_and(|outcome| {
+        among(
+            outcome,
+            "blocked rejected attempted failed interrupted partial subframe redirect synced not_found",
+        )
+    });
+    if is_denial {
+        return Judgement { kind, outcome, doubt: None };
+    }
+    let kind = if speaks_alone(kind) { Kind::Other } else { kind };
+    let doubt = format!(
+        "{} in column `{}` is not understood, so the row has no {}; name it under `words` in the mapping file",
+        quoted(said.text),
+        said.name,
+        if kind == Kind::Other { "kind" } else { "outcome" }
+    );
+    Judgement { kind, outcome: None, doubt: Some(doubt) }
+}

@@ -1,0 +1,176 @@
+//! What a table is, judged by the names of its columns.
+
+use super::columns::{self, Column, Column::*};
+use crate::{
+    Field, Kind,
+    options::Mapping,
+    text::{among, squashed},
+    time::DateOrder,
+};
+
+#[derive(Clone)]
+pub(super) struct Known {
+    pub index: usize,
+    pub column: Column,
+    /// Squashed, and as the mapping file renames it.
+    pub name: String,
+    pub is_utc: bool,
+}
+
+#[derive(Clone)]
+pub(crate) struct Layout {
+    /// The preferred of like columns comes first.
+    pub(super) known: Vec<Known>,
+    /// Of a row that names no kind itself.
+    pub kind: Kind,
+    pub format: &'static str,
+    pub tool: Option<&'static str>,
+    pub order: Option<DateOrder>,
+    /// The length at which the tool cuts names.
+    pub(super) longest_name: Option<usize>,
+    pub(super) is_known_file_list: bool,
+}
+
+impl Layout {
+    pub fn new<'a>(names: impl Iterator<Item = &'a str>, mapping: &Mapping) -> Self {
+        let names: Vec<String> = names.map(squashed).collect();
+        let has = |list: &str| names.iter().any(|name| among(name, list));
+        let is_amcache = has("filekeylastwritetimestamp") && has("sha1");
+        let is_shimcache = has("cacheentryposition") && has("path");
+        let is_volatility =
+            has("treedepth offsetv offsetp") || has("imagefilename") && has("ppid") && has("threads");
+        let own = |name: &str| match name {
+            _ if is_amcache => Some(match name {
+                "filekeylastwritetimestamp" => "timeutc",
+                "fullpath" | "name" | "sha1" | "evidenceid" | "host" | "hostname" | "computername" => {
+                    return None;
+                }
+                _ => "ignore",
+            }),
+            "lastmodifiedtimeutc" if is_shimcache => Some("timeutc"),
+            "executed" if is_shimcache => Some("ignore"),
+            "owner" if is_volatility => Some("process"),
+            "createtime" | "created" if is_volatility => Some("startutc"),
+            "exittime" if is_volatility => Some("endutc"),
+            "source" if has("destination") => Some("src"),
+            "source" if has("transition visittype") => Some("visitsource"),
+            "indicator" | "ioc" if has("verdict reputation") && !has("hash sha256 sha1 md5") => Some("hash"),
+            _ => None,
+        };
+        let mut ranked: Vec<(usize, Known)> = Vec::new();
+        for (index, name) in names.iter().enumerate() {
+            let name = mapping.columns.get(name).map(String::as_str).or(own(name)).unwrap_or(name);
+            if let Some(columns::Meaning { column, rank, is_utc }) = columns::named(name) {
+                ranked.push((
+                    rank * 2 + usize::from(!is_utc),
+                    Known { index, column, name: name.into(), is_utc },
+                ));
+            }
+        }
+        ranked.sort_by_key(|(rank, _)| *rank);
+        let mut layout = Self {
+            known: ranked.into_iter().map(|(_, known)| known).collect(),
+            kind: Kind::Other,
+            format: "table",
+            tool: is_volatility.then_some("Volatility 3"),
+            order: mapping.date_order,
+            longest_name: is_volatility.then_some(if has("comm") { 15 } else { 14 }),
+            is_known_file_list: has("productcode packageid") && has("crc32"),
+        };
+        layout.kind = match names.iter().find_map(|name| mapping.kinds.get(name)) {
+            Some(kind) => *kind,
+            None if is_amcache => Kind::Amcache,
+            None if is_shimcache => Kind::Shimcache,
+            None => layout.guess_kind(),
+        };
+        if is_amcache || is_shimcache {
+            layout.tool = Some(if is_amcache { "AmcacheParser" } else { "AppCompatCacheParser" });
+        }
+        layout.format = match layout.kind {
+            Kind::Amcache => "Amcache",
+            Kind::Shimcache => "Shimcache",
+            Kind::Coverage => "coverage",
+            Kind::Reputation => "hash look-up",
+            Kind::Visit | Kind::Download => "browser timeline",
+            Kind::Process => "process list",
+            Kind::Dns | Kind::Connection | Kind::Request => "network",
+            _ => "event",
+        };
+        layout
+    }
+
+    pub fn known_columns(&self) -> usize {
+        self.known.len()
+    }
+
+    /// The columns that hold dates.
+    pub fn date_columns(&self) -> impl Iterator<Item = usize> {
+        self.known
+            .iter()
+            .filter(|known| matches!(known.column, Time | Date | Start | End))
+            .map(|known| known.index)
+    }
+
+    fn has(&self, columns: &[Column]) -> bool {
+        self.known.iter().any(|known| columns.contains(&known.column))
+    }
+
+    fn has_name(&self, names: &str) -> bool {
+        self.known.iter().any(|known| among(&known.name, names))
+    }
+
+    fn guess_kind(&self) -> Kind {
+        let has_hash = self.has(&[Hash, Plain(Field::Sha256), Plain(Field::Sha1), Plain(Field::Md5)]);
+        let has_url = self.has(&[Plain(Field::Url)]);
+        let has_peer = self.has(&[Destination, Plain(Field::Domain), Query]);
+        let has_file = self.has(&[File, Item]);
+        let has_pid = self.has(&[Plain(Field::Pid)]);
+        let has_lineage = self.has(&[Plain(Field::CommandLine), Plain(Field::ParentPid), Parent]);
+        let is_process = has_pid && (self.has(&[Program]) || self.has_name("name") || has_lineage)
+            || self.has(&[Program]) && has_lineage;
+        let is_judged = self.has(&[Verdict, Detections]) || self.has_name("malicious found known knowngood");
+        let is_about_host = self.has(&[Program, Plain(Field::Pid), Plain(Field::Host)]);
+        if has_hash
+            && !is_process
+            && (is_judged && !self.has(&[VisitSign, Transition]) || self.is_known_file_list)
+        {
+            Kind::Reputation
+        } else if has_url && self.has(&[Transition, VisitSign, VisitSource])
+            || has_url && self.has_name("visittime")
+        {
+            Kind::Visit
+        } else if has_url
+            && (self.has(&[DownloadSign]) && has_file
+                || self.has(&[File]) && !self.has(&[RequestSign, Source]))
+        {
+            Kind::Download
+        } else if (has_url || has_peer) && self.has(&[RequestSign, HttpStatus])
+            || has_url && self.has(&[Source, Destination])
+        {
+            Kind::Request
+        } else if self.has(&[Query, Answer]) && !self.has(&[Plain(Field::Port)])
+            || self.has_name("qname rcode")
+        {
+            Kind::Dns
+        } else if self.has(&[Destination])
+            && (!is_process || self.has(&[Plain(Field::Port)]) || !self.has_name("ip ipaddress"))
+            || has_peer && !is_process && self.has(&[Plain(Field::Port), Source, Plain(Field::BytesOut)])
+        {
+            Kind::Connection
+        } else if is_process {
+            Kind::Process
+        } else if has_hash && self.has(&[Word]) && !is_about_host {
+            Kind::Reputation
+        } else if self.has(&[Start])
+            && self.has(&[End])
+            && self.has_name("kind logtype")
+            && !has_file
+            && !has_url
+            && !has_peer
+        {
+            Kind::Coverage
+        } else {
+            Kind::Other
+        }
+    }
+}

@@ -1,0 +1,309 @@
+//! Turns the cells of a row into a record.
+
+use std::borrow::Cow;
+
+use rustc_hash::FxHashMap;
+
+use super::{
+    columns::{Column, Column::*},
+    judge::{Judgement, Said, judge},
+    layout::{Known, Layout},
+    words,
+};
+use crate::{
+    Field, Kind, Record,
+    fields::{file_name, host_and_port, is_blank, is_redacted, program_of},
+    output::Output,
+    text::squashed,
+    time::{self, Clock},
+};
+
+const MOST_REMEMBERED: usize = 4096;
+/// One or two engines flag many harmless files.
+const ENGINES_FOR_MALICIOUS: u64 = 3;
+const HASHES: [Field; 3] = [Field::Sha256, Field::Sha1, Field::Md5];
+
+pub(crate) fn verdict_of(detections: u64) -> &'static str {
+    match detections {
+        0 => "clean",
+        ENGINES_FOR_MALICIOUS.. => "malicious",
+        _ => "suspicious",
+    }
+}
+
+/// Reads the rows of one table.
+pub(crate) struct Rows {
+    pub layout: Layout,
+    /// A table uses few phrases, many times each.
+    judged: FxHashMap<String, Judgement>,
+    key: String,
+}
+
+struct Row<'a> {
+    layout: &'a Layout,
+    cells: &'a [Cow<'a, str>],
+}
+
+impl Rows {
+    pub fn new(layout: Layout) -> Self {
+        Self { layout, judged: FxHashMap::default(), key: String::new() }
+    }
+
+    pub fn record(&mut self, cells: &[Cow<str>], out: &mut Output) -> Record {
+        let row = Row { layout: &self.layout, cells };
+        if let Some(tool) = self.layout.tool {
+            out.imported_from(tool);
+        }
+        if self.layout.kind == Kind::Coverage {
+            return row.coverage(out);
+        }
+        self.key.clear();
+        for (known, text) in row.words() {
+            self.key.extend([&known.name, "=", text, "\0"]);
+        }
+        let Judgement { kind, outcome, doubt } = self.judged.get(&self.key).cloned().unwrap_or_else(|| {
+            let said: Vec<Said> = row
+                .words()
+                .map(|(known, text)| Said { column: known.column, name: &known.name, text })
+                .collect();
+            let judgement = judge(self.layout.kind, &said, &out.options.mapping);
+            if self.judged.len() < MOST_REMEMBERED && self.key.len() < 256 {
+                self.judged.insert(self.key.clone(), judgement.clone());
+            }
+            judgement
+        });
+        let mut record = Record::new(kind);
+        row.fill(&mut record, out);
+        row.fill_subject(&mut record, out);
+        row.fill_times(&mut record, out);
+        match doubt {
+            Some(doubt) => out.note(doubt),
+            None => row.fill_outcome(&mut record, outcome, out),
+        }
+        let mut detail = String::new();
+        for text in row.words().map(|(_, text)| text).chain(row.first(Plain(Field::Detail))) {
+            detail.extend([if detail.is_empty() { "" } else { "; " }, text]);
+        }
+        record.set(Field::Detail, &*detail);
+        record
+    }
+}
+
+impl Row<'_> {
+    fn filled(&self) -> impl Iterator<Item = (&Known, &str)> {
+        self.matching(|_| true)
+    }
+
+    fn matching(&self, is_wanted: impl Fn(Column) -> bool) -> impl Iterator<Item = (&Known, &str)> {
+        let wanted = self.layout.known.iter().filter(move |known| is_wanted(known.column));
+        wanted
+            .filter_map(|known| Some((known, self.cells.get(known.index)?.trim())))
+            .filter(|(_, text)| !is_blank(text))
+    }
+
+    fn words(&self) -> impl Iterator<Item = (&Known, &str)> {
+        self.matching(|column| {
+            matches!(column, Word | LooseWord | Verdict | Transition | VisitSource | HttpStatus | Flag)
+        })
+    }
+
+    fn all(&self, wanted: Column) -> impl Iterator<Item = &str> {
+        self.matching(move |column| column == wanted).map(|(_, text)| text)
+    }
+
+    fn first(&self, column: Column) -> Option<&str> {
+        self.all(column).next()
+    }
+
+    fn coverage(&self, out: &mut Output) -> Record {
+        let mut record = Record::new(Kind::Coverage);
+        for field in [Field::Host, Field::Alias, Field::Detail] {
+            record.set(field, self.first(Plain(field)));
+        }
+        let word = self.first(LooseWord).unwrap_or_default();
+        let squash = squashed(word);
+        let squash = out.options.mapping.words.get(&squash).unwrap_or(&squash);
+        let named = Kind::ALL.iter().copied().find(|kind| squashed(kind.as_str()) == *squash);
+        let kind = named.or(words::event(squash).map(|event| event.kind));
+        record.set(Field::Target, kind.map_or(word, |kind| kind.as_str()));
+        self.fill_times(&mut record, out);
+        // A row that says the logging was off must not count as saying it was on.
+        let is_on = |text: &str| {
+            crate::text::among(&squashed(text), "on enabled active complete covered ok yes true")
+        };
+        if !self.all(Word).chain(self.all(Flag)).all(is_on) {
+            out.note("a row's status does not say that logging was on, so it is no statement of coverage");
+            record.kind = Kind::Other;
+        }
+        record
+    }
+
+    /// The fields that mean the same in every kind of row, and the two ends of a connection.
+    fn fill(&self, record: &mut Record, out: &mut Output) {
+        let kind = record.kind;
+        for (known, text) in self.filled() {
+            match known.column {
+                Plain(Field::Detail) => {}
+                // In a logon or a process list, `domain` is the account's.
+                Plain(Field::Domain) if matches!(kind, Kind::Logon | Kind::Process | Kind::ProcessStart) => {}
+                Plain(Field::Domain) if kind == Kind::Dns && self.first(Query).is_some() => {}
+                Plain(Field::Domain) if kind == Kind::Dns => _ = record.set(Field::Domain, text),
+                Plain(Field::Domain) => record.set_peer(text),
+                Plain(Field::Sha1) if text.len() == 44 => {
+                    _ = record.set(Field::Sha1, text.strip_prefix("0000"))
+                }
+                Plain(field) if !record.set(field, text) => {
+                    out.note(format!(
+                        "a value in column `{}` is no {}, and is left out",
+                        known.name,
+                        field.as_str()
+                    ));
+                }
+                Query => _ = record.set(Field::Domain, text),
+                Hash => record.set_hashes(text),
+                Parent if text.bytes().all(|byte| byte.is_ascii_digit()) => {
+                    _ = record.set(Field::ParentPid, text)
+                }
+                Parent => _ = record.set(Field::ParentPath, text),
+                Source if kind == Kind::Logon => _ = record.set(Field::Ip, host_and_port(text).0),
+                Source => {
+                    let (host, port) = host_and_port(text);
+                    if !record.set(Field::SourceIp, host) && self.first(Plain(Field::Host)).is_none() {
+                        record.set(Field::Host, host);
+                    }
+                    record.set(Field::SourcePort, port);
+                }
+                // A query's destination is the resolver, and a logon's is the host itself.
+                Destination if kind == Kind::Dns => {}
+                Destination
+                    if kind == Kind::Logon
+                        && !known.name.starts_with("ip")
+                        && !known.name.starts_with("remote") => {}
+                Destination => record.set_peer(text),
+                Answer if kind == Kind::Dns => {
+                    text.split([',', ';', ' ', '|']).for_each(|answer| _ = record.set(Field::Ip, answer));
+                }
+                _ => {}
+            }
+        }
+        // A proxy's `host` is the server that was asked.
+        if record
+            .get(Field::Host)
+            .is_some_and(|host| record.all(Field::Domain).any(|name| name.eq_ignore_ascii_case(host)))
+        {
+            record.remove(&[Field::Host]);
+        }
+    }
+
+    /// Chooses between the program that acts and the file that it acts on.
+    fn fill_subject(&self, record: &mut Record, out: &mut Output) {
+        let is_process =
+            matches!(record.kind, Kind::Process | Kind::ProcessStart | Kind::ProcessEnd | Kind::Prefetch);
+        let is_network =
+            matches!(record.kind, Kind::Connection | Kind::Dns | Kind::Request | Kind::Visit | Kind::Logon);
+        let order: &[Column] = match record.kind {
+            _ if is_process => &[Program, Item, File],
+            _ if is_network => &[Program],
+            Kind::Other | Kind::ServiceInstalled | Kind::TaskCreated => &[File, Item, Program],
+            _ => &[File, Item],
+        };
+        let mut has_second_file = false;
+        for text in order.iter().flat_map(|column| self.all(*column)) {
+            // A cut name gives way to the whole one that it begins.
+            let completes = |name: &str| {
+                self.layout.longest_name.is_some_and(|longest| name.len() >= longest)
+                    && file_name(text).to_lowercase().starts_with(&name.to_lowercase())
+                    || file_name(text).eq_ignore_ascii_case(&format!("{name}.exe"))
+            };
+            if !record.has(Field::Path) && record.get(Field::Name).is_some_and(completes) {
+                record.remove(&[Field::Name]);
+            }
+            let is_part = |name: &str| name.to_lowercase().starts_with(&text.to_lowercase());
+            has_second_file |=
+                !record.set(Field::Path, text) && !record.get(Field::Name).is_some_and(is_part);
+        }
+        if is_process && !record.has(Field::Name) && self.first(Program).is_none() {
+            record.set(
+                Field::Path,
+                self.first(Plain(Field::CommandLine)).filter(|_| self.has_whole_command()).map(program_of),
+            );
+        }
+        if let Some(longest) = self.layout.longest_name {
+            record.mark_cut(longest);
+        }
+        if is_network {
+            record.remove(&HASHES);
+        } else if is_process && has_second_file && HASHES.iter().any(|field| record.has(*field)) {
+            out.note("a row names a program and another file, so its hash may be of either and is left out");
+            record.remove(&HASHES);
+        }
+    }
+
+    /// Arguments alone do not begin with the program.
+    fn has_whole_command(&self) -> bool {
+        let mut commands = self.matching(|column| column == Plain(Field::CommandLine));
+        commands.next().is_some_and(|(known, _)| !known.name.starts_with("arg"))
+    }
+
+    fn fill_times(&self, record: &mut Record, out: &mut Output) {
+        let (columns, meaning) = match record.kind {
+            Kind::Process if self.first(Start).is_some() => ([Start; 3], "started"),
+            Kind::Process => ([Time, Date, Date], "listed"),
+            Kind::Coverage => ([Start; 3], "logging began"),
+            Kind::ProcessStart => ([Start, Time, Date], "started"),
+            Kind::ProcessEnd => ([End, Time, Date], "ended"),
+            Kind::Amcache => ([Time; 3], "entry written"),
+            Kind::Shimcache => ([Time; 3], "file modified"),
+            Kind::Reputation => ([Time, Date, Start], "looked up"),
+            Kind::Visit => ([Time, Start, Date], "visited"),
+            _ => ([Time, Start, Date], "recorded"),
+        };
+        record.time = columns.into_iter().find(|column| self.first(*column).is_some()).and_then(|column| {
+            if self.first(column).is_some_and(is_redacted) {
+                record.set(Field::Redacted, "time");
+            }
+            self.time(column, meaning, out)
+        });
+        if matches!(record.kind, Kind::Process | Kind::ProcessStart | Kind::Coverage)
+            && let Some(until) = self.time(End, "", out)
+        {
+            record.set(Field::Until, &*until.at.to_string());
+        }
+    }
+
+    fn time(&self, wanted: Column, meaning: &'static str, out: &mut Output) -> Option<crate::Time> {
+        let (known, text) = self.matching(|column| column == wanted).next()?;
+        let zone = self.first(Zone).map(time::zone);
+        let mut clock = if known.is_utc { Clock::utc() } else { out.clock() };
+        if let Some(zone) = zone.as_ref().filter(|_| !known.is_utc) {
+            clock.zone = zone.as_ref();
+        }
+        clock.order = self.layout.order;
+        let is_time_of_day = text.bytes().take(3).any(|byte| byte == b':');
+        match self.first(Date).filter(|_| is_time_of_day) {
+            Some(date) => out.time(clock, Some(&format!("{date} {text}")), meaning),
+            None => out.time(clock, Some(text), meaning),
+        }
+    }
+
+    fn fill_outcome(&self, record: &mut Record, said: Option<&'static str>, out: &mut Output) {
+        let detections = || self.first(Detections)?.split(['/', ' ']).next()?.parse().ok();
+        let outcome = match record.kind {
+            Kind::Reputation if self.layout.is_known_file_list => said.or(Some("known_file")),
+            Kind::Reputation => said.or(detections().map(verdict_of)),
+            Kind::Dns => said.or(record.has(Field::Ip).then_some("answered")),
+            _ => said,
+        };
+        let needs_one = matches!(
+            record.kind,
+            Kind::Reputation | Kind::Visit | Kind::Download | Kind::Connection | Kind::Request | Kind::Logon
+        );
+        if outcome.is_none() && needs_one {
+            out.note(format!(
+                "a {} row does not say how it ended, so it has no outcome",
+                record.kind.as_str()
+            ));
+        }
+        record.set(Field::Outcome, outcome);
+    }
+}

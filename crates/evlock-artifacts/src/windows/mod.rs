@@ -1,0 +1,172 @@
+//! Windows events, in one flat shape whoever wrote them down.
+
+mod events;
+pub(crate) mod evtx;
+
+use std::{borrow::Cow, sync::LazyLock};
+
+use evlock_core::Result;
+use regex::Regex;
+
+use crate::{
+    Field,
+    flat::{Entry, Flat},
+    output::Output,
+    text::pattern,
+    time::Clock,
+};
+
+const PROVIDER: &[&str] = &[
+    "System.Provider.#attributes.Name",
+    "System.Provider_attributes.Name",
+    "System.Provider.@Name",
+    "System.Provider.Name",
+    "winlog.provider_name",
+    "Provider_Name",
+    "ProviderName",
+    "provider_name",
+    "SourceName",
+    "source_name",
+    "Provider",
+    "provider",
+    "event.provider",
+];
+const ID: &[&str] = &[
+    "System.EventID",
+    "System.EventID.#text",
+    "System.EventID.Value",
+    "winlog.event_id",
+    "EventID",
+    "EventId",
+    "event_id",
+    "EventCode",
+    "Id",
+    "event.code",
+];
+const CHANNEL: &[&str] = &["System.Channel", "winlog.channel", "Channel", "channel", "LogName", "log_name"];
+const COMPUTER: &[&str] = &[
+    "System.Computer",
+    "winlog.computer_name",
+    "Computer",
+    "computer_name",
+    "ComputerName",
+    "MachineName",
+    "Hostname",
+    "computer",
+];
+const TIME: &[&str] = &[
+    "System.TimeCreated.#attributes.SystemTime",
+    "System.TimeCreated_attributes.SystemTime",
+    "System.TimeCreated.@SystemTime",
+    "System.TimeCreated.SystemTime",
+    "TimeCreated",
+    "SystemTime",
+    "EventTime",
+    "@timestamp",
+    "timestamp",
+];
+const RECORD_ID: &[&str] = &[
+    "System.EventRecordID",
+    "winlog.record_id",
+    "EventRecordID",
+    "RecordNumber",
+    "record_number",
+    "RecordId",
+];
+const DATA_PREFIXES: [&str; 4] = ["EventData.", "winlog.event_data.", "event_data.", "winlog.user_data."];
+/// The names that an event's own data must not overwrite.
+const SYSTEM_NAMES: [&str; 4] = ["EventID", "Channel", "Provider_Name", "Computer"];
+
+static XML_VALUE: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r#"<(?:Data Name=["']([^"']+)["']>([^<]*)|(Provider|TimeCreated) (?:Name|SystemTime)=["']([^"']*)|(EventID|Channel|Computer|EventRecordID)(?: [^>]*)?>([^<]*))"#,
+    )
+});
+
+fn system<'a>(flat: &'a Flat, names: &[&str]) -> Option<&'a Entry<'a>> {
+    names.iter().find_map(|name| {
+        let is_named = |entry: &&Entry| entry.name.strip_prefix("Event.").unwrap_or(&entry.name) == *name;
+        flat.0.iter().find(is_named).filter(|entry| !entry.value.is_empty())
+    })
+}
+
+pub(crate) fn is_event(flat: &Flat) -> bool {
+    let has = |names| system(flat, names).is_some();
+    // Plain `provider` and `event_id` are in analysts' own tables too.
+    let is_plain = flat.has("provider") && !has(CHANNEL) && !has(COMPUTER);
+    has(ID) && (has(PROVIDER) && !is_plain || has(&CHANNEL[..3]))
+}
+
+/// An event as Windows renders it in XML.
+pub(crate) fn from_xml(xml: &str) -> Flat<'_> {
+    let mut flat = Flat::default();
+    for found in XML_VALUE.captures_iter(xml) {
+        let mut parts = found.iter().skip(1).flatten().map(|part| part.as_str());
+        let (name, value) = (parts.next().unwrap_or_default(), parts.next().unwrap_or_default());
+        let name =
+            if found.get(1).is_some() { format!("EventData.{name}").into() } else { Cow::Borrowed(name) };
+        flat.push(name, events::unescaped(value));
+    }
+    flat
+}
+
+/// The event's own data, under the names that Sigma rules use.
+fn data<'a>(flat: &'a Flat) -> Flat<'a> {
+    let is_nested =
+        flat.0.iter().any(|entry| entry.name.starts_with("Event.") || entry.name.starts_with("System."));
+    let (mut data, mut label) = (Flat(Vec::with_capacity(flat.0.len())), None);
+    for entry in &flat.0 {
+        let path = entry.name.strip_prefix("Event.").unwrap_or(&entry.name);
+        let name = match DATA_PREFIXES.iter().find_map(|prefix| path.strip_prefix(prefix)) {
+            Some("Data.@Name" | "Data.Name" | "Data.#attributes.Name") => {
+                label = Some(&*entry.value);
+                continue;
+            }
+            Some("Data.#text") => label.take().unwrap_or("Data"),
+            Some(name) => name,
+            None if path.starts_with("UserData.") => path.splitn(3, '.').last().unwrap_or(path),
+            None if is_nested => continue,
+            None => path,
+        };
+        if !name.contains("#attributes") && !SYSTEM_NAMES.contains(&name) {
+            // Sigma rules write `Threat Name` as `ThreatName`.
+            let name = if name.contains(' ') { name.replace(' ', "").into() } else { Cow::Borrowed(name) };
+            data.0.push(Entry { name, value: Cow::Borrowed(&entry.value), is_literal: entry.is_literal });
+        }
+    }
+    data
+}
+
+pub(crate) fn read(flat: &Flat, item: u64, out: &mut Output) -> Result<()> {
+    let value = |names| system(flat, names).map(|entry| &*entry.value);
+    let (provider, id, channel, computer) = (value(PROVIDER), value(ID), value(CHANNEL), value(COMPUTER));
+    let number = id.and_then(|id| id.parse().ok());
+    let mut data = data(flat);
+    if provider.is_none() {
+        out.note("an event names no provider, so its id means nothing and it has no kind");
+    }
+    let mut record = events::record(provider.unwrap_or_default(), number.unwrap_or(u32::MAX), &data);
+    for (field, value) in [
+        (Field::Host, computer),
+        (Field::Provider, provider),
+        (Field::Channel, channel),
+        (Field::EventId, id),
+    ] {
+        record.set(field, value);
+    }
+    record.set(Field::Alias, flat.get("evidence_id"));
+    record.locator = value(RECORD_ID).map(|id| format!("EventRecordID {id}"));
+    // A shipper's `EventTime` is local, so Sysmon's own `UtcTime` is better.
+    let utc = value(&TIME[..4]).or(data.get("UtcTime").filter(|_| value(&TIME[4..6]).is_none()));
+    record.time = match utc {
+        Some(time) => out.time(Clock::utc(), Some(time), "logged"),
+        None => out.time(out.clock(), value(TIME), "logged"),
+    };
+    if out.options.keep_raw {
+        for (name, value) in SYSTEM_NAMES.into_iter().zip([id, channel, provider, computer]) {
+            let is_literal = name == "EventID" && number.is_some();
+            data.0.extend(value.map(|value| Entry { name: name.into(), value: value.into(), is_literal }));
+        }
+    }
+    out.emit_with(record, item, &data)
+}
