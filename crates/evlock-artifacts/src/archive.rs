@@ -5,13 +5,13 @@ use std::{
     sync::{Arc, Mutex, PoisonError},
 };
 
-use evlock_core::{Digest, Error, Evidence, EvidenceRecord, ReadAt, Result};
+use evlock_core::{Digest, Error, Evidence, EvidenceRecord, ReadAt, Result, text::Encoding};
 use flate2::bufread::MultiGzDecoder;
 use rustc_hash::FxHashSet;
 use tempfile::SpooledTempFile;
 use zip::ZipArchive;
 
-use crate::{Source, output::guarded};
+use crate::{Source, output::guarded, text::LONGEST_LINE};
 
 const MOST_UNPACKED: u64 = 16 << 30;
 const LARGEST_RATIO: u64 = 500;
@@ -157,14 +157,25 @@ impl Walk<'_> {
                 }
             }
         };
-        // Readers never ask for a member's name or digest.
-        let record =
-            EvidenceRecord { path: String::new(), source: String::new(), sha256: Digest::of([]), size };
-        Ok((Arc::new(Evidence::streamed(record, Box::new(Spool(Mutex::new(spool))))), damage))
+        let spool = Arc::new(Mutex::new(spool));
+        let first = |size| {
+            // Readers never ask for a member's name or digest.
+            let record =
+                EvidenceRecord { path: String::new(), source: String::new(), sha256: Digest::of([]), size };
+            Arc::new(Evidence::streamed(record, Box::new(Spool(spool.clone()))))
+        };
+        let unpacked = first(size);
+        if damage.is_none() || unpacked.encoding()? != Encoding::Utf8 {
+            return Ok((unpacked, damage));
+        }
+        // A cut line can read as a whole one with another last value.
+        let tail = size.saturating_sub(LONGEST_LINE as u64);
+        let end = memchr::memrchr(b'\n', &unpacked.read(tail..size)?).map_or(size, |at| tail + at as u64 + 1);
+        Ok((first(end), damage))
     }
 }
 
-struct Spool(Mutex<SpooledTempFile>);
+struct Spool(Arc<Mutex<SpooledTempFile>>);
 
 impl ReadAt for Spool {
     fn read_at(&self, buffer: &mut [u8], offset: u64) -> Result<()> {

@@ -2,23 +2,54 @@
 
 use evlock_core::Result;
 
-use crate::{flat::Flat, output::Output, windows};
+use crate::{
+    flat::Flat,
+    host::plaso,
+    network::{suricata, zeek},
+    output::Output,
+    virustotal, windows,
+};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Dialect {
+    Zeek,
+    Suricata,
+    Plaso,
+    VirusTotal,
     Windows,
 }
 
 impl Dialect {
     pub fn of(flat: &Flat) -> Option<Self> {
-        windows::is_event(flat).then_some(Self::Windows)
+        Some(match () {
+            () if zeek::is_entry(flat) => Self::Zeek,
+            () if suricata::is_event(flat) => Self::Suricata,
+            () if plaso::is_event(flat) => Self::Plaso,
+            () if virustotal::is_report(flat) => Self::VirusTotal,
+            () if windows::is_event(flat) => Self::Windows,
+            () => return None,
+        })
     }
 
     pub fn name(self) -> &'static str {
-        "Windows events"
+        match self {
+            Self::Zeek => "Zeek",
+            Self::Suricata => "Suricata EVE",
+            Self::Plaso => "Plaso",
+            Self::VirusTotal => "VirusTotal",
+            Self::Windows => "Windows events",
+        }
     }
 
     pub fn read(self, flat: &Flat, item: u64, out: &mut Output) -> Result<()> {
-        windows::read(flat, item, out)
+        let mut record = match self {
+            Self::Zeek => zeek::record(flat, flat.get("_path"), out),
+            Self::Suricata => suricata::record(flat, out),
+            Self::Plaso => plaso::record(flat, out),
+            Self::VirusTotal => virustotal::record(flat, out),
+            Self::Windows => windows::record(flat, out),
+        };
+        record.set(crate::Field::Alias, flat.get("evidence_id"));
+        if record.raw.is_some() { out.emit(record, item) } else { out.emit_with(record, item, flat) }
     }
 }

@@ -6,7 +6,11 @@ use evlock_core::{Evidence, Result, text::Encoding};
 
 use crate::{
     Options, Source,
+    browser::Database,
+    host::{auditd::Auditd, listing::Listing, prefetch::Prefetch, sshd::Sshd},
+    json::Json,
     mail::Mail,
+    network::{flows::Capture, sockets::Sockets, zeek::ZeekText},
     output::Output,
     table::{csv::Csv, pairs::Pairs},
     text::Head,
@@ -51,7 +55,9 @@ pub(crate) fn recognise(
     Ok(match () {
         () if magic.is_empty() => Err("it is empty"),
         () if has(0, b"ElfFile\0") || has(4096, b"ElfChnk\0") => Ok(boxed(Evtx)),
-        //BINARY
+        () if has(0, b"SQLite format 3\0") => Ok(boxed(Database)),
+        () if has(1, b"\0\0\0SCCA") || has(0, b"MAM\x04") || has(0, b"MAM\x84") => Ok(boxed(Prefetch)),
+        () if Capture::recognise(&magic) => Ok(boxed(Capture)),
         () if has(0, b"\x37\x7f\x06") => Err("it is a write-ahead log, which is read with its database"),
         () if has(0, b"regf") => Err("it is a registry hive; export Amcache or Shimcache from it as CSV"),
         () if has(0, b"\xd0\xcf\x11\xe0") => Err("it is an Office or Outlook file; save it as .eml or CSV"),
@@ -69,15 +75,20 @@ pub(crate) fn recognise(
 fn recognise_text(evidence: &Evidence, options: &Options) -> Result<Option<Box<dyn Format>>> {
     let head = Head::of(evidence)?;
     // A log with a run of zeroes in it looks binary, so the formats with a firm mark are tried anyway.
-    let marked = Mail::recognise(&head).map(boxed)
-        //MARKED
-        ;
-    if marked.is_some() || head.storage.encoding == Encoding::Binary {
+    let marked = Json::recognise(evidence, &head, options)?
+        .map(boxed)
+        .or_else(|| ZeekText::recognise(&head).map(boxed))
+        .or_else(|| Mail::recognise(&head).map(boxed))
+        .or_else(|| Auditd::recognise(&head).map(boxed));
+    let is_other_json = || head.text.trim_start().starts_with('{');
+    if marked.is_some() || head.storage.encoding == Encoding::Binary || is_other_json() {
         return Ok(marked);
     }
-    let loose = Pairs::recognise(&head, options).map(boxed)
-        //LOOSE
-        ;
+    let loose = Sockets::recognise(&head)
+        .map(boxed)
+        .or_else(|| Listing::recognise(&head).map(boxed))
+        .or_else(|| Sshd::recognise(&head).map(boxed))
+        .or_else(|| Pairs::recognise(&head, options).map(boxed));
     match loose {
         Some(format) => Ok(Some(format)),
         None => Ok(Csv::recognise(evidence, &head, options)?.map(boxed)),

@@ -2,11 +2,15 @@
 //! can read one record again from where it lies.
 
 mod archive;
+mod browser;
 mod dialect;
 mod fields;
 mod flat;
 mod format;
+mod host;
+mod json;
 mod mail;
+mod network;
 mod options;
 mod output;
 mod record;
@@ -14,6 +18,7 @@ mod shelf;
 mod table;
 mod text;
 mod time;
+mod virustotal;
 mod windows;
 
 use std::sync::Arc;

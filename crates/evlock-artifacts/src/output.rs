@@ -47,6 +47,7 @@ pub(crate) struct Output<'a> {
     place: Place,
     notes: Vec<Note>,
     unlisted: u64,
+    is_skipped: bool,
 }
 
 impl<'a> Output<'a> {
@@ -56,7 +57,16 @@ impl<'a> Output<'a> {
         sink: &'a mut dyn FnMut(Record) -> Result<()>,
     ) -> Self {
         let reading = Reading { member, ..Reading::default() };
-        Self { options, bytes: 0..0, sink, reading, place: Place::File, notes: Vec::new(), unlisted: 0 }
+        Self {
+            options,
+            bytes: 0..0,
+            sink,
+            reading,
+            place: Place::File,
+            notes: Vec::new(),
+            unlisted: 0,
+            is_skipped: false,
+        }
     }
 
     pub fn emit(&mut self, mut record: Record, item: u64) -> Result<()> {
@@ -82,8 +92,14 @@ impl<'a> Output<'a> {
         self.place = Place::Byte(offset);
     }
 
-    pub fn at_file(&mut self) {
-        self.place = Place::File;
+    /// For a file that turns out not to be of the format that its first bytes suggest.
+    pub fn skip(&mut self, reason: &str) {
+        self.is_skipped = true;
+        self.note(reason);
+    }
+
+    pub fn lost(&self) -> u64 {
+        self.reading.lost
     }
 
     pub fn note(&mut self, reason: impl AsRef<str>) {
@@ -127,7 +143,7 @@ impl<'a> Output<'a> {
     }
 
     pub fn finish(mut self, format: Option<&str>) -> Reading {
-        self.reading.format = format.map(Into::into);
+        self.reading.format = format.filter(|_| !self.is_skipped).map(Into::into);
         for Note { reason, first, times } in self.notes {
             let more = if times > 1 { format!(" and {} more", times - 1) } else { String::new() };
             self.reading.notes.push(match first {

@@ -96,8 +96,6 @@ pub(crate) struct Line<'a> {
     pub text: Cow<'a, str>,
     /// Without the line end.
     pub bytes: Range<u64>,
-    /// False for a last line with no line end, which may have been cut.
-    pub is_ended: bool,
 }
 
 /// A place to come back to.
@@ -145,14 +143,14 @@ impl<'a> Lines<'a> {
     /// The next line, whose number `out` then names in its notes.
     pub fn next(&mut self, out: &mut Output) -> Result<Option<Line<'_>>> {
         let width = self.storage.width();
-        let (range, is_ended) = loop {
+        let range = loop {
             if self.next.offset >= self.stop {
                 return Ok(None);
             }
             out.at_line(self.next.number);
-            let (range, is_ended, is_too_long) = self.advance()?;
+            let (range, is_too_long) = self.advance()?;
             if !is_too_long {
-                break (range, is_ended);
+                break range;
             }
             out.lose(1, format!("a line is longer than {} MiB", LONGEST_LINE >> 20));
         };
@@ -162,11 +160,11 @@ impl<'a> Lines<'a> {
         }
         let start = self.base + range.start as u64;
         let text = decoded(bytes, self.storage.encoding);
-        Ok(Some(Line { text, bytes: start..start + bytes.len() as u64, is_ended }))
+        Ok(Some(Line { text, bytes: start..start + bytes.len() as u64 }))
     }
 
-    /// Moves past one line. Gives its place in the buffer, whether it ends, and whether it is too long.
-    fn advance(&mut self) -> Result<(Range<usize>, bool, bool)> {
+    /// Moves past one line. Gives its place in the buffer, and whether it is too long.
+    fn advance(&mut self) -> Result<(Range<usize>, bool)> {
         let mut from = (self.next.offset - self.base) as usize;
         let (mut searched, mut is_too_long) = (from, false);
         self.next.number += 1;
@@ -176,7 +174,7 @@ impl<'a> Lines<'a> {
             if found.is_some() || filled >= self.evidence.size() {
                 let end = found.unwrap_or(self.buffer.len());
                 self.next.offset = filled.min(self.base + (end + self.storage.width()) as u64);
-                return Ok((from..end, found.is_some(), is_too_long || end - from > LONGEST_LINE));
+                return Ok((from..end, is_too_long || end - from > LONGEST_LINE));
             }
             if self.buffer.len() - from > LONGEST_LINE {
                 (from, is_too_long) = (self.buffer.len(), true);

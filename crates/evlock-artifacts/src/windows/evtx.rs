@@ -104,7 +104,10 @@ fn read_chunk(
         out.at_byte(range.start);
         out.bytes = range;
         match Flat::from_json(&json) {
-            Some(flat) => super::read(&flat, 0, out)?,
+            Some(flat) => {
+                let record = super::record(&flat, out);
+                out.emit(record, 0)?;
+            }
             None => out.lose(1, "a record is damaged"),
         }
     }

@@ -5,11 +5,10 @@ pub(crate) mod evtx;
 
 use std::{borrow::Cow, sync::LazyLock};
 
-use evlock_core::Result;
 use regex::Regex;
 
 use crate::{
-    Field,
+    Field, Record,
     flat::{Entry, Flat},
     output::Output,
     text::pattern,
@@ -137,7 +136,7 @@ fn data<'a>(flat: &'a Flat) -> Flat<'a> {
     data
 }
 
-pub(crate) fn read(flat: &Flat, item: u64, out: &mut Output) -> Result<()> {
+pub(crate) fn record(flat: &Flat, out: &mut Output) -> Record {
     let value = |names| system(flat, names).map(|entry| &*entry.value);
     let (provider, id, channel, computer) = (value(PROVIDER), value(ID), value(CHANNEL), value(COMPUTER));
     let number = id.and_then(|id| id.parse().ok());
@@ -154,7 +153,6 @@ pub(crate) fn read(flat: &Flat, item: u64, out: &mut Output) -> Result<()> {
     ] {
         record.set(field, value);
     }
-    record.set(Field::Alias, flat.get("evidence_id"));
     record.locator = value(RECORD_ID).map(|id| format!("EventRecordID {id}"));
     // A shipper's `EventTime` is local, so Sysmon's own `UtcTime` is better.
     let utc = value(&TIME[..4]).or(data.get("UtcTime").filter(|_| value(&TIME[4..6]).is_none()));
@@ -167,6 +165,7 @@ pub(crate) fn read(flat: &Flat, item: u64, out: &mut Output) -> Result<()> {
             let is_literal = name == "EventID" && number.is_some();
             data.0.extend(value.map(|value| Entry { name: name.into(), value: value.into(), is_literal }));
         }
+        record.raw = Some(data.to_raw());
     }
-    out.emit_with(record, item, &data)
+    record
 }

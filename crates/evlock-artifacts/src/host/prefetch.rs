@@ -1,0 +1,94 @@
+//! Windows Prefetch files, from XP to 11.
+
+use evlock_core::{Result, text::Encoding};
+use frnsc_prefetch::decompress::xpress_huff;
+
+use crate::{
+    Field, Kind, Record, Source,
+    fields::file_name,
+    format::{Format, Part},
+    output::{Output, guarded},
+    text::decoded,
+    time::from_filetime,
+};
+
+const LARGEST: usize = 16 << 20;
+/// The header has room for this many characters of the name.
+pub(super) const LONGEST_NAME: usize = 29;
+
+pub(crate) struct Prefetch;
+
+fn number(bytes: &[u8], at: usize) -> Option<usize> {
+    Some(u32::from_le_bytes(*bytes.get(at..)?.first_chunk()?) as usize)
+}
+
+fn unpacked(bytes: &[u8]) -> Option<Vec<u8>> {
+    if !bytes.starts_with(b"MAM") {
+        return Some(bytes.to_vec());
+    }
+    let has_checksum = bytes.get(3)? & 0x80 != 0;
+    // The library takes the capacity as the size to unpack to.
+    let size = number(bytes, 4).filter(|size| *size <= LARGEST)?;
+    let mut plain = Vec::with_capacity(size);
+    let packed = bytes.get(if has_checksum { 12 } else { 8 }..)?;
+    guarded(|| xpress_huff::decompress(packed, &mut plain).ok())??;
+    Some(plain)
+}
+
+/// One record for each time of running, and whether the list of files is whole.
+fn runs(bytes: &[u8]) -> Option<(Vec<Record>, bool)> {
+    let (first_time, times) = match number(bytes, 0).filter(|_| bytes.get(4..8) == Some(b"SCCA"))? {
+        17 => (120, 1),
+        23 => (128, 1),
+        26 | 30 | 31 => (128, 8),
+        _ => return None,
+    };
+    let name = decoded(bytes.get(16..76)?, Encoding::Utf16Le);
+    let name = name.split('\0').next().filter(|name| !name.is_empty())?;
+    let files = bytes.get(number(bytes, 100)?..).and_then(|rest| rest.get(..number(bytes, 104)?));
+    let list = decoded(files.unwrap_or_default(), Encoding::Utf16Le);
+    let mut paths: Vec<&str> = list.split('\0').filter(|path| file_name(path) == name).collect();
+    paths.dedup();
+
+    // The boot trace and the traces of single operations are of no program.
+    let is_program = name != "NTOSBOOT" && !name.starts_with("Op-");
+    let mut record = Record::new(if is_program { Kind::Prefetch } else { Kind::Other });
+    // A program may have opened another file of its own name, so only a lone path is surely its own.
+    record.set(Field::Path, if let [path] = paths[..] { path } else { name });
+    record.mark_cut(LONGEST_NAME);
+    let stamps = bytes.get(first_time..first_time + 8 * times)?.as_chunks().0.iter();
+    let mut runs = Vec::new();
+    for (slot, ticks) in (1..).zip(stamps) {
+        let time = from_filetime(
+            u64::from_le_bytes(*ticks).into(),
+            if slot == 1 { "last run" } else { "earlier run" },
+        );
+        if time.is_some() || slot == 1 {
+            runs.push(Record { time, locator: Some(format!("run {slot}")), ..record.clone() });
+        }
+    }
+    Some((runs, files.is_some()))
+}
+
+impl Format for Prefetch {
+    fn name(&self) -> String {
+        "Prefetch".into()
+    }
+
+    fn is_seekable(&self) -> bool {
+        false
+    }
+
+    fn read(&self, source: &Source, part: &Part, out: &mut Output) -> Result<()> {
+        let stored = source.evidence.read(0..LARGEST as u64)?;
+        let Some((runs, is_whole)) = unpacked(&stored).and_then(|bytes| runs(&bytes)) else {
+            out.lose(1, "the header is damaged, or of an unknown version");
+            return Ok(());
+        };
+        if !is_whole {
+            out.note("the list of files is cut, so the program's path is not known");
+        }
+        out.bytes = part.bytes.clone();
+        (0..).zip(runs).try_for_each(|(item, record)| out.emit(record, item))
+    }
+}

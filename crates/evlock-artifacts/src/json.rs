@@ -1,0 +1,253 @@
+//! JSON objects: one on each line, or set out over many, alone or in a list.
+
+use std::ops::{ControlFlow, Range};
+
+use evlock_core::{Evidence, Result};
+use serde_json::Value;
+
+use crate::{
+    Field, Kind, Options, Record, Source,
+    dialect::Dialect,
+    flat::Flat,
+    format::{Format, Part},
+    output::Output,
+    table::{Layout, Shapes},
+    text::{Head, Lines, Storage, decoded},
+};
+
+const LARGEST_OBJECT: u64 = 32 << 20;
+/// Where Volatility, osquery and VirusTotal put lists of rows.
+const LISTS: [&str; 3] = ["__children", "snapshot", "data"];
+const OBJECTS_TRIED: usize = 50;
+
+pub(crate) struct Json {
+    storage: Storage,
+    is_lines: bool,
+    name: &'static str,
+}
+
+/// Finds the outermost objects by their braces, without parsing them.
+#[derive(Default)]
+struct Splitter {
+    depth: u32,
+    start: u64,
+    /// The indent of the open object, if it begins its line.
+    indent: Option<u32>,
+    column: u32,
+    line_has_text: bool,
+    in_string: bool,
+    is_escaped: bool,
+    previous: u8,
+}
+
+impl Splitter {
+    /// Takes the character at `at`, and gives the bytes of an object that ends, whole or cut.
+    fn take(&mut self, byte: u8, at: Range<u64>) -> Option<Range<u64>> {
+        let mut ended = None;
+        match byte {
+            b'\n' | b'\r' => (self.column, self.line_has_text, self.in_string) = (0, false, false),
+            _ if self.is_escaped => self.is_escaped = false,
+            b'\\' if self.in_string => self.is_escaped = true,
+            b'"' => self.in_string = !self.in_string,
+            _ if self.in_string => {}
+            b' ' | b'\t' => self.column += u32::from(!self.line_has_text),
+            b'{' => {
+                let indent = Some(self.column).filter(|_| !self.line_has_text);
+                if self.depth > 0
+                    && indent.is_some()
+                    && indent == self.indent
+                    && !b":[".contains(&self.previous)
+                {
+                    (ended, self.depth) = (Some(self.start..at.start), 0);
+                }
+                if self.depth == 0 {
+                    (self.start, self.indent) = (at.start, indent);
+                }
+                self.depth = self.depth.saturating_add(1);
+            }
+            b'}' if self.depth > 0 => {
+                self.depth -= 1;
+                ended = (self.depth == 0).then_some(self.start..at.end);
+            }
+            _ => {}
+        }
+        if !byte.is_ascii_whitespace() {
+            (self.line_has_text, self.previous) = (true, byte);
+        }
+        ended
+    }
+}
+
+/// The rows within an object that holds lists of them; nothing if it is a row itself.
+fn rows_within(text: &str, flat: &Flat) -> Option<Vec<Value>> {
+    let is_listed = |name: &str| {
+        name.split_once('.')
+            .is_some_and(|(list, rest)| LISTS.contains(&list) && (list != "data" || rest == "type"))
+    };
+    if !flat.0.iter().any(|entry| is_listed(&entry.name)) {
+        return None;
+    }
+    let (mut rows, mut waiting) = (Vec::new(), vec![serde_json::from_str::<Value>(text).ok()?]);
+    while let Some(Value::Object(mut object)) = waiting.pop() {
+        let list = LISTS.into_iter().find(|list| object.get(*list).is_some_and(Value::is_array));
+        let Some((list, Value::Array(items))) = list.and_then(|list| Some((list, object.remove(list)?)))
+        else {
+            rows.push(object.into());
+            continue;
+        };
+        for item in items.into_iter().rev().filter(Value::is_object) {
+            let mut row = serde_json::Map::new();
+            if list == "snapshot" {
+                let shared = ["hostIdentifier", "unixTime"].into_iter();
+                row.extend(shared.filter_map(|name| Some((name.to_owned(), object.get(name)?.clone()))));
+                row.insert("columns".into(), item);
+            } else if let Value::Object(item) = item {
+                row = item;
+            }
+            waiting.push(row.into());
+        }
+        if list == "__children" {
+            rows.push(object.into());
+        }
+    }
+    Some(rows)
+}
+
+/// A row of an osquery result log, without the query's own name and counters.
+fn osquery_row<'a>(flat: &'a Flat) -> Option<Flat<'a>> {
+    flat.get("hostIdentifier")?;
+    let mut row = Flat::default();
+    for entry in &flat.0 {
+        let is_shared = matches!(&*entry.name, "hostIdentifier" | "unixTime");
+        if let Some(name) = entry.name.strip_prefix("columns.").or(is_shared.then_some(&entry.name)) {
+            row.push(name, &*entry.value);
+        }
+    }
+    Some(row)
+}
+
+fn name_of(flat: &Flat, options: &Options) -> Option<&'static str> {
+    if let Some(dialect) = Dialect::of(flat) {
+        return Some(dialect.name());
+    }
+    let row = osquery_row(flat);
+    let layout =
+        Layout::new(row.as_ref().unwrap_or(flat).0.iter().map(|entry| &*entry.name), &options.mapping);
+    let is_table =
+        layout.kind != Kind::Other || layout.known_columns() >= 3 && layout.date_columns().next().is_some();
+    is_table.then_some(layout.format)
+}
+
+/// Visits the rows of one object; false if it cannot be parsed.
+fn each_row(text: &str, mut visit: impl FnMut(&Flat, u64) -> Result<()>) -> Result<bool> {
+    let Some(flat) = Flat::from_json(text) else { return Ok(false) };
+    match rows_within(text, &flat) {
+        None => visit(&flat, 0)?,
+        Some(rows) => {
+            for (item, row) in (0..).zip(rows.iter().filter_map(Flat::from_reader)) {
+                visit(&row, item)?;
+            }
+        }
+    }
+    Ok(true)
+}
+
+impl Json {
+    pub fn recognise(evidence: &Evidence, head: &Head, options: &Options) -> Result<Option<Self>> {
+        let is_object = |line: &&str| line.starts_with('{') && Flat::from_json(line).is_some();
+        let begins = |marks: &[char]| head.text.trim_start().starts_with(marks);
+        let is_lines = head.lines().take(3).any(|line| is_object(&line)) && !begins(&['[']);
+        if !is_lines && !begins(&['{', '[']) {
+            return Ok(None);
+        }
+        let (mut json, mut name, mut tried) = (Self { storage: head.storage, is_lines, name: "" }, None, 0);
+        json.split(evidence, 0..evidence.size().min(LARGEST_OBJECT), |bytes| {
+            each_row(&decoded(&evidence.read(bytes)?, head.storage.encoding), |flat, _| {
+                name = name.or_else(|| name_of(flat, options));
+                Ok(())
+            })?;
+            tried += 1;
+            Ok(name.is_none() && tried < OBJECTS_TRIED)
+        })?;
+        Ok(name.map(|name| {
+            json.name = name;
+            json
+        }))
+    }
+
+    /// Visits the bytes of each outermost object, while `visit` gives true.
+    fn split(
+        &self,
+        evidence: &Evidence,
+        span: Range<u64>,
+        mut visit: impl FnMut(Range<u64>) -> Result<bool>,
+    ) -> Result<()> {
+        let (mut splitter, mut going_on, width) = (Splitter::default(), Ok(true), self.storage.width());
+        evidence.scan(span.clone(), 0, |offset, bytes, _| {
+            for (at, unit) in (offset..).step_by(width).zip(bytes.chunks_exact(width)) {
+                if let Some(object) = splitter.take(self.storage.narrow(unit), at..at + width as u64) {
+                    going_on = visit(object);
+                    if going_on != Ok(true) {
+                        return ControlFlow::Break(());
+                    }
+                }
+            }
+            ControlFlow::Continue(())
+        })?;
+        if going_on? && splitter.depth > 0 {
+            visit(splitter.start..span.end)?;
+        }
+        Ok(())
+    }
+}
+
+fn read_object(text: &str, shapes: &mut Shapes, out: &mut Output) -> Result<()> {
+    let is_parsed = each_row(text, |flat, item| {
+        if let Some(dialect) = Dialect::of(flat) {
+            return dialect.read(flat, item, out);
+        }
+        let row = osquery_row(flat);
+        if row.is_some() || flat.has("on_disk") {
+            out.imported_from("osquery");
+        }
+        let flat = row.as_ref().unwrap_or(flat);
+        let mut record = shapes.record(flat, out).unwrap_or_else(|| Record::new(Kind::Other));
+        if record.kind == Kind::Other {
+            record.set(Field::Detail, &*flat.summary());
+        }
+        out.emit_with(record, item, flat)
+    })?;
+    if !is_parsed {
+        out.lose(1, "a JSON object is cut or damaged");
+    }
+    Ok(())
+}
+
+impl Format for Json {
+    fn name(&self) -> String {
+        format!("{} {}", self.name, if self.is_lines { "JSON Lines" } else { "JSON" })
+    }
+
+    fn read(&self, source: &Source, part: &Part, out: &mut Output) -> Result<()> {
+        let (evidence, mut shapes) = (&source.evidence, Shapes::default());
+        if self.is_lines {
+            return Lines::new(evidence, self.storage, part.bytes.clone())?.each(out, |line, out| {
+                read_object(
+                    line.text.trim_start_matches(['\0', '\u{feff}']).trim_end_matches(','),
+                    &mut shapes,
+                    out,
+                )
+            });
+        }
+        self.split(evidence, part.bytes.clone(), |bytes| {
+            out.at_byte(bytes.start);
+            out.bytes = bytes.clone();
+            if bytes.end - bytes.start > LARGEST_OBJECT {
+                out.lose(1, format!("a JSON object is larger than {} MiB", LARGEST_OBJECT >> 20));
+            } else {
+                read_object(&decoded(&evidence.read(bytes)?, self.storage.encoding), &mut shapes, out)?;
+            }
+            Ok(true)
+        })
+    }
+}

@@ -1,0 +1,135 @@
+//! Socket listings of `netstat` and `ss`. They do not say which side began, so the local one is the source.
+
+use std::sync::LazyLock;
+
+use evlock_core::Result;
+use regex::Regex;
+
+use crate::{
+    Field, Kind, Record, Source,
+    fields::address,
+    format::{Format, Part},
+    output::Output,
+    table::words::outcome_word,
+    text::{Head, Lines, Storage, among, pattern, squashed},
+};
+
+/// Linux's `netstat` cuts an address and its port to this, and BSD's an address alone to 16.
+const LINUX_WIDTH: usize = 23;
+const BSD_WIDTH: usize = 16;
+const SERVICES: [(&str, &str); 6] = [
+    ("ssh", "22"),
+    ("smtp", "25"),
+    ("domain", "53"),
+    ("http", "80"),
+    ("https", "443"),
+    ("microsoft-ds", "445"),
+];
+
+static OWNER: LazyLock<Regex> = LazyLock::new(|| pattern(r#"\(\("([^"]+)",(?:pid=)?([0-9]+)"#));
+
+#[derive(Clone, Copy, PartialEq)]
+enum Tool {
+    Ss,
+    Windows,
+    Unix,
+}
+
+pub(crate) struct Sockets {
+    storage: Storage,
+    tool: Tool,
+}
+
+impl Sockets {
+    pub fn recognise(head: &Head) -> Option<Self> {
+        let is_header = |line: &&str| {
+            line.contains("Local Address")
+                && !line.contains([',', ';', '|'])
+                && (line.contains("Proto") || line.contains("Recv-Q"))
+        };
+        let header = head.lines().take(10).find(is_header)?;
+        let tool = match () {
+            () if header.contains("Peer Address") => Tool::Ss,
+            () if header.contains("Recv-Q") || !header.contains("State") => Tool::Unix,
+            () => Tool::Windows,
+        };
+        Some(Self { storage: head.storage, tool })
+    }
+
+    /// Names are left out, since they come from reverse look-ups and are cut.
+    fn set_end(&self, record: &mut Record, end: &str, ip: Field, port: Field) {
+        let Some(at) = end.rfind([':', '.']) else { return };
+        let (host, service) = (&end[..at], &end[at + 1..]);
+        let is_bsd = end[at..].starts_with('.');
+        let may_be_cut = self.tool == Tool::Unix
+            && if is_bsd { host.len() == BSD_WIDTH } else { end.len() == LINUX_WIDTH }
+            && host.contains(':');
+        if !may_be_cut && address(host).is_some_and(|ip| !ip.is_unspecified()) {
+            record.set(ip, host);
+        }
+        let number = SERVICES.iter().find(|(name, _)| *name == service).map_or(service, |(_, number)| number);
+        record.set(port, Some(number).filter(|number| *number != "0"));
+    }
+
+    /// Nothing for a line about no TCP or UDP socket; an error for one that is cut.
+    fn record(&self, line: &str) -> Option<Result<Record, ()>> {
+        let words: Vec<&str> = line.split_whitespace().collect();
+        let protocol_of = |word: &&str| {
+            let word = word.to_ascii_lowercase();
+            ["tcp", "udp"]
+                .into_iter()
+                .find(|name| word.strip_prefix(name).is_some_and(|rest| rest.len() <= 2))
+        };
+        let protocol = words.iter().take(3).find_map(protocol_of);
+        let is_end = |word: &&str| word.contains([':', '.']) && !word.starts_with(['/', '@']);
+        let begins_with_state = self.tool == Tool::Ss && words.len() > 4 && words[1].parse::<u64>().is_ok();
+        if protocol.is_none() && !(begins_with_state && words[3..5].iter().all(is_end)) {
+            return None;
+        }
+        let ends = words.iter().position(is_end).filter(|at| words.get(at + 1).is_some_and(is_end));
+        let Some(at) = ends else { return Some(Err(())) };
+        let mut record = Record::new(Kind::Connection);
+        record.set(Field::Protocol, protocol);
+        self.set_end(&mut record, words[at], Field::SourceIp, Field::SourcePort);
+        self.set_end(&mut record, words[at + 1], Field::Ip, Field::Port);
+        let rest = &words[at + 2..];
+        let mut states = if self.tool == Tool::Ss { &words[..at] } else { &rest[..rest.len().min(1)] }.iter();
+        let state = states.find(|word| word.len() > 3 && word.starts_with(|c: char| c.is_ascii_uppercase()));
+        record.set(Field::Detail, state.copied());
+        // A connected UDP socket has had no handshake.
+        let outcome = state.and_then(|state| outcome_word(Kind::Connection, &squashed(state)));
+        record.set(
+            Field::Outcome,
+            outcome.filter(|outcome| protocol != Some("udp") || among(outcome, "listening")),
+        );
+        let owner = match self.tool {
+            Tool::Ss => OWNER.captures(line).map(|found| found.extract().1).map(|[name, pid]| (pid, name)),
+            Tool::Unix => rest.iter().find_map(|word| word.split_once('/')).map(|(pid, _)| (pid, "")),
+            Tool::Windows => rest.last().map(|pid| (*pid, "")),
+        };
+        if let Some((pid, name)) = owner.filter(|(pid, _)| pid.parse::<u32>().is_ok_and(|pid| pid > 0)) {
+            record.set(Field::Pid, pid);
+            let titled = line.split_once(&format!(" {pid}/")).map(|(_, title)| title.trim_end());
+            record.set(Field::Name, titled.and_then(|title| title.split([' ', ':']).next()).unwrap_or(name));
+            record.mark_cut(if self.tool == Tool::Ss { 15 } else { 18 - pid.len().min(10) });
+        }
+        Some(Ok(record))
+    }
+}
+
+impl Format for Sockets {
+    fn name(&self) -> String {
+        if self.tool == Tool::Ss { "ss" } else { "netstat" }.into()
+    }
+
+    fn read(&self, source: &Source, part: &Part, out: &mut Output) -> Result<()> {
+        Lines::new(&source.evidence, self.storage, part.bytes.clone())?.each(out, |line, out| {
+            match self.record(&line.text) {
+                Some(Ok(record)) => return out.emit(record, 0),
+                Some(Err(())) => out.lose(1, "a socket's line lacks its two addresses"),
+                None => {}
+            }
+            Ok(())
+        })
+    }
+}
