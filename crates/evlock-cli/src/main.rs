@@ -2,6 +2,7 @@
 
 mod arguments;
 mod bundle;
+mod case;
 mod check;
 mod config;
 mod output;
@@ -45,6 +46,7 @@ fn run(command: Command) -> Result<Exit> {
         }
         Command::Check(arguments) => check::run(*arguments),
         Command::Triage(arguments) => triage::run(*arguments),
+        Command::Case(command) => case::run(command),
         Command::Doctor { sandbox, format } => triage::doctor(sandbox, format),
         Command::Bundle(command) => bundle::run(command),
         Command::Schema { name } => print(&evlock::schema(&name).unwrap_or_default()).map(|()| Exit::Done),

@@ -2,12 +2,17 @@
 
 use std::{
     io::{ErrorKind, Write},
+    ops::ControlFlow,
     time::Duration,
 };
 
 use anstyle::{AnsiColor, Style};
 use evlock::{Error, Result};
-use evlock_core::{credentials::masked, data, text::printable};
+use evlock_core::{
+    credentials::masked,
+    data,
+    text::{counted, printable},
+};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde::Serialize;
 
@@ -23,13 +28,42 @@ pub enum Exit {
 
 /// Writes a result. A reader that has gone away is no error, and the exit code still tells the result.
 pub fn print(text: &str) -> Result<()> {
+    is_still_read(text).map(drop)
+}
+
+fn is_still_read(text: &str) -> Result<bool> {
     let mut stdout = anstream::stdout().lock();
     match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
-        Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(Error::Unfinished(format!(
+        Ok(()) => Ok(true),
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(false),
+        Err(error) => Err(Error::Unfinished(format!(
             "cannot write to standard output: {}",
             evlock_store::describe(&error)
         ))),
-        _ => Ok(()),
+    }
+}
+
+/// A result that is too long to hold.
+#[derive(Default)]
+pub struct Stream {
+    held: String,
+    failure: Option<Error>,
+}
+
+impl Stream {
+    /// Breaks off once nobody reads.
+    pub fn write(&mut self, text: &str) -> ControlFlow<()> {
+        self.held += text;
+        if self.held.len() < 64 << 10 {
+            return ControlFlow::Continue(());
+        }
+        let written = is_still_read(&std::mem::take(&mut self.held));
+        self.failure = written.clone().err();
+        if written == Ok(true) { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+    }
+
+    pub fn finish(self, last: &str) -> Result<()> {
+        self.failure.map_or_else(|| print(&(self.held + last)), Err)
     }
 }
 
@@ -44,6 +78,15 @@ pub fn error(message: &str) {
 
 pub fn warning(message: &str) {
     report(AnsiColor::Yellow.on_default().bold(), "warning", message);
+}
+
+/// The first twenty, or `all`.
+pub fn warnings(warnings: &[String], all: bool) {
+    let (shown, rest) = warnings.split_at(if all { warnings.len() } else { warnings.len().min(20) });
+    shown.iter().for_each(|text| warning(text));
+    if !rest.is_empty() {
+        warning(&format!("{} not shown; --all lists them for a run", counted(rest.len(), "more warning")));
+    }
 }
 
 pub fn note(label: &str, message: &str) {

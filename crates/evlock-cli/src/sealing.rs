@@ -6,15 +6,13 @@ use std::{
 };
 
 use evlock::{Budgets, EvidenceMode, OnProgress, Policy, Proposer, Result, Run, Status};
-use evlock_core::text::{counted, printable};
+use evlock_core::text::printable;
 
 use crate::{
     arguments::sealing::{Evidence, ProposerArguments, RunFormat, SealArguments},
     config::Config,
     output::{self, Exit, print},
 };
-
-const MOST_WARNINGS: usize = 20;
 
 /// The flags, with the configuration and the defaults below them.
 pub struct Sealing {
@@ -92,15 +90,7 @@ impl Sealing {
     /// Says on standard error what went wrong in a run, and gives its exit code.
     pub fn warn(&self, run: &Run) -> Exit {
         let verdict = run.verdict();
-        let (shown, rest) = verdict.warnings.split_at(verdict.warnings.len().min(if self.all {
-            usize::MAX
-        } else {
-            MOST_WARNINGS
-        }));
-        shown.iter().for_each(|warning| output::warning(warning));
-        if !rest.is_empty() {
-            output::warning(&format!("{} not shown; --all lists them", counted(rest.len(), "more warning")));
-        }
+        output::warnings(&verdict.warnings, self.all);
         let unread: Vec<_> = verdict
             .inputs
             .iter()

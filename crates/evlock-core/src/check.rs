@@ -46,6 +46,8 @@ pub enum Bearing {
     Claim,
     /// Whether the means of checking were sound. A failure makes the claim `unverifiable`.
     Control,
+    /// Whether it is an action. Any result makes the claim `needs_approval`.
+    Approval,
     /// Something worth knowing, which never changes a status.
     Information,
 }

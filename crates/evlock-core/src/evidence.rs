@@ -88,6 +88,12 @@ pub struct Support {
     /// What the span shows.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub note: Option<String>,
+    /// The id of the record of a case.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub evidence_id: Option<String>,
+    /// Names the record where the bytes alone do not.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub locator: Option<String>,
 }
 
 impl Support {
@@ -217,6 +223,8 @@ impl Evidence {
             sha256: self.digest_of(range)?,
             role,
             note: None,
+            evidence_id: None,
+            locator: None,
         })
     }
 

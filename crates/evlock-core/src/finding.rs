@@ -164,3 +164,28 @@ impl AsRef<Self> for Finding {
         self
     }
 }
+
+/// Keeps ids apart across inputs: the second `F-1` becomes `F-1~2`.
+#[derive(Default)]
+pub struct UniqueIds(std::collections::HashMap<String, usize>);
+
+impl UniqueIds {
+    /// Takes an id that was assigned earlier, to a finding that is not at hand now.
+    pub fn reserve(&mut self, id: &str) {
+        let repeated = id.rsplit_once('~').filter(|(first, _)| self.0.contains_key(*first));
+        for taken in repeated.map(|(first, _)| first).into_iter().chain([id]) {
+            *self.0.entry(taken.into()).or_default() += 1;
+        }
+    }
+
+    pub fn assign(&mut self, finding: &mut Finding) {
+        loop {
+            let uses = self.0.entry(finding.id.clone()).or_default();
+            *uses += 1;
+            if *uses == 1 {
+                return;
+            }
+            finding.id = format!("{}~{uses}", finding.id);
+        }
+    }
+}

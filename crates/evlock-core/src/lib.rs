@@ -1,6 +1,7 @@
 //! Evidence, span, claim, check, status and policy. This crate does no I/O: it reads bytes only
 //! through [`Materials`], which is why replaying a bundle is just judging again.
 
+mod case;
 mod check;
 pub mod checks;
 pub mod credentials;
@@ -20,12 +21,15 @@ mod triage;
 pub mod units;
 mod verdict;
 
+pub use case::{Approval, CaseClaim, CaseStatus, Resolution};
 pub use check::{Bearing, Check, CheckResult, Context, Outcome, Rule};
 pub use digest::{Digest, Hasher};
 pub use docket::{Annex, Docket, Moment, RunShown};
 pub use error::{Error, Result};
 pub use evidence::{Evidence, EvidenceRecord, ReadAt, Role, Support};
-pub use finding::{CodeLocation, ColumnUnit, Columns, Excerpted, Finding, LineRange, Origin, Reference};
+pub use finding::{
+    CodeLocation, ColumnUnit, Columns, Excerpted, Finding, LineRange, Origin, Reference, UniqueIds,
+};
 pub use materials::{Lookup, MISSING, Materials, Place, Search};
 pub use policy::Policy;
 pub use status::{Decision, Status, decide};

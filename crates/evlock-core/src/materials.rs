@@ -16,7 +16,7 @@ pub enum Place {
     Bundle,
 }
 
-/// A question about the repository whose answer is a sorted list of paths.
+/// A question whose answer is a list of places. Those about the repository give sorted paths.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "for", rename_all = "snake_case")]
 pub enum Search {
@@ -26,6 +26,8 @@ pub enum Search {
     Module { name: String },
     /// Files with one of these extensions that have all these words, in one folder or anywhere.
     Mentions { words: Vec<String>, extensions: Vec<String>, folder: Option<String> },
+    /// What the index of a case or a corpus finds, each in its own notation.
+    Index { query: String },
 }
 
 /// The reason given for a file that is not there, as against one that may not be read.

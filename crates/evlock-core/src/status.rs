@@ -92,6 +92,9 @@ pub fn decide(results: &[CheckResult], policy: &Policy) -> Decision {
         _ => false,
     };
 
+    if let Some(action) = results.iter().find(|result| result.bearing == Bearing::Approval) {
+        return because(Status::NeedsApproval, action);
+    }
     if let Some(unsound) = with(Bearing::Control, Outcome::Failed).next() {
         return because(Status::Unverifiable, unsound);
     }

@@ -10,8 +10,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Bearing, Check, CheckResult, Digest, Finding, Lookup, Materials, Opinion, Outcome, Place, Policy, Result,
-    Role, Search, Status, Support, Trace, Triage, check::run_checks, decide,
+    Approval, Bearing, CaseClaim, Check, CheckResult, Digest, Finding, Lookup, Materials, Opinion, Outcome,
+    Place, Policy, Result, Role, Search, Status, Support, Trace, Triage, check::run_checks, decide,
 };
 
 /// The version of the bundle format.
@@ -28,6 +28,9 @@ pub struct Verdict {
     /// Present for a triage.
     #[serde(flatten)]
     pub triage: Option<Triage>,
+    /// Present for a decision on an action.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub approval: Option<Approval>,
     /// The name of the policy in force.
     pub policy: String,
     pub inputs: Vec<InputRecord>,
@@ -111,6 +114,9 @@ pub struct ClaimVerdict {
     pub trace: Option<Trace>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub opinion: Option<Opinion>,
+    /// Present for a claim in a case.
+    #[serde(flatten)]
+    pub case: Option<CaseClaim>,
 }
 
 impl ClaimVerdict {
@@ -173,6 +179,7 @@ pub fn judge<Claim: AsRef<Finding>>(
         distinct(results.iter_mut().flat_map(|result| take(&mut result.not_established)));
     match decision.status {
         Status::Supported | Status::Refuted => {}
+        Status::NeedsApproval => not_established.insert(0, "that the action is right, or was taken".into()),
         Status::Cited => {
             not_established.insert(0, "that the claim is true: its evidence is only cited".into())
         }
@@ -194,6 +201,7 @@ pub fn judge<Claim: AsRef<Finding>>(
         warnings: distinct(results.iter().flat_map(|result| result.warnings.iter().cloned())),
         trace: results.iter_mut().find_map(|result| result.trace.take()),
         opinion: finding.opinion.clone(),
+        case: None,
         checks: results,
         not_established,
         next_step: decision.next_step,

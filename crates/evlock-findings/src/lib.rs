@@ -6,5 +6,5 @@ mod formats;
 mod place;
 mod review;
 
-pub use formats::{Format, ReadError, Reading, UniqueIds, may_hold_findings, read};
+pub use formats::{Format, ReadError, Reading, may_hold_findings, read};
 pub use review::{Reviewed, read_review};

@@ -49,7 +49,13 @@ pub fn card(verdict: &Verdict, annex: &Annex) -> String {
             escaped(&claim.id),
             claim.status,
             escaped(&shortened(&shown(&claim.statement), 300)),
-            escaped(&claim.reason),
+            escaped(
+                &claim
+                    .case
+                    .iter()
+                    .flat_map(|case| case.remarks())
+                    .fold(claim.reason.clone(), |all, (name, text)| format!("{all}; {name}: {text}"))
+            ),
             spans.join("; "),
             escaped(&claim.not_established.join("; ")),
         );

@@ -42,7 +42,11 @@ impl<'a> Listing<'a> {
             self.framed("", "-->", &(shown(&span.source) + &line));
             self.last_excerpt = None;
         }
-        let Some(excerpt) = excerpt else { return };
+        let Some(excerpt) = excerpt else {
+            let locator =
+                span.locator.as_ref().map(|locator| format!(", {}", shown(locator))).unwrap_or_default();
+            return span.evidence_id.iter().for_each(|_| self.framed("", " |", &(caption(span) + &locator)));
+        };
         // A second span in the same line only adds its mark.
         let repeated = self.last_excerpt.replace(excerpt).is_some_and(|last| {
             (last.first_line, &last.text) == (excerpt.first_line, &excerpt.text) && !last.text.contains('\n')

@@ -80,8 +80,9 @@ pub fn claim(claim: &ClaimVerdict, excerpts: &Excerpts) -> String {
         trace.trigger_conditions.iter().for_each(|condition| listing.note("given that", condition));
         listing.note("effort to reproduce", &trace.effort_to_reproduce.to_string());
     }
+    claim.case.iter().flat_map(|case| case.remarks()).for_each(|(name, text)| listing.note(name, text));
     claim.opinion.iter().for_each(|opinion| listing.note("opinion", &opinion.to_string()));
-    listing.note("reported as", &provenance(claim));
+    listing.note(if claim.case.is_some() { "proposed by" } else { "reported as" }, &provenance(claim));
     claim.not_established.iter().for_each(|question| listing.note("not established", question));
     claim.next_step.iter().for_each(|step| listing.note("next", step));
     listing.lines.join("\n")

@@ -105,9 +105,9 @@ impl Listener {
         // SAFETY: it is plain integers, and the kernel wants them zero.
         let mut call: libc::seccomp_notif = unsafe { zeroed() };
         // SAFETY: the request writes one `seccomp_notif`.
-        checked(
-            unsafe { libc::ioctl(self.0.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_RECV, &raw mut call) }.into(),
-        )?;
+        let received =
+            unsafe { libc::ioctl(self.0.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_RECV, &raw mut call) };
+        checked(received.into())?;
         see(call.pid as i32, call.data.nr.into(), call.data.args);
         let flags = libc::SECCOMP_USER_NOTIF_FLAG_CONTINUE as u32;
         let mut answer = libc::seccomp_notif_resp { id: call.id, val: 0, error: 0, flags };

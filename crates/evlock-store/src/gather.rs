@@ -6,13 +6,17 @@ use std::{
     sync::{Arc, Mutex, OnceLock, PoisonError},
 };
 
-use evlock_core::{Error, Evidence, Lookup, Materials, Place, Result, Search};
+use evlock_core::{Digest, Error, Evidence, EvidenceRecord, Lookup, Materials, Place, Result, Search};
 
 use crate::{
-    Answer, Intake, Question, Recorded, Refusal, Repository, Root,
+    Answer, Intake, Meter, Question, Recorded, Refusal, Repository, Root,
     bundle::{Staging, evidence_path},
+    input::read_at_most,
     intake::unreadable,
 };
+
+/// With no bundle to copy it to, a file is held in memory.
+const LARGEST_UNSEALED: u64 = 64 << 20;
 
 /// Computes each answer once, however many threads ask.
 struct Memo<Key, Value>(Mutex<BTreeMap<Key, Arc<OnceLock<Result<Value>>>>>);
@@ -34,10 +38,15 @@ impl<Key: Ord + Clone, Value: Clone> Memo<Key, Value> {
     }
 }
 
+/// Answers [`Search::Index`].
+type Finder = Box<dyn Fn(&str) -> Result<Vec<String>> + Send + Sync>;
+
 pub struct Gatherer<'a> {
     root: Option<&'a Root>,
     repository: Option<&'a Repository>,
-    staging: &'a Staging,
+    /// Absent if nothing is to be sealed.
+    staging: Option<&'a Staging>,
+    index: OnceLock<Finder>,
     intake: Intake,
     /// Whether evidence under the root is pinned by digest and not copied.
     by_reference: bool,
@@ -52,14 +61,40 @@ impl<'a> Gatherer<'a> {
         staging: &'a Staging,
         by_reference: bool,
     ) -> Self {
-        let intake = Intake::new(staging.meter().clone());
-        Self { root, repository, staging, intake, by_reference, files: Memo::new(), searches: Memo::new() }
+        Self {
+            staging: Some(staging),
+            by_reference,
+            ..Self::unsealed(root, repository, staging.meter().clone())
+        }
+    }
+
+    /// For a look that leaves no bundle, and writes nothing.
+    pub fn unsealed(root: Option<&'a Root>, repository: Option<&'a Repository>, meter: Arc<Meter>) -> Self {
+        let (intake, index, files, searches) =
+            (Intake::new(meter), OnceLock::new(), Memo::new(), Memo::new());
+        Self { root, repository, staging: None, index, intake, by_reference: true, files, searches }
+    }
+
+    /// An index is made from files that were gathered, and so comes later.
+    pub fn use_index(&self, find: impl Fn(&str) -> Result<Vec<String>> + Send + Sync + 'static) {
+        self.index.get_or_init(|| Box::new(find));
     }
 
     /// Keeps one of the run's own inputs or outputs at `path`, where checks then find it.
     pub fn keep(&self, path: &str, source: &str, bytes: &[u8]) -> Result<Arc<Evidence>> {
-        let copy = || self.staging.keep(&self.intake, path, source, bytes, bytes.len() as u64);
-        self.files.get((Place::Bundle, path.into()), || Ok(Ok(Arc::new(copy()?))))?.map_err(Error::Unfinished)
+        let copy = || self.copy(path, source, bytes, bytes.len() as u64);
+        self.files.get((Place::Bundle, path.into()), || Ok(Ok(copy()?)))?.map_err(Error::Unfinished)
+    }
+
+    fn copy(&self, path: &str, source: &str, reader: impl Read, size: u64) -> Result<Arc<Evidence>> {
+        let Some(staging) = self.staging else {
+            let bytes = read_at_most(reader, LARGEST_UNSEALED)
+                .map_err(|cause| Error::Input(format!("{source}: {cause}")))?;
+            let (sha256, size) = (Digest::of(&bytes), bytes.len() as u64);
+            let record = EvidenceRecord { path: path.into(), source: source.into(), sha256, size };
+            return Ok(Arc::new(Evidence::in_memory(record, bytes)));
+        };
+        staging.keep(&self.intake, path, source, reader, size).map(Arc::new)
     }
 
     /// Every question asked so far with its answer, in a fixed order.
@@ -90,7 +125,7 @@ impl<'a> Gatherer<'a> {
             (Place::Root, _, Some(root)) => match root.open(source) {
                 Ok(file) if self.by_reference => {
                     let evidence = self.intake.in_place(root, &file, &path, source)?;
-                    self.staging.refer_to(evidence.record());
+                    self.staging.inspect(|staging| staging.refer_to(evidence.record()));
                     return Ok(Ok(Arc::new(evidence)));
                 }
                 Ok(file) => {
@@ -101,9 +136,7 @@ impl<'a> Gatherer<'a> {
             },
         };
         match opened {
-            Ok((reader, size)) => {
-                Ok(Ok(Arc::new(self.staging.keep(&self.intake, &path, source, reader, size)?)))
-            }
+            Ok((reader, size)) => Ok(Ok(self.copy(&path, source, reader, size)?)),
             Err(refusal) => Ok(Err(refusal.to_string())),
         }
     }
@@ -119,9 +152,10 @@ impl Materials for Gatherer<'_> {
     }
 
     fn search(&self, search: &Search) -> Result<Arc<[String]>> {
-        self.searches.get(search.clone(), || match self.repository {
-            Some(repository) => Ok(repository.search(search, self.intake.meter())?.into()),
-            None => Ok(Arc::default()),
+        self.searches.get(search.clone(), || match (search, self.index.get(), self.repository) {
+            (Search::Index { query }, Some(find), _) => Ok(find(query)?.into()),
+            (.., Some(repository)) => Ok(repository.search(search, self.intake.meter())?.into()),
+            _ => Ok(Arc::default()),
         })
     }
 

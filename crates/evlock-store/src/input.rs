@@ -53,7 +53,7 @@ pub fn below_root(root: &Root, given: &Path) -> Option<String> {
 /// The files that `given` stands for: as given, else under the root. In a folder, those that
 /// `wanted` accepts, sorted by path.
 pub fn resolve(root: &Root, given: &Path, wanted: impl Fn(&str) -> bool) -> Result<Vec<Input>, String> {
-    if given == Path::new("-") || given.starts_with("/dev/fd") || given == Path::new("/dev/stdin") {
+    if is_stream(given) {
         return Ok(vec![Input {
             name: STANDARD_INPUT.into(),
             from_folder: false,
@@ -83,6 +83,22 @@ pub fn resolve(root: &Root, given: &Path, wanted: impl Fn(&str) -> bool) -> Resu
         .into_iter()
         .filter(|(path, kind)| *kind != EntryKind::Folder && !hidden(path) && wanted(path));
     Ok(files.map(|(path, _)| input(path, true)).collect())
+}
+
+/// The name and the bytes of the one file or stream that `path` names.
+pub fn read_one(path: &Path, meter: &Meter) -> Result<(String, Vec<u8>)> {
+    let refused = |cause: String| Error::Input(format!("{}: {cause}", path.display()));
+    let name = match path.file_name().filter(|_| !is_stream(path)) {
+        Some(name) => name.to_string_lossy().into_owned(),
+        None => STANDARD_INPUT.into(),
+    };
+    let input = Input { name, from_folder: false, opener: Opener::Stream(path.into()) };
+    let bytes = input.read(meter)?.map_err(refused)?;
+    Ok((input.name, bytes))
+}
+
+fn is_stream(path: &Path) -> bool {
+    path == Path::new("-") || path.starts_with("/dev/fd") || path == Path::new("/dev/stdin")
 }
 
 fn outside_root(path: &Path) -> Option<(Root, String)> {

@@ -2,6 +2,7 @@
 
 mod budget;
 pub mod bundle;
+mod cache;
 mod gather;
 pub mod input;
 mod intake;
@@ -11,6 +12,7 @@ mod repository;
 mod root;
 
 pub use budget::{Budgets, Meter};
+pub use cache::cache_folder;
 pub use gather::Gatherer;
 pub use intake::Intake;
 pub use proposer::Proposer;

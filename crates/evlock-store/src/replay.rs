@@ -20,6 +20,7 @@ impl fmt::Display for Question {
             Self::File { path, .. } => write!(f, "the look-up of {path}"),
             Self::Search(Search::FileName { name }) => write!(f, "the search for files named {name}"),
             Self::Search(Search::Module { name }) => write!(f, "the search for the module {name}"),
+            Self::Search(Search::Index { query }) => write!(f, "the search {query}"),
             Self::Search(Search::Mentions { words, .. }) => {
                 write!(f, "the search for {}", words.join(" and "))
             }

@@ -4,12 +4,12 @@ use std::{collections::BTreeMap, num::NonZeroUsize, sync::Arc};
 
 use evlock_core::{
     Annex, Check, ClaimVerdict, Docket, Error, Evidence, Finding, InputRecord, Materials, Policy, Result,
-    Verdict,
+    UniqueIds, Verdict,
     checks::{LiteralsCheck, QuoteCheck},
     credentials, judge,
 };
 use evlock_findings::{
-    ReadError, Reading, UniqueIds,
+    ReadError, Reading,
     checks::{LocationCheck, ReferenceCheck, ReviewCheck},
 };
 use evlock_report::{Excerpts, card, page};

@@ -1,5 +1,6 @@
 //! The kinds of run, and what tells one from another when it is sealed or replayed.
 
+use evlock_case::{Casefile, Inquest, approval};
 use evlock_core::{Docket, Materials, Result};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -15,22 +16,28 @@ use crate::{
 pub(crate) enum Kind {
     Check,
     Triage(Box<evlock_triage::Settings>),
+    Case(Box<evlock_case::Settings>),
+    /// A decision on one of a case's actions.
+    Approval,
 }
 
 impl Kind {
-    pub const NAMES: [&str; 2] = ["check", "triage"];
+    pub const NAMES: [&str; 4] = ["check", "triage", "case", "approval"];
 
     pub fn name(&self) -> &'static str {
         match self {
             Self::Check => "check",
             Self::Triage(_) => "triage",
+            Self::Case(_) => "case",
+            Self::Approval => "approval",
         }
     }
 
     /// The files that its bundles have beside those of every bundle, and that follow from the run.
     pub fn outputs(&self) -> &'static [&'static str] {
         match self {
-            Self::Check => &[],
+            Self::Check | Self::Approval => &[],
+            Self::Case(settings) => &evlock_case::OUTPUTS[..6 + usize::from(settings.ground_truth.is_some())],
             Self::Triage(_) => &evlock_triage::OUTPUTS,
         }
     }
@@ -41,6 +48,8 @@ impl Kind {
         match self {
             Self::Check => on_findings(),
             Self::Triage(_) => [PlannedCheck::all(&evlock_triage::checks()), on_findings()].concat(),
+            Self::Case(_) => PlannedCheck::all(&evlock_case::checks()),
+            Self::Approval => PlannedCheck::all(&approval::checks()),
         }
     }
 }
@@ -50,6 +59,11 @@ impl Kind {
 pub(crate) fn open_docket(plan: &Plan, materials: &dyn Materials) -> Result<Option<Box<dyn Docket>>> {
     Ok(match &plan.settings {
         Kind::Check => None,
+        Kind::Case(settings) => {
+            let case = Casefile::open(settings, materials)?;
+            Some(Box::new(Inquest::open(settings, case.into(), materials)?))
+        }
+        Kind::Approval => Some(Box::new(approval::Decided::open(materials)?)),
         Kind::Triage(settings) => {
             let on_code = registry(Default::default(), plan.max_files);
             Some(Box::new(evlock_triage::Hearing::open(settings, materials, on_code)?))

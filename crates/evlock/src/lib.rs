@@ -24,6 +24,7 @@
 
 mod aids;
 pub mod bundle;
+pub mod case;
 mod check;
 mod judging;
 mod kind;
@@ -36,9 +37,9 @@ mod validate;
 
 pub use check::{CheckOptions, check};
 pub use evlock_core::{
-    Bearing, CheckResult, ClaimVerdict, Digest, Effort, Error, InputRecord, Opinion, Outcome, Policy,
-    RepositoryState, Result, ReviewVerdict, Role, Status, Summary, Support, Trace, Triage, TriageVerdict,
-    Verdict,
+    Approval, Bearing, CaseClaim, CaseStatus, CheckResult, ClaimVerdict, Digest, Effort, Error, InputRecord,
+    Opinion, Outcome, Policy, RepositoryState, Resolution, Result, ReviewVerdict, Role, Status, Summary,
+    Support, Trace, Triage, TriageVerdict, Verdict,
 };
 pub use evlock_sandbox::{SUPERVISE, supervise};
 pub use evlock_store::{Budgets, Proposer};

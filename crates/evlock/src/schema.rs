@@ -12,7 +12,7 @@ use crate::{
 
 type Generate = fn() -> Schema;
 
-const SCHEMAS: [(&str, Generate); 12] = [
+const SCHEMAS: [(&str, Generate); 15] = [
     ("verdict", of::<Verdict>),
     ("manifest", of::<Manifest>),
     ("claim", of::<OfRun<Claims<evlock_core::Finding>>>),
@@ -25,6 +25,9 @@ const SCHEMAS: [(&str, Generate); 12] = [
     ("verification", of::<Verification>),
     ("models", || schemars::schema_for!(evlock_trace::ModelsFile)),
     ("diff", of::<Difference>),
+    ("doctor", of::<crate::Doctor>),
+    ("rules", || schemars::schema_for!(evlock_case::RulesFile)),
+    ("record", of::<crate::case::Record>),
 ];
 
 fn of<T: JsonSchema>() -> Schema {

@@ -1,6 +1,7 @@
 //! The command line, with one file for each family of commands.
 
 pub mod bundle;
+pub mod case;
 pub mod check;
 pub mod sealing;
 pub mod triage;
@@ -37,6 +38,9 @@ pub enum Command {
     /// Reproduce a vulnerability report, or a folder of them, in a sandbox
     #[command(after_help = EXIT_CODES)]
     Triage(Box<triage::TriageArguments>),
+    /// Investigate an incident: hold claims to a folder of forensic artifacts
+    #[command(subcommand)]
+    Case(case::CaseCommand),
     /// Verify, explain, sign, pack, compare or rerun bundles
     #[command(subcommand)]
     Bundle(bundle::BundleCommand),

@@ -2,6 +2,8 @@
 
 #![allow(clippy::unwrap_used)]
 
+mod case;
+mod case_rules;
 mod check;
 mod durability;
 mod forgery;

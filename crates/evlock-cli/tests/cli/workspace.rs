@@ -195,7 +195,12 @@ impl Workspace {
     /// The bytes of the workspace's file that a support cites.
     #[track_caller]
     pub fn cited(&self, support: &Value) -> String {
-        let bytes = fs::read(self.path(support["source"].as_str().unwrap())).unwrap();
+        self.cited_below(".", support)
+    }
+
+    #[track_caller]
+    pub fn cited_below(&self, root: &str, support: &Value) -> String {
+        let bytes = fs::read(self.path(root).join(support["source"].as_str().unwrap())).unwrap();
         let cited =
             &bytes[support["start"].as_u64().unwrap() as usize..support["end"].as_u64().unwrap() as usize];
         assert_eq!(support["sha256"], Digest::of(cited).to_string());

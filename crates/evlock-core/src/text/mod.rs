@@ -62,6 +62,19 @@ pub fn fenced(text: &str) -> String {
     format!("{fence}text\n{}{fence}\n", shown_lines(text))
 }
 
+/// A line of CSV in which no cell is a formula to a spreadsheet, or steers a terminal.
+pub fn csv_row<'a>(cells: impl IntoIterator<Item = &'a str>) -> String {
+    let cell = |text| {
+        let text = printable(text);
+        let guard = if text.trim_start().starts_with(['=', '+', '-', '@']) { "'" } else { "" };
+        match text.contains([',', '"', ';']) {
+            true => format!("\"{guard}{}\"", text.replace('"', "\"\"")),
+            false => format!("{guard}{text}"),
+        }
+    };
+    cells.into_iter().map(cell).collect::<Vec<_>>().join(",") + "\r\n"
+}
+
 /// At most `limit` characters of `text`, with a mark where it was cut.
 pub fn shortened(text: &str, limit: usize) -> Cow<'_, str> {
     match text.char_indices().nth(limit) {

@@ -5,10 +5,7 @@ mod sarif;
 mod semgrep;
 pub(crate) mod values;
 
-use std::{
-    collections::{BTreeMap, HashMap},
-    ops::Range,
-};
+use std::{collections::BTreeMap, ops::Range};
 
 use evlock_core::{
     Digest, Finding, Origin, data,
@@ -164,31 +161,6 @@ fn completed(mut finding: Finding, origin: Origin) -> Finding {
     }
     finding.statement = shortened(finding.statement.trim(), LONGEST_STATEMENT).into();
     Finding { origin, ..finding }
-}
-
-/// Keeps ids apart across inputs: the second `F-1` becomes `F-1~2`.
-#[derive(Default)]
-pub struct UniqueIds(HashMap<String, usize>);
-
-impl UniqueIds {
-    /// Takes an id that was assigned earlier, to a finding that is not at hand now.
-    pub fn reserve(&mut self, id: &str) {
-        let repeated = id.rsplit_once('~').filter(|(first, _)| self.0.contains_key(*first));
-        for taken in repeated.map(|(first, _)| first).into_iter().chain([id]) {
-            *self.0.entry(taken.into()).or_default() += 1;
-        }
-    }
-
-    pub fn assign(&mut self, finding: &mut Finding) {
-        loop {
-            let uses = self.0.entry(finding.id.clone()).or_default();
-            *uses += 1;
-            if *uses == 1 {
-                return;
-            }
-            finding.id = format!("{}~{uses}", finding.id);
-        }
-    }
 }
 
 type RawObject<'a> = BTreeMap<String, &'a RawValue>;

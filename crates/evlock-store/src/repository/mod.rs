@@ -165,6 +165,7 @@ impl Repository {
             Search::FileName { name } => {
                 self.names()?.by_name.get(&name.to_lowercase()).cloned().unwrap_or_default()
             }
+            Search::Index { .. } => Vec::new(),
             Search::Module { name } => self.names()?.by_module.get(name).cloned().unwrap_or_default(),
             Search::Mentions { words, extensions, folder } => {
                 let in_folder = |path: &&str| {

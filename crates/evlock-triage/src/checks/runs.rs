@@ -118,6 +118,7 @@ pub(super) fn oracle(assessment: &Assessment, context: &Context<'_>) -> Found {
             .next("check that --ref is the version that the report means; then send draft_reply.md"),
     };
     let may_have_stumbled = result.code == "did_not_occur" && !run.is_clean();
-    let warning = "the proof of concept ended with an error; run.log shows whether it got as far as the target";
+    let warning =
+        "the proof of concept ended with an error; run.log shows whether it got as far as the target";
     Ok(vec![if may_have_stumbled { result.warning(warning) } else { result }])
 }

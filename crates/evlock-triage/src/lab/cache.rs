@@ -4,7 +4,7 @@
 use std::{
     fs::{self, DirBuilder, File},
     io::{self, BufReader, BufWriter, Seek, Write},
-    os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt, lchown},
+    os::unix::fs::{DirBuilderExt, lchown},
     path::{Path, PathBuf},
 };
 
@@ -90,28 +90,7 @@ fn unpack(archive: &Path, into: &Path) -> io::Result<()> {
 impl Cache {
     /// By default `evlock` in the user's cache folder.
     pub fn open(folder: Option<&Path>) -> Result<Self> {
-        let variable = |name| std::env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
-        let user = fs::metadata("/proc/self").map(|process| process.uid()).unwrap_or_default();
-        let usual = variable("XDG_CACHE_HOME")
-            .or(variable("HOME").map(|home| home.join(".cache")))
-            .map(|cache| cache.join("evlock"));
-        let make = |folder: &Path| DirBuilder::new().recursive(true).mode(0o700).create(folder);
-        let usual = || {
-            usual
-                .filter(|usual| make(usual).is_ok())
-                .unwrap_or(std::env::temp_dir().join(format!("evlock-cache-{user}")))
-        };
-        let folder = folder.map_or_else(usual, Into::into);
-        make(&folder).map_err(failed)?;
-        // Whoever can write here can make a false report reproduce.
-        let metadata = fs::metadata(&folder).map_err(failed)?;
-        if metadata.uid() != user || metadata.permissions().mode() & 0o002 != 0 {
-            return Err(Error::Input(format!(
-                "the build cache {} is not yours alone; name another with --cache",
-                folder.display()
-            )));
-        }
-        Ok(Self(folder.canonicalize().map_err(failed)?))
+        evlock_store::cache_folder(folder).map(Self)
     }
 
     pub fn path(&self) -> &Path {

@@ -55,7 +55,9 @@ pub(super) struct Setup {
 fn detect(has: impl Fn(&str) -> bool, has_c: bool) -> (&'static str, &'static str, &'static str) {
     const PIP: &str = "python3 -m pip install --quiet --no-compile --target .evlock-deps/python .";
     match () {
-        () if has("Cargo.toml") => ("Cargo", "cargo fetch", "cargo build && { cargo build --all-targets || true; }"),
+        () if has("Cargo.toml") => {
+            ("Cargo", "cargo fetch", "cargo build && { cargo build --all-targets || true; }")
+        }
         () if has("go.mod") => {
             ("Go", "go mod download", "go build ./... && { go build -o . ./... 2>/dev/null || true; }")
         }

@@ -18,7 +18,10 @@ pub(crate) fn annex(assessment: &Assessment, claim: &ClaimVerdict, triage: &Tria
     let rows: String = facts
         .iter()
         .map(|(name, value)| {
-            format!("| {name} | {} |\n", if matches!(*name, "verdict" | "flags") { value.clone() } else { escaped(value) })
+            format!(
+                "| {name} | {} |\n",
+                if matches!(*name, "verdict" | "flags") { value.clone() } else { escaped(value) }
+            )
         })
         .collect();
     let runs = || assessment.recording.runs.iter().zip(&assessment.sightings);

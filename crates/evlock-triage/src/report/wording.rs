@@ -176,7 +176,11 @@ pub(super) fn expectation(source: &Source<'_>, document: &Document) -> Option<Ex
         .or_else(|| find(&CREATES, &said).filter(is_marker).map(|path| expect(&[Oracle::Canary], path, true)))
         .or_else(|| find(&HANG, &said).map(|word| expect(&[Oracle::Timeout], word, false)))
         .or_else(|| shown.last().map(|line| expect(&[Oracle::Output], line.clone(), true)))
-        .or_else(|| find(&CRASH, said.get(1..).unwrap_or_default()).or_else(|| find(&CRASH, &said)).map(|word| expect(&faults, word, false)))
+        .or_else(|| {
+            find(&CRASH, said.get(1..).unwrap_or_default())
+                .or_else(|| find(&CRASH, &said))
+                .map(|word| expect(&faults, word, false))
+        })
         .or_else(|| {
             let code = find(&EXIT, &said)?;
             Some(Expectation {

@@ -142,6 +142,7 @@ fn walk_links(
         }
         _ => sources::note_unproven_searches(&contents, notes),
     }
+    sources::search_again(&contents, &files, notes)?;
     reports::check(&listing, &contents, &files, &replayed, notes)?;
     Ok(Some(Walked { bundle, listing, contents, files, unchecked: replayed.unchecked }))
 }

@@ -6,6 +6,7 @@ use evlock_core::{Annex, Digest, Result, data};
 use evlock_report::{card, page};
 use evlock_store::bundle::{CARD, CORE_FILES, ENVIRONMENT, MANIFEST, PAGE, RERUN, TRACE, VERDICT};
 use evlock_triage::RERUN_SCRIPT;
+use serde_json::Value;
 
 use super::{Contents, Listing, Notes, claims::Replayed};
 use crate::{
@@ -40,6 +41,7 @@ pub(super) fn check(
             let mut derived =
                 record.verdict(&verdict.run_id, verdict.claims.clone(), verdict.warnings.clone());
             derived.triage.clone_from(&verdict.triage);
+            derived.approval.clone_from(&verdict.approval);
             derived == *verdict
         }
     };
@@ -110,11 +112,22 @@ pub(super) fn check_rerun_script(files: &Files, notes: &mut Notes) {
 fn same_json(file: &evlock_core::Evidence, expected: &str) -> Result<bool> {
     let values = |text: &str| match file.record().path.rsplit('.').next() {
         Some("json") => data::json(text).ok().map(|value| vec![value]),
-        Some("jsonl") => text.lines().map(|line| data::json(line).ok()).collect(),
+        Some("jsonl") => {
+            text.lines().map(|line| data::json(line).ok().map(|line| unclocked(file, line))).collect()
+        }
         _ => None,
     };
     let stored = file.read(file.whole())?;
     Ok(str::from_utf8(&stored).ok().and_then(values).is_some_and(|stored| Some(stored) == values(expected)))
+}
+
+/// A case's log says when each step was done, which no replay can give again.
+fn unclocked(file: &evlock_core::Evidence, mut line: Value) -> Value {
+    let is_time = line["timestamp"].as_str().is_some_and(|time| time.parse::<jiff::Timestamp>().is_ok());
+    if file.record().path == evlock_case::EXECUTION_LOG && is_time {
+        line["timestamp"] = Value::Null;
+    }
+    line
 }
 
 /// The faults that only the manifest can have. They are looked for last, since nearly every other

@@ -1,0 +1,160 @@
+//! The sources of a case, and the way from a search to a record that was read again from their bytes.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use evlock_artifacts::{Options, Position, Shelf, Source};
+use evlock_core::{Digest, Error, Evidence, Materials, Place, Result, Role, Search, Support, data};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+
+use crate::{
+    Entry, Rules,
+    compare::Hosts,
+    entry::{Address, record_id, unit_name},
+    query::{Holding, Query, Selection},
+};
+
+/// A case's part of `plan.json`. Files are named by their paths in the bundle.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Settings {
+    /// Every file in the case's folder, sorted.
+    pub sources: Vec<String>,
+    pub timezone: Option<String>,
+    /// Each declared host, with its address or the path of its files.
+    pub hosts: Vec<(String, String)>,
+    pub mapping: Option<String>,
+    pub rules: Vec<String>,
+    pub claims: Vec<ClaimsFile>,
+    pub ground_truth: Option<String>,
+    /// What the builder left out, and why Sigma rules did not load.
+    pub notes: Vec<String>,
+    /// The sources whose digest was another after the run; null if one could not be read.
+    pub changed: BTreeMap<String, Option<Digest>>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct ClaimsFile {
+    pub original: String,
+    /// Who proposed them, unless it was the analyst.
+    pub proposed_by: Option<String>,
+    pub is_model: bool,
+}
+
+pub struct Casefile {
+    pub(crate) sources: Vec<String>,
+    pub options: Options,
+    pub rules: Rules,
+    pub(crate) hosts: Hosts,
+    /// All that the records depend on, beside the sources.
+    pub(crate) reading_settings: String,
+    shelf: Shelf,
+    /// Keeps the source's own names, which only Sigma rules need.
+    raw_shelf: Shelf,
+}
+
+/// A record that was read again from its source.
+#[derive(Clone)]
+pub(crate) struct Exhibit {
+    pub entry: Entry,
+    evidence: Arc<Evidence>,
+}
+
+impl Exhibit {
+    pub fn pin(&self) -> Result<Support> {
+        let (entry, evidence) = (&self.entry, &self.evidence);
+        let position = &entry.record.position;
+        let range = if position.member.is_some() { evidence.whole() } else { position.bytes.clone() };
+        let mut support =
+            evidence.pin(range, Role::Record)?.noted(format!("{} {}", entry.record.kind.as_str(), entry.id));
+        (support.evidence_id, support.locator) = (Some(entry.id.clone()), entry.locator());
+        Ok(support)
+    }
+}
+
+impl Casefile {
+    pub fn open(settings: &Settings, materials: &dyn Materials) -> Result<Self> {
+        let refused = |file: &Evidence, cause| Error::Input(format!("{}: {cause}", file.source()));
+        let timezone = settings.timezone.as_deref();
+        let mut options = Options::new(None, timezone).map_err(Error::Input)?;
+        let mapping = settings.mapping.as_deref().map(|path| materials.kept(path)).transpose()?;
+        if let Some(file) = &mapping {
+            options = Options::new(Some(&file.read(file.whole())?), timezone)
+                .map_err(|cause| refused(file, cause))?;
+        }
+        let mut rules = Rules::default();
+        for path in &settings.rules {
+            let file = materials.kept(path)?;
+            rules.extend(&file.read(file.whole())?).map_err(|cause| refused(&file, cause))?;
+        }
+        Ok(Self {
+            sources: settings.sources.clone(),
+            reading_settings: data::line(&(timezone, mapping.map(|file| file.record().sha256))),
+            shelf: Shelf::new(options.clone()),
+            raw_shelf: Shelf::new(keeping_raw(&options)),
+            hosts: Hosts(settings.hosts.clone()),
+            options,
+            rules,
+        })
+    }
+
+    /// A file with its write-ahead log, or why it cannot be had.
+    pub(crate) fn source(&self, name: &str, materials: &dyn Materials) -> Result<Result<Source, String>> {
+        let journal = format!("{name}-wal");
+        let journal = match self.sources.binary_search(&journal) {
+            Ok(_) => materials.file(Place::Root, &journal)?.ok(),
+            Err(_) => None,
+        };
+        Ok(materials.file(Place::Root, name)?.map(|evidence| Source { evidence, journal }))
+    }
+
+    pub(crate) fn inventory(&self, materials: &dyn Materials) -> Result<Vec<Holding>> {
+        ask(&Query::Inventory, materials)
+    }
+
+    pub(crate) fn cited(&self, id: &str, raw: bool, materials: &dyn Materials) -> Result<Vec<Exhibit>> {
+        let shelf = if raw { &self.raw_shelf } else { &self.shelf };
+        let addresses = ask(&Query::Cited(id.into()), materials)?;
+        addresses.into_iter().map(|address| self.read_again(address, shelf, materials)).collect()
+    }
+
+    /// The index only points. What it finds must fit once more, as read from the source.
+    pub(crate) fn select(&self, selection: Selection, materials: &dyn Materials) -> Result<Vec<Exhibit>> {
+        let mut exhibits = Vec::new();
+        for address in ask(&Query::Records(selection.clone()), materials)? {
+            let exhibit = self.read_again(address, &self.shelf, materials)?;
+            if !selection.selects(&exhibit.entry, &self.hosts) {
+                return Err(stale(&exhibit.entry.source));
+            }
+            exhibits.push(exhibit);
+        }
+        Ok(exhibits)
+    }
+
+    fn read_again(&self, address: Address, shelf: &Shelf, materials: &dyn Materials) -> Result<Exhibit> {
+        let Address(name, member, start, end, item) = address;
+        let source = self.source(&name, materials)?.map_err(|_| stale(&name))?;
+        let position = Position { member, bytes: start..end, item };
+        let record = shelf.record(&source, &position)?.ok_or_else(|| stale(&name))?;
+        let id = record_id(&unit_name(&source, position.member.as_deref()), &position);
+        Ok(Exhibit { entry: Entry { id, source: name, record }, evidence: source.evidence })
+    }
+}
+
+pub(crate) fn keeping_raw(options: &Options) -> Options {
+    let mut options = options.clone();
+    options.keep_raw = true;
+    options
+}
+
+fn stale(source: &str) -> Error {
+    Error::NotRecorded(format!("a record that the index gives for {source}, and that its bytes do not hold,"))
+}
+
+fn ask<T: DeserializeOwned>(query: &Query, materials: &dyn Materials) -> Result<Vec<T>> {
+    let query = data::line(query).trim_end().to_owned();
+    let answers = materials.search(&Search::Index { query: query.clone() })?;
+    let parse = |answer: &String| {
+        serde_json::from_str(answer).map_err(|_| Error::NotRecorded(format!("the search {query}")))
+    };
+    answers.iter().map(parse).collect()
+}

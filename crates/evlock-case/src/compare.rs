@@ -1,0 +1,266 @@
+//! Whether a record is about a subject. For each field it agrees, differs, or does not say.
+
+use evlock_artifacts::{Field, Kind, Record};
+use evlock_core::text::shortened;
+use jiff::SignedDuration;
+
+use crate::{
+    Entry, Subject,
+    subject::{address, file_name, host_parts, key_spelling, user_parts},
+};
+
+/// No zone is further from UTC than this.
+const WIDEST_OFFSET: SignedDuration = SignedDuration::from_hours(14);
+
+/// What the analyst declared with `--source-host`: a host's name, and its address or the path of its files.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Hosts(pub Vec<(String, String)>);
+
+impl Hosts {
+    pub fn declared_for<'a>(&'a self, host: &'a str) -> impl Iterator<Item = &'a str> {
+        self.0.iter().filter(move |(name, _)| same_host(name, host)).map(|(_, place)| place.as_str())
+    }
+
+    /// The host of a record that names none: by its address, or else by the longest path that holds its file.
+    pub fn of(&self, entry: &Entry) -> Option<&str> {
+        let (source_ip, kind) = (own_address(&entry.record), entry.record.kind);
+        let by_address = self.0.iter().find(|(_, place)| source_ip.is_some() && address(place) == source_ip);
+        // A sensor's file tells of many machines.
+        let is_local = source_ip.is_none() && !matches!(kind, Kind::Reputation | Kind::Transfer);
+        let holds = |place: &str| {
+            place.is_empty() && is_local
+                || entry
+                    .source
+                    .strip_prefix(place)
+                    .is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+        };
+        let by_path = || self.0.iter().filter(|(_, place)| holds(place)).max_by_key(|(_, place)| place.len());
+        by_address.or_else(by_path).map(|(name, _)| name.as_str())
+    }
+}
+
+/// The address of the machine that acted.
+fn own_address(record: &Record) -> Option<std::net::IpAddr> {
+    record.get(Field::SourceIp).filter(|_| record.kind != Kind::Logon).and_then(address)
+}
+
+enum Fit {
+    Agrees,
+    /// It agrees, short of what this says.
+    Nearly(String),
+    Differs(String),
+    Silent(String),
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Comparison {
+    /// The part of the subject that the record confirms.
+    pub confirmed: Subject,
+    /// Each finishes a sentence that begins with the record.
+    pub differences: Vec<String>,
+    pub silences: Vec<(Option<Field>, String)>,
+    /// What stays unestablished though the record agrees.
+    pub caveats: Vec<String>,
+}
+
+impl Comparison {
+    pub fn of(subject: &Subject, entry: &Entry, hosts: &Hosts) -> Self {
+        let mut all = Self::default();
+        for (&field, claimed) in &subject.fields {
+            if all.note(Some(field), field_fit(field, claimed, entry, hosts)) {
+                all.confirmed.fields.insert(field, claimed.clone());
+            }
+        }
+        if (subject.after.is_some() || subject.before.is_some())
+            && all.note(None, time_fit(subject, &entry.record))
+        {
+            (all.confirmed.after, all.confirmed.before) = (subject.after, subject.before);
+        }
+        all
+    }
+
+    fn note(&mut self, field: Option<Field>, fit: Fit) -> bool {
+        let agrees = matches!(fit, Fit::Agrees | Fit::Nearly(_));
+        match fit {
+            Fit::Agrees => {}
+            Fit::Nearly(caveat) => self.caveats.push(caveat),
+            Fit::Differs(how) => self.differences.push(how),
+            Fit::Silent(how) => self.silences.push((field, how)),
+        }
+        agrees
+    }
+
+    /// Whether the record agrees in everything. It need not speak of the `optional` fields.
+    pub fn confirms(&self, optional: &[Field]) -> bool {
+        self.differences.is_empty() && self.unconfirmed(optional).next().is_none()
+    }
+
+    pub fn unconfirmed<'a>(&'a self, optional: &'a [Field]) -> impl Iterator<Item = &'a String> {
+        let required = |field: &Option<Field>| field.is_none_or(|field| !optional.contains(&field));
+        self.silences.iter().filter(move |(field, _)| required(field)).map(|(_, how)| how)
+    }
+}
+
+fn field_fit(field: Field, claimed: &str, entry: &Entry, hosts: &Hosts) -> Fit {
+    let record = &entry.record;
+    let label = field.as_str().replace('_', " ");
+    let Some(first) = record.get(field) else {
+        return match field {
+            Field::Host => undeclared_host_fit(claimed, entry, hosts),
+            Field::Path => name_only_fit(Field::Name, claimed, record),
+            Field::ParentPath => name_only_fit(Field::ParentName, claimed, record),
+            Field::User if record.get(Field::Recipient).is_some() => {
+                match record.all(Field::Recipient).any(|recipient| same_user(recipient, claimed)) {
+                    true => Fit::Agrees,
+                    false => Fit::Silent("is not addressed to that user".into()),
+                }
+            }
+            _ => Fit::Silent(format!("gives no {label}")),
+        };
+    };
+    let differs = || Fit::Differs(format!("has the {label} {}", shortened(first, 200)));
+    let agrees = match field {
+        Field::Host if same_host(first, claimed) => true,
+        Field::Host => return host_by_address(claimed, record, hosts).unwrap_or_else(differs),
+        Field::Path | Field::ParentPath => return path_fit(claimed, first).unwrap_or_else(differs),
+        Field::Name => return name_fit(claimed, first, record).unwrap_or_else(differs),
+        Field::User => same_user(first, claimed),
+        Field::CommandLine | Field::Subject => first.trim() == claimed,
+        _ => record.all(field).any(|value| key_spelling(field, value) == key_spelling(field, claimed)),
+    };
+    if agrees { Fit::Agrees } else { differs() }
+}
+
+fn same_letters(a: &str, b: &str) -> bool {
+    a.eq_ignore_ascii_case(b) || !a.is_ascii() && a.to_lowercase() == b.to_lowercase()
+}
+
+/// A short name fits a qualified one; two qualified names must be the same.
+pub(crate) fn same_host(a: &str, b: &str) -> bool {
+    let ((a, a_domain), (b, b_domain)) = (host_parts(a), host_parts(b));
+    same_letters(a, b) && a_domain.zip(b_domain).is_none_or(|(a, b)| same_letters(a, b))
+}
+
+/// The claim may leave the domain out, and may not add one.
+fn same_user(recorded: &str, claimed: &str) -> bool {
+    let ((account, domain), (claimed, claimed_domain)) = (user_parts(recorded), user_parts(claimed));
+    same_letters(account, claimed)
+        && claimed_domain.is_none_or(|claimed| domain.is_some_and(|domain| same_host(domain, claimed)))
+}
+
+fn host_by_address(claimed: &str, record: &Record, hosts: &Hosts) -> Option<Fit> {
+    let own = own_address(record)?;
+    if address(claimed) == Some(own) {
+        return Some(Fit::Agrees);
+    }
+    // A record that names another machine is not overruled.
+    let is_unnamed = record.get(Field::Host).is_none_or(|host| address(host) == Some(own));
+    (is_unnamed && hosts.declared_for(claimed).any(|place| address(place) == Some(own)))
+        .then(|| Fit::Nearly(format!("that {own} was {claimed}: the analyst declared it")))
+}
+
+fn undeclared_host_fit(claimed: &str, entry: &Entry, hosts: &Hosts) -> Fit {
+    let by_file = || match (hosts.of(entry), own_address(&entry.record)) {
+        (Some(host), _) if same_host(host, claimed) => {
+            Fit::Nearly(format!("that {} came from {claimed}: the analyst declared it", entry.source))
+        }
+        (Some(host), _) => Fit::Differs(format!("is declared to be from {host}")),
+        (None, Some(own)) if address(claimed).is_some() => Fit::Differs(format!("is from {own}")),
+        (None, Some(own)) => {
+            Fit::Silent(format!("names no host, only {own} (`--source-host {claimed}={own}` declares it)"))
+        }
+        (None, None) => {
+            Fit::Silent(format!("names no host (`--source-host {claimed}={}` declares it)", entry.source))
+        }
+    };
+    host_by_address(claimed, &entry.record, hosts).unwrap_or_else(by_file)
+}
+
+fn name_only_fit(name: Field, path: &str, record: &Record) -> Fit {
+    match record.get(name) {
+        Some(recorded) if name_fit(file_name(path), recorded, record).is_some() => {
+            Fit::Silent("has only the same file name, and no path".into())
+        }
+        Some(recorded) => {
+            Fit::Differs(format!("has the {} {}", name.as_str().replace('_', " "), shortened(recorded, 200)))
+        }
+        None => Fit::Silent(format!("names no {}", if name == Field::Name { "file" } else { "parent" })),
+    }
+}
+
+fn name_fit(claimed: &str, recorded: &str, record: &Record) -> Option<Fit> {
+    let is_cut = record.get(Field::NameCut).is_some() && !recorded.to_lowercase().ends_with(".exe");
+    if is_cut && claimed.to_lowercase().starts_with(&recorded.to_lowercase()) {
+        return Some(Fit::Silent(format!("has a name that was cut to {recorded}")));
+    }
+    let is_unix = record.get(Field::Path).is_some_and(|path| path.starts_with('/'));
+    (if is_unix { claimed == recorded } else { same_letters(claimed, recorded) }).then_some(Fit::Agrees)
+}
+
+fn path_fit(claimed: &str, recorded: &str) -> Option<Fit> {
+    if recorded.starts_with('/') || claimed.starts_with('/') {
+        return (claimed == recorded).then_some(Fit::Agrees);
+    }
+    let (claimed, recorded) = (windows_path(claimed), windows_path(recorded));
+    if claimed == recorded {
+        return Some(Fit::Agrees);
+    }
+    let below_drive = claimed.split_once(':').filter(|(drive, _)| drive.len() == 1).map(|(_, rest)| rest);
+    let volume = recorded.strip_prefix("\\device\\harddiskvolume").or(recorded.strip_prefix("\\volume{"));
+    let below_volume = volume.and_then(|rest| rest.find('\\').map(|at| &rest[at..]));
+    if below_drive.is_some() && below_drive == below_volume {
+        return Some(Fit::Nearly("which drive it was on: the record names a volume, and no letter".into()));
+    }
+    // Such a path may be the claimed one, so it must not count towards an absence.
+    let is_partial = !recorded.contains(':') && !recorded.starts_with("\\\\") && below_volume.is_none();
+    (is_partial && file_name(&claimed) == file_name(&recorded))
+        .then(|| Fit::Silent(format!("has only the same file name, as {recorded}")))
+}
+
+fn windows_path(path: &str) -> String {
+    let path = path.trim_matches('"').replace('/', "\\").to_lowercase();
+    ["\\??\\", "\\\\?\\"].iter().find_map(|prefix| path.strip_prefix(prefix)).unwrap_or(&path).to_owned()
+}
+
+fn time_fit(subject: &Subject, record: &Record) -> Fit {
+    let time = match record.time {
+        Some(_) if record.kind == Kind::Shimcache => {
+            return Fit::Silent("dates the file's content, not its presence".into());
+        }
+        Some(time) => time,
+        None => return Fit::Silent("gives no time".into()),
+    };
+    let lies_within = |margin: SignedDuration| {
+        subject.after.is_none_or(|after| time.at.duration_since(after) >= margin)
+            && subject.before.is_none_or(|before| before.duration_since(time.at) >= margin)
+    };
+    let doubt = if time.has_zone { SignedDuration::ZERO } else { WIDEST_OFFSET };
+    match (lies_within(doubt), lies_within(-doubt)) {
+        (true, _) => Fit::Agrees,
+        (_, true) => Fit::Silent("has a time with no zone (`--timezone` gives it one)".into()),
+        _ => Fit::Differs(format!("is from another time, {}", time.at)),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn hosts_and_users_fit_only_where_they_can_be_the_same() {
+        assert!(same_host("WS-17", "ws-17.corp.example") && !same_host("ws-17.a.example", "ws-17.b.example"));
+        assert!(
+            !same_host("ws-1", "ws-17") && !same_host("10.0.0.5", "10.0.0.6") && !same_host("10", "10.0.0.5")
+        );
+        assert!(same_user("CORP\\Ann", "ann") && same_user("CORP\\Ann", "ann@corp.example"));
+        assert!(!same_user("CORP\\Ann", "LAB\\ann") && !same_user("ann", "CORP\\ann"));
+    }
+
+    #[test]
+    fn only_windows_paths_are_blind_to_case() {
+        assert!(matches!(path_fit("c:/Temp/A.exe", "\\??\\C:\\temp\\a.EXE"), Some(Fit::Agrees)));
+        assert!(matches!(path_fit("C:\\temp\\a.exe", "\\VOLUME{01d1}\\TEMP\\A.EXE"), Some(Fit::Nearly(_))));
+        assert!(matches!(path_fit("C:\\Windows\\a.exe", "%SystemRoot%\\a.exe"), Some(Fit::Silent(_))));
+        assert!(path_fit("/tmp/A", "/tmp/a").is_none() && path_fit("D:\\a.exe", "C:\\a.exe").is_none());
+    }
+}

@@ -1,0 +1,164 @@
+//! Fills an index. One thread reads the sources and another writes, with little held between them.
+
+use std::{
+    collections::BTreeMap,
+    mem::take,
+    sync::mpsc::{Receiver, SyncSender, sync_channel},
+};
+
+use evlock_artifacts::{Field, Reading, Record};
+use evlock_core::{Digest, Materials, Result, data};
+use rusqlite::{Connection, params};
+
+use super::{
+    About, Progress, failed,
+    keys::{self, Key},
+    rows::{INDEXES, INSERT, Layout, SEGMENT_BITS, TABLES, Unit},
+};
+use crate::{Casefile, entry::unit_name, query::Holding};
+
+const BATCH: usize = 256;
+
+enum Piece {
+    Unit(Unit),
+    Records(Vec<(Record, Vec<Key>)>),
+}
+
+pub(super) fn fill(
+    connection: &Connection,
+    fingerprint: Option<Digest>,
+    case: &Casefile,
+    materials: &dyn Materials,
+    progress: Progress<'_>,
+) -> Result<About> {
+    let quick = "PRAGMA page_size = 16384; PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA cache_size = -65536";
+    connection.execute_batch(&format!("{quick}; BEGIN; {TABLES}")).map_err(failed)?;
+    let (sender, receiver) = sync_channel(16);
+    let (layout, inventory) = std::thread::scope(|scope| {
+        let reader = scope.spawn(move || read_all(case, materials, &sender, progress));
+        (write_all(connection, receiver), reader.join())
+    });
+    let layout = layout.map_err(failed)?;
+    let about =
+        About { fingerprint, layout, inventory: inventory.map_err(|_| failed("a reader panicked"))?? };
+    connection.execute("INSERT INTO about VALUES (?)", [data::line(&about)]).map_err(failed)?;
+    connection.execute_batch(&format!("{INDEXES} COMMIT")).map_err(failed)?;
+    materials.keep_going()?;
+    Ok(about)
+}
+
+fn skipped(source: &str, why: String) -> Holding {
+    let reading = Reading { notes: vec![why], ..Reading::default() };
+    Holding { source: source.into(), reading, ..Holding::default() }
+}
+
+fn read_all(
+    case: &Casefile,
+    materials: &dyn Materials,
+    sender: &SyncSender<Piece>,
+    progress: Progress<'_>,
+) -> Result<Vec<Holding>> {
+    let sources = case.sources.iter().map(|name| Ok((name, case.source(name, materials)?)));
+    let sources = sources.collect::<Result<Vec<_>>>()?;
+    let total = sources.iter().flat_map(|(_, source)| source).map(|source| source.evidence.size()).sum();
+    let send = |piece| sender.send(piece).map_err(failed);
+    let (mut inventory, mut done, mut seen) = (Vec::new(), 0, BTreeMap::new());
+    progress(0, total);
+    for (name, source) in sources {
+        let source = match source {
+            Ok(source) => source,
+            Err(refusal) => {
+                inventory.push(skipped(name, format!("it {refusal}")));
+                continue;
+            }
+        };
+        let (sha256, size) = (Some(source.evidence.record().sha256), Some(source.evidence.size()));
+        let first = *seen.entry(unit_name(&source, None)).or_insert(name);
+        if first != name {
+            inventory.push(Holding {
+                sha256,
+                size,
+                ..skipped(name, format!("it has the same bytes as {first}"))
+            });
+            continue;
+        }
+        let (mut batch, mut holdings) = (Vec::new(), Vec::<Holding>::new());
+        let readings = evlock_artifacts::read(&source, &case.options, &mut |record| {
+            let member = &record.position.member;
+            let is_new = holdings.last().is_none_or(|last| last.reading.member != *member);
+            if is_new || batch.len() == BATCH {
+                materials.keep_going()?;
+                progress(done + if member.is_none() { record.position.bytes.start } else { 0 }, total);
+                send(Piece::Records(take(&mut batch)))?;
+            }
+            if is_new {
+                let unit = unit_name(&source, member.as_deref());
+                send(Piece::Unit(Unit { name: unit, source: name.clone(), member: member.clone() }))?;
+                let reading = Reading { member: member.clone(), ..Reading::default() };
+                holdings.push(Holding { reading, ..Holding::default() });
+            }
+            holdings.last_mut().into_iter().for_each(|holding| count(holding, &record));
+            let keys = keys::of_record(&record).collect();
+            batch.push((record, keys));
+            Ok(())
+        })?;
+        send(Piece::Records(batch))?;
+        let mut holdings: BTreeMap<_, _> =
+            holdings.into_iter().map(|held| (held.reading.member.clone(), held)).collect();
+        inventory.extend(readings.into_iter().map(|reading| {
+            let counted = holdings.remove(&reading.member).unwrap_or_default();
+            Holding { source: name.clone(), sha256, size, reading, ..counted }
+        }));
+        done += source.evidence.size();
+    }
+    Ok(inventory)
+}
+
+fn count(holding: &mut Holding, record: &Record) {
+    holding.redacted += u64::from(record.get(Field::Redacted).is_some());
+    if let Some(time) = record.time {
+        holding.without_zone += u64::from(!time.has_zone);
+        holding.first = Some(holding.first.map_or(time.at, |first| first.min(time.at)));
+        holding.last = holding.last.max(Some(time.at));
+    }
+}
+
+fn write_all(connection: &Connection, pieces: Receiver<Piece>) -> rusqlite::Result<Layout> {
+    let mut insert = connection.prepare(INSERT)?;
+    let (mut layout, mut number, mut postings) = (Layout::default(), 0, Vec::new());
+    for piece in pieces {
+        let records = match piece {
+            Piece::Records(records) => records,
+            Piece::Unit(unit) => {
+                layout.units.push(unit);
+                continue;
+            }
+        };
+        for (record, keys) in records {
+            layout.insert(&mut insert, number, &record)?;
+            postings.extend(keys.into_iter().map(|key| (key, number as u16)));
+            if number as u16 == u16::MAX {
+                write_segment(connection, number >> SEGMENT_BITS, &mut postings)?;
+            }
+            number += 1;
+        }
+    }
+    write_segment(connection, number >> SEGMENT_BITS, &mut postings)?;
+    Ok(layout)
+}
+
+fn write_segment(
+    connection: &Connection,
+    segment: i64,
+    postings: &mut Vec<(Key, u16)>,
+) -> rusqlite::Result<()> {
+    let mut insert = connection.prepare_cached("INSERT INTO postings VALUES (?, ?, ?)")?;
+    postings.sort_unstable();
+    postings.dedup();
+    for same_key in postings.chunk_by(|a, b| a.0 == b.0) {
+        let places: Vec<u8> = same_key.iter().flat_map(|(_, place)| place.to_le_bytes()).collect();
+        insert.execute(params![same_key[0].0, segment, places])?;
+    }
+    postings.clear();
+    Ok(())
+}

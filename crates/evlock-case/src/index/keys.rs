@@ -1,0 +1,79 @@
+//! The keys under which records are found. A key is a hash, so it can only add a candidate.
+
+use std::hash::BuildHasher;
+
+use evlock_artifacts::{Field, Kind, Record};
+use rustc_hash::FxBuildHasher;
+
+use crate::{
+    compare::Hosts,
+    query::Selection,
+    subject::{address, file_name, key_spelling},
+};
+
+pub(super) type Key = i64;
+
+const INDEXED: [Field; 16] = {
+    use Field::*;
+    [
+        Host, User, Name, Sha256, Sha1, Md5, Pid, Guid, SourceIp, Ip, Domain, Url, Sender, Recipient,
+        MessageId, Outcome,
+    ]
+};
+
+fn key(kind: Option<Kind>, field: Option<Field>, value: &str) -> Key {
+    FxBuildHasher.hash_one((kind, field, field.map(|field| key_spelling(field, value)))) as Key
+}
+
+/// Differs whenever keys are made in another way.
+pub(super) fn scheme() -> impl serde::Serialize {
+    (key(Some(Kind::Other), Some(Field::Detail), "a value of more than sixteen bytes"), INDEXED)
+}
+
+pub(super) fn of_alias(alias: &str) -> Key {
+    key(None, Some(Field::Alias), alias)
+}
+
+pub(super) fn of_record(record: &Record) -> impl Iterator<Item = Key> {
+    let kind = Some(record.kind);
+    let indexed = record.fields.iter().filter(|(field, _)| INDEXED.contains(field));
+    let hostless = record.get(Field::Host).is_none().then(|| key(kind, Some(Field::Host), ""));
+    (indexed.map(move |(field, value)| key(kind, Some(*field), value)))
+        .chain(record.all(Field::Alias).map(of_alias))
+        .chain(hostless)
+        .chain([key(kind, None, "")])
+}
+
+/// Every record that the selection wants has a key from each list.
+pub(super) fn of_selection(kind: Kind, selection: &Selection, hosts: &Hosts) -> Vec<Vec<Key>> {
+    let of = |field, value: &str| key(Some(kind), Some(field), value);
+    let mut all = Vec::new();
+    for (&field, value) in &selection.about.fields {
+        let may_be_silent = selection.possibly || selection.optional.contains(&field);
+        match field {
+            Field::Host => {
+                let mut any = vec![of(Field::Host, value)];
+                any.extend(may_be_silent.then(|| of(Field::Host, "")));
+                any.extend(address(value).map(|_| of(Field::SourceIp, value)));
+                any.extend(hosts.declared_for(value).map(|place| match address(place) {
+                    Some(_) => of(Field::SourceIp, place),
+                    None => of(Field::Host, ""),
+                }));
+                all.push(any);
+            }
+            // The user of a mail is among its recipients.
+            Field::User if matches!(kind, Kind::Mail | Kind::Attachment) => {}
+            _ if may_be_silent => {}
+            Field::Path => all.push(vec![of(Field::Name, file_name(value))]),
+            _ if INDEXED.contains(&field) => all.push(vec![of(field, value)]),
+            _ => {}
+        }
+    }
+    let patterns = || selection.patterns.iter().filter(|pattern| pattern.kinds.contains(&kind));
+    if patterns().next().is_some() && patterns().all(|pattern| !pattern.outcome.is_empty()) {
+        all.push(
+            patterns().flat_map(|pattern| &pattern.outcome).map(|word| of(Field::Outcome, word)).collect(),
+        );
+    }
+    if all.is_empty() { vec![vec![key(Some(kind), None, "")]] } else { all }
+}

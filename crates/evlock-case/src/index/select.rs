@@ -1,0 +1,143 @@
+//! Finds records by their keys, by their id, or in order of time.
+
+use std::ops::ControlFlow;
+
+use evlock_artifacts::{Field, Kind};
+use evlock_core::Result;
+use rusqlite::{Connection, OptionalExtension, params};
+
+use super::{
+    Filter, Index, failed,
+    keys::{self, Key},
+    rows::SEGMENT_BITS,
+};
+use crate::{Entry, entry::parts_of_id, query::Selection, rules::Pattern};
+
+/// One alias may stand on a mail and on each of its attachments.
+const MOST_WITH_ONE_ALIAS: usize = 100;
+
+type Visit<'a> = &'a mut dyn FnMut(Entry) -> ControlFlow<()>;
+
+impl Index {
+    /// The records with this id, or else with this alias.
+    pub fn cited(&self, id: &str) -> Result<Vec<Entry>> {
+        let mut found = Vec::new();
+        if let Some((name, start, item)) = parts_of_id(id) {
+            let (connection, layout) = (self.connection(), &self.about.layout);
+            let sql = "SELECT * FROM records WHERE unit = ? AND start = ? AND item = ?";
+            for (unit, _) in (0i64..).zip(&layout.units).filter(|(_, unit)| unit.name == name) {
+                let place = params![unit, start as i64, item as i64];
+                let row = connection
+                    .prepare_cached(sql)
+                    .and_then(|mut select| select.query_row(place, |row| layout.entry(row)));
+                found.extend(row.optional().map_err(failed)?);
+            }
+        }
+        if found.is_empty() {
+            let mut visit = |entry: Entry| {
+                let has_it = entry.record.all(Field::Alias).any(|alias| alias == id);
+                found.extend(has_it.then_some(entry));
+                if found.len() < MOST_WITH_ONE_ALIAS {
+                    ControlFlow::Continue(())
+                } else {
+                    ControlFlow::Break(())
+                }
+            };
+            self.each_with(&[vec![keys::of_alias(id)]], &mut visit).map_err(failed)?;
+        }
+        Ok(found)
+    }
+
+    pub(super) fn each_candidate(&self, kind: Kind, selection: &Selection, visit: Visit<'_>) -> Result<()> {
+        self.each_with(&keys::of_selection(kind, selection, &self.hosts), visit).map_err(failed)
+    }
+
+    /// Visits the records that have a key from each list. It leaps over the segments that lack one.
+    fn each_with(&self, lists: &[Vec<Key>], visit: Visit<'_>) -> rusqlite::Result<()> {
+        let connection = self.connection();
+        let mut select = connection.prepare_cached("SELECT * FROM records WHERE number = ?")?;
+        let mut from = 0;
+        while let Some(segment) = next_shared_segment(&connection, lists, from)? {
+            let lists = lists.iter().map(|any| places(&connection, any, segment));
+            let mut lists = lists.collect::<rusqlite::Result<Vec<_>>>()?;
+            lists.sort_by_key(Vec::len);
+            let is_shared = |place: &&u16| lists[1..].iter().all(|list| list.binary_search(place).is_ok());
+            for &place in lists[0].iter().filter(is_shared) {
+                let number = segment << SEGMENT_BITS | i64::from(place);
+                if visit(select.query_row([number], |row| self.about.layout.entry(row))?).is_break() {
+                    return Ok(());
+                }
+            }
+            from = segment + 1;
+        }
+        Ok(())
+    }
+
+    /// Visits what the filter wants: in the order of the sources, or of time, with the untimed last.
+    pub fn each(&self, filter: &Filter, by_time: bool, visit: Visit<'_>) -> Result<()> {
+        let patterns = [Pattern::of(&filter.kinds)];
+        let selection =
+            Selection::new(&patterns[..filter.kinds.len().min(1)], filter.subject.clone(), usize::MAX);
+        let words: Vec<_> = filter.words.iter().map(|word| word.to_lowercase()).collect();
+        let mut is_done = false;
+        let mut sift = |entry: Entry| {
+            let has = |word: &String| {
+                entry.record.fields.iter().any(|(_, value)| value.to_lowercase().contains(word))
+            };
+            is_done = is_done
+                || words.iter().all(has) && selection.selects(&entry, &self.hosts) && visit(entry).is_break();
+            if is_done { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        };
+        if by_time || filter.kinds.is_empty() && filter.subject.fields.is_empty() {
+            let order = if by_time { "second IS NULL, second, nanosecond, number" } else { "number" };
+            return self.scan(order, &mut sift).map_err(failed);
+        }
+        selection.kinds().try_for_each(|kind| self.each_candidate(kind, &selection, &mut sift))
+    }
+
+    fn scan(&self, order: &str, visit: Visit<'_>) -> rusqlite::Result<()> {
+        let connection = self.connection();
+        let mut select = connection.prepare(&format!("SELECT * FROM records ORDER BY {order}"))?;
+        for entry in select.query_map([], |row| self.about.layout.entry(row))? {
+            if visit(entry?).is_break() {
+                break;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn next_shared_segment(
+    connection: &Connection,
+    lists: &[Vec<Key>],
+    mut from: i64,
+) -> rusqlite::Result<Option<i64>> {
+    let mut select =
+        connection.prepare_cached("SELECT min(segment) FROM postings WHERE key = ? AND segment >= ?")?;
+    let mut agreeing = 0;
+    for any in lists.iter().cycle() {
+        let firsts = any.iter().map(|key| select.query_row([*key, from], |row| row.get::<_, Option<i64>>(0)));
+        let Some(first) = firsts.collect::<rusqlite::Result<Vec<_>>>()?.into_iter().flatten().min() else {
+            break;
+        };
+        (agreeing, from) = (if first == from { agreeing + 1 } else { 1 }, first);
+        if agreeing == lists.len() {
+            return Ok(Some(from));
+        }
+    }
+    Ok(None)
+}
+
+/// The places in a segment that have any of the keys, sorted.
+fn places(connection: &Connection, any: &[Key], segment: i64) -> rusqlite::Result<Vec<u16>> {
+    let mut select =
+        connection.prepare_cached("SELECT places FROM postings WHERE key = ? AND segment = ?")?;
+    let mut places = Vec::new();
+    for &key in any {
+        let bytes: Option<Vec<u8>> = select.query_row([key, segment], |row| row.get(0)).optional()?;
+        places.extend(bytes.unwrap_or_default().as_chunks().0.iter().map(|&pair| u16::from_le_bytes(pair)));
+    }
+    places.sort();
+    places.dedup();
+    Ok(places)
+}

@@ -1,0 +1,165 @@
+//! The claims of a case, as sealing and verifying see them.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::{Arc, Mutex, PoisonError},
+};
+
+use evlock_artifacts::Field;
+use evlock_core::{
+    Annex, CaseClaim, Check, ClaimVerdict, Docket, Error, Finding, Materials, Moment, Origin, Policy, Result,
+    Status, UniqueIds, Verdict, judge,
+};
+use jiff::Timestamp;
+use serde_json::{Value, json};
+
+use crate::{
+    Casefile, Entry, Settings,
+    checks::{Trial, checks},
+    claim::{Claim, read_claims},
+    outputs::{self, GroundTruth, read_ground_truth, warnings_of},
+    query::Holding,
+};
+
+pub struct Inquest {
+    pub settings: Settings,
+    /// When a live run began, and when its index was ready.
+    pub times: Option<(Timestamp, Timestamp)>,
+    pub(crate) inventory: Vec<Holding>,
+    pub(crate) truth: Option<GroundTruth>,
+    /// What a model reported of its own use.
+    pub(crate) usage: Value,
+    pub(crate) claims: Vec<(Claim, Finding)>,
+    /// The digests of the run's own inputs, which may lie among the sources.
+    inputs: BTreeSet<evlock_core::Digest>,
+    case: Arc<Casefile>,
+    checks: Vec<Box<dyn Check<Trial>>>,
+    /// The records that judging has read, by id.
+    seen: Mutex<BTreeMap<String, Entry>>,
+}
+
+impl Inquest {
+    pub fn open(settings: &Settings, case: Arc<Casefile>, materials: &dyn Materials) -> Result<Self> {
+        let (mut claims, mut ids, mut usage) = (Vec::new(), UniqueIds::default(), Value::Null);
+        for given in &settings.claims {
+            let file = materials.kept(&given.original)?;
+            let bytes = file.read(file.whole())?;
+            let read = read_claims(&bytes, &case.rules, &case.options);
+            for claim in read.map_err(|cause| Error::Input(format!("{}: {cause}", file.source())))? {
+                let mut finding = Finding {
+                    id: claim.id.clone(),
+                    statement: claim.statement(&case.rules),
+                    origin: Origin { original: given.original.clone(), start: 0, end: file.size() },
+                    tool: given.proposed_by.clone(),
+                    severity: claim.severity.clone(),
+                    details: Some(json!(claim)),
+                    ..Finding::default()
+                };
+                ids.assign(&mut finding);
+                claims.push((claim, finding));
+            }
+            if given.is_model {
+                usage = evlock_core::data::settings::<Value>(&bytes).unwrap_or_default()["usage"].clone();
+            }
+        }
+        let truth = settings.ground_truth.as_deref().map(|path| {
+            let file = materials.kept(path)?;
+            read_ground_truth(&file.read(file.whole())?)
+                .map_err(|cause| Error::Input(format!("{}: {cause}", file.source())))
+        });
+        let named = settings.claims.iter().map(|file| &file.original).chain(&settings.ground_truth);
+        let inputs = named
+            .chain(&settings.mapping)
+            .chain(&settings.rules)
+            .map(|path| Ok(materials.kept(path)?.record().sha256));
+        Ok(Self {
+            settings: settings.clone(),
+            times: None,
+            inventory: case.inventory(materials)?,
+            truth: truth.transpose()?,
+            inputs: inputs.collect::<Result<_>>()?,
+            usage,
+            claims,
+            case,
+            checks: checks(),
+            seen: Mutex::default(),
+        })
+    }
+
+    /// The records that the claims rest on or come near, in order of time.
+    fn timeline(&self, verdict: &Verdict) -> Vec<Moment> {
+        let seen = self.seen.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut claims_of = BTreeMap::<_, Vec<String>>::new();
+        for claim in &verdict.claims {
+            for id in claim.spans().filter_map(|span| span.evidence_id.as_ref()).collect::<BTreeSet<_>>() {
+                claims_of.entry(id).or_default().push(claim.id.clone());
+            }
+        }
+        let mut entries: Vec<_> =
+            claims_of.into_iter().filter_map(|(id, claims)| Some((seen.get(id)?, claims))).collect();
+        entries
+            .sort_by_key(|(entry, _)| (entry.record.time.is_none(), entry.record.time.map(|time| time.at)));
+        let moment = |(entry, claims): (&Entry, _)| Moment {
+            time: entry.time(),
+            id: entry.id.clone(),
+            host: entry.record.get(Field::Host).or(self.case.hosts.of(entry)).unwrap_or_default().into(),
+            summary: entry.summary(),
+            source: entry.source.clone(),
+            claims,
+        };
+        entries.into_iter().map(moment).collect()
+    }
+}
+
+impl Docket for Inquest {
+    fn findings(&self) -> Vec<&Finding> {
+        self.claims.iter().map(|(_, finding)| finding).collect()
+    }
+
+    fn judge(&self, index: usize, materials: &dyn Materials, policy: &Policy) -> Result<ClaimVerdict> {
+        let (claim, finding) = self.claims[index].clone();
+        let trial = Trial {
+            case: self.case.clone(),
+            claim,
+            finding,
+            cited: Default::default(),
+            ruling: Default::default(),
+        };
+        let mut verdict = judge(&trial, &self.checks, materials, policy)?;
+        let (claim, rules, ruling) = (&trial.claim, &self.case.rules, trial.ruling.get());
+        let mut case = CaseClaim::new(verdict.status);
+        (case.claim_type, case.confidence) = (claim.kind.clone(), claim.confidence.clone());
+        case.unchecked_note = claim.note.clone().filter(|note| !verdict.statement.contains(note));
+        case.weaker_claim = ruling
+            .and_then(|ruling| ruling.weaker.as_ref())
+            .map(|weaker| weaker.written(Some(weaker.statement(rules))));
+        case.would_settle = claim
+            .rule(rules)
+            .filter(|_| verdict.status == Status::Unsupported)
+            .map(|rule| rule.settle.clone());
+        verdict.case = Some(case);
+        let read = trial.cited.get().into_iter().chain(ruling.map(|ruling| &ruling.exhibits)).flatten();
+        let mut seen = self.seen.lock().unwrap_or_else(PoisonError::into_inner);
+        seen.extend(read.map(|exhibit| (exhibit.entry.id.clone(), exhibit.entry.clone())));
+        Ok(verdict)
+    }
+
+    fn warnings(&self) -> Vec<String> {
+        let is_input = |held: &Holding| {
+            held.reading.records == 0 && held.sha256.is_some_and(|digest| self.inputs.contains(&digest))
+        };
+        let changed = self
+            .settings
+            .changed
+            .keys()
+            .map(|name| format!("{name} changed during the run; it was judged as it was before"));
+        changed
+            .chain(self.inventory.iter().filter(|held| !is_input(held)).flat_map(warnings_of))
+            .chain(self.settings.notes.clone())
+            .collect()
+    }
+
+    fn conclude(&self, verdict: &mut Verdict) -> Result<Annex> {
+        Ok(outputs::annex(self, verdict, self.timeline(verdict)))
+    }
+}

@@ -1,0 +1,153 @@
+//! The evidence lock: does this kind of record prove this type of claim about this subject?
+
+mod absence;
+mod lineage;
+mod shortfall;
+
+use evlock_artifacts::Field;
+use evlock_core::{Materials, Result};
+
+use crate::{
+    Casefile, Entry, Subject,
+    casefile::Exhibit,
+    claim::Claim,
+    compare::Comparison,
+    query::Selection,
+    rules::{Method, Rule},
+};
+
+/// How many records of one kind are bound to a claim that cites none.
+const MOST_BOUND: usize = 3;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Holds {
+    Yes,
+    /// The code says what is missing.
+    NotShown(&'static str),
+    No,
+}
+
+pub(crate) struct Ruling {
+    pub holds: Holds,
+    pub detail: String,
+    /// What proves the claim or its contrary, or else what comes nearest.
+    pub exhibits: Vec<Exhibit>,
+    pub caveats: Vec<String>,
+    pub weaker: Option<Claim>,
+    /// A better next step than to find the artifact that the rule names.
+    pub next_step: Option<String>,
+}
+
+impl Ruling {
+    fn new(holds: Holds, detail: String, exhibits: Vec<Exhibit>) -> Self {
+        Self { holds, detail, exhibits, caveats: Vec::new(), weaker: None, next_step: None }
+    }
+
+    fn short(code: &'static str, detail: String, near: Vec<Exhibit>) -> Self {
+        Self::new(Holds::NotShown(code), detail, near)
+    }
+}
+
+pub(crate) struct Lock<'a> {
+    pub case: &'a Casefile,
+    pub materials: &'a dyn Materials,
+    pub claim: &'a Claim,
+    pub rule: &'a Rule,
+    /// With none, the lock searches.
+    pub cited: &'a [Exhibit],
+}
+
+impl Lock<'_> {
+    pub fn try_it(&self) -> Result<Ruling> {
+        let subject = &self.claim.subject;
+        if let Some(any) =
+            self.rule.lacking(subject).filter(|_| !self.rule.or_evidence || self.cited.is_empty())
+        {
+            let wanted =
+                any.iter().map(|field| format!("`{}`", field.as_str())).collect::<Vec<_>>().join(" or ");
+            let detail = format!(
+                "it does not say what it is about: a claim of the type {} needs {wanted}",
+                self.rule.name
+            );
+            let next_step = Some(format!("add {wanted} to the claim"));
+            return Ok(Ruling { next_step, ..Ruling::short("no_subject", detail, self.cited.to_vec()) });
+        }
+        match self.rule.method {
+            Method::Absence => self.absence(),
+            Method::Lineage => self.lineage(),
+            _ => match self.proofs(self.rule, subject, MOST_BOUND)? {
+                proofs if proofs.is_empty() => self.shortfall(),
+                proofs => {
+                    Ok(self.met(described(&proofs[0].entry) + " confirms every field of the claim", proofs))
+                }
+            },
+        }
+    }
+
+    fn compare(&self, subject: &Subject, exhibit: &Exhibit) -> Comparison {
+        Comparison::of(subject, &exhibit.entry, &self.case.hosts)
+    }
+
+    fn search(&self, selection: Selection) -> Result<Vec<Exhibit>> {
+        self.case.select(selection, self.materials)
+    }
+
+    /// Among the cited records if there are any, and else in the whole case.
+    fn offered(&self, selection: Selection) -> Result<Vec<Exhibit>> {
+        if self.cited.is_empty() {
+            return self.search(selection);
+        }
+        Ok(self
+            .cited
+            .iter()
+            .filter(|cited| selection.selects(&cited.entry, &self.case.hosts))
+            .cloned()
+            .collect())
+    }
+
+    fn proofs(&self, rule: &Rule, subject: &Subject, most: usize) -> Result<Vec<Exhibit>> {
+        self.offered(enough_for(rule, subject, most))
+    }
+
+    fn met(&self, detail: String, exhibits: Vec<Exhibit>) -> Ruling {
+        let subject = &self.claim.subject;
+        let mut caveats: Vec<_> =
+            exhibits.first().map(|first| self.compare(subject, first).caveats).unwrap_or_default();
+        let unchecked =
+            self.claim.ignored.iter().chain(self.rule.optional.iter().filter(|&&field| subject.has(field)));
+        caveats.extend(
+            unchecked.map(|field| format!("the claim's {}, which has no bearing on it", field.as_str())),
+        );
+        if subject.has(Field::Name)
+            && !subject.has(Field::Path)
+            && !crate::subject::HASHES.iter().any(|&hash| subject.has(hash))
+        {
+            caveats.push("which file of that name it was: the claim gives no path or hash".into());
+        }
+        caveats.extend(self.rule.leaves_open.clone());
+        Ruling { caveats, ..Ruling::new(Holds::Yes, detail, exhibits) }
+    }
+}
+
+pub(crate) fn enough_for(rule: &Rule, subject: &Subject, most: usize) -> Selection {
+    Selection { optional: rule.optional.clone(), ..Selection::new(&rule.enough, subject.clone(), most) }
+}
+
+/// `the download record ev-… (complete, on WS-17, 2024-03-01T09:30:00Z)`.
+fn described(entry: &Entry) -> String {
+    let get = |field| entry.record.get(field);
+    let event = get(Field::EventId).map(|id| format!("event {id}"));
+    let parts = [
+        event,
+        get(Field::Outcome).map(|word| word.replace('_', " ")),
+        get(Field::Host).map(|host| format!("on {host}")),
+        entry.time(),
+    ];
+    let parts = parts.into_iter().flatten().collect::<Vec<_>>().join(", ");
+    let named = format!(
+        "the {} record {}",
+        entry.record.kind.as_str().replace('_', " "),
+        get(Field::Alias).unwrap_or(&entry.id)
+    );
+    if parts.is_empty() { named } else { format!("{named} ({parts})") }
+}

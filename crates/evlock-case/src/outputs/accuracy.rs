@@ -1,0 +1,84 @@
+//! Scores a finished run against ground truth, which no check ever sees.
+
+use evlock_core::{CaseStatus, ClaimVerdict, Status, Verdict, data, text::escaped};
+use serde::Deserialize;
+
+#[derive(Deserialize)]
+pub struct GroundTruth {
+    expected_claims: Vec<Expected>,
+}
+
+#[derive(Deserialize)]
+struct Expected {
+    claim_id: String,
+    expected_status: Word,
+}
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(untagged, expecting = "`expected_status` must be a status or a case status")]
+enum Word {
+    Exact(Status),
+    OfCase(CaseStatus),
+}
+
+pub fn read_ground_truth(bytes: &[u8]) -> Result<GroundTruth, String> {
+    data::settings(bytes)
+}
+
+pub(crate) struct Score<'a> {
+    rows: Vec<(&'a Expected, Option<&'a ClaimVerdict>)>,
+    unexpected: Vec<&'a ClaimVerdict>,
+}
+
+impl GroundTruth {
+    pub(crate) fn score<'a>(&'a self, verdict: &'a Verdict) -> Score<'a> {
+        let mut left: std::collections::BTreeMap<_, _> =
+            verdict.claims.iter().map(|claim| (&claim.id, claim)).collect();
+        let rows =
+            self.expected_claims.iter().map(|expected| (expected, left.remove(&expected.claim_id))).collect();
+        Score { rows, unexpected: left.into_values().collect() }
+    }
+}
+
+impl Expected {
+    fn is_met(&self, claim: Option<&ClaimVerdict>) -> bool {
+        claim.is_some_and(|claim| match self.expected_status {
+            Word::Exact(status) => claim.status == status,
+            Word::OfCase(status) => CaseStatus::from(claim.status) == status,
+        })
+    }
+}
+
+impl Score<'_> {
+    pub fn headline(&self) -> String {
+        let is_supported =
+            |claim: &Option<&ClaimVerdict>| claim.is_some_and(|claim| claim.status == Status::Supported);
+        let missed: Vec<_> = self.rows.iter().filter(|(expected, claim)| !expected.is_met(*claim)).collect();
+        let wrongly_supported = missed.iter().filter(|(_, claim)| is_supported(claim)).count();
+        format!(
+            "{} of {} as expected, {wrongly_supported} wrongly supported",
+            self.rows.len() - missed.len(),
+            self.rows.len()
+        )
+    }
+
+    pub fn page(&self) -> String {
+        let mut page = format!(
+            "# Accuracy\n\n{}. Ground truth scores a run, and has no part in any status.\n\n| Claim | Expected | Status | Result |\n|---|---|---|---|\n",
+            self.headline()
+        );
+        for &(expected, claim) in &self.rows {
+            let word = match expected.expected_status {
+                Word::Exact(status) => status.to_string(),
+                Word::OfCase(status) => status.to_string(),
+            };
+            let status = claim.map_or("not claimed", |claim| claim.status.as_str());
+            let result = if expected.is_met(claim) { "as expected" } else { "MISSED" };
+            page += &format!("| {} | {word} | {status} | {result} |\n", escaped(&expected.claim_id));
+        }
+        for claim in &self.unexpected {
+            page += &format!("| {} | nothing | {} | not scored |\n", escaped(&claim.id), claim.status);
+        }
+        page
+    }
+}

@@ -1,0 +1,206 @@
+//! What a claim is about, and the one spelling of each kind of value.
+
+use std::{collections::BTreeMap, net::IpAddr};
+
+use evlock_artifacts::{Field, Options, Record, parse_time};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+pub(crate) const HASHES: [Field; 3] = [Field::Sha256, Field::Sha1, Field::Md5];
+
+/// The fields that a claim can have.
+pub(crate) const CLAIMABLE: [Field; 25] = {
+    use Field::*;
+    [
+        Host,
+        User,
+        Path,
+        Name,
+        Sha256,
+        Sha1,
+        Md5,
+        Pid,
+        Guid,
+        ParentPath,
+        ParentName,
+        ParentPid,
+        ParentGuid,
+        CommandLine,
+        SourceIp,
+        Ip,
+        Port,
+        Protocol,
+        Domain,
+        Url,
+        Sender,
+        Recipient,
+        Subject,
+        MessageId,
+        Target,
+    ]
+};
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Subject {
+    #[serde(flatten)]
+    pub(crate) fields: BTreeMap<Field, String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) after: Option<Timestamp>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) before: Option<Timestamp>,
+}
+
+impl Subject {
+    pub(crate) fn of<'a>(fields: impl IntoIterator<Item = (Field, &'a str)>) -> Self {
+        Self {
+            fields: fields.into_iter().map(|(field, value)| (field, value.into())).collect(),
+            ..Self::default()
+        }
+    }
+
+    /// Those of `fields` that the record has.
+    pub(crate) fn from_record(record: &Record, fields: &[Field]) -> Self {
+        Self::of(fields.iter().filter_map(|&field| Some((field, record.get(field)?))))
+    }
+
+    pub(crate) fn get(&self, field: Field) -> Option<&str> {
+        self.fields.get(&field).map(String::as_str)
+    }
+
+    pub(crate) fn has(&self, field: Field) -> bool {
+        self.fields.contains_key(&field)
+    }
+
+    #[must_use]
+    pub(crate) fn keeping(&self, wanted: impl Fn(Field) -> bool) -> Self {
+        let mut kept = self.clone();
+        kept.fields.retain(|&field, _| wanted(field));
+        kept
+    }
+
+    /// Adds a field that can be searched for, though not claimed.
+    pub fn require(&mut self, field: Field, value: &str) {
+        self.fields.insert(field, value.into());
+    }
+
+    /// Sets a field or a bound of time from a person's spelling. Gives a warning if something was assumed.
+    pub fn set(&mut self, name: &str, value: &str, options: &Options) -> Result<Option<String>, String> {
+        let value = value.trim();
+        if let "after" | "before" = name {
+            let time = parse_time(value, options).ok_or_else(|| {
+                format!("`{name}`: {value} is not a time, or is ambiguous; write it as 2024-03-01T09:30:00Z")
+            })?;
+            *(if name == "after" { &mut self.after } else { &mut self.before }) = Some(time.at);
+            if self.after.zip(self.before).is_some_and(|(after, before)| after > before) {
+                return Err("`after` is later than `before`".into());
+            }
+            return Ok((!time.has_zone).then(|| format!("`{name}` has no zone, and is taken as UTC")));
+        }
+        let is_path = value.contains(['/', '\\']);
+        let field = match name {
+            "hostname" | "computer" => Field::Host,
+            "username" | "account" => Field::User,
+            "path" | "name" | "file" | "filename" | "file_name" | "image" | "process" | "child" => {
+                if is_path { Field::Path } else { Field::Name }
+            }
+            "parent" | "parent_path" | "parent_name" | "parent_image" => {
+                if is_path {
+                    Field::ParentPath
+                } else {
+                    Field::ParentName
+                }
+            }
+            "ppid" => Field::ParentPid,
+            "from" => Field::Sender,
+            "to" => Field::Recipient,
+            "service" | "task" | "key" => Field::Target,
+            "hash" => *HASHES.iter().find(|&&hash| digits_of(hash) == value.len()).unwrap_or(&Field::Sha256),
+            _ => Field::named(name).filter(|field| CLAIMABLE.contains(field)).ok_or_else(|| {
+                let known = CLAIMABLE.map(Field::as_str).join(", ");
+                format!("`{name}` is not a field that can be checked; those are {known}, after and before")
+            })?,
+        };
+        let value =
+            validated(field, value).map_err(|wanted| format!("`{name}`: `{value}` is not {wanted}"))?;
+        match self.fields.insert(field, value.clone()) {
+            Some(earlier) if earlier != value => {
+                Err(format!("`{}` is given twice, and differs", field.as_str()))
+            }
+            _ => Ok(None),
+        }
+    }
+}
+
+fn digits_of(hash: Field) -> usize {
+    match hash {
+        Field::Md5 => 32,
+        Field::Sha1 => 40,
+        _ => 64,
+    }
+}
+
+fn validated(field: Field, value: &str) -> Result<String, String> {
+    let refanged = || value.replace("[.]", ".").replace("[:]", ":").replacen("hxxp", "http", 1);
+    match field {
+        _ if value.is_empty() || value.len() > 8192 => Err("a value of 1 to 8,192 bytes".into()),
+        _ if HASHES.contains(&field) => {
+            let fits = value.len() == digits_of(field) && value.bytes().all(|byte| byte.is_ascii_hexdigit());
+            fits.then(|| value.to_lowercase()).ok_or(format!("{} hexadecimal digits", digits_of(field)))
+        }
+        Field::Ip | Field::SourceIp => {
+            address(&refanged()).map(|ip| ip.to_string()).ok_or("an IP address".into())
+        }
+        Field::Port => value.parse::<u16>().map(|port| port.to_string()).or(Err("a port".into())),
+        Field::Pid | Field::ParentPid => (value.strip_prefix("0x"))
+            .map_or_else(|| value.parse(), |digits| u64::from_str_radix(digits, 16))
+            .map(|pid| pid.to_string())
+            .or(Err("a process id".into())),
+        Field::Domain => Ok(refanged().trim_end_matches('.').to_lowercase()),
+        Field::Url => Ok(refanged()),
+        _ => Ok(value.into()),
+    }
+}
+
+pub(crate) fn address(text: &str) -> Option<IpAddr> {
+    text.trim_matches(['[', ']']).parse::<IpAddr>().ok().map(|ip| ip.to_canonical())
+}
+
+pub(crate) fn file_name(path: &str) -> &str {
+    path.trim_matches('"').rsplit(['/', '\\']).next().unwrap_or(path)
+}
+
+/// A host's first label and its domain. An address has no domain.
+pub(crate) fn host_parts(host: &str) -> (&str, Option<&str>) {
+    let host = host.trim_end_matches('.');
+    match host.split_once('.') {
+        Some((short, domain)) if address(host).is_none() => (short, Some(domain)),
+        _ => (host, None),
+    }
+}
+
+/// The account and the domain of `DOMAIN\user` or `user@domain`.
+pub(crate) fn user_parts(user: &str) -> (&str, Option<&str>) {
+    let swapped = user.split_once('\\').map(|(domain, account)| (account, domain));
+    swapped.or(user.split_once('@')).map_or((user, None), |(account, domain)| (account, Some(domain)))
+}
+
+/// The spelling in which values are looked up. Values that can be the same have the same one.
+pub(crate) fn key_spelling(field: Field, value: &str) -> String {
+    match field {
+        Field::Host => host_parts(value).0.to_lowercase(),
+        Field::User => user_parts(value).0.to_lowercase(),
+        Field::Ip | Field::SourceIp if value.contains(':') => {
+            address(value).map_or(value.into(), |ip| ip.to_string())
+        }
+        Field::Guid | Field::ParentGuid | Field::MessageId => {
+            value.trim_matches(['{', '}', '<', '>']).to_lowercase()
+        }
+        Field::Url => {
+            // Only the scheme and the host are blind to case.
+            let path_at = value.match_indices('/').nth(2).map_or(value.len(), |(at, _)| at);
+            let (origin, path) = value.split_at(path_at);
+            origin.to_lowercase() + if path == "/" { "" } else { path }
+        }
+        _ => value.to_lowercase(),
+    }
+}

@@ -1,0 +1,416 @@
+//! Each row of the table of evidence rules: what is enough, and what is not.
+
+use proptest::{prelude::*, test_runner::RngSeed};
+use serde_json::{Value, json};
+
+use crate::workspace::{Workspace, each};
+
+const HASH: &str = "aa11aa11aa11aa11aa11aa11aa11aa11aa11aa11aa11aa11aa11aa11aa11aa11";
+const PATH: &str = r"C:\Users\a\x.exe";
+const NOON: &str = "2026-03-02T12:00:00Z";
+
+/// One file of a case: a row of a table, from `name=value` pairs that `|` parts.
+fn row(pairs: &str) -> String {
+    let pairs = pairs.replace("HASH", HASH).replace("PATH", PATH);
+    let mut cells = vec![("timestamp", NOON), ("host", "WS-17")];
+    for (name, value) in pairs.split('|').map(|pair| pair.split_once('=').unwrap()) {
+        cells.retain(|(earlier, _)| *earlier != name);
+        cells.extend((!value.is_empty()).then_some((name, value)));
+    }
+    let (names, values): (Vec<_>, Vec<_>) = cells.into_iter().unzip();
+    format!("{}\n{}\n", names.join(","), values.join(","))
+}
+
+fn event(channel: &str, id: u32, time: &str, data: Value) -> String {
+    let (provider, channel) = match channel {
+        "Sysmon" => ("Microsoft-Windows-Sysmon", "Microsoft-Windows-Sysmon/Operational"),
+        "System" => ("Service Control Manager", channel),
+        _ => ("Microsoft-Windows-Security-Auditing", channel),
+    };
+    let system = json!({
+        "Provider": { "#attributes": { "Name": provider } }, "EventID": id, "Channel": channel,
+        "Computer": "ws-17.corp.example", "TimeCreated": { "#attributes": { "SystemTime": time } },
+    });
+    json!({ "Event": { "System": system, "EventData": data } }).to_string() + "\n"
+}
+
+fn sysmon(id: u32, data: Value) -> String {
+    event("Sysmon", id, NOON, data)
+}
+
+fn mail(results: &str, rest: &str) -> String {
+    format!(
+        "Authentication-Results: mx.corp.example; {results}\nReceived: from a by mx.corp.example; Mon, 02 Mar 2026 12:00:00 +0000\n\
+         From: a@example.net\nTo: b@corp.example\nSubject: URGENT phishing\nDate: Mon, 02 Mar 2026 12:00:00 +0000\n{rest}"
+    )
+}
+
+fn judged(files: &[String], claims: Value) -> Vec<Value> {
+    let workspace = Workspace::with(&[("claims.json", &json!({ "claims": claims }).to_string())]);
+    std::fs::create_dir(workspace.path("case")).unwrap();
+    files.iter().enumerate().for_each(|(number, text)| workspace.write(&format!("case/{number}"), text));
+    let verdict = workspace
+        .run("case run case --claims claims.json --out b --format json")
+        .exits(0)
+        .never_says("skipped")
+        .json();
+    verdict["claims"].as_array().unwrap().clone()
+}
+
+fn with(claim: &Value, changes: Value) -> Value {
+    let mut claim = claim.clone();
+    changes.as_object().unwrap().iter().for_each(|(key, value)| claim[key] = value.clone());
+    claim
+}
+
+/// Each file supports the claim alone, and none supports it of another host, time or folder.
+#[track_caller]
+fn enough(claim: &Value, files: &[String]) {
+    for file in files {
+        let mut misses =
+            vec![json!({ "after": "2026-03-04T00:00:00Z" }), json!({ "before": "2025-03-02T12:00:00Z" })];
+        misses.extend(claim.get("host").map(|_| json!({ "host": "WS-18" })));
+        misses.extend(claim.get("path").map(|_| json!({ "path": r"C:\Other\x.exe" })));
+        misses.extend(
+            claim.get("sha256").map(|_| json!({ "sha256": HASH.replace('a', "b"), "name": "x.exe" })),
+        );
+        let claims: Vec<_> =
+            [claim.clone()].into_iter().chain(misses.into_iter().map(|miss| with(claim, miss))).collect();
+        let judged = judged(std::slice::from_ref(file), claims.into());
+        assert_eq!(judged[0]["case_status"], "supported", "{file}{:#}", judged[0]);
+        assert!(judged[1..].iter().all(|miss| miss["status"] == "unsupported"), "{file}{judged:#?}");
+    }
+}
+
+#[track_caller]
+fn not_enough(claim: &Value, cases: &[(String, &str)]) {
+    for (file, why) in cases {
+        let judged = &judged(std::slice::from_ref(file), json!([claim]))[0];
+        assert_eq!(judged["case_status"], "not_supported_by_current_evidence", "{file}");
+        assert!(judged["reason"].as_str().unwrap().contains(why), "{file}{judged:#}");
+        assert!(judged["would_settle"].is_string());
+    }
+}
+
+fn about_the_file(kind: &str) -> Value {
+    json!({ "type": kind, "host": "WS-17", "path": PATH })
+}
+
+#[test]
+fn phishing_email() {
+    let (claim, link) =
+        (json!({ "type": "phishing_email", "sender": "a@example.net" }), "\nhttps://example.net/a\n");
+    enough(&claim, &[mail("spf=fail; dmarc=fail", link)]);
+    let forged = format!("Authentication-Results: mx.corp.example; spf=fail; dmarc=fail\n{link}");
+    not_enough(
+        &claim,
+        &[
+            (mail("spf=pass; dmarc=pass", link), "the sender controls"),
+            (mail("spf=pass; dmarc=pass", &forged), "the sender controls"),
+            (mail("spf=fail; dmarc=fail", "\nhello\n"), "needs a link"),
+        ],
+    );
+}
+
+#[test]
+fn flagged_file() {
+    let claim = json!({ "type": "flagged_file", "sha256": HASH, "host": "WS-17" });
+    let flagged = row("sha256=HASH|file_name=x.exe|verdict=malicious");
+    enough(&claim, std::slice::from_ref(&flagged));
+    not_enough(
+        &claim,
+        &[
+            (row("sha256=HASH|verdict=not found"), "not found"),
+            (row("sha256=HASH|verdict=known good"), "known files"),
+        ],
+    );
+    not_enough(&json!({ "type": "flagged_file", "name": "x.exe" }), &[(flagged, "needs `sha256`")]);
+}
+
+#[test]
+fn visited() {
+    let claim = json!({ "type": "visited", "host": "WS-17", "url": "hxxps://example[.]net/a" });
+    let visit = |how| row(&format!("url=https://example.net/a|transition={how}"));
+    enough(&claim, &[visit("typed")]);
+    not_enough(
+        &claim,
+        &[
+            (visit("auto_subframe"), "subframe"),
+            (visit("redirect"), "redirect"),
+            (visit("synced"), "another device"),
+        ],
+    );
+}
+
+#[test]
+fn downloaded_and_file_present() {
+    let download = |state| row(&format!("event=download|status={state}|file_path=PATH"));
+    let stream =
+        sysmon(15, json!({ "TargetFilename": format!("{PATH}:Zone.Identifier"), "Image": "C:\\b.exe" }));
+    for claim in ["downloaded", "file_present"].map(about_the_file) {
+        enough(&claim, &[download("complete"), stream.clone()]);
+        not_enough(
+            &claim,
+            &[(download("started"), "did not save"), (download("interrupted"), "did not save")],
+        );
+    }
+    let traces = [
+        sysmon(11, json!({ "TargetFilename": PATH })),
+        row("event=amcache|path=PATH"),
+        row("event=shimcache|path=PATH"),
+    ];
+    enough(&about_the_file("file_present"), &traces);
+}
+
+#[test]
+fn executed() {
+    let claim = about_the_file("executed");
+    enough(
+        &claim,
+        &[
+            sysmon(1, json!({ "Image": PATH.to_uppercase() })),
+            event(
+                "Security",
+                4688,
+                NOON,
+                json!({ "NewProcessName": PATH, "NewProcessId": "0x10", "ProcessId": "0x8" }),
+            ),
+            row("event=prefetch|path=PATH"),
+            row("pid=16|ppid=8|image_path=PATH"),
+        ],
+    );
+    let audit = "node=WS-17 type=SYSCALL msg=audit(1772452800.000:7): arch=c000003e syscall=59 success=yes exit=0 ppid=1 pid=9 exe=\"/tmp/x\"\n";
+    enough(&json!({ "type": "executed", "host": "WS-17", "path": "/tmp/x" }), &[audit.into()]);
+    not_enough(
+        &claim,
+        &[
+            (sysmon(11, json!({ "TargetFilename": PATH })), "presence is not execution"),
+            (row("event=shimcache|path=PATH"), "presence is not execution"),
+            (row("sha256=HASH|file_path=PATH|verdict=malicious"), "reputation is not execution"),
+            (row("event=preview|file_path=PATH"), "previewed"),
+            (
+                sysmon(1, json!({ "Image": "C:\\scan.exe", "CommandLine": format!("scan {PATH}") })),
+                "no record",
+            ),
+            (row("host=WS-18|pid=16|ppid=8|image_path=PATH"), "has the host WS-18"),
+            (row("pid=16|ppid=8|process_name=x.exe"), "only the same file name"),
+            (row("host=|pid=16|ppid=8|image_path=PATH"), "--source-host"),
+        ],
+    );
+}
+
+#[test]
+fn spawned() {
+    let claim = with(&about_the_file("spawned"), json!({ "parent": "word.exe" }));
+    let at = |hour: u32| format!("2026-03-02T{hour:02}:00:00Z");
+    let start = |hour, path: &str, pid: &str, parent: &str| {
+        event(
+            "Security",
+            4688,
+            &at(hour),
+            json!({ "NewProcessName": path, "NewProcessId": pid, "ProcessId": parent }),
+        )
+    };
+    let (parent, child) = (start(9, "C:\\word.exe", "0x8", "0x4"), start(12, PATH, "0x10", "0x8"));
+    let by_guid = sysmon(1, json!({ "Image": "C:\\word.exe", "ProcessGuid": "{A}" }))
+        + &sysmon(1, json!({ "Image": PATH, "ProcessGuid": "{B}", "ParentProcessGuid": "{A}" }));
+    enough(
+        &claim,
+        &[
+            sysmon(1, json!({ "Image": PATH, "ParentImage": "C:\\word.exe" })),
+            by_guid,
+            format!("{parent}{child}"),
+        ],
+    );
+    let ended =
+        event("Security", 4689, &at(10), json!({ "ProcessName": "C:\\word.exe", "ProcessId": "0x8" }));
+    not_enough(
+        &claim,
+        &[
+            format!("host,pid,ppid,image_path\nWS-17,8,4,C:\\word.exe\nWS-17,16,8,{PATH}\n"),
+            format!("{parent}{ended}{child}"),
+            format!("{parent}{}{child}", start(11, "C:\\shell.exe", "0x8", "0x4")),
+            format!("{child}{}", start(13, "C:\\word.exe", "0x8", "0x4")),
+        ]
+        .map(|file| (file, "a PID alone")),
+    );
+}
+
+#[test]
+fn resolved_and_connected() {
+    let dns = row("event=dns|query=example.net|answer=203.0.113.4");
+    enough(
+        &json!({ "type": "resolved", "host": "WS-17", "domain": "Example.NET." }),
+        std::slice::from_ref(&dns),
+    );
+    let zeek = |state| {
+        json!({ "ts": 1772452800.0, "uid": "C1", "id.orig_h": "10.0.0.5", "id.orig_p": 50000, "id.resp_h": "203.0.113.4",
+            "id.resp_p": 443, "proto": "tcp", "conn_state": state }).to_string() + "\n"
+    };
+    let (claim, by_address) =
+        (json!({ "type": "connected", "host": "WS-17", "ip": "203.0.113.4" }), json!({ "host": "10.0.0.5" }));
+    let made = sysmon(3, json!({ "DestinationIp": "203.0.113.4", "Protocol": "tcp", "Initiated": "true" }));
+    enough(&claim, &[made, row("dst_ip=203.0.113.4|url=https://example.net/|method=GET|status_code=200")]);
+    enough(&with(&claim, by_address.clone()), &[zeek("SF")]);
+    not_enough(
+        &claim,
+        &[(dns, "not a connection"), (row("event=connection|dst_ip=203.0.113.4|action=blocked"), "blocked")],
+    );
+    not_enough(&with(&claim, by_address), &[(zeek("S0"), "accepted"), (zeek("REJ"), "accepted")]);
+}
+
+#[test]
+fn persistence() {
+    let key = |key: &str| {
+        sysmon(
+            13,
+            json!({ "TargetObject": format!(r"HKLM\SOFTWARE\Microsoft\Windows\CurrentVersion\{key}\x"), "Details": PATH }),
+        )
+    };
+    let task = format!("<Task><Actions><Exec><Command>{PATH}</Command></Exec></Actions></Task>");
+    enough(
+        &about_the_file("persistence"),
+        &[
+            event("System", 7045, NOON, json!({ "ServiceName": "x", "ImagePath": PATH })),
+            event("Security", 4698, NOON, json!({ "TaskName": "\\x", "TaskContent": task })),
+            key("Run"),
+        ],
+    );
+    let binding = sysmon(21, json!({ "Operation": "Created", "Consumer": "x", "Filter": "f" }));
+    enough(&json!({ "type": "persistence", "host": "WS-17", "target": "x" }), &[binding]);
+    let started = sysmon(1, json!({ "Image": PATH, "CommandLine": "x.exe /install-service" }));
+    not_enough(&about_the_file("persistence"), &[(started, "a command line"), (key("Explorer"), "")]);
+}
+
+#[test]
+fn logon() {
+    let claim = json!({ "type": "logon", "host": "WS-17", "user": "corp\\ann" });
+    let attempt =
+        |id| event("Security", id, NOON, json!({ "TargetUserName": "Ann", "TargetDomainName": "CORP" }));
+    enough(&claim, &[attempt(4624), row("event=login|result=accepted|user=CORP\\ann")]);
+    not_enough(&claim, &[(attempt(4625), "a failed attempt")]);
+}
+
+#[test]
+fn exfiltrated() {
+    let claim = json!({ "type": "exfiltrated", "host": "WS-17", "sha256": HASH, "ip": "203.0.113.4" });
+    let upload = |rest| row(&format!("event=upload|status=sent|dst_ip=203.0.113.4|file_name=x.exe|{rest}"));
+    enough(&claim, &[upload("sha256=HASH|bytes_out=900")]);
+    not_enough(
+        &claim,
+        &[
+            (upload("sha256=HASH|bytes_out=0"), "does not tie"),
+            (upload("bytes_out=900"), "does not tie"),
+            (row("event=file_created|file_path=PATH|sha256=HASH"), "staged"),
+            (row("event=connection|state=established|dst_ip=203.0.113.4|bytes_out=900"), "does not tie"),
+        ],
+    );
+}
+
+#[test]
+fn absent() {
+    let period =
+        json!({ "of": "executed", "after": "2026-03-02T00:00:00Z", "before": "2026-03-03T00:00:00Z" });
+    let claim = with(&about_the_file("absent"), period);
+    let coverage =
+        |kind| format!("host,kind,from,until\nWS-17,{kind},2026-03-01T00:00:00Z,2026-03-09T00:00:00Z\n");
+    let other = sysmon(1, json!({ "Image": "C:\\Other\\x.exe" }));
+    let misses = [
+        json!({}),
+        json!({ "host": "WS-18" }),
+        json!({ "before": "2026-03-10T00:00:00Z" }),
+        json!({ "of": "logon" }),
+    ];
+    let all =
+        judged(&[coverage("process_start"), other.clone()], misses.map(|miss| with(&claim, miss)).into());
+    assert_eq!(each(&all.into(), "status"), ["supported", "unsupported", "unsupported", "unsupported"]);
+    not_enough(
+        &claim,
+        &[(other.clone(), "no events is not enough"), (coverage("dns"), "no events is not enough")],
+    );
+    for (file, status, why) in [
+        (sysmon(1, json!({ "Image": PATH })), "refuted", "just such a record"),
+        (row("pid=16|ppid=8|process_name=x.exe"), "unsupported", "too little"),
+        (row("event=log_cleared"), "unsupported", "cleared"),
+        (format!("{other}{{\"Event\": cut\n{other}"), "unsupported", "were lost"),
+    ] {
+        let judged = &judged(&[coverage("executed"), file], json!([claim]))[0];
+        assert!(judged["status"] == status && judged["reason"].as_str().unwrap().contains(why), "{judged:#}");
+    }
+}
+
+#[test]
+fn an_action_waits_whatever_it_cites_or_says() {
+    let action =
+        json!({ "type": "action", "action": "isolate_host", "host": "WS-17", "status": "supported" });
+    let all = judged(
+        &[row("pid=1|ppid=0|process_name=a")],
+        json!([action, with(&action, json!({ "evidence": ["none"], "odd": 1 }))]),
+    );
+    assert_eq!(each(&all.into(), "case_status"), ["human_review_required"; 2]);
+}
+
+#[test]
+fn a_claim_is_never_widened_in_silence() {
+    let claim = about_the_file("executed");
+    let misses = [
+        json!({ "on_day": "Friday" }),
+        json!({ "type": "ran" }),
+        json!({ "sha256": "abc" }),
+        json!({ "after": "03/02/2026" }),
+    ];
+    let all = judged(&[sysmon(1, json!({ "Image": PATH }))], misses.map(|miss| with(&claim, miss)).into());
+    assert_eq!(each(&all.into(), "status"), ["unverifiable"; 4]);
+}
+
+#[test]
+fn a_time_with_no_zone_proves_only_a_wide_period() {
+    let narrow = json!({ "after": "2026-03-02T11:00:00Z", "before": "2026-03-02T13:00:00Z" });
+    let wide = json!({ "after": "2026-03-01T00:00:00Z", "before": "2026-03-04T00:00:00Z" });
+    let file = row("timestamp=2026-03-02 12:00:00|event=process_start|image=PATH");
+    let all = judged(&[file], [narrow, wide].map(|period| with(&about_the_file("executed"), period)).into());
+    assert_eq!(each(&all.into(), "status"), ["unsupported", "supported"]);
+}
+
+/// Records that each miss the claims by host, time or subject, whatever else they share.
+fn unrelated() -> impl Strategy<Value = String> {
+    let kinds = [
+        "process_start|",
+        "download|complete",
+        "file_created|",
+        "connection|established",
+        "login|accepted",
+        "upload|sent",
+        "prefetch|",
+    ];
+    let misses = [
+        "host=WS-18",
+        "timestamp=2025-03-02T12:00:00Z",
+        "path=C:\\b\\x.exe|dst_ip=203.0.113.5|user=bob|sha256=",
+    ];
+    (prop::sample::select(kinds.to_vec()), prop::sample::select(misses.to_vec())).prop_map(|(kind, miss)| {
+        let (event, status) = kind.split_once('|').unwrap();
+        row(&format!("event={event}|status={status}|path=PATH|sha256=HASH|dst_ip=203.0.113.4|user=ann|bytes_out=9|{miss}"))
+    })
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 16, rng_seed: RngSeed::Fixed(5), ..ProptestConfig::default() })]
+
+    #[test]
+    fn unrelated_records_never_promote_a_claim(files in prop::collection::btree_set(unrelated(), 1..12)) {
+        let types = ["executed", "downloaded", "file_present", "persistence", "spawned", "exfiltrated", "connected", "logon"];
+        let claims = types.map(|kind| {
+            let subject = match kind {
+                "connected" => json!({ "ip": "203.0.113.4" }),
+                "logon" => json!({ "user": "ann" }),
+                "exfiltrated" => json!({ "sha256": HASH, "ip": "203.0.113.4" }),
+                "spawned" => json!({ "path": PATH, "parent": "x.exe" }),
+                _ => json!({ "path": PATH }),
+            };
+            with(&subject, json!({ "type": kind, "host": "WS-17", "after": "2026-03-01T00:00:00Z" }))
+        });
+        let all = judged(&Vec::from_iter(files), claims.into()).into();
+        prop_assert_eq!(each(&all, "status"), ["unsupported"; 8]);
+    }
+}

@@ -1,0 +1,133 @@
+//! From a folder to hashed sources and their index.
+
+use std::{os::unix::ffi::OsStrExt, path::Path, sync::Arc};
+
+use evlock_case::{Casefile, Index, Settings};
+use evlock_core::{Digest, Error, InputRecord, Materials, Place, Result};
+use evlock_store::{
+    EntryKind, Gatherer, Root,
+    bundle::{OriginalNames, is_bundle_or_staging, is_litter},
+    cache_folder,
+    input::read_settings,
+};
+use rayon::prelude::*;
+
+use super::CaseOptions;
+use crate::sealing::tell;
+
+/// The inputs of a run, each kept in `original/`.
+pub(crate) struct Originals<'a> {
+    pub gatherer: &'a Gatherer<'a>,
+    pub names: OriginalNames,
+    pub records: Vec<InputRecord>,
+}
+
+impl<'a> Originals<'a> {
+    pub fn new(gatherer: &'a Gatherer<'a>) -> Self {
+        Self { gatherer, names: OriginalNames::default(), records: Vec::new() }
+    }
+
+    /// Gives its path in the bundle.
+    pub fn keep(&mut self, name: &str, format: &str, bytes: &[u8]) -> Result<String> {
+        let (path, mut record) = (self.names.path_for(name), InputRecord::named(name.into()));
+        record.sha256 = Some(self.gatherer.keep(&path, name, bytes)?.record().sha256);
+        (record.original, record.format) = (Some(path.clone()), Some(format.into()));
+        self.records.push(record);
+        Ok(path)
+    }
+
+    pub fn keep_file(&mut self, path: &Path, format: &str) -> Result<String> {
+        self.keep(&path.file_name().unwrap_or_default().to_string_lossy(), format, &read_settings(path)?)
+    }
+}
+
+pub(super) struct Opened {
+    pub settings: Settings,
+    pub case: Arc<Casefile>,
+    pub index: Arc<Index>,
+}
+
+/// All that can be known before a source is read, so that a bad setting is told at once.
+pub(super) fn prepare(
+    options: &CaseOptions,
+    root: &Root,
+    originals: &mut Originals<'_>,
+) -> Result<(Settings, Casefile)> {
+    let sources =
+        files_below(root).map_err(|cause| Error::Input(format!("{}: {cause}", options.folder.display())))?;
+    let settings = Settings {
+        timezone: options.timezone.clone(),
+        hosts: options
+            .hosts
+            .iter()
+            .map(|declared| declared_host(declared, &sources))
+            .collect::<Result<_>>()?,
+        mapping: options.mapping.as_deref().map(|path| originals.keep_file(path, "mapping")).transpose()?,
+        rules: options.rules.iter().map(|path| originals.keep_file(path, "rules")).collect::<Result<_>>()?,
+        sources,
+        ..Settings::default()
+    };
+    let case = Casefile::open(&settings, originals.gatherer)?;
+    Ok((settings, case))
+}
+
+pub(super) fn index(
+    options: &CaseOptions,
+    (settings, case): (Settings, Casefile),
+    gatherer: &Gatherer<'_>,
+) -> Result<Opened> {
+    let listener = options.progress.as_ref();
+    gather(&settings.sources, gatherer, listener)?;
+    let folder = options.folder.canonicalize().unwrap_or(options.folder.clone());
+    let name = Digest::of(folder.as_os_str().as_bytes()).short(32);
+    let path = cache_folder(options.cache.as_deref())?.join("cases").join(name).with_extension("sqlite");
+    let progress = |done: u64, total: u64| {
+        tell(listener, "indexing, in KiB", (done >> 10) as usize, (total >> 10) as usize)
+    };
+    let index = Arc::new(Index::open(&path, &case, gatherer, &progress)?);
+    let finder = index.clone();
+    gatherer.use_index(move |query| finder.answer(query));
+    Ok(Opened { settings, case: Arc::new(case), index })
+}
+
+pub(crate) fn gather(
+    sources: &[String],
+    gatherer: &Gatherer<'_>,
+    listener: Option<&crate::OnProgress>,
+) -> Result<()> {
+    let done = std::sync::atomic::AtomicUsize::new(0);
+    tell(listener, "hashing", 0, sources.len());
+    sources.par_iter().try_for_each(|name| {
+        // A file that cannot be had is told of when it is read.
+        let _ = gatherer.file(Place::Root, name)?;
+        tell(listener, "hashing", done.fetch_add(1, std::sync::atomic::Ordering::Relaxed) + 1, sources.len());
+        Ok(())
+    })
+}
+
+/// Hidden folders are read too, since browsers keep their profiles in them.
+fn files_below(root: &Root) -> Result<Vec<String>, String> {
+    let is_ours = |folder: &str| matches!(folder.rsplit('/').next(), Some(".evlock" | ".git"));
+    let entries = root.walk("", |folder, names| is_ours(folder) || is_bundle_or_staging(folder, names))?;
+    Ok(entries
+        .into_iter()
+        .filter(|(path, kind)| *kind != EntryKind::Folder && !is_litter(path))
+        .map(|(path, _)| path)
+        .collect())
+}
+
+fn declared_host(declared: &str, sources: &[String]) -> Result<(String, String)> {
+    let (name, place) = declared.split_once('=').unwrap_or((declared, ""));
+    let place = place.trim().trim_start_matches("./").trim_end_matches('/');
+    let holds = |source: &String| {
+        source.strip_prefix(place).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+    };
+    if name.trim().is_empty()
+        || !(place.is_empty() || place.parse::<std::net::IpAddr>().is_ok() || sources.iter().any(holds))
+    {
+        return Err(Error::Input(format!(
+            "--source-host {declared}: expected NAME, NAME=ADDRESS, or NAME=PATH with a path in the case"
+        )));
+    }
+    Ok((name.trim().into(), place.into()))
+}
