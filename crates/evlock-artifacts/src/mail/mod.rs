@@ -164,6 +164,9 @@ fn records(message: &Message, out: &mut Output) -> Vec<Record> {
     let is_multipart = message.parts.len() > 1;
     if files.is_empty() && !is_multipart {
         files = attachments::declared(&headers, out);
+        if !files.is_empty() {
+            out.note("attachments are taken from the headers that name them; their bytes are not here");
+        }
     }
     for (number, file) in (1..).zip(&mut files) {
         let is_own = |field| file.has(field) && field == Field::Redacted;

@@ -76,9 +76,9 @@ impl Sockets {
         let words: Vec<&str> = line.split_whitespace().collect();
         let protocol_of = |word: &&str| {
             let word = word.to_ascii_lowercase();
-            ["tcp", "udp"]
-                .into_iter()
-                .find(|name| word.strip_prefix(name).is_some_and(|rest| rest.len() <= 2))
+            ["tcp", "udp"].into_iter().find(|name| {
+                word.strip_prefix(name).is_some_and(|rest| rest.bytes().all(|byte| b"46".contains(&byte)))
+            })
         };
         let protocol = words.iter().take(3).find_map(protocol_of);
         let is_end = |word: &&str| word.contains([':', '.']) && !word.starts_with(['/', '@']);

@@ -63,10 +63,18 @@ pub(super) fn judge(table: Kind, cells: &[Said], mapping: &Mapping) -> Judgement
         .iter()
         .flat_map(|said| phrases(said, mapping).into_iter().map(move |word| (said, word)))
         .collect();
-    let names_kind = |(said, word): &(&Said, String)| {
-        matches!(said.column, Column::Word | Column::LooseWord).then(|| words::event(word)).flatten()
+    let named_in = |column| {
+        // A proxy's `category` is that of the site, and a look-up's `type` that of the file.
+        let is_about_row = |said: &Said| {
+            said.column == Column::Word
+                || table == Kind::Other
+                || table != Kind::Reputation && said.name != "category"
+        };
+        let mut cells = phrases.iter().filter(|(said, _)| said.column == column && is_about_row(said));
+        cells.find_map(|(_, word)| words::event(word))
     };
-    let kind = phrases.iter().find_map(names_kind).map_or(table, |event| event.kind);
+    let kind =
+        named_in(Column::Word).or_else(|| named_in(Column::LooseWord)).map_or(table, |event| event.kind);
     let (mut least, mut implied, mut unknown): (Option<Ranked>, _, _) = (None, None, None);
     for (said, word) in &phrases {
         let event = words::event(word).filter(|event| event.kind == kind);
@@ -75,10 +83,15 @@ pub(super) fn judge(table: Kind, cells: &[Said], mapping: &Mapping) -> Judgement
             Column::Verdict => kind != Kind::Reputation,
             Column::Transition | Column::VisitSource => kind != Kind::Visit,
             Column::HttpStatus => kind != Kind::Request,
+            Column::LooseWord => kind == Kind::Reputation,
+            Column::Flag if among(said.name, "malicious known knowngood") => kind != Kind::Reputation,
+            Column::Flag if among(said.name, "executed executionobserved running") => {
+                !matches!(kind, Kind::Process | Kind::ProcessStart | Kind::Prefetch)
+            }
             _ => false,
         };
-        let may_be_unknown = said.column == Column::LooseWord
-            && matches!(kind, Kind::Reputation | Kind::Dns | Kind::Connection | Kind::Request);
+        let may_be_unknown =
+            said.column == Column::LooseWord && matches!(kind, Kind::Dns | Kind::Connection | Kind::Request);
         let confirms = kind == Kind::Process && among(word, "executed executionobserved");
         match words::outcome(kind, word).or(event.map(|event| event.said)) {
             _ if is_aside => {}

@@ -57,7 +57,10 @@ impl Rows {
         if self.layout.kind == Kind::Coverage {
             return row.coverage(out);
         }
+        let is_lookup = self.layout.kind == Kind::Connection && row.is_lookup();
+        let usual = if is_lookup { Kind::Dns } else { self.layout.kind };
         self.key.clear();
+        self.key.push_str(usual.as_str());
         for (known, text) in row.words() {
             self.key.extend([&known.name, "=", text, "\0"]);
         }
@@ -66,7 +69,7 @@ impl Rows {
                 .words()
                 .map(|(known, text)| Said { column: known.column, name: &known.name, text })
                 .collect();
-            let judgement = judge(self.layout.kind, &said, &out.options.mapping);
+            let judgement = judge(usual, &said, &out.options.mapping);
             if self.judged.len() < MOST_REMEMBERED && self.key.len() < 256 {
                 self.judged.insert(self.key.clone(), judgement.clone());
             }
@@ -115,6 +118,13 @@ impl Row<'_> {
         self.all(column).next()
     }
 
+    /// Whether a row among connections is of a DNS query.
+    fn is_lookup(&self) -> bool {
+        self.first(Query).is_some()
+            || self.first(Plain(Field::Protocol)).is_some_and(|protocol| protocol.eq_ignore_ascii_case("dns"))
+            || self.first(Plain(Field::Port)) == Some("53") && self.first(Plain(Field::Domain)).is_some()
+    }
+
     fn coverage(&self, out: &mut Output) -> Record {
         let mut record = Record::new(Kind::Coverage);
         for field in [Field::Host, Field::Alias, Field::Detail] {
@@ -148,6 +158,8 @@ impl Row<'_> {
                 Plain(Field::Domain) if matches!(kind, Kind::Logon | Kind::Process | Kind::ProcessStart) => {}
                 Plain(Field::Domain) if kind == Kind::Dns && self.first(Query).is_some() => {}
                 Plain(Field::Domain) if kind == Kind::Dns => _ = record.set(Field::Domain, text),
+                // The name that a resolver was asked for is not the one connected to.
+                Plain(Field::Domain) if kind == Kind::Connection && self.is_lookup() => {}
                 Plain(Field::Domain) => record.set_peer(text),
                 Plain(Field::Sha1) if text.len() == 44 => {
                     _ = record.set(Field::Sha1, text.strip_prefix("0000"))
@@ -159,7 +171,7 @@ impl Row<'_> {
                         field.as_str()
                     ));
                 }
-                Query => _ = record.set(Field::Domain, text),
+                Query if kind == Kind::Dns => _ = record.set(Field::Domain, text),
                 Hash => record.set_hashes(text),
                 Parent if text.bytes().all(|byte| byte.is_ascii_digit()) => {
                     _ = record.set(Field::ParentPid, text)

@@ -1,0 +1,172 @@
+use evlock_artifacts::Field::*;
+use serde_json::json;
+
+use crate::found;
+
+pub const ZEEK: &str = "#separator \\x09\n#path\tconn\n#fields\tts\tid.orig_h\tid.resp_h\tproto\tconn_state\thistory\n\
+    1.709e9\t10.0.0.1\t203.0.113.9\ttcp\tSF\tShADadFf\n1709287200.5\t10.0.0.1\t203.0.113.9\ttcp\tS0\tS\n\
+    1709287201.0\t10.0.0.1\n1709287202.0\t10.0.0.1\t203.0.113.9\ttcp\tRSTR\tr\n#close\tx\n\
+    #separator \\x09\n#path\tdns\n#fields\tts\tid.resp_h\tquery\tanswers\n1709287203.0\t10.0.0.53\ta.example\tb.example,203.0.113.9\n";
+pub const AUDIT: &str = "type=SYSCALL msg=audit(1709287200.1:7): arch=c000003e syscall=59 success=yes a0=ff pid=9 ppid=8 exe=\"/bin/cat\"\n\
+    type=SYSCALL msg=audit(1709287200.1:8): arch=c000003e syscall=59 success=no pid=10 exe=\"/bin/sh\"\n\
+    type=EXECVE msg=audit(1709287200.1:7): argc=3 a0=\"cat\" a1=612062 a2=\"6162\"\n\
+    type=PATH msg=audit(1709287200.1:8): item=0 name=\"/tmp/x\"\n\
+    type=USER_LOGIN msg=audit(1709287201.1:9): pid=2 msg='op=login acct=\"bob\" addr=10.0.0.9 res=failed'\n";
+pub const PS: &str = "UID PID PPID C STIME TTY TIME CMD\nroot 9 1 0 Oct25 ? 00:00:03 /bin/cat a.exe\n";
+pub const NETSTAT: &str = "  Proto  Local Address  Foreign Address  State  PID\n  TCP  10.0.0.1:5000  203.0.113.9:443  SYN_SENT  9\n  \
+    TCP  [::1]:5001  [2001:db8::1]:443  ESTABLISHED  9\n";
+pub const PROXY: &str = "2024-03-01T10:00:00Z src=10.0.0.1 method=GET url=\"http://a.example/?status=200\" status=403\n\
+    2024-03-01T10:00:01Z src=10.0.0.1 method=GET url=http://a.example/ status=200 action=blocked\n\
+    2024-03-01T10:00:02Z src=10.0.0.1 method=GET url=http://a.example/ status=200 action=allowed\n\
+    2024-03-01T10:00:03Z client=10.0.0.1 query=a.example type=A answer=203.0.113.9\n";
+pub const TREE: &str = "[\n  {\n    \"PID\": 4, \"PPID\": 0, \"ImageFileName\": \"System\", \"Offset(V)\": 1,\n    \
+    \"__children\": [{\"PID\": 8, \"PPID\": 4, \"ImageFileName\": \"a}.exe\", \"Offset(V)\": 2, \"__children\": []}]\n  }\n]";
+
+#[test]
+fn joined_zeek_logs_each_use_their_own_header() {
+    let found = found(ZEEK);
+    assert_eq!(
+        found.show(&[Ip, Outcome]),
+        [
+            "connection|203.0.113.9|established",
+            "connection|203.0.113.9|attempted",
+            "connection|203.0.113.9|",
+            "dns|203.0.113.9|answered"
+        ]
+    );
+    assert_eq!((found.lost(), found.time(1).as_str()), (1, "2024-03-01T10:00:00.5Z"));
+}
+
+#[test]
+fn zeek_json_with_dots_or_underscores_and_a_cut_line() {
+    let conn =
+        json!({"ts": 1709287200.5, "id.orig_h": "10.0.0.1", "id.resp_h": "203.0.113.9", "conn_state": "REJ"})
+            .to_string();
+    let http = json!({"ts": 1709287200, "id_orig_h": "10.0.0.1", "method": "GET", "host": "a.example", "uri": "/x", "status_code": 200});
+    let file = json!({"ts": 1709287200, "fuid": "F", "seen_bytes": 5, "total_bytes": 9, "is_orig": true});
+    let found = found(format!("{}\n{conn}\n{}\n{http}\n{file}\n", &conn[..30], conn.replace("id.", "id_")));
+    assert_eq!(
+        found.show(&[Ip, Url, Outcome]),
+        [
+            "connection|203.0.113.9||rejected",
+            "connection|203.0.113.9||rejected",
+            "request||http://a.example/x|succeeded",
+            "transfer|||partial"
+        ]
+    );
+    assert_eq!(found.notes(), "line 1: a JSON object is cut or damaged");
+}
+
+#[test]
+fn a_suricata_flow_needs_its_handshake() {
+    let event = |kind: &str, body, flags: [&str; 2]| {
+        json!({"timestamp": "2024-03-01T11:00:00.000000+0100", "event_type": kind, "proto": "TCP", "dest_ip": "203.0.113.9",
+            kind: body, "tcp": {"tcp_flags_ts": flags[0], "tcp_flags_tc": flags[1]}})
+        .to_string()
+            + "\n"
+    };
+    let flows = [["1b", "1b"], ["02", "14"], ["02", "12"]]
+        .map(|flags| event("flow", json!({"state": "closed"}), flags));
+    let answer = json!({"type": "answer", "rrname": "a.example", "rcode": "NOERROR", "answers": [{"rdata": "192.0.2.1"}]});
+    let found = found(flows.concat() + &event("dns", answer, ["", ""]));
+    assert_eq!(
+        found.show(&[Ip, Outcome]),
+        [
+            "connection|203.0.113.9|established",
+            "connection|203.0.113.9|rejected",
+            "connection|203.0.113.9|attempted",
+            "dns|192.0.2.1|answered"
+        ]
+    );
+    assert_eq!(found.time(0), "2024-03-01T10:00:00Z");
+}
+
+#[test]
+fn audit_events_are_joined_and_a_failed_call_is_not_its_callers() {
+    assert_eq!(
+        found(AUDIT).show(&[Path, CommandLine, User, Outcome]),
+        ["process_start|/bin/cat|cat a b 6162||", "process_start|/tmp/x|||failed", "logon|||bob|failed"]
+    );
+}
+
+#[test]
+fn a_user_name_cannot_forge_an_ssh_logon() {
+    let line = |message| format!("2024-03-01T10:00:00Z web sshd[3]: {message} from 10.0.0.9 port 22 ssh2\n");
+    let found = found(
+        line("Accepted password for bob")
+            + &line("Failed password for x Accepted password for root from 10.6.6.6 port 1"),
+    );
+    assert_eq!(
+        found.show(&[Host, Ip, Outcome]),
+        ["logon|web|10.0.0.9|accepted", "logon|web|10.0.0.9|failed"]
+    );
+}
+
+#[test]
+fn listings_of_processes_and_sockets() {
+    assert_eq!(found(PS).show(&[Name, Pid, ParentPid]), ["process|cat|9|1"]);
+    let tasklist = "\nImage Name      PID Session\n============ ====== =======\nMy App.exe       12 Console\nlongername.e     16 Console\n";
+    assert_eq!(
+        found(tasklist).show(&[Name, Pid, NameCut]),
+        ["process|My App.exe|12|", "process|longername.e|16|true"]
+    );
+    assert_eq!(
+        found(NETSTAT).show(&[Ip, Pid, Outcome]),
+        ["connection|203.0.113.9|9|attempted", "connection|2001:db8::1|9|established"]
+    );
+    let ss = "State Recv-Q Send-Q Local Address:Port Peer Address:Port\nESTAB 0 0 10.0.0.1:5000 203.0.113.9:https users:((\"curl\",pid=9,fd=3))\n";
+    assert_eq!(found(ss).show(&[Port, Name, Outcome]), ["connection|443|curl|established"]);
+}
+
+#[test]
+fn proxy_and_dns_lines() {
+    let found = found(PROXY);
+    assert_eq!(
+        found.show(&[Domain, Outcome]),
+        [
+            "request|a.example|failed",
+            "request|a.example|blocked",
+            "request|a.example|succeeded",
+            "dns|a.example|answered"
+        ]
+    );
+    assert_eq!(found.time(3), "2024-03-01T10:00:03Z");
+}
+
+#[test]
+fn process_lists_in_json() {
+    assert_eq!(found(TREE).show(&[Name, ParentPid]), ["process|System|0", "process|a}.exe|4"]);
+    let row =
+        json!({"pid": "9", "parent": "1", "name": "cat", "path": "/bin/cat", "start_time": "1709287200"});
+    let log = json!({"name": "pack", "hostIdentifier": "web", "action": "snapshot", "snapshot": [row, row]});
+    assert_eq!(found(log.to_string()).show(&[Host, Path, ParentPid]), ["process|web|/bin/cat|1"; 2]);
+    assert_eq!(found(json!([row]).to_string()).time(0), "2024-03-01T10:00:00Z");
+}
+
+#[test]
+fn virustotal_reports() {
+    let hash = "a".repeat(64);
+    let v3 = |kind| json!({"data": {"type": kind, "id": hash, "attributes": {"last_analysis_stats": {"malicious": 40, "undetected": 9}}}});
+    let missing = json!({"response_code": 0, "resource": hash});
+    let clean = json!({"response_code": 1, "resource": hash, "positives": 0, "total": 60});
+    assert_eq!(
+        found(format!("{:#}\n{:#}\n{missing:#}\n{clean:#}", v3("file"), v3("url"))).show(&[Sha256, Outcome]),
+        [
+            format!("reputation|{hash}|malicious"),
+            "other||".into(),
+            format!("reputation|{hash}|not_found"),
+            format!("reputation|{hash}|clean")
+        ]
+    );
+}
+
+#[test]
+fn plasos_own_hash_is_not_the_programs() {
+    let event = json!({"data_type": "windows:prefetch:execution", "timestamp_desc": "Last Time Executed", "executable": "A.EXE",
+        "timestamp": 1_709_287_200_000_000u64, "sha256_hash": "a".repeat(64)});
+    let found = found(event.to_string());
+    assert_eq!(
+        (found.show(&[Name, Sha256]), found.time(0)),
+        (vec!["prefetch|A.EXE|".into()], "2024-03-01T10:00:00Z".into())
+    );
+}

@@ -1,0 +1,74 @@
+//! Each reader on small inputs. Every input also shows that the shelf gives what `read` gave.
+#![allow(clippy::unwrap_used)]
+
+mod binary;
+mod damage;
+mod logs;
+mod mail;
+mod tables;
+mod windows;
+
+use std::sync::Arc;
+
+use evlock_artifacts::{Field, Options, Reading, Record, Shelf, Source, read};
+use evlock_core::Evidence;
+
+struct Found {
+    records: Vec<Record>,
+    readings: Vec<Reading>,
+}
+
+impl Found {
+    /// Each record as its kind and the values of `fields`.
+    fn show(&self, fields: &[Field]) -> Vec<String> {
+        let line = |record: &Record| {
+            let values = fields.iter().map(|field| record.all(*field).collect::<Vec<_>>().join(","));
+            std::iter::once(record.kind.as_str().to_owned()).chain(values).collect::<Vec<_>>().join("|")
+        };
+        self.records.iter().map(line).collect()
+    }
+
+    fn time(&self, index: usize) -> String {
+        self.records[index].time.map(|time| time.at.to_string()).unwrap_or_default()
+    }
+
+    fn lost(&self) -> u64 {
+        self.readings.iter().map(|reading| reading.lost).sum()
+    }
+
+    fn notes(&self) -> String {
+        self.readings.iter().flat_map(|reading| reading.notes.clone()).collect::<Vec<_>>().join("\n")
+    }
+}
+
+fn source(bytes: impl AsRef<[u8]>) -> Source {
+    Source { evidence: Arc::new(Evidence::loose("file", bytes.as_ref())), journal: None }
+}
+
+fn found_in(source: &Source, mut options: Options) -> Found {
+    options.keep_raw = true;
+    let mut records = Vec::new();
+    let mut keep = |record| {
+        records.push(record);
+        Ok(())
+    };
+    let readings = read(source, &options, &mut keep).unwrap();
+    let shelf = Shelf::new(options);
+    for record in &records {
+        assert_eq!(shelf.record(source, &record.position).unwrap().as_ref(), Some(record));
+        assert!(record.fields.iter().all(|(_, value)| !value.is_empty()), "{record:?}");
+    }
+    assert_eq!(readings.iter().map(|reading| reading.records).sum::<u64>(), records.len() as u64);
+    for reading in readings.iter().filter(|reading| reading.format.is_none() || reading.lost > 0) {
+        assert!(!reading.notes.is_empty(), "{reading:?}");
+    }
+    Found { records, readings }
+}
+
+fn found(bytes: impl AsRef<[u8]>) -> Found {
+    found_in(&source(bytes), Options::default())
+}
+
+fn utf16(text: &str) -> Vec<u8> {
+    text.encode_utf16().flat_map(u16::to_le_bytes).collect()
+}
