@@ -65,6 +65,9 @@ pub(crate) fn recognise(
         () if has(0, b"\xff\xfe\0\0") || has(0, b"\0\0\xfe\xff") => Err("it is UTF-32; save it as UTF-8"),
         () => recognise_text(evidence, options)?.ok_or(match evidence.encoding()? {
             Encoding::Binary => "its first bytes are of no known binary format",
+            _ if magic.trim_ascii_start().starts_with(b"{") => {
+                "its first JSON objects are damaged, or of no known shape"
+            }
             _ => {
                 "its first lines are of no known format; if it is a table, name its columns in a mapping file"
             }

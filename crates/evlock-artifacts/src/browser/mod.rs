@@ -89,7 +89,7 @@ impl Reader<'_, '_> {
     fn scan(&self, name: &str, direction: &str, table: &mut Table) -> rusqlite::Result<()> {
         let mut statement =
             self.connection.prepare(&format!("SELECT rowid, * FROM {name} ORDER BY rowid {direction}"))?;
-        let names: Rc<Vec<String>> = Rc::new(statement.column_names().into_iter().map(Into::into).collect());
+        let names: Rc<Vec<String>> = Rc::new(statement.column_names().map(Into::into).collect());
         let mut rows = statement.query([])?;
         while let Some(row) = rows.next()? {
             let value = |index| match row.get_ref(index) {

@@ -22,7 +22,7 @@ pub(crate) fn record(flat: &Flat, out: &mut Output) -> Record {
     let when = flat.first(&["timestamp_desc", "type"]).unwrap_or_default();
     let parser = flat.first(&["parser", "format"]).unwrap_or_default();
     let data_type = flat.get("data_type").unwrap_or_default();
-    let between = |open: &str, close: &str| Some(message.split_once(open)?.1.split(close).next()?);
+    let between = |open: &str, close: &str| message.split_once(open)?.1.split(close).next();
     let mut record = Record::new(Kind::Other);
     let mut meaning = "as Plaso gives it";
     match (parser.rsplit('/').next().unwrap_or_default(), data_type) {

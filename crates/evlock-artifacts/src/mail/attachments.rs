@@ -47,7 +47,8 @@ pub(super) fn carried(message: &Message, out: &mut Output) -> Vec<Record> {
 
 /// From headers such as `X-Attachment-Name` and `X-Attachment-SHA256`. A repeated one begins the next file.
 pub(super) fn declared(headers: &[Header], out: &mut Output) -> Vec<Record> {
-    let (mut files, mut seen): (Vec<(String, Record)>, Vec<(String, String)>) = Default::default();
+    let mut files: Vec<(String, Record)> = Vec::new();
+    let mut seen: Vec<(String, String)> = Vec::new();
     let mut last = String::new();
     for (name, value) in headers {
         let Some((_, rest)) = name.split_once("attachment") else { continue };

@@ -136,6 +136,7 @@ struct Header {
 
 impl Header {
     fn take(&mut self, line: &str, offset: u64) {
+        let line = line.trim_end();
         let (key, rest) = line.split_once([' ', self.separator.unwrap_or('\t')]).unwrap_or((line, ""));
         if self.is_closed || key == "#separator" && !self.names.is_empty() {
             *self = Self { start: offset, ..Self::default() };

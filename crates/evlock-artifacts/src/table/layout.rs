@@ -130,44 +130,33 @@ impl Layout {
             || self.has(&[Program]) && has_lineage;
         let is_judged = self.has(&[Verdict, Detections]) || self.has_name("malicious found known knowngood");
         let is_about_host = self.has(&[Program, Plain(Field::Pid), Plain(Field::Host)]);
-        if has_hash
-            && !is_process
-            && (is_judged && !self.has(&[VisitSign, Transition]) || self.is_known_file_list)
-        {
+        let is_browsing = self.has(&[Transition, VisitSign, VisitSource]) || self.has_name("visittime");
+        let is_saving =
+            self.has(&[DownloadSign]) && has_file || self.has(&[File]) && !self.has(&[RequestSign, Source]);
+        let is_http = self.has(&[RequestSign, HttpStatus]);
+        let has_port = self.has(&[Plain(Field::Port)]);
+        // A plain `ip` in a process list is the host's own.
+        let has_destination =
+            self.has(&[Destination]) && (!is_process || has_port || !self.has_name("ip ipaddress"));
+        let has_traffic = has_port || self.has(&[Source, Plain(Field::BytesOut)]);
+        let is_period = self.has(&[Start]) && self.has(&[End]) && self.has_name("kind logtype");
+        if has_hash && !is_process && (is_judged && !is_browsing || self.is_known_file_list) {
             Kind::Reputation
-        } else if has_url && self.has(&[Transition, VisitSign, VisitSource])
-            || has_url && self.has_name("visittime")
-        {
+        } else if has_url && is_browsing {
             Kind::Visit
-        } else if has_url
-            && (self.has(&[DownloadSign]) && has_file
-                || self.has(&[File]) && !self.has(&[RequestSign, Source]))
-        {
+        } else if has_url && is_saving {
             Kind::Download
-        } else if (has_url || has_peer) && self.has(&[RequestSign, HttpStatus])
-            || has_url && self.has(&[Source, Destination])
-        {
+        } else if has_peer && is_http || has_url && (is_http || self.has(&[Source, Destination])) {
             Kind::Request
-        } else if self.has(&[Query, Answer]) && !self.has(&[Plain(Field::Port)])
-            || self.has_name("qname rcode")
-        {
+        } else if self.has(&[Query, Answer]) && !has_port || self.has_name("qname rcode") {
             Kind::Dns
-        } else if self.has(&[Destination])
-            && (!is_process || self.has(&[Plain(Field::Port)]) || !self.has_name("ip ipaddress"))
-            || has_peer && !is_process && self.has(&[Plain(Field::Port), Source, Plain(Field::BytesOut)])
-        {
+        } else if has_destination || has_peer && has_traffic && !is_process {
             Kind::Connection
         } else if is_process {
             Kind::Process
         } else if has_hash && self.has(&[Word]) && !is_about_host {
             Kind::Reputation
-        } else if self.has(&[Start])
-            && self.has(&[End])
-            && self.has_name("kind logtype")
-            && !has_file
-            && !has_url
-            && !has_peer
-        {
+        } else if is_period && !has_file && !has_url && !has_peer {
             Kind::Coverage
         } else {
             Kind::Other

@@ -23,6 +23,11 @@ const MOST_REMEMBERED: usize = 4096;
 const ENGINES_FOR_MALICIOUS: u64 = 3;
 const HASHES: [Field; 3] = [Field::Sha256, Field::Sha1, Field::Md5];
 
+const SUBJECTS: [Field; 12] = {
+    use Field::*;
+    [Name, Sha256, Sha1, Md5, Ip, SourceIp, Domain, Url, User, Target, Sender, Redacted]
+};
+
 pub(crate) fn verdict_of(detections: u64) -> &'static str {
     match detections {
         0 => "clean",
@@ -79,6 +84,11 @@ impl Rows {
         row.fill(&mut record, out);
         row.fill_subject(&mut record, out);
         row.fill_times(&mut record, out);
+        // Such as a row of totals, or of units.
+        if kind != Kind::LogGap && !record.fields.iter().any(|(field, _)| SUBJECTS.contains(field)) {
+            out.note("a row names no file, address or user, so it has no kind");
+            record.kind = Kind::Other;
+        }
         match doubt {
             Some(doubt) => out.note(doubt),
             None => row.fill_outcome(&mut record, outcome, out),
@@ -303,6 +313,7 @@ impl Row<'_> {
         let outcome = match record.kind {
             Kind::Reputation if self.layout.is_known_file_list => said.or(Some("known_file")),
             Kind::Reputation => said.or(detections().map(verdict_of)),
+            Kind::Other => None,
             Kind::Dns => said.or(record.has(Field::Ip).then_some("answered")),
             _ => said,
         };

@@ -53,13 +53,19 @@ fn read_chunk(
     out: &mut Output,
 ) -> Result<()> {
     out.at_byte(start);
-    let (end, marks) =
-        (start + bytes.len() as u64, memchr::memmem::find_iter(&bytes, RECORD_MAGIC).count() as u64);
-    if !bytes.starts_with(CHUNK_MAGIC) {
-        out.lose(marks, "a chunk's header is damaged");
-        return Ok(());
-    }
+    let end = start + bytes.len() as u64;
+    let marks = memchr::memmem::find_iter(&bytes, RECORD_MAGIC).count() as u64;
     bytes.resize(CHUNK as usize, 0);
+    if !bytes.starts_with(CHUNK_MAGIC) {
+        bytes[..CHUNK_MAGIC.len()].copy_from_slice(CHUNK_MAGIC);
+        // With no checksum to vouch for them, the records may be left from an earlier log.
+        let is_vouched = EvtxChunkData::new(bytes.clone(), false)
+            .is_ok_and(|data| data.header.events_checksum != 0 && data.validate_data_checksum());
+        if !is_vouched {
+            out.lose(marks, "a chunk's header is damaged or missing");
+            return Ok(());
+        }
+    }
     let (mut events, mut failures, mut promised, mut is_intact) = (Vec::new(), 0, 0, true);
     let finished = guarded(|| {
         let mut data = EvtxChunkData::new(bytes, false).ok()?;

@@ -168,3 +168,12 @@ fn evtx_is_read_past_its_headers_count_and_past_damage() {
     assert_eq!(damaged.show(&[Name]), [1, 3, 7, 8].map(|id| format!("process_start|{id}.exe")));
     assert_eq!(damaged.lost(), 5, "{}", damaged.notes());
 }
+
+#[test]
+fn a_chunk_with_a_damaged_mark_is_read_if_its_records_checksum_holds() {
+    let mut bytes = evtx(1);
+    let checksum = evtx::checksum_ieee(&bytes[4096 + 512..]);
+    bytes[4096 + 52..4096 + 56].copy_from_slice(&checksum.to_le_bytes());
+    bytes[4096] = 0;
+    assert_eq!(found(bytes).records.len(), 3);
+}
