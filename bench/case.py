@@ -17,6 +17,7 @@ import tempfile
 from collections import Counter
 from collections.abc import Iterator
 from datetime import datetime, timedelta
+from ipaddress import IPv4Address
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -106,7 +107,9 @@ def derive(folder: Path) -> tuple[list[Claim], list[tuple[str, Claim]]]:
     for fact, event in shown:
         times.setdefault(identity(fact), []).append(time_of(event))
     hosts = sorted({event["Computer"] for event in seen})
-    true = {identity(fact) + event["TimeCreated"][:15]: (fact | period(event), event) for fact, event in shown}
+    true = {
+        identity(fact) + event["TimeCreated"][:15]: (fact | period(event), event) for fact, event in shown
+    }
     misses = [miss for claim, event in true.values() for miss in misses_of(claim, event, hosts)]
     for event in seen:
         if (event["Provider"], event["EventID"]) == (SECURITY, "4625") and event["TargetUserName"]:
@@ -115,7 +118,9 @@ def derive(folder: Path) -> tuple[list[Claim], list[tuple[str, Claim]]]:
 
     def is_false(claim: Claim) -> bool:
         after, before = (datetime.fromisoformat(claim[bound]) for bound in ("after", "before"))
-        return not any(after - timedelta(seconds=1) <= time <= before for time in times.get(identity(claim), []))
+        return not any(
+            after - timedelta(seconds=1) <= time <= before for time in times.get(identity(claim), [])
+        )
 
     return [claim for claim, _ in true.values()], [miss for miss in misses if is_false(miss[1])]
 
@@ -139,7 +144,9 @@ def accuracy(folder: Path, scratch: Path) -> None:
     supported = [status == "supported" for status in statuses(scratch)]
     print(f"true claims: {sum(supported[: len(true)])} of {len(true)} supported")
     print(f"near misses: {sum(supported[len(true) :])} of {len(misses)} supported")
-    print("  " + ", ".join(f"{count} {how}" for how, count in Counter(how for how, _ in misses).most_common()))
+    print(
+        "  " + ", ".join(f"{count} {how}" for how, count in Counter(how for how, _ in misses).most_common())
+    )
     for number, claim in enumerate(claims):
         if supported[number] != (number < len(true)):
             print(f"  wrong: C{number + 1} {claim}")
@@ -154,22 +161,26 @@ def beside_plaso(folder: Path, scratch: Path) -> None:
     ours = median([indexing(folder, scratch) for _ in range(5)])
     peer: Command = [Path(sys.executable).with_name("log2timeline"), "--single-process", "-q", "-u"]
     plaso = measure([*peer, "--parsers", "winevtx", "--storage-file", "out.plaso", folder], scratch)
-    print(f"reading and indexing: {ours.cpu:.2f} s of CPU; Plaso {plaso.cpu:.1f} s; 1/{plaso.cpu / ours.cpu:.0f}")
+    print(f"indexing: {ours.cpu:.2f} s of CPU; Plaso {plaso.cpu:.1f} s; 1/{plaso.cpu / ours.cpu:.0f}")
 
 
 def flow(number: int) -> Claim:
-    return {"host": f"10.0.{number % 200}.5", "ip": f"198.{18 + number % 2}.{number // 2 % 256}.{number // 512 % 256}"}
+    return {"host": f"192.168.{number % 200}.5", "ip": str(IPv4Address("10.0.0.0") + number)}
 
 
 def at_scale(count: int, scratch: Path) -> None:
     folder = scratch / f"flows-{count}"
     folder.mkdir()
     with (folder / "conn.log").open("w") as log:
-        log.write("#separator \\x09\n#path\tconn\n#fields\tts\tuid\tid.orig_h\tid.orig_p\tid.resp_h\tid.resp_p")
+        log.write(
+            "#separator \\x09\n#path\tconn\n#fields\tts\tuid\tid.orig_h\tid.orig_p\tid.resp_h\tid.resp_p"
+        )
         log.write("\tproto\torig_bytes\tconn_state\n")
         for number in range(count):
             ends = flow(number)
-            log.write(f"{1772452800 + number}.5\tC{number}\t{ends['host']}\t50000\t{ends['ip']}\t443\ttcp\t9\tSF\n")
+            log.write(
+                f"{1772452800 + number}.5\tC{number}\t{ends['host']}\t50000\t{ends['ip']}\t443\ttcp\t9\tSF\n"
+            )
     indexed = indexing(folder, scratch)
     claims = [{"type": "connected"} | flow(random.randrange(count)) for _ in range(5000)]
     few, many = (

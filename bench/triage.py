@@ -86,7 +86,10 @@ def overhead(target: Path, label: str, scratch: Path) -> None:
         whole.append(measure([evlock(), "triage", report, "--repo", target, "--out", out], scratch).elapsed)
         runs.append(sum(measure(bare, scratch).elapsed for _ in range(4)))
     ours, theirs = statistics.median(whole), statistics.median(runs)
-    print(f"{label}: triage {ours * 1000:.0f} ms, bare bubblewrap {theirs * 1000:.0f} ms, {ours / theirs:.2f} times")
+    print(
+        f"{label}: triage {ours * 1000:.0f} ms, bare bubblewrap {theirs * 1000:.0f} ms, "
+        f"{ours / theirs:.2f} times"
+    )
 
 
 def main() -> None:

@@ -54,12 +54,19 @@ pub struct Casefile {
 
 /// A record that was read again from its source.
 #[derive(Clone)]
-pub(crate) struct Exhibit {
+pub struct Exhibit {
     pub entry: Entry,
     evidence: Arc<Evidence>,
 }
 
 impl Exhibit {
+    /// Its first bytes, if they are text.
+    pub fn text(&self, most: u64) -> Result<Option<String>> {
+        let bytes = &self.entry.record.position.bytes;
+        let is_text = self.evidence.encoding()? != evlock_core::text::Encoding::Binary;
+        is_text.then(|| self.evidence.text(bytes.start..bytes.end.min(bytes.start + most))).transpose()
+    }
+
     pub fn pin(&self) -> Result<Support> {
         let (entry, evidence) = (&self.entry, &self.evidence);
         let position = &entry.record.position;
@@ -111,7 +118,8 @@ impl Casefile {
         ask(&Query::Inventory, materials)
     }
 
-    pub(crate) fn cited(&self, id: &str, raw: bool, materials: &dyn Materials) -> Result<Vec<Exhibit>> {
+    /// The records with this id or alias; with `raw`, also with their source's own names.
+    pub fn cited(&self, id: &str, raw: bool, materials: &dyn Materials) -> Result<Vec<Exhibit>> {
         let shelf = if raw { &self.raw_shelf } else { &self.shelf };
         let addresses = ask(&Query::Cited(id.into()), materials)?;
         addresses.into_iter().map(|address| self.read_again(address, shelf, materials)).collect()

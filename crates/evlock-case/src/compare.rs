@@ -205,11 +205,17 @@ fn path_fit(claimed: &str, recorded: &str) -> Option<Fit> {
     if claimed == recorded {
         return Some(Fit::Agrees);
     }
-    let below_drive = claimed.split_once(':').filter(|(drive, _)| drive.len() == 1).map(|(_, rest)| rest);
-    let volume = recorded.strip_prefix("\\device\\harddiskvolume").or(recorded.strip_prefix("\\volume{"));
-    let below_volume = volume.and_then(|rest| rest.find('\\').map(|at| &rest[at..]));
-    if below_drive.is_some() && below_drive == below_volume {
-        return Some(Fit::Nearly("which drive it was on: the record names a volume, and no letter".into()));
+    let numbered = recorded
+        .strip_prefix("\\device\\harddiskvolume")
+        .map(|rest| rest.trim_start_matches(|c: char| c.is_ascii_digit()));
+    let named = recorded.strip_prefix("\\volume{").and_then(|rest| Some(rest.split_once('}')?.1));
+    // A shadow copy has a word before its number, and is not the drive.
+    let below_volume = numbered.or(named).filter(|rest| rest.starts_with('\\'));
+    if below_volume.is_some() && below_volume == claimed.get(2..) {
+        return Some(match claimed.starts_with("c:") {
+            true => Fit::Nearly("that the volume was C: the record names a volume, and no letter".into()),
+            false => Fit::Silent("names a volume, and no drive letter".into()),
+        });
     }
     // Such a path may be the claimed one, so it must not count towards an absence.
     let is_partial = !recorded.contains(':') && !recorded.starts_with("\\\\") && below_volume.is_none();
@@ -261,6 +267,12 @@ mod tests {
         assert!(matches!(path_fit("c:/Temp/A.exe", "\\??\\C:\\temp\\a.EXE"), Some(Fit::Agrees)));
         assert!(matches!(path_fit("C:\\temp\\a.exe", "\\VOLUME{01d1}\\TEMP\\A.EXE"), Some(Fit::Nearly(_))));
         assert!(matches!(path_fit("C:\\Windows\\a.exe", "%SystemRoot%\\a.exe"), Some(Fit::Silent(_))));
+        for (claimed, recorded) in [
+            ("C:\\a.exe", "\\Device\\HarddiskVolumeShadowCopy7\\a.exe"),
+            ("D:\\a.exe", "\\VOLUME{01d1}\\a.exe"),
+        ] {
+            assert!(matches!(path_fit(claimed, recorded), Some(Fit::Silent(_))));
+        }
         assert!(path_fit("/tmp/A", "/tmp/a").is_none() && path_fit("D:\\a.exe", "C:\\a.exe").is_none());
     }
 }

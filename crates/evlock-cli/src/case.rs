@@ -1,4 +1,7 @@
-use std::{ops::ControlFlow, path::Path};
+use std::{
+    ops::ControlFlow,
+    path::{Path, PathBuf},
+};
 
 use evlock::{
     Error, Resolution, Result,
@@ -14,7 +17,7 @@ use crate::{
     arguments::{
         Format,
         case::{
-            CaseCommand, DecisionArguments, FolderArguments, QueryFormat, RunArguments, SearchArguments,
+            CaseCommand, DecisionArguments, QueryFormat, ReadingArguments, RunArguments, SearchArguments,
             TimelineFormat,
         },
     },
@@ -34,8 +37,8 @@ pub fn run(command: CaseCommand) -> Result<Exit> {
     .map(|()| Exit::Done)
 }
 
-fn options(arguments: FolderArguments) -> CaseOptions {
-    let mut options = CaseOptions::new(arguments.folder);
+pub fn options(folder: PathBuf, arguments: ReadingArguments) -> CaseOptions {
+    let mut options = CaseOptions::new(folder);
     (options.timezone, options.hosts) = (arguments.timezone, arguments.source_host);
     (options.mapping, options.cache) = (arguments.mapping, arguments.cache);
     options
@@ -43,7 +46,7 @@ fn options(arguments: FolderArguments) -> CaseOptions {
 
 fn run_case(arguments: RunArguments) -> Result<Exit> {
     let sealing = Sealing::new(arguments.seal, Path::new("."))?;
-    let mut options = options(arguments.folder);
+    let mut options = options(arguments.folder.folder, arguments.folder.reading);
     (options.claims, options.ground_truth) = (arguments.claims, arguments.ground_truth);
     (options.sigma, options.rules, options.proposer) =
         (arguments.sigma, arguments.rules, arguments.proposer.into_proposer());
@@ -66,7 +69,7 @@ fn open(arguments: SearchArguments) -> Result<(Case, Query)> {
     }
     let named = [("host", arguments.host), ("after", arguments.after), ("before", arguments.before)];
     query.fields.extend(named.into_iter().filter_map(|(name, value)| Some((name.into(), value?))));
-    let mut options = options(arguments.folder);
+    let mut options = options(arguments.folder.folder, arguments.folder.reading);
     let case = with_progress(|progress| {
         options.progress = progress;
         Case::open(&options)

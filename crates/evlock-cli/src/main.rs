@@ -7,6 +7,7 @@ mod check;
 mod config;
 mod output;
 mod sealing;
+mod serve;
 mod triage;
 
 use std::process::ExitCode;
@@ -47,9 +48,17 @@ fn run(command: Command) -> Result<Exit> {
         Command::Check(arguments) => check::run(*arguments),
         Command::Triage(arguments) => triage::run(*arguments),
         Command::Case(command) => case::run(command),
+        Command::Ask(arguments) => serve::ask(*arguments),
+        Command::Mcp(arguments) => serve::mcp(*arguments),
+        Command::Serve(arguments) => serve::http(*arguments),
         Command::Doctor { sandbox, format } => triage::doctor(sandbox, format),
         Command::Bundle(command) => bundle::run(command),
-        Command::Schema { name } => print(&evlock::schema(&name).unwrap_or_default()).map(|()| Exit::Done),
+        Command::Schema { name } => print(&match name.as_str() {
+            "mcp" => evlock_server::mcp::contract(),
+            "openapi" => evlock_server::http::openapi(),
+            name => evlock::schema(name).unwrap_or_default(),
+        })
+        .map(|()| Exit::Done),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Arguments::command(), "evlock", &mut script);

@@ -9,7 +9,7 @@ use evlock::{Budgets, EvidenceMode, OnProgress, Policy, Proposer, Result, Run, S
 use evlock_core::text::printable;
 
 use crate::{
-    arguments::sealing::{Evidence, ProposerArguments, RunFormat, SealArguments},
+    arguments::sealing::{BudgetArguments, Evidence, ProposerArguments, RunFormat, SealArguments},
     config::Config,
     output::{self, Exit, print},
 };
@@ -23,6 +23,17 @@ pub struct Sealing {
     pub format: RunFormat,
     fail_on: Vec<Status>,
     all: bool,
+}
+
+impl BudgetArguments {
+    pub fn over(&self, config: &Config) -> Budgets {
+        let mut budgets = Budgets::default();
+        budgets.disk = self.max_disk.or(config.max_disk).unwrap_or(budgets.disk);
+        budgets.input = self.max_input.or(config.max_input).unwrap_or(budgets.input);
+        budgets.elapsed = self.max_elapsed.or(config.max_elapsed);
+        budgets.cpu = self.max_cpu.or(config.max_cpu);
+        budgets
+    }
 }
 
 impl ProposerArguments {
@@ -51,11 +62,8 @@ pub fn with_progress<T>(work: impl FnOnce(Option<OnProgress>) -> T) -> T {
 impl Sealing {
     /// `root` is the folder whose configuration applies.
     pub fn new(arguments: SealArguments, root: &Path) -> Result<Self> {
-        let (config, given, mut budgets) = (Config::load(root)?, arguments.budgets, Budgets::default());
-        budgets.disk = given.max_disk.or(config.max_disk).unwrap_or(budgets.disk);
-        budgets.input = given.max_input.or(config.max_input).unwrap_or(budgets.input);
-        budgets.elapsed = given.max_elapsed.or(config.max_elapsed);
-        budgets.cpu = given.max_cpu.or(config.max_cpu);
+        let config = Config::load(root)?;
+        let budgets = arguments.budgets.over(&config);
         Ok(Self {
             policy: evlock::load_policy(arguments.policy.or(config.policy).as_deref().unwrap_or("standard"))?,
             out: arguments.out,

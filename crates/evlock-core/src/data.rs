@@ -118,8 +118,11 @@ pub fn json(text: &str) -> serde_json::Result<Value> {
 /// Reads a settings file, in YAML or JSON.
 pub fn settings<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, String> {
     let text = Decoded::new(bytes)?.text;
-    let value =
-        if text.trim_start().starts_with('{') { json(&text).or_else(|_| yaml(&text)) } else { yaml(&text) }?;
+    let value = if text.trim_start().starts_with(['{', '[']) {
+        json(&text).or_else(|_| yaml(&text))
+    } else {
+        yaml(&text)
+    }?;
     T::deserialize(value).map_err(|error| error.to_string())
 }
 

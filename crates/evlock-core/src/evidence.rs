@@ -200,6 +200,15 @@ impl Evidence {
         cached(&self.encoding, || Ok(Encoding::detect(&self.read(0..8 << 10)?))).copied()
     }
 
+    /// The bytes of `range` as text.
+    pub fn text(&self, range: Range<u64>) -> Result<String> {
+        let (bytes, encoding) = (self.read(range)?, self.encoding()?);
+        Ok(match str::from_utf8(&bytes) {
+            Ok(text) if !encoding.is_utf16() => text.into(),
+            _ => encoding.chars(&bytes).map(|(_, c)| c).collect(),
+        })
+    }
+
     pub fn digest_of(&self, range: Range<u64>) -> Result<Digest> {
         if range == self.whole() {
             return Ok(self.record.sha256);

@@ -35,4 +35,6 @@ pub use policy::Policy;
 pub use status::{Decision, Status, decide};
 pub use trace::{Effort, Opinion, ReviewVerdict, Trace};
 pub use triage::{Triage, TriageVerdict};
-pub use verdict::{ClaimVerdict, InputRecord, RepositoryState, SCHEMA_VERSION, Summary, Verdict, judge};
+pub use verdict::{
+    Asked, ClaimVerdict, InputRecord, RepositoryState, SCHEMA_VERSION, Summary, Verdict, judge,
+};

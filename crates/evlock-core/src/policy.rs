@@ -16,6 +16,9 @@ pub struct Policy {
     pub warnings_fail: bool,
     /// Whether no status can fail the command, whatever `--fail-on` says.
     pub never_fail: bool,
+    /// How many separate passages a claim about a corpus must cite.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub min_supports: Option<usize>,
 }
 
 /// The `standard` policy.
@@ -26,6 +29,7 @@ impl Default for Policy {
             mandatory: vec![EVERY_CHECK.into()],
             warnings_fail: false,
             never_fail: false,
+            min_supports: None,
         }
     }
 }

@@ -31,6 +31,9 @@ pub struct Verdict {
     /// Present for a decision on an action.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub approval: Option<Approval>,
+    /// What a corpus was asked.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub questions: Vec<Asked>,
     /// The name of the policy in force.
     pub policy: String,
     pub inputs: Vec<InputRecord>,
@@ -41,6 +44,22 @@ pub struct Verdict {
     /// About the run as a whole: a partial scan, a credential in the evidence.
     pub warnings: Vec<String>,
     pub summary: Summary,
+}
+
+/// A question put to a corpus.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Asked {
+    pub question: String,
+    /// How many passages were found, or `insufficient evidence`.
+    pub result: String,
+}
+
+impl Asked {
+    #[doc(hidden)]
+    pub fn new(question: String, result: String) -> Self {
+        Self { question, result }
+    }
 }
 
 /// One input file, and what came of reading it.

@@ -1,1 +1,15 @@
+//! Corpus runs: passages found by BM25, and answers held to the documents that they cite.
 
+mod answer;
+mod checks;
+mod chunks;
+mod corpus;
+mod inquiry;
+mod rank;
+mod terms;
+
+pub use answer::read_answer;
+pub use checks::checks;
+pub use corpus::{Corpus, Document};
+pub use inquiry::{Inquiry, OUTPUTS, PinnedFile, Settings, Spec, retrieval_query};
+pub use rank::{Passage, retrieve};

@@ -33,7 +33,7 @@ pub(crate) fn by_attention(claims: &[ClaimVerdict]) -> Vec<&ClaimVerdict> {
 /// `3 claims: 1 unsupported, 2 cited`.
 pub(crate) fn tally(summary: &Summary) -> String {
     if summary.total == 0 {
-        return "the input has no findings".into();
+        return "no claims: the input has no findings".into();
     }
     let counts: Vec<_> =
         summary.by_status.iter().map(|(status, count)| format!("{count} {status}")).collect();

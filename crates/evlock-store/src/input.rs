@@ -75,14 +75,29 @@ pub fn resolve(root: &Root, given: &Path, wanted: impl Fn(&str) -> bool) -> Resu
     if !path.is_empty() && !matches!(base.open(&path), Err(Refusal::NotRegular("a folder"))) {
         return Ok(vec![input(path, false)]);
     }
+    Ok(visible_files(&base, &path)?.filter(|path| wanted(path)).map(|path| input(path, true)).collect())
+}
+
+fn visible_files(root: &Root, folder: &str) -> Result<impl Iterator<Item = String> + use<>, String> {
     let hidden = |path: &str| {
         path.rsplit('/').next().is_some_and(|name| name.starts_with('.') || name == "node_modules")
     };
-    let entries = base.walk(&path, |folder, names| hidden(folder) || is_bundle_or_staging(folder, names))?;
-    let files = entries
+    let entries = root.walk(folder, |folder, names| hidden(folder) || is_bundle_or_staging(folder, names))?;
+    Ok(entries
         .into_iter()
-        .filter(|(path, kind)| *kind != EntryKind::Folder && !hidden(path) && wanted(path));
-    Ok(files.map(|(path, _)| input(path, true)).collect())
+        .filter(move |(path, kind)| *kind != EntryKind::Folder && !hidden(path))
+        .map(|(path, _)| path))
+}
+
+/// A folder with the sorted paths of its files, or one file with the folder that holds it.
+pub fn files_of(path: &Path) -> Result<(Root, Vec<String>), String> {
+    if let Ok(root) = Root::new(path, "folder") {
+        let files = visible_files(&root, "")?.collect();
+        return Ok((root, files));
+    }
+    outside_root(path)
+        .map(|(root, name)| (root, vec![name]))
+        .ok_or_else(|| "it does not exist, or cannot be read".into())
 }
 
 /// The name and the bytes of the one file or stream that `path` names.

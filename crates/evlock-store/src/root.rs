@@ -109,6 +109,17 @@ impl Root {
         Ok(open_by_segments(root, path)?)
     }
 
+    /// The full name of a file or folder that a client named, if it lies below the root by no link.
+    pub fn confined(&self, given: &str) -> Result<PathBuf> {
+        let path = given.trim_start_matches("./");
+        let path = path.strip_suffix('/').filter(|path| !path.is_empty()).unwrap_or(path);
+        if path == "." || given == "./" {
+            return Ok(self.0.clone());
+        }
+        self.open_below(path).map_err(|refusal| Error::Input(format!("{given} {refusal}")))?;
+        Ok(self.0.join(path))
+    }
+
     /// Opens a regular file. The kind is read from the open descriptor, so no swap can come between.
     pub fn open(&self, path: &str) -> Result<File, Refusal> {
         let file = self.open_below(path)?;

@@ -51,6 +51,7 @@ pub(crate) fn drafted(plan: &Plan) -> Vec<DraftedPart> {
     let part = match plan.settings {
         Kind::Check => "review",
         Kind::Triage(_) => "plan",
+        Kind::Ask(_) => "answer",
         _ => "claims",
     };
     let drafts = plan.aids.iter().filter(|aid| aid.part == Part::Draft);

@@ -19,10 +19,11 @@ pub(crate) enum Kind {
     Case(Box<evlock_case::Settings>),
     /// A decision on one of a case's actions.
     Approval,
+    Ask(Box<evlock_corpus::Settings>),
 }
 
 impl Kind {
-    pub const NAMES: [&str; 4] = ["check", "triage", "case", "approval"];
+    pub const NAMES: [&str; 5] = ["check", "triage", "case", "approval", "ask"];
 
     pub fn name(&self) -> &'static str {
         match self {
@@ -30,6 +31,7 @@ impl Kind {
             Self::Triage(_) => "triage",
             Self::Case(_) => "case",
             Self::Approval => "approval",
+            Self::Ask(_) => "ask",
         }
     }
 
@@ -37,6 +39,7 @@ impl Kind {
     pub fn outputs(&self) -> &'static [&'static str] {
         match self {
             Self::Check | Self::Approval => &[],
+            Self::Ask(_) => &evlock_corpus::OUTPUTS,
             Self::Case(settings) => &evlock_case::OUTPUTS[..6 + usize::from(settings.ground_truth.is_some())],
             Self::Triage(_) => &evlock_triage::OUTPUTS,
         }
@@ -50,6 +53,7 @@ impl Kind {
             Self::Triage(_) => [PlannedCheck::all(&evlock_triage::checks()), on_findings()].concat(),
             Self::Case(_) => PlannedCheck::all(&evlock_case::checks()),
             Self::Approval => PlannedCheck::all(&approval::checks()),
+            Self::Ask(_) => PlannedCheck::all(&evlock_corpus::checks()),
         }
     }
 }
@@ -59,6 +63,7 @@ impl Kind {
 pub(crate) fn open_docket(plan: &Plan, materials: &dyn Materials) -> Result<Option<Box<dyn Docket>>> {
     Ok(match &plan.settings {
         Kind::Check => None,
+        Kind::Ask(settings) => Some(Box::new(evlock_corpus::Inquiry::open(settings, materials)?)),
         Kind::Case(settings) => {
             let case = Casefile::open(settings, materials)?;
             Some(Box::new(Inquest::open(settings, case.into(), materials)?))

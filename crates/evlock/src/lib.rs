@@ -23,23 +23,28 @@
 //! ```
 
 mod aids;
+mod ask;
 pub mod bundle;
 pub mod case;
 mod check;
 mod judging;
 mod kind;
 mod options;
+mod originals;
 mod record;
 mod schema;
 mod sealing;
+#[doc(hidden)]
+pub mod tools;
 mod triage;
 mod validate;
 
+pub use ask::{AskOptions, ask};
 pub use check::{CheckOptions, check};
 pub use evlock_core::{
-    Approval, Bearing, CaseClaim, CaseStatus, CheckResult, ClaimVerdict, Digest, Effort, Error, InputRecord,
-    Opinion, Outcome, Policy, RepositoryState, Resolution, Result, ReviewVerdict, Role, Status, Summary,
-    Support, Trace, Triage, TriageVerdict, Verdict,
+    Approval, Asked, Bearing, CaseClaim, CaseStatus, CheckResult, ClaimVerdict, Digest, Effort, Error,
+    InputRecord, Opinion, Outcome, Policy, RepositoryState, Resolution, Result, ReviewVerdict, Role, Status,
+    Summary, Support, Trace, Triage, TriageVerdict, Verdict,
 };
 pub use evlock_sandbox::{SUPERVISE, supervise};
 pub use evlock_store::{Budgets, Proposer};

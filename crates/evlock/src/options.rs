@@ -39,8 +39,11 @@ pub fn load_policy(name_or_file: &str) -> Result<Policy> {
     fields.remove("run_id");
     fields.entry("name").or_insert("custom".into());
     let policy = Policy::deserialize(fields).map_err(|error| refused(&error.to_string()))?;
+    // `--min-supports` adds to a policy, and leaves its name.
+    let mut unbounded = policy.clone();
+    unbounded.min_supports = None;
     match Policy::named(&policy.name) {
-        Some(built_in) if built_in != policy => {
+        Some(built_in) if built_in != unbounded => {
             Err(refused("it has the name of a built-in policy, and other settings"))
         }
         _ => Ok(policy),

@@ -12,7 +12,7 @@ use crate::{
 
 type Generate = fn() -> Schema;
 
-const SCHEMAS: [(&str, Generate); 15] = [
+const SCHEMAS: [(&str, Generate); 16] = [
     ("verdict", of::<Verdict>),
     ("manifest", of::<Manifest>),
     ("claim", of::<OfRun<Claims<evlock_core::Finding>>>),
@@ -25,6 +25,7 @@ const SCHEMAS: [(&str, Generate); 15] = [
     ("verification", of::<Verification>),
     ("models", || schemars::schema_for!(evlock_trace::ModelsFile)),
     ("diff", of::<Difference>),
+    ("spec", || schemars::schema_for!(evlock_corpus::Spec)),
     ("doctor", of::<crate::Doctor>),
     ("rules", || schemars::schema_for!(evlock_case::RulesFile)),
     ("record", of::<crate::case::Record>),

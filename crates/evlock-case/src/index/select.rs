@@ -58,11 +58,7 @@ impl Index {
         let mut select = connection.prepare_cached("SELECT * FROM records WHERE number = ?")?;
         let mut from = 0;
         while let Some(segment) = next_shared_segment(&connection, lists, from)? {
-            let lists = lists.iter().map(|any| places(&connection, any, segment));
-            let mut lists = lists.collect::<rusqlite::Result<Vec<_>>>()?;
-            lists.sort_by_key(Vec::len);
-            let is_shared = |place: &&u16| lists[1..].iter().all(|list| list.binary_search(place).is_ok());
-            for &place in lists[0].iter().filter(is_shared) {
+            for place in shared_places(&connection, lists, segment)? {
                 let number = segment << SEGMENT_BITS | i64::from(place);
                 if visit(select.query_row([number], |row| self.about.layout.entry(row))?).is_break() {
                     return Ok(());
@@ -126,6 +122,29 @@ fn next_shared_segment(
         }
     }
     Ok(None)
+}
+
+/// Every place that has a key from each list, and perhaps a few more: those are cheaper to read than a long list.
+fn shared_places(connection: &Connection, lists: &[Vec<Key>], segment: i64) -> rusqlite::Result<Vec<u16>> {
+    const FEW: usize = 8;
+    let mut select =
+        connection.prepare_cached("SELECT length(places) FROM postings WHERE key = ? AND segment = ?")?;
+    let mut by_length = Vec::new();
+    for any in lists {
+        let lengths = any
+            .iter()
+            .map(|&key| Ok(select.query_row([key, segment], |row| row.get(0)).optional()?.unwrap_or(0i64)));
+        by_length.push((lengths.sum::<rusqlite::Result<i64>>()?, any));
+    }
+    by_length.sort();
+    let mut shared = places(connection, by_length[0].1, segment)?;
+    for (_, any) in &by_length[1..] {
+        if shared.len() > FEW {
+            let others = places(connection, any, segment)?;
+            shared.retain(|place| others.binary_search(place).is_ok());
+        }
+    }
+    Ok(shared)
 }
 
 /// The places in a segment that have any of the keys, sorted.

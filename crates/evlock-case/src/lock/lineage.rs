@@ -19,6 +19,11 @@ const MOST_OF_ONE_PID: usize = 200;
 /// How long a start with no recorded end vouches for a PID. A restart frees PIDs and logs no ends.
 const LONGEST_UNENDED: SignedDuration = SignedDuration::from_hours(24);
 
+/// The time of a listing says nothing of when a process began.
+fn event_time(exhibit: &Exhibit) -> Option<Time> {
+    exhibit.entry.record.time.filter(|time| time.meaning != "listed")
+}
+
 impl Lock<'_> {
     pub(super) fn lineage(&self) -> Result<Ruling> {
         let subject = &self.claim.subject;
@@ -55,7 +60,9 @@ impl Lock<'_> {
     /// The process that is shown to have had the parent's PID when the child started.
     fn holder_of_parent_pid(&self, child: &Exhibit) -> Result<Option<Exhibit>> {
         let record = &child.entry.record;
-        let (Some(pid), Some(born)) = (record.get(Field::ParentPid), record.time) else { return Ok(None) };
+        let (Some(pid), Some(born)) = (record.get(Field::ParentPid), event_time(child)) else {
+            return Ok(None);
+        };
         // Init adopts orphans.
         if record.kind == Kind::Process && pid == "1" {
             return Ok(None);
@@ -75,7 +82,7 @@ impl Lock<'_> {
             other.entry.id != child.entry.id && (record.get(Field::Host).is_some() || is_beside(other))
         });
         let when = |other: &Exhibit| {
-            other.entry.record.time.filter(|time| time.has_zone == born.has_zone).map(|Time { at, .. }| at)
+            event_time(other).filter(|time| time.has_zone == born.has_zone).map(|Time { at, .. }| at)
         };
         let Some(timed) =
             same_pid.iter().map(|other| Some((when(other)?, other))).collect::<Option<Vec<_>>>()

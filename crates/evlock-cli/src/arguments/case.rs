@@ -65,6 +65,12 @@ pub struct FolderArguments {
     /// The folder of artifacts; nothing in it is changed
     #[arg(value_name = "DIR")]
     pub folder: PathBuf,
+    #[command(flatten)]
+    pub reading: ReadingArguments,
+}
+
+#[derive(Args)]
+pub struct ReadingArguments {
     /// The zone of times that have none, such as Europe/Berlin or +01:00
     #[arg(long, value_name = "ZONE", env = "EVLOCK_TIMEZONE", allow_hyphen_values = true)]
     pub timezone: Option<String>,

@@ -4,6 +4,7 @@ pub mod bundle;
 pub mod case;
 pub mod check;
 pub mod sealing;
+pub mod serve;
 pub mod triage;
 
 use std::path::PathBuf;
@@ -41,6 +42,13 @@ pub enum Command {
     /// Investigate an incident: hold claims to a folder of forensic artifacts
     #[command(subcommand)]
     Case(case::CaseCommand),
+    /// Find passages in a corpus, or check an answer that cites it
+    #[command(after_help = EXIT_CODES)]
+    Ask(Box<serve::AskArguments>),
+    /// Serve read-only tools to an agent, by MCP on standard input and output
+    Mcp(Box<serve::McpArguments>),
+    /// Serve runs to a pipeline, by HTTP
+    Serve(Box<serve::ServeArguments>),
     /// Verify, explain, sign, pack, compare or rerun bundles
     #[command(subcommand)]
     Bundle(bundle::BundleCommand),
@@ -53,7 +61,7 @@ pub enum Command {
     },
     /// Print the JSON Schema of one of evlock's files or outputs
     Schema {
-        #[arg(default_value = "verdict", value_parser = PossibleValuesParser::new(evlock::schema_names()))]
+        #[arg(default_value = "verdict", value_parser = PossibleValuesParser::new(evlock::schema_names().chain(["mcp", "openapi"])))]
         name: String,
     },
     /// Print a shell completion script

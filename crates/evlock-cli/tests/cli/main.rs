@@ -2,12 +2,15 @@
 
 #![allow(clippy::unwrap_used)]
 
+mod ask;
 mod case;
 mod case_rules;
 mod check;
 mod durability;
 mod forgery;
 mod formats;
+mod http;
+mod mcp;
 mod reports;
 mod repository;
 mod rerun;

@@ -184,6 +184,19 @@ impl Workspace {
         Ran::of(self.command("sh").args(["-ec", script]).env("EVLOCK", EVLOCK))
     }
 
+    /// Runs a Python that has the real clients. Installing them needs the user's own settings.
+    pub fn python<'a>(&self, arguments: impl IntoIterator<Item = &'a str>) -> Ran {
+        let python = project_file("scripts/python");
+        Ran::of(Command::new(&python).arg("--version")).exits(0);
+        Ran::of(self.command(python.to_str().unwrap()).env("HOME", self.path(".home")).args(arguments))
+    }
+
+    /// Runs one of the scripts in `tests/clients`, with the binary as its first argument.
+    pub fn client(&self, script: &str, arguments: &[&str]) -> Ran {
+        let script = project_file("crates/evlock-cli/tests/clients").join(script);
+        self.python([script.to_str().unwrap(), EVLOCK].into_iter().chain(arguments.iter().copied()))
+    }
+
     /// The verdict of `check`, whose bundle is also verified.
     #[track_caller]
     pub fn check(&self, words: &str) -> Value {

@@ -5,8 +5,8 @@ mod quote;
 
 use std::sync::Arc;
 
-pub use literals::LiteralsCheck;
-pub use quote::QuoteCheck;
+pub use literals::{LiteralsCheck, check_sentence};
+pub use quote::{QuoteCheck, check_quote};
 
 use crate::{CheckResult, Context, Evidence, Excerpted, Finding, Outcome, Place, Reference, Result};
 

@@ -26,7 +26,7 @@ impl Check<Finding> for QuoteCheck {
     }
 }
 
-fn check_quote(evidence: &Evidence, quote: &str, lines: Option<LineRange>) -> Result<CheckResult> {
+pub fn check_quote(evidence: &Evidence, quote: &str, lines: Option<LineRange>) -> Result<CheckResult> {
     let source = evidence.source();
     let within = match lines {
         Some(lines) => evidence.lines(lines)?.unwrap_or_default(),

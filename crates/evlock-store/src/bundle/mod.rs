@@ -8,8 +8,7 @@ pub mod signature;
 mod staging;
 
 pub use manifest::{DraftedPart, Environment, FileEntry, Manifest, TOOL, Withheld};
-pub(crate) use names::evidence_path;
-pub use names::{OriginalNames, is_bundle_or_staging, is_litter};
+pub use names::{OriginalNames, evidence_path, is_bundle_or_staging, is_litter};
 pub use pack::{matching, write_zip};
 pub use reader::Bundle;
 pub use staging::{Destination, Sealed, Staging, write_new};

@@ -19,7 +19,7 @@ fn portable(source: &str) -> String {
     plain[plain.len().saturating_sub(LONGEST_NAME)..].trim_matches(['.', '-']).into()
 }
 
-pub(crate) fn evidence_path(place: Place, source: &str) -> String {
+pub fn evidence_path(place: Place, source: &str) -> String {
     let place = match place {
         Place::Root => "root",
         Place::Repository => "repository",

@@ -7,6 +7,7 @@ use evlock_core::{
     text::{shortened, shown},
 };
 use evlock_report::{Excerpts, terminal};
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{
@@ -18,7 +19,7 @@ const CONTEXT_LINES: usize = 2;
 const MOST_DETAILS: usize = 20;
 
 /// One link, for one claim.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct ExplainedLink {
     pub link: Link,
@@ -28,7 +29,7 @@ pub struct ExplainedLink {
 }
 
 /// What `bundle explain` found.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Explanation {
     /// Of the bundle as a whole.

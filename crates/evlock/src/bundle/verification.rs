@@ -153,6 +153,17 @@ pub struct Verification {
 }
 
 impl Verification {
+    /// The result if the links above `highest` are left out.
+    pub fn result_up_to(&self, highest: Link) -> Integrity {
+        if self.failures.iter().any(|failure| failure.link <= highest) {
+            Integrity::Broken
+        } else if self.unchecked_links.iter().any(|&link| link <= highest) {
+            Integrity::Partial
+        } else {
+            Integrity::Verified
+        }
+    }
+
     fn state_of(&self, link: Link) -> LinkState {
         if self.failures.iter().any(|failure| failure.link == link) {
             LinkState::Broken

@@ -6,12 +6,12 @@ use evlock_case::approval::{DECISION, Decided, SIGNATURE};
 use evlock_core::{Approval, Digest, Error, Policy, Resolution, Result, Status, data};
 use evlock_store::{Budgets, Gatherer, Meter, bundle::signature, input::read_settings};
 
-use super::open::Originals;
 use crate::{
     EvidenceMode, Run,
     bundle::{self, VerifyOptions, require_intact},
     kind::Kind,
     options::default_store,
+    originals::Originals,
     record::{Plan, Record},
     sealing::{Placement, judge_all, seal},
 };

@@ -2,7 +2,7 @@
 //! [`decide`] records a person's decision on an action.
 
 mod decide;
-mod open;
+pub(crate) mod open;
 mod records;
 mod run;
 
@@ -69,14 +69,19 @@ impl CaseOptions {
     }
 }
 
-/// The evidence rules with these extensions: as the YAML that they were written in, or merged as JSON.
-pub fn rules(extensions: &[PathBuf], as_json: bool) -> Result<String> {
+pub(crate) fn load_rules(extensions: &[PathBuf]) -> Result<evlock_case::Rules> {
     let mut rules = evlock_case::Rules::default();
     for path in extensions {
         rules
             .extend(&read_settings(path)?)
             .map_err(|cause| Error::Input(format!("{}: {cause}", path.display())))?;
     }
+    Ok(rules)
+}
+
+/// The evidence rules with these extensions: as the YAML that they were written in, or merged as JSON.
+pub fn rules(extensions: &[PathBuf], as_json: bool) -> Result<String> {
+    let rules = load_rules(extensions)?;
     Ok(if as_json {
         evlock_core::data::pretty(&rules.merged())
     } else {

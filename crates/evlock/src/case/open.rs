@@ -1,54 +1,27 @@
 //! From a folder to hashed sources and their index.
 
-use std::{os::unix::ffi::OsStrExt, path::Path, sync::Arc};
+use std::{os::unix::ffi::OsStrExt, sync::Arc};
 
 use evlock_case::{Casefile, Index, Settings};
-use evlock_core::{Digest, Error, InputRecord, Materials, Place, Result};
+use evlock_core::{Digest, Error, Materials, Place, Result};
 use evlock_store::{
     EntryKind, Gatherer, Root,
-    bundle::{OriginalNames, is_bundle_or_staging, is_litter},
+    bundle::{is_bundle_or_staging, is_litter},
     cache_folder,
-    input::read_settings,
 };
 use rayon::prelude::*;
 
 use super::CaseOptions;
-use crate::sealing::tell;
+use crate::{originals::Originals, sealing::tell};
 
-/// The inputs of a run, each kept in `original/`.
-pub(crate) struct Originals<'a> {
-    pub gatherer: &'a Gatherer<'a>,
-    pub names: OriginalNames,
-    pub records: Vec<InputRecord>,
-}
-
-impl<'a> Originals<'a> {
-    pub fn new(gatherer: &'a Gatherer<'a>) -> Self {
-        Self { gatherer, names: OriginalNames::default(), records: Vec::new() }
-    }
-
-    /// Gives its path in the bundle.
-    pub fn keep(&mut self, name: &str, format: &str, bytes: &[u8]) -> Result<String> {
-        let (path, mut record) = (self.names.path_for(name), InputRecord::named(name.into()));
-        record.sha256 = Some(self.gatherer.keep(&path, name, bytes)?.record().sha256);
-        (record.original, record.format) = (Some(path.clone()), Some(format.into()));
-        self.records.push(record);
-        Ok(path)
-    }
-
-    pub fn keep_file(&mut self, path: &Path, format: &str) -> Result<String> {
-        self.keep(&path.file_name().unwrap_or_default().to_string_lossy(), format, &read_settings(path)?)
-    }
-}
-
-pub(super) struct Opened {
+pub(crate) struct Opened {
     pub settings: Settings,
     pub case: Arc<Casefile>,
     pub index: Arc<Index>,
 }
 
 /// All that can be known before a source is read, so that a bad setting is told at once.
-pub(super) fn prepare(
+pub(crate) fn prepare(
     options: &CaseOptions,
     root: &Root,
     originals: &mut Originals<'_>,
@@ -71,7 +44,7 @@ pub(super) fn prepare(
     Ok((settings, case))
 }
 
-pub(super) fn index(
+pub(crate) fn index(
     options: &CaseOptions,
     (settings, case): (Settings, Casefile),
     gatherer: &Gatherer<'_>,
@@ -90,11 +63,7 @@ pub(super) fn index(
     Ok(Opened { settings, case: Arc::new(case), index })
 }
 
-pub(crate) fn gather(
-    sources: &[String],
-    gatherer: &Gatherer<'_>,
-    listener: Option<&crate::OnProgress>,
-) -> Result<()> {
+fn gather(sources: &[String], gatherer: &Gatherer<'_>, listener: Option<&crate::OnProgress>) -> Result<()> {
     let done = std::sync::atomic::AtomicUsize::new(0);
     tell(listener, "hashing", 0, sources.len());
     sources.par_iter().try_for_each(|name| {

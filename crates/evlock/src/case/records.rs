@@ -11,8 +11,9 @@ use serde::Serialize;
 
 use super::{
     CaseOptions,
-    open::{self, Opened, Originals},
+    open::{self, Opened},
 };
+use crate::originals::Originals;
 
 /// One record of a case.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, JsonSchema)]
@@ -37,7 +38,7 @@ pub struct Record {
 }
 
 impl Record {
-    pub(super) fn of(entry: &Entry, index: &Index) -> Self {
+    pub(crate) fn of(entry: &Entry, index: &Index) -> Self {
         let (record, mut fields) = (&entry.record, BTreeMap::<_, Vec<_>>::new());
         for (field, value) in &record.fields {
             fields.entry(field.as_str().into()).or_default().push(value.clone());

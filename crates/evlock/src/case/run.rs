@@ -13,13 +13,14 @@ use serde_json::{Value, json};
 
 use super::{
     CaseOptions,
-    open::{self, Opened, Originals},
+    open::{self, Opened},
 };
 use crate::{
     EvidenceMode, Run,
     aids::{Aid, accepted, ask_and_keep},
     judging::in_parallel,
     kind::Kind,
+    originals::Originals,
     record::{Plan, Record},
     sealing::{Placement, judge_all, seal, tell},
 };

@@ -45,7 +45,8 @@ impl Check<Finding> for LiteralsCheck {
     }
 }
 
-fn check_sentence(evidence: &Evidence, sentence: &str) -> Result<Option<CheckResult>> {
+/// Nothing if the sentence has no hard token.
+pub fn check_sentence(evidence: &Evidence, sentence: &str) -> Result<Option<CheckResult>> {
     if evidence.encoding()? == Encoding::Binary {
         return Ok(Some(unread(evidence)));
     }

@@ -87,6 +87,10 @@ pub(super) fn search_again(contents: &Contents, files: &Files, notes: &mut Notes
 }
 
 pub(super) fn note_unproven_searches(contents: &Contents, notes: &mut Notes) {
+    if matches!(contents.record.plan.settings, Kind::Ask(_)) {
+        let limit = "not established: that the recorded passages are the best in the corpus; replay never searches again";
+        notes.limitations.push(limit.into());
+    }
     let is_of_repository = |question: &Question| matches!(question, Question::Search(search) if !matches!(search, Search::Index { .. }));
     if contents.record.lookups.iter().any(|lookup| is_of_repository(&lookup.question)) {
         notes.limitations.push(

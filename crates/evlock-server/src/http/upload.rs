@@ -1,0 +1,81 @@
+//! `PUT /v1/inputs/{name}`: a file appears whole in `inputs/`, and replaces nothing.
+
+use axum::{
+    body::Body,
+    extract::{Path, State, rejection::PathRejection},
+    http::StatusCode,
+};
+use evlock::Digest;
+use evlock_core::Hasher;
+use evlock_store::{Intake, Meter, describe};
+use schemars::JsonSchema;
+use serde::Serialize;
+use tokio::io::AsyncWriteExt;
+
+use super::{Answer, Problem, Shared, Weight, body};
+
+const FOLDER: &str = "inputs";
+pub(super) const NAME_PATTERN: &str = "^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$";
+
+#[derive(Serialize, JsonSchema)]
+pub(super) struct Uploaded {
+    /// How a run names it.
+    path: String,
+    sha256: Digest,
+    size: u64,
+}
+
+fn is_plain(name: &str) -> bool {
+    name.len() <= 128
+        && name.starts_with(|c: char| c.is_ascii_alphanumeric())
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c))
+}
+
+pub(super) async fn upload(
+    State(app): Shared,
+    name: Result<Path<String>, PathRejection>,
+    request: Body,
+) -> Answer {
+    let limit = app
+        .options
+        .max_upload
+        .ok_or_else(|| Problem::new(StatusCode::FORBIDDEN, "uploads are off; --max-upload allows them"))?;
+    let Some(Path(name)) = name.ok().filter(|name| is_plain(name)) else {
+        return Err(Problem::unusable(format!("the name must match {NAME_PATTERN}")));
+    };
+    let failed = |error: std::io::Error| {
+        Problem::unusable(format!("the upload cannot be stored: {}", describe(&error)))
+    };
+    tokio::fs::create_dir_all(app.root.path().join(FOLDER)).await.map_err(failed)?;
+    let folder = app.root.confined(FOLDER)?;
+    let (file, unfinished) = tempfile::NamedTempFile::new_in(&folder).map_err(failed)?.into_parts();
+    let (mut file, mut hasher) = (tokio::fs::File::from_std(file), Hasher::default());
+    let mut arriving = body::Arriving::new(request, limit, app.options.client_timeout);
+    while let Some(piece) = arriving.next().await? {
+        hasher.update(&piece);
+        file.write_all(&piece).await.map_err(failed)?;
+    }
+    file.flush().await.map_err(failed)?;
+    file.sync_all().await.map_err(failed)?;
+    let uploaded =
+        Uploaded { path: format!("{FOLDER}/{name}"), sha256: hasher.finish(), size: arriving.size };
+    app.work(Weight::Light, move |app| {
+        if unfinished.persist_noclobber(folder.join(name)).is_ok() {
+            return Ok(body::json(StatusCode::CREATED, &uploaded));
+        }
+        let intake = Intake::new(Meter::start(Default::default()).into());
+        let existing = app
+            .root
+            .open(&uploaded.path)
+            .ok()
+            .and_then(|file| intake.in_place(&app.root, &file, "", &uploaded.path).ok());
+        match existing.is_some_and(|existing| existing.record().sha256 == uploaded.sha256) {
+            true => Ok(body::json(StatusCode::OK, &uploaded)),
+            false => Err(Problem::new(
+                StatusCode::CONFLICT,
+                "other bytes have that name, and evidence is never overwritten",
+            )),
+        }
+    })
+    .await
+}
