@@ -103,7 +103,8 @@ impl Inquest {
             time: entry.time(),
             id: entry.id.clone(),
             host: entry.record.get(Field::Host).or(self.case.hosts.of(entry)).unwrap_or_default().into(),
-            summary: entry.summary(),
+            kind: entry.record.kind.as_str().replace('_', " "),
+            summary: entry.summary().split_once(' ').unwrap_or_default().1.into(),
             source: entry.source.clone(),
             claims,
         };

@@ -1,33 +1,32 @@
-use std::path::PathBuf;
+use std::{io::Write, path::PathBuf};
 
 use evlock::{
-    Result,
-    bundle::{self, Integrity, PackOptions, VerifyOptions},
+    Error, Result,
+    bundle::{self, Integrity, PackOptions, ReportFormat, VerifyOptions},
 };
 use evlock_core::text::printable;
+use evlock_store::bundle::{enclosing_bundle, write_new};
 
 use crate::{
-    arguments::{
-        Format,
-        bundle::{BundleCommand, VerifyArguments},
-    },
+    arguments::bundle::{BundleArguments, BundleCommand, Export, ReportArguments},
     output::{self, Exit, print, show},
 };
 
 pub fn run(command: BundleCommand) -> Result<Exit> {
     match command {
         BundleCommand::Verify(arguments) => {
-            let (path, options, format) = split(arguments);
+            let ((path, options), format) = (split(arguments.bundle), arguments.format);
             let verification = waiting(|| bundle::verify(path, &options))?;
             show(format, &verification, || verification.text())?;
             Ok(exit_for(verification.result))
         }
         BundleCommand::Explain { verify, claim } => {
-            let (path, options, format) = split(verify);
+            let ((path, options), format) = (split(verify.bundle), verify.format);
             let explanation = waiting(|| bundle::explain(path, &claim, &options))?;
             show(format, &explanation, || explanation.text())?;
             Ok(exit_for(explanation.result))
         }
+        BundleCommand::Report(arguments) => report(arguments),
         BundleCommand::Sign { path, key } => {
             let fingerprint = waiting(|| bundle::sign(&path, key))?;
             print(&format!("signed {} with {fingerprint}\n", printable(&path.to_string_lossy())))?;
@@ -50,11 +49,39 @@ pub fn run(command: BundleCommand) -> Result<Exit> {
     }
 }
 
-fn split(arguments: VerifyArguments) -> (PathBuf, VerifyOptions, Format) {
+fn report(arguments: ReportArguments) -> Result<Exit> {
+    let format = match (arguments.format, arguments.public) {
+        (Export::Html, true) => ReportFormat::PublicHtml,
+        (_, true) => return Err(Error::Input("--public is for --format html".into())),
+        (Export::Html, _) => ReportFormat::Html,
+        (Export::Markdown, _) => ReportFormat::Markdown,
+        (Export::Sarif, _) => ReportFormat::Sarif,
+        (Export::Csv, _) => ReportFormat::Csv,
+        (Export::Defectdojo, _) => ReportFormat::DefectDojo,
+    };
+    let (path, options) = split(arguments.bundle);
+    let report = waiting(|| bundle::report(&path, format, &options))?;
+    match arguments.out {
+        Some(out) if enclosing_bundle(&out).is_some() => {
+            return Err(Error::Input(format!(
+                "{} lies inside a bundle, where nothing may be written",
+                out.display()
+            )));
+        }
+        Some(out) => write_new(&out, |file| file.write_all(report.text.as_bytes()))?,
+        None => print(&report.text)?,
+    }
+    if report.partial {
+        output::warning("the bundle could be verified only in part; `bundle verify` says why");
+    }
+    Ok(if report.partial { Exit::Unfinished } else { Exit::Done })
+}
+
+fn split(arguments: BundleArguments) -> (PathBuf, VerifyOptions) {
     let mut options = VerifyOptions::default();
     (options.root, options.repo, options.allowed_signers) =
         (arguments.root, arguments.repo, arguments.allowed_signers);
-    (arguments.path, options, arguments.format)
+    (arguments.path, options)
 }
 
 fn waiting<T>(work: impl FnOnce() -> T) -> T {

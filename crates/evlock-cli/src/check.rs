@@ -12,6 +12,7 @@ pub fn run(arguments: CheckArguments) -> Result<Exit> {
     (options.root, options.repo, options.revision) = (arguments.root, arguments.repo, arguments.revision);
     (options.out, options.policy) = (sealing.out.clone(), sealing.policy.clone());
     (options.evidence, options.budgets) = (sealing.evidence, sealing.budgets.clone());
+    (options.baseline, options.dismissals) = (arguments.baseline, arguments.dismissals);
     let tracing = arguments.tracing;
     (options.models, options.review) = (tracing.models, tracing.review);
     options.max_files = tracing.max_files.unwrap_or(options.max_files);

@@ -85,7 +85,7 @@ pub fn warnings(warnings: &[String], all: bool) {
     let (shown, rest) = warnings.split_at(if all { warnings.len() } else { warnings.len().min(20) });
     shown.iter().for_each(|text| warning(text));
     if !rest.is_empty() {
-        warning(&format!("{} not shown; --all lists them for a run", counted(rest.len(), "more warning")));
+        warning(&format!("{} not shown; a run lists them with --all", counted(rest.len(), "more warning")));
     }
 }
 

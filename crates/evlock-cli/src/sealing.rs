@@ -5,7 +5,9 @@ use std::{
     sync::Arc,
 };
 
-use evlock::{Budgets, EvidenceMode, OnProgress, Policy, Proposer, Result, Run, Status};
+use evlock::{
+    Budgets, EvidenceMode, OnProgress, Policy, Proposer, Result, Run, Status, bundle::ReportFormat,
+};
 use evlock_core::text::printable;
 
 use crate::{
@@ -89,6 +91,7 @@ impl Sealing {
             }
             RunFormat::Json => run.json().into(),
             RunFormat::Review => run.review(),
+            RunFormat::Sarif => run.report(ReportFormat::Sarif)?.text,
         };
         print(&text)?;
         output::note("bundle", &bundle);

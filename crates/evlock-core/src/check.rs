@@ -143,7 +143,7 @@ pub struct Context<'a> {
 }
 
 /// A pure function of a claim and its materials.
-pub trait Check<Claim>: Sync {
+pub trait Check<Claim>: Send + Sync {
     fn id(&self) -> &'static str;
 
     /// Raised whenever the same input can give another result.

@@ -14,6 +14,10 @@ impl Digest {
         hasher.finish()
     }
 
+    pub fn as_bytes(&self) -> &[u8; 32] {
+        &self.0
+    }
+
     /// The first `digits` hexadecimal digits, for names.
     pub fn short(&self, digits: usize) -> String {
         let mut text = self.to_string();

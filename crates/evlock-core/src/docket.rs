@@ -3,7 +3,7 @@
 use crate::{ClaimVerdict, Finding, Materials, Policy, Result, Verdict};
 
 /// The claims of one run, as read from its retained inputs.
-pub trait Docket: Sync {
+pub trait Docket: Send + Sync {
     /// In input order.
     fn findings(&self) -> Vec<&Finding>;
 
@@ -31,6 +31,7 @@ pub struct Annex {
     pub facts: Vec<(&'static str, String)>,
     pub runs: Vec<RunShown>,
     pub timeline: Vec<Moment>,
+    pub tables: Vec<Table>,
     /// Titles, and the names of the `files` to show under them.
     pub documents: Vec<(&'static str, &'static str)>,
 }
@@ -51,8 +52,17 @@ pub struct Moment {
     pub time: Option<String>,
     pub id: String,
     pub host: String,
+    pub kind: String,
+    /// What it says.
     pub summary: String,
     pub source: String,
     /// The claims that rest on it.
     pub claims: Vec<String>,
+}
+
+#[derive(Debug)]
+pub struct Table {
+    pub title: &'static str,
+    pub columns: &'static [&'static str],
+    pub rows: Vec<Vec<String>>,
 }

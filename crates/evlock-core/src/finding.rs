@@ -157,6 +157,16 @@ pub struct Finding {
     /// What only this kind of claim has: a report's plan, or a case claim's typed fields.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub details: Option<serde_json::Value>,
+    #[serde(skip)]
+    pub reported: Option<Box<Reported>>,
+}
+
+/// What a SARIF input said that no check needs, and that an export passes on.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Reported {
+    pub rule: std::sync::Arc<serde_json::Value>,
+    pub fingerprints: std::collections::BTreeMap<String, String>,
+    pub partial_fingerprints: std::collections::BTreeMap<String, String>,
 }
 
 impl AsRef<Self> for Finding {

@@ -14,6 +14,7 @@ mod finding;
 mod materials;
 mod policy;
 pub mod quote;
+mod standing;
 mod status;
 pub mod text;
 mod trace;
@@ -24,14 +25,15 @@ mod verdict;
 pub use case::{Approval, CaseClaim, CaseStatus, Resolution};
 pub use check::{Bearing, Check, CheckResult, Context, Outcome, Rule};
 pub use digest::{Digest, Hasher};
-pub use docket::{Annex, Docket, Moment, RunShown};
+pub use docket::{Annex, Docket, Moment, RunShown, Table};
 pub use error::{Error, Result};
 pub use evidence::{Evidence, EvidenceRecord, ReadAt, Role, Support};
 pub use finding::{
-    CodeLocation, ColumnUnit, Columns, Excerpted, Finding, LineRange, Origin, Reference, UniqueIds,
+    CodeLocation, ColumnUnit, Columns, Excerpted, Finding, LineRange, Origin, Reference, Reported, UniqueIds,
 };
 pub use materials::{Lookup, MISSING, Materials, Place, Search};
 pub use policy::Policy;
+pub use standing::{Baseline, BaselineClaim, Change, Dismissal, Standing};
 pub use status::{Decision, Status, decide};
 pub use trace::{Effort, Opinion, ReviewVerdict, Trace};
 pub use triage::{Triage, TriageVerdict};

@@ -10,8 +10,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Approval, Bearing, CaseClaim, Check, CheckResult, Digest, Finding, Lookup, Materials, Opinion, Outcome,
-    Place, Policy, Result, Role, Search, Status, Support, Trace, Triage, check::run_checks, decide,
+    Approval, Baseline, Bearing, CaseClaim, Check, CheckResult, Digest, Finding, Lookup, Materials, Opinion,
+    Outcome, Place, Policy, Result, Role, Search, Standing, Status, Support, Trace, Triage,
+    check::run_checks, decide,
 };
 
 /// The version of the bundle format.
@@ -39,6 +40,8 @@ pub struct Verdict {
     pub inputs: Vec<InputRecord>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub repository: Option<RepositoryState>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub baseline: Option<Baseline>,
     /// In input order.
     pub claims: Vec<ClaimVerdict>,
     /// About the run as a whole: a partial scan, a credential in the evidence.
@@ -136,6 +139,8 @@ pub struct ClaimVerdict {
     /// Present for a claim in a case.
     #[serde(flatten)]
     pub case: Option<CaseClaim>,
+    #[serde(flatten)]
+    pub standing: Standing,
 }
 
 impl ClaimVerdict {
@@ -221,6 +226,7 @@ pub fn judge<Claim: AsRef<Finding>>(
         trace: results.iter_mut().find_map(|result| result.trace.take()),
         opinion: finding.opinion.clone(),
         case: None,
+        standing: Standing::default(),
         checks: results,
         not_established,
         next_step: decision.next_step,

@@ -1,5 +1,6 @@
 //! Reads findings in the formats that people and tools write, and checks what they point at.
 
+pub mod backlog;
 pub mod checks;
 pub mod document;
 mod formats;

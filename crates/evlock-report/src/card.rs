@@ -5,7 +5,7 @@ use evlock_core::{
     text::{escaped, shortened},
 };
 
-use crate::{by_attention, shown, tally};
+use crate::{against_baseline, groups, provenance, shown, tally, warnings};
 
 const MOST_SPANS: usize = 12;
 
@@ -26,19 +26,24 @@ pub fn card(verdict: &Verdict, annex: &Annex) -> String {
         annex.card.as_deref().unwrap_or("# evlock verdict\n"),
         verdict.run_id,
         escaped(&verdict.policy),
-        tally(&verdict.summary)
+        tally(verdict)
     );
-    let unread = verdict
-        .inputs
-        .iter()
-        .filter_map(|input| Some(format!("{} was not read: {}", input.source, input.error.as_ref()?)));
-    for warning in unread.chain(verdict.warnings.iter().cloned()) {
+    card.extend(against_baseline(verdict).map(|line| format!("\n{line}.\n")));
+    for warning in warnings(verdict) {
         card += &format!("\n> Warning: {}\n", escaped(&warning));
     }
     if !verdict.claims.is_empty() {
         card += "\n| Claim | Status | Statement | Reason | Evidence | Not established |\n|---|---|---|---|---|---|\n";
     }
-    for claim in by_attention(&verdict.claims) {
+    for group in groups(&verdict.claims) {
+        let (claim, standing) = (group[0], &group[0].standing);
+        let others = group[1..].iter().map(|other| {
+            format!("; also {} ({}, {})", escaped(&other.id), other.status, escaped(&provenance(other)))
+        });
+        let change = standing.baseline.map(|change| format!(", {change}"));
+        let beside = change
+            .into_iter()
+            .chain(standing.dismissal.iter().map(|by| format!("; dismissed {}", escaped(&by.to_string()))));
         let mut spans: Vec<_> = claim.supports.iter().take(MOST_SPANS).map(cited).collect();
         spans.extend(
             (claim.supports.len() > MOST_SPANS)
@@ -46,8 +51,8 @@ pub fn card(verdict: &Verdict, annex: &Annex) -> String {
         );
         card += &format!(
             "| {} | {} | {} | {} | {} | {} |\n",
-            escaped(&claim.id),
-            claim.status,
+            escaped(&claim.id) + &others.collect::<String>(),
+            claim.status.to_string() + &beside.collect::<String>(),
             escaped(&shortened(&shown(&claim.statement), 300)),
             escaped(
                 &claim

@@ -65,9 +65,32 @@ impl Excerpt {
         Ok(Some(Self { first_line, text, marked: before.len()..before.len() + marked.len() }))
     }
 
-    pub(crate) fn parts(&self) -> [&str; 3] {
-        [&self.text[..self.marked.start], &self.text[self.marked.clone()], &self.text[self.marked.end..]]
+    /// Less the indentation that they share.
+    pub(crate) fn lines(&self) -> Vec<Line<'_>> {
+        let indent_of = |line: &str| line.len() - line.trim_start_matches(' ').len();
+        let indent =
+            self.text.lines().filter(|line| !line.trim().is_empty()).map(indent_of).min().unwrap_or_default();
+        let mut next = 0;
+        let line = |(number, text): (u64, &str)| {
+            let (start, end) = (next + indent.min(indent_of(text)), next + text.len());
+            let (from, to) = (self.marked.start.clamp(start, end), self.marked.end.clamp(start, end));
+            next = end + 1;
+            Line {
+                number,
+                before: &self.text[start..from],
+                marked: &self.text[from..to],
+                after: &self.text[to..end],
+            }
+        };
+        (self.first_line..).zip(self.text.split('\n')).map(line).collect()
     }
+}
+
+pub(crate) struct Line<'a> {
+    pub number: u64,
+    pub before: &'a str,
+    pub marked: &'a str,
+    pub after: &'a str,
 }
 
 /// The text before, in and after `marked`. Masking comes before any cropping, which could part a
@@ -144,6 +167,12 @@ mod tests {
     use evlock_core::Role;
 
     use super::*;
+
+    impl Excerpt {
+        fn parts(&self) -> [&str; 3] {
+            [&self.text[..self.marked.start], &self.text[self.marked.clone()], &self.text[self.marked.end..]]
+        }
+    }
 
     fn excerpt(text: &str, marked: &str, context: usize) -> Excerpt {
         let evidence = Evidence::loose("log", text);

@@ -3,37 +3,105 @@
 
 mod card;
 mod excerpt;
+pub mod export;
 mod listing;
 mod page;
 mod review;
 pub mod terminal;
 
+use std::collections::{BTreeMap, HashMap};
+
 pub use card::card;
-use evlock_core::{ClaimVerdict, Role, Summary, Support, text::shown};
+use evlock_core::{ClaimVerdict, Role, Status, Summary, Support, Verdict, text::shown};
 pub use excerpt::{Excerpt, Excerpts};
-pub use page::page;
+pub use page::{page, public_page};
 pub use review::review;
 
-/// By status, then by the source's own severity; otherwise in input order.
-pub(crate) fn by_attention(claims: &[ClaimVerdict]) -> Vec<&ClaimVerdict> {
+/// The source's own severity, from 0 for critical to 4 for information.
+pub(crate) fn severity_rank(claim: &ClaimVerdict) -> Option<usize> {
+    let ranks: [&[&str]; 5] = [
+        &["critical", "blocker"],
+        &["high", "error"],
+        &["medium", "moderate", "warning"],
+        &["low", "note"],
+        &["info", "informational", "none"],
+    ];
+    let severity = claim.severity.as_ref()?.to_lowercase();
+    ranks.iter().position(|words| words.contains(&severity.as_str()))
+}
+
+/// The claims about each sink together, in the order of the attention that they need: what counts against
+/// the baseline, then by status, then by severity, and otherwise as the input has them.
+pub(crate) fn groups(claims: &[ClaimVerdict]) -> Vec<Vec<&ClaimVerdict>> {
     let mut sorted: Vec<_> = claims.iter().collect();
     sorted.sort_by_cached_key(|claim| {
-        let severity = match claim.severity.as_deref().unwrap_or_default().to_lowercase().as_str() {
-            "critical" | "blocker" => 0,
-            "high" | "error" => 1,
-            "medium" | "moderate" | "warning" => 2,
-            "low" | "note" => 3,
-            _ => 4,
-        };
-        (claim.status, severity)
+        (!claim.standing.counts(), claim.status, severity_rank(claim).unwrap_or(4))
     });
-    sorted
+    let (mut groups, mut places) = (Vec::<Vec<_>>::new(), HashMap::new());
+    for claim in sorted {
+        let place = claim
+            .standing
+            .group
+            .as_ref()
+            .map_or(groups.len(), |group| *places.entry(group).or_insert(groups.len()));
+        groups.resize_with(groups.len().max(place + 1), Vec::new);
+        groups[place].push(claim);
+    }
+    groups
+}
+
+/// Where a claim is said to be, in one place.
+pub(crate) fn main_span(claim: &ClaimVerdict) -> Option<&Support> {
+    claim.location.as_ref().or_else(|| claim.spans().next())
+}
+
+pub(crate) fn confidence(claim: &ClaimVerdict) -> Option<&String> {
+    claim.case.as_ref()?.confidence.as_ref()
+}
+
+/// What is said of a claim after its reason, by name.
+pub(crate) fn remarks(claim: &ClaimVerdict) -> Vec<(&'static str, String)> {
+    let warnings = claim.warnings.iter().filter(|&warning| !claim.reason.ends_with(warning));
+    let mut remarks: Vec<_> = warnings.map(|warning| ("warning", warning.clone())).collect();
+    if let Some(trace) = claim.trace.as_ref().filter(|_| claim.status == Status::Supported) {
+        remarks.extend(trace.trigger_conditions.iter().map(|condition| ("given that", condition.clone())));
+        remarks.push(("effort to reproduce", trace.effort_to_reproduce.to_string()));
+    }
+    remarks.extend(claim.case.iter().flat_map(|case| case.remarks()).map(|(name, text)| (name, text.into())));
+    remarks.extend(claim.opinion.iter().map(|opinion| ("opinion", opinion.to_string())));
+    remarks.extend(claim.standing.dismissal.iter().map(|dismissal| ("dismissed", dismissal.to_string())));
+    remarks.extend(claim.not_established.iter().map(|question| ("not established", question.clone())));
+    remarks.extend(claim.next_step.iter().map(|step| ("next", step.clone())));
+    remarks
+}
+
+/// The inputs that were not read, and then the run's own warnings.
+pub(crate) fn warnings(verdict: &Verdict) -> impl Iterator<Item = String> {
+    let unread = verdict
+        .inputs
+        .iter()
+        .filter_map(|input| Some(format!("{} was not read: {}", input.source, input.error.as_ref()?)));
+    unread.chain(verdict.warnings.iter().cloned())
+}
+
+/// `Against the baseline: 1 new, 2 unchanged, 0 gone`.
+pub(crate) fn against_baseline(verdict: &Verdict) -> Option<String> {
+    let (gone, mut counts) =
+        (verdict.baseline.as_ref()?.gone.len(), BTreeMap::from([(evlock_core::Change::New, 0)]));
+    verdict
+        .claims
+        .iter()
+        .filter_map(|claim| claim.standing.baseline)
+        .for_each(|change| *counts.entry(change).or_default() += 1);
+    let counts: String = counts.iter().map(|(change, count)| format!("{count} {change}, ")).collect();
+    Some(format!("Against the baseline: {counts}{gone} gone"))
 }
 
 /// `3 claims: 1 unsupported, 2 cited`.
-pub(crate) fn tally(summary: &Summary) -> String {
+pub(crate) fn tally(verdict: &Verdict) -> String {
+    let summary: &Summary = &verdict.summary;
     if summary.total == 0 {
-        return "no claims: the input has no findings".into();
+        return if verdict.kind == "check" { "the input has no findings" } else { "no claims" }.into();
     }
     let counts: Vec<_> =
         summary.by_status.iter().map(|(status, count)| format!("{count} {status}")).collect();

@@ -51,6 +51,13 @@ impl<'a> Listing<'a> {
         let repeated = self.last_excerpt.replace(excerpt).is_some_and(|last| {
             (last.first_line, &last.text) == (excerpt.first_line, &excerpt.text) && !last.text.contains('\n')
         });
+        // A record is the whole of its lines, so marks would add nothing.
+        if span.evidence_id.is_some() {
+            (excerpt.first_line..)
+                .zip(excerpt.text.split('\n'))
+                .for_each(|(number, line)| self.framed(number, " |", line));
+            return self.framed("", " |", &format!("{}^ {}{:#}", self.marks, caption(span), self.marks));
+        }
         let mut start = 0;
         for (number, line) in (excerpt.first_line..).zip(excerpt.text.split('\n')) {
             if !repeated {

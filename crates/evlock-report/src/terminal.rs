@@ -7,7 +7,10 @@ use evlock_core::{
     text::{counted, shortened},
 };
 
-use crate::{Excerpts, by_attention, excerpt::spans_shown, listing::Listing, provenance, shown, tally};
+use crate::{
+    Excerpts, against_baseline, excerpt::spans_shown, groups, listing::Listing, provenance, remarks, shown,
+    tally,
+};
 
 /// A large batch shows this many claims, those that most need attention.
 const MOST_CLAIMS: usize = 20;
@@ -30,13 +33,13 @@ fn style_of(status: Status) -> Style {
 
 /// The claims that most need attention, or `all`, and then the summary.
 pub fn verdict(verdict: &Verdict, excerpts: &Excerpts, annex: &Annex, all: bool) -> String {
-    let claims = by_attention(&verdict.claims);
+    let claims = groups(&verdict.claims);
     let (detailed, rest) = claims.split_at(if all { claims.len() } else { claims.len().min(MOST_CLAIMS) });
-    let mut text: String = detailed.iter().map(|claim| self::claim(claim, excerpts) + "\n\n").collect();
+    let mut text: String = detailed.iter().map(|group| of_group(group, excerpts) + "\n\n").collect();
     if !rest.is_empty() {
         text += &format!(
             "{} not shown; --all lists them, and so does report.html\n\n",
-            counted(rest.len(), "more claim")
+            counted(rest.iter().map(Vec::len).sum(), "more claim")
         );
     }
     let width = annex.facts.iter().map(|(name, _)| name.len()).max().unwrap_or_default();
@@ -44,11 +47,17 @@ pub fn verdict(verdict: &Verdict, excerpts: &Excerpts, annex: &Annex, all: bool)
         text += &format!("{BOLD}{name:>width$}{BOLD:#}  {}\n", shown(value));
     }
     text += if annex.facts.is_empty() { "" } else { "\n" };
-    text + &format!("{BOLD}{}{BOLD:#}\n", tally(&verdict.summary))
+    text.extend(against_baseline(verdict).map(|line| line + "\n"));
+    text + &format!("{BOLD}{}{BOLD:#}\n", tally(verdict))
 }
 
 /// One claim: its status, its spans in their lines, the reason, and what is left to do.
 pub fn claim(claim: &ClaimVerdict, excerpts: &Excerpts) -> String {
+    of_group(&[claim], excerpts)
+}
+
+fn of_group(group: &[&ClaimVerdict], excerpts: &Excerpts) -> String {
+    let claim = group[0];
     let style = style_of(claim.status);
     let title = shortened(&shown(&claim.statement), 160).into_owned();
     let mut listing = Listing::new(spans_shown(claim).map(|span| span.line).max().unwrap_or_default(), style);
@@ -73,18 +82,12 @@ pub fn claim(claim: &ClaimVerdict, excerpts: &Excerpts) -> String {
         }
     }
     listing.note("reason", &claim.reason);
-    for warning in claim.warnings.iter().filter(|&warning| !claim.reason.ends_with(warning)) {
-        listing.note("warning", warning);
-    }
-    if let Some(trace) = claim.trace.as_ref().filter(|_| claim.status == Status::Supported) {
-        trace.trigger_conditions.iter().for_each(|condition| listing.note("given that", condition));
-        listing.note("effort to reproduce", &trace.effort_to_reproduce.to_string());
-    }
-    claim.case.iter().flat_map(|case| case.remarks()).for_each(|(name, text)| listing.note(name, text));
-    claim.opinion.iter().for_each(|opinion| listing.note("opinion", &opinion.to_string()));
     listing.note(if claim.case.is_some() { "proposed by" } else { "reported as" }, &provenance(claim));
-    claim.not_established.iter().for_each(|question| listing.note("not established", question));
-    claim.next_step.iter().for_each(|step| listing.note("next", step));
+    for other in group.iter().skip(1).take(MOST_MATCHES) {
+        listing.note("also reported as", &format!("{}, {}: {}", other.id, other.status, provenance(other)));
+    }
+    claim.standing.baseline.iter().for_each(|change| listing.note("baseline", &change.to_string()));
+    remarks(claim).iter().for_each(|(name, text)| listing.note(name, text));
     listing.lines.join("\n")
 }
 

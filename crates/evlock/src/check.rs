@@ -13,6 +13,7 @@ use evlock_store::{
 use crate::{
     EvidenceMode, OnProgress, Run,
     aids::{Collector, Part},
+    backlog::Backlog,
     judging::{Understood, in_parallel, registry},
     kind::Kind,
     options::default_store,
@@ -45,6 +46,10 @@ pub struct CheckOptions {
     pub models: Vec<PathBuf>,
     /// A reviewer's opinions, in the review format.
     pub review: Option<PathBuf>,
+    /// An earlier bundle. [`Run::fails_on`] then counts only what is new or worsened.
+    pub baseline: Option<PathBuf>,
+    /// A file of a team's decisions, by fingerprint.
+    pub dismissals: Option<PathBuf>,
     /// Asked for a review of the code findings that are left `cited`.
     pub proposer: Option<Proposer>,
     pub progress: Option<OnProgress>,
@@ -66,6 +71,8 @@ impl CheckOptions {
             max_files: evlock_trace::DEFAULT_MAX_FILES,
             models: Vec::new(),
             review: None,
+            baseline: None,
+            dismissals: None,
             proposer: None,
             progress: None,
         }
@@ -99,6 +106,12 @@ pub fn check(options: &CheckOptions) -> Result<Run> {
         understood.checks = registry(std::mem::take(&mut collector.advice.models), options.max_files);
         let by_reference = options.evidence == EvidenceMode::Reference;
         let gatherer = Gatherer::new(Some(&root), repository.as_ref(), &staging, by_reference);
+        let backlog = Backlog::keep(
+            options.baseline.as_deref(),
+            options.dismissals.as_deref(),
+            &gatherer,
+            collector.names,
+        )?;
         let mut claims = judge_all(&understood, &gatherer, &options.policy, options.progress.as_ref())?;
 
         if let Some(proposer) = &options.proposer {
@@ -125,6 +138,7 @@ pub fn check(options: &CheckOptions) -> Result<Run> {
             repository: state,
             max_files: options.max_files,
             aids,
+            backlog: Some(backlog),
             ..Plan::new(Kind::Check, options.evidence)
         };
         let record = Record { passed_over, ..Record::new(records, plan, &options.policy, lookups) };

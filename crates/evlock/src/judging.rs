@@ -104,6 +104,9 @@ impl Conclusion {
         warnings.extend(record.passed_over.iter().map(skipped));
         warnings.extend(credential_warnings(record, files)?);
         let mut verdict = record.verdict(run_id, claims, warnings);
+        if let Some(backlog) = &record.plan.backlog {
+            backlog.apply(&mut verdict, &docket.findings(), files)?;
+        }
         let annex = docket.conclude(&mut verdict)?;
         Ok(Self { excerpts: excerpts(&verdict.claims, files)?, verdict, annex })
     }

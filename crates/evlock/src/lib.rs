@@ -24,6 +24,7 @@
 
 mod aids;
 mod ask;
+mod backlog;
 pub mod bundle;
 pub mod case;
 mod check;
@@ -42,9 +43,10 @@ mod validate;
 pub use ask::{AskOptions, ask};
 pub use check::{CheckOptions, check};
 pub use evlock_core::{
-    Approval, Asked, Bearing, CaseClaim, CaseStatus, CheckResult, ClaimVerdict, Digest, Effort, Error,
-    InputRecord, Opinion, Outcome, Policy, RepositoryState, Resolution, Result, ReviewVerdict, Role, Status,
-    Summary, Support, Trace, Triage, TriageVerdict, Verdict,
+    Approval, Asked, Baseline, BaselineClaim, Bearing, CaseClaim, CaseStatus, Change, CheckResult,
+    ClaimVerdict, Digest, Dismissal, Effort, Error, InputRecord, Opinion, Outcome, Policy, RepositoryState,
+    Resolution, Result, ReviewVerdict, Role, Standing, Status, Summary, Support, Trace, Triage,
+    TriageVerdict, Verdict,
 };
 pub use evlock_sandbox::{SUPERVISE, supervise};
 pub use evlock_store::{Budgets, Proposer};

@@ -14,7 +14,7 @@ use evlock_store::{
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{EvidenceMode, VERSION, aids::Aid, kind::Kind};
+use crate::{EvidenceMode, VERSION, aids::Aid, backlog::Backlog, kind::Kind};
 
 /// A core file, or a line of the trace, with the run that it belongs to.
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
@@ -43,12 +43,14 @@ pub(crate) struct Plan {
     /// How many files one trace may read.
     pub max_files: NonZeroUsize,
     pub aids: Vec<Aid>,
+    /// Present for a `check`.
+    pub backlog: Option<Backlog>,
 }
 
 impl Plan {
     pub fn new(settings: Kind, evidence: EvidenceMode) -> Self {
         let (checks, max_files) = (settings.checks(), evlock_trace::DEFAULT_MAX_FILES);
-        Self { settings, checks, evidence, repository: None, max_files, aids: Vec::new() }
+        Self { settings, checks, evidence, repository: None, max_files, aids: Vec::new(), backlog: None }
     }
 }
 

@@ -21,7 +21,7 @@ use rayon::prelude::*;
 use crate::{
     VERSION,
     aids::{drafted, proposer_failure},
-    bundle::{VerifyOptions, require_intact},
+    bundle::{self, Report, ReportFormat, VerifyOptions, require_intact},
     judging::{Conclusion, Files},
     record::Record,
 };
@@ -53,6 +53,7 @@ pub struct Run {
     never_fails: bool,
     proposer_failure: Option<String>,
     bundle: PathBuf,
+    root: Option<PathBuf>,
 }
 
 impl Run {
@@ -80,14 +81,29 @@ impl Run {
         evlock_report::review(&self.verdict)
     }
 
+    /// The result in another form, just as [`bundle::report`] gives it.
+    pub fn report(&self, format: ReportFormat) -> Result<Report> {
+        bundle::report(
+            &self.bundle,
+            format,
+            &VerifyOptions { root: self.root.clone(), ..VerifyOptions::default() },
+        )
+    }
+
     /// Why the proposer gave nothing, if it was asked and failed. The statuses stand without it.
     pub fn proposer_failure(&self) -> Option<&str> {
         self.proposer_failure.as_deref()
     }
 
     /// Whether a claim has one of these statuses, under a policy that lets a status fail a command.
+    /// One that is in the baseline, or dismissed, does not count.
     pub fn fails_on(&self, statuses: &[Status]) -> bool {
-        !self.never_fails && self.verdict.claims.iter().any(|claim| statuses.contains(&claim.status))
+        !self.never_fails
+            && self
+                .verdict
+                .claims
+                .iter()
+                .any(|claim| statuses.contains(&claim.status) && claim.standing.counts())
     }
 }
 
@@ -161,6 +177,7 @@ pub(crate) fn seal(
         never_fails: record.policy.never_fail,
         proposer_failure: proposer_failure(&record.plan.aids),
         bundle,
+        root: root.map(Into::into),
     })
 }
 

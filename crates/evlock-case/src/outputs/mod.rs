@@ -39,10 +39,16 @@ pub(crate) fn annex(inquest: &Inquest, verdict: &Verdict, timeline: Vec<Moment>)
         (EXECUTION_LOG, log::execution_log(inquest, verdict)),
     ];
     files.extend(score.map(|score| (ACCURACY, score.page())));
-    let documents = [("Sources", DATASET), ("Integrity", INTEGRITY), ("Accuracy", ACCURACY)];
-    let documents =
-        documents.into_iter().filter(|(_, name)| files.iter().any(|(file, _)| file == name)).collect();
-    Annex { card: Some("# evlock case\n".into()), files, facts, timeline, documents, ..Annex::default() }
+    let (documents, tables) = (vec![("Transcript", TRANSCRIPT)], vec![sources::table(inquest)]);
+    Annex {
+        card: Some("# evlock case\n".into()),
+        files,
+        facts,
+        timeline,
+        tables,
+        documents,
+        ..Annex::default()
+    }
 }
 
 fn claims(inquest: &Inquest, verdict: &Verdict) -> String {

@@ -1,7 +1,7 @@
 //! What is said of a case's sources: what was read, what was lost, and that nothing changed.
 
 use evlock_core::{
-    Digest, Verdict, data,
+    Digest, Table, Verdict, data,
     text::{counted, escaped},
 };
 use serde_json::json;
@@ -81,6 +81,23 @@ pub(super) fn manifest(inquest: &Inquest, verdict: &Verdict) -> String {
         entry
     });
     data::pretty(&json!({ "run_id": verdict.run_id, "sources": sources.collect::<Vec<_>>() }))
+}
+
+pub(super) fn table(inquest: &Inquest) -> Table {
+    let row = |held: &Holding| {
+        let after = if digest_after(inquest, held) == held.sha256 { "unchanged" } else { "CHANGED" };
+        let digest = or_none(held.sha256.map(|digest| digest.short(12)));
+        vec![
+            held.name(),
+            format_of(held),
+            held.reading.records.to_string(),
+            held.reading.lost.to_string(),
+            digest,
+            after.into(),
+        ]
+    };
+    let columns = &["File", "Format", "Records", "Lost", "SHA-256", "After the run"];
+    Table { title: "Sources", columns, rows: inquest.inventory.iter().map(row).collect() }
 }
 
 fn or_none(value: Option<impl ToString>) -> String {

@@ -1,6 +1,6 @@
 use std::path::PathBuf;
 
-use clap::{Args, Subcommand};
+use clap::{Args, Subcommand, ValueEnum};
 
 use super::{Format, sealing::SealArguments, triage::LabArguments};
 
@@ -15,6 +15,8 @@ pub enum BundleCommand {
         /// The claim's id
         claim: String,
     },
+    /// Verify a bundle, and write it as a page, Markdown, SARIF, CSV or DefectDojo's JSON
+    Report(ReportArguments),
     /// Sign the manifest with an Ed25519 SSH key
     Sign {
         /// The bundle's folder
@@ -58,7 +60,7 @@ pub struct RerunArguments {
 }
 
 #[derive(Args)]
-pub struct VerifyArguments {
+pub struct BundleArguments {
     /// A bundle's folder or zip file
     pub path: PathBuf,
     /// Where evidence that was kept by reference lies
@@ -70,6 +72,35 @@ pub struct VerifyArguments {
     /// Require a signature by a key in this OpenSSH allowed_signers file
     #[arg(long, value_name = "FILE", env = "EVLOCK_ALLOWED_SIGNERS")]
     pub allowed_signers: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct VerifyArguments {
+    #[command(flatten)]
+    pub bundle: BundleArguments,
     #[arg(long, default_value = "text")]
     pub format: Format,
+}
+
+#[derive(Args)]
+pub struct ReportArguments {
+    #[command(flatten)]
+    pub bundle: BundleArguments,
+    #[arg(long, default_value = "html")]
+    pub format: Export,
+    /// Leave evidence text out of the page
+    #[arg(long)]
+    pub public: bool,
+    /// A new file to write [default: standard output]
+    #[arg(long, value_name = "FILE")]
+    pub out: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Export {
+    Html,
+    Markdown,
+    Sarif,
+    Csv,
+    Defectdojo,
 }

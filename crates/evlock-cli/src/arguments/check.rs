@@ -18,6 +18,12 @@ pub struct CheckArguments {
     /// Read this commit, and not the working tree
     #[arg(long = "ref", value_name = "REV", env = "EVLOCK_REF")]
     pub revision: Option<String>,
+    /// An earlier bundle; --fail-on then counts only what is new or worsened
+    #[arg(long, value_name = "BUNDLE", env = "EVLOCK_BASELINE")]
+    pub baseline: Option<PathBuf>,
+    /// Your team's decisions: a list of fingerprint, reason, who, and optionally expires
+    #[arg(long, value_name = "FILE", env = "EVLOCK_DISMISSALS")]
+    pub dismissals: Option<PathBuf>,
     #[command(flatten, next_help_heading = "Tracing")]
     pub tracing: TraceArguments,
     #[command(flatten)]

@@ -49,7 +49,7 @@ pub enum Command {
     Mcp(Box<serve::McpArguments>),
     /// Serve runs to a pipeline, by HTTP
     Serve(Box<serve::ServeArguments>),
-    /// Verify, explain, sign, pack, compare or rerun bundles
+    /// Verify, explain, export, sign, pack, compare or rerun bundles
     #[command(subcommand)]
     Bundle(bundle::BundleCommand),
     /// Say what works on this machine, and how to mend what does not; exit 3 without a sandbox

@@ -17,6 +17,8 @@ pub enum RunFormat {
     Json,
     /// Markdown and one JSON block, for a pipeline of reviewing agents
     Review,
+    /// SARIF 2.1.0, for code scanning
+    Sarif,
 }
 
 #[derive(Clone, Copy, ValueEnum)]

@@ -181,7 +181,7 @@ fn input_text_stays_text_and_credentials_are_masked() {
         assert!(!text.contains(['\x1b', '\x07', '\u{9b}', '\u{202e}']) && !text.contains("s3cr3t"), "{text}");
     }
     assert!(
-        !workspace.read("b/report.html").contains("<script")
+        !workspace.read("b/report.html").contains("<script>alert")
             && !workspace.read("b/report.html").contains("<img")
     );
     assert!(workspace.read("b/verdict.md").contains(r"\<script\>alert(1)\</script\> \| \[a\](http\://x)"));

@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod ask;
+mod backlog;
 mod case;
 mod case_rules;
 mod check;
@@ -11,6 +12,7 @@ mod forgery;
 mod formats;
 mod http;
 mod mcp;
+mod page;
 mod reports;
 mod repository;
 mod rerun;

@@ -1,8 +1,10 @@
 //! SARIF 2.1.0 as real scanners write it, which is often against its schema.
 
-use std::collections::HashMap;
+use std::{cell::RefCell, collections::HashMap, sync::Arc};
 
-use evlock_core::{CodeLocation, ColumnUnit, Columns, Finding, LineRange, text::shortened};
+use evlock_core::{
+    CodeLocation, ColumnUnit, Columns, Excerpted, Finding, LineRange, Reported, text::shortened,
+};
 use serde_json::Value;
 
 use super::{
@@ -89,6 +91,8 @@ fn scan_trouble(run: &RawObject<'_>) -> Option<String> {
 struct Run<'a> {
     tool: &'a Value,
     rules: HashMap<&'a str, &'a Value>,
+    /// One copy of each rule that a result names, by its address.
+    shared: RefCell<HashMap<usize, Arc<Value>>>,
     artifacts: Value,
     bases: Value,
     column_unit: Option<ColumnUnit>,
@@ -102,6 +106,7 @@ impl<'a> Run<'a> {
         Self {
             tool,
             rules: rules.filter_map(|rule| Some((rule["id"].as_str()?, rule))).collect(),
+            shared: RefCell::default(),
             artifacts: parsed(fields, "artifacts"),
             bases: parsed(fields, "originalUriBaseIds"),
             column_unit: match parsed(fields, "columnKind").as_str() {
@@ -131,7 +136,12 @@ impl<'a> Run<'a> {
         let rule = self.rule(result, id.as_deref());
         let mut locations: Vec<_> = items(&result["locations"])
             .iter()
-            .filter_map(|at| self.location(&at["physicalLocation"]))
+            .filter_map(|at| {
+                let location = self.location(&at["physicalLocation"])?;
+                // GitHub wants a line, so evlock's own export gives one where the finding had none.
+                let has_no_line = at["properties"]["evlock"]["whole_file"] == true;
+                Some(CodeLocation { lines: location.lines.filter(|_| !has_no_line), ..location })
+            })
             .collect();
         if locations.is_empty() {
             locations.extend(
@@ -139,7 +149,27 @@ impl<'a> Run<'a> {
                     .map(|path| CodeLocation { path, ..CodeLocation::default() }),
             );
         }
-        Finding {
+        let strings = |key| {
+            result[key]
+                .as_object()
+                .into_iter()
+                .flatten()
+                .filter_map(|(name, value): (&String, &Value)| Some((name.clone(), value.as_str()?.into())))
+                .collect()
+        };
+        let shared = self
+            .shared
+            .borrow_mut()
+            .entry(std::ptr::from_ref(rule).addr())
+            .or_insert_with(|| Arc::new(rule.clone()))
+            .clone();
+        let reported = Reported {
+            rule: shared,
+            fingerprints: strings("fingerprints"),
+            partial_fingerprints: strings("partialFingerprints"),
+        };
+        let finding = Finding {
+            reported: Some(Box::new(reported)),
             statement: self
                 .message(&result["message"], rule)
                 .or(text(&rule["shortDescription"]["text"]))
@@ -152,7 +182,8 @@ impl<'a> Run<'a> {
                 .or(Some("warning".into())),
             locations,
             ..Finding::default()
-        }
+        };
+        as_first_reported(finding, &result["properties"]["evlock"])
     }
 
     fn message(&self, message: &Value, rule: &Value) -> Option<String> {
@@ -215,6 +246,14 @@ impl<'a> Run<'a> {
             snippet: snippet(&region["snippet"]["text"]),
         })
     }
+}
+
+/// evlock's own export says what each finding was. The status beside that is never read.
+fn as_first_reported(finding: Finding, said: &Value) -> Finding {
+    let Some((id, statement)) = text(&said["id"]).zip(text(&said["statement"])) else { return finding };
+    let [tool, rule, severity, prose] = ["tool", "rule", "severity", "prose"].map(|key| text(&said[key]));
+    let cwe = cwe_numbers(&said["cwe"], true);
+    Finding { id, statement, tool, rule, severity, cwe, prose: prose.map(Excerpted), ..finding }
 }
 
 /// From tags, properties, taxa and relationships, the result's before its rule's.

@@ -11,7 +11,7 @@ pub use manifest::{DraftedPart, Environment, FileEntry, Manifest, TOOL, Withheld
 pub use names::{OriginalNames, evidence_path, is_bundle_or_staging, is_litter};
 pub use pack::{matching, write_zip};
 pub use reader::Bundle;
-pub use staging::{Destination, Sealed, Staging, write_new};
+pub use staging::{Destination, Sealed, Staging, enclosing_bundle, write_new};
 
 pub const MANIFEST: &str = "manifest.json";
 pub const SIGNATURE: &str = "manifest.json.sig";

@@ -66,7 +66,8 @@ fn parent_of(path: &Path) -> &Path {
     path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 
-fn enclosing_bundle(path: &Path) -> Option<PathBuf> {
+/// The sealed bundle that `path` lies in, or would.
+pub fn enclosing_bundle(path: &Path) -> Option<PathBuf> {
     let existing = std::path::absolute(path).ok()?.ancestors().find_map(|above| above.canonicalize().ok())?;
     let is_bundle =
         |folder: &&Path| [MANIFEST, VERDICT, TRACE].iter().all(|name| folder.join(name).is_file());

@@ -2,12 +2,14 @@
 
 mod diff;
 mod explain;
+mod report;
 mod share;
 mod verification;
 mod verify;
 
 pub use diff::{ClaimChange, Difference, EvidenceChange, diff};
 pub use explain::{ExplainedLink, Explanation, explain};
+pub use report::{Report, ReportFormat, report};
 pub use share::{PackOptions, Packed, pack, sign};
 pub use verification::{Failure, Integrity, Link, LinkState, Signature, Verification, VerifiedClaim};
 pub use verify::{VerifyOptions, verify};

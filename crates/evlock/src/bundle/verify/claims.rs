@@ -293,6 +293,8 @@ impl Walker<'_> {
         let mut expected = again;
         (expected.status, expected.reason, expected.next_step) =
             (claim.status, claim.reason.clone(), claim.next_step.clone());
+        // And its standing to the last.
+        expected.standing.clone_from(&claim.standing);
         let why = if outcomes(claim) != outcomes(&expected) {
             format!("recorded: {}; replayed: {}", outcomes(claim), outcomes(&expected))
         } else if essence(claim) != essence(&expected) {

@@ -14,7 +14,7 @@ use std::{
 };
 
 pub(crate) use contents::Contents;
-use evlock_core::{Error, Result};
+use evlock_core::{Docket, Error, Result};
 use evlock_store::{
     Budgets, Intake, Meter, Repository, Root,
     bundle::{Bundle, MANIFEST, signature::AllowedSigners},
@@ -53,6 +53,8 @@ pub(crate) struct Walked {
     pub files: Files,
     /// For each claim that could not be checked to the end, the lowest link that was not.
     pub unchecked: Vec<Option<Link>>,
+    /// The claims as read again, if their inputs are at hand.
+    pub docket: Option<Box<dyn Docket>>,
 }
 
 impl Walked {
@@ -144,5 +146,12 @@ fn walk_links(
     }
     sources::search_again(&contents, &files, notes)?;
     reports::check(&listing, &contents, &files, &replayed, notes)?;
-    Ok(Some(Walked { bundle, listing, contents, files, unchecked: replayed.unchecked }))
+    Ok(Some(Walked {
+        bundle,
+        listing,
+        contents,
+        files,
+        unchecked: replayed.unchecked,
+        docket: replayed.docket,
+    }))
 }

@@ -41,6 +41,7 @@ pub(super) fn check(
             let mut derived =
                 record.verdict(&verdict.run_id, verdict.claims.clone(), verdict.warnings.clone());
             derived.triage.clone_from(&verdict.triage);
+            derived.baseline.clone_from(&verdict.baseline);
             derived.questions.clone_from(&verdict.questions);
             derived.approval.clone_from(&verdict.approval);
             derived == *verdict

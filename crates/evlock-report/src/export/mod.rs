@@ -1,0 +1,86 @@
+//! A verdict for other programs.
+
+mod sarif;
+
+use evlock_core::{
+    ClaimVerdict, Role, Status, Verdict, data,
+    text::{csv_row, escaped, shortened, shown},
+};
+pub use sarif::sarif;
+use serde_json::{Value, json};
+
+use crate::{main_span, remarks, severity_rank};
+
+pub fn csv(verdict: &Verdict) -> String {
+    let columns = "id status statement reason severity tool rule cwe source line fingerprint group baseline dismissal not_established next_step";
+    let row = |claim: &ClaimVerdict| {
+        let (standing, span) = (&claim.standing, main_span(claim));
+        let cells = [
+            Some(claim.id.clone()),
+            Some(claim.status.to_string()),
+            Some(claim.statement.clone()),
+            Some(claim.reason.clone()),
+            claim.severity.clone(),
+            claim.tool.clone(),
+            claim.rule.clone(),
+            Some(claim.cwe.join(" ")),
+            span.map(|span| span.source.clone()),
+            span.map(|span| span.line.to_string()),
+            standing.fingerprint.clone(),
+            standing.group.clone(),
+            standing.baseline.map(|change| change.to_string()),
+            standing.dismissal.as_ref().map(ToString::to_string),
+            Some(claim.not_established.join("; ")),
+            claim.next_step.clone(),
+        ];
+        csv_row(cells.map(|cell| shown(&cell.unwrap_or_default())).iter().map(String::as_str))
+    };
+    csv_row(columns.split(' ')) + &verdict.claims.iter().map(row).collect::<String>()
+}
+
+/// The fingerprint less what is cited, by which another tool can follow a finding as it is edited.
+fn identity(claim: &ClaimVerdict) -> &str {
+    claim
+        .standing
+        .fingerprint
+        .as_deref()
+        .and_then(|fingerprint| fingerprint.rsplit_once(':'))
+        .map_or(&claim.id, |(identity, _)| identity)
+}
+
+/// The importer refuses any key that it does not know, and renders descriptions as Markdown.
+pub fn defectdojo(verdict: &Verdict) -> String {
+    let finding = |claim: &ClaimVerdict| {
+        let told = [("statement", claim.statement.clone()), (claim.status.as_str(), claim.reason.clone())];
+        let lines: Vec<_> = told
+            .into_iter()
+            .chain(remarks(claim))
+            .map(|(name, text)| format!("**{name}:** {}", escaped(&text)))
+            .collect();
+        let (span, source) = (main_span(claim), claim.supports.iter().find(|span| span.role == Role::Source));
+        let is_refuted = claim.status == Status::Refuted;
+        let mut finding = json!({
+            "title": shortened(&shown(&claim.statement), 500),
+            "severity": (["Critical", "High", "Medium", "Low", "Info"][severity_rank(claim).unwrap_or(4)]),
+            "description": lines.join("\n\n"),
+            "cwe": claim.cwe.first().and_then(|cwe| cwe.trim_start_matches("CWE-").parse::<u32>().ok()),
+            "file_path": span.map(|span| shown(&span.source)),
+            "line": span.map(|span| span.line),
+            "sast_source_file_path": source.map(|span| shown(&span.source)),
+            "sast_source_line": source.map(|span| span.line),
+            "unique_id_from_tool": identity(claim),
+            "vuln_id_from_tool": claim.rule.as_deref().map(|rule| shortened(rule, 400)),
+            "verified": claim.status == Status::Supported,
+            "false_p": is_refuted,
+            "active": !is_refuted && !claim.standing.is_dismissed(),
+            "static_finding": claim.location.is_some(),
+            "dynamic_finding": verdict.triage.is_some(),
+            "tags": [format!("evlock-{}", claim.status)],
+        });
+        finding.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| !value.is_null()));
+        finding
+    };
+    data::pretty(
+        &json!({ "type": "evlock", "findings": verdict.claims.iter().map(finding).collect::<Vec<Value>>() }),
+    )
+}

@@ -1,0 +1,249 @@
+//! SARIF 2.1.0, within the limits of GitHub code scanning. What an input gave is copied field by
+//! field, since scanners break the schema.
+
+use std::collections::{BTreeSet, HashMap};
+
+use evlock_core::{
+    Change, ClaimVerdict, CodeLocation, ColumnUnit, Error, Evidence, Finding, Result, Role, Status, Support,
+    Verdict, data,
+    text::{shortened, shown},
+};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
+use serde_json::{Map, Value, json};
+
+use super::identity;
+use crate::{caption, main_span, severity_rank};
+
+const MOST_RUNS: usize = 20;
+const MOST_RESULTS_IN_A_RUN: usize = 25_000;
+const MOST_LOCATIONS: usize = 1000;
+const MOST_TAGS: usize = 20;
+/// Columns are not counted in a longer line.
+const LONGEST_LINE: u64 = 64 << 10;
+const IN_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_').remove(b'~');
+
+pub fn sarif<'a>(
+    verdict: &Verdict,
+    findings: &[&Finding],
+    file: impl Fn(&str) -> Option<&'a Evidence>,
+) -> Result<String> {
+    if verdict.claims.len() > MOST_RUNS * MOST_RESULTS_IN_A_RUN {
+        return Err(Error::Input("it has more than the 500,000 claims that one SARIF file may hold".into()));
+    }
+    let findings: HashMap<_, _> = findings.iter().map(|&finding| (finding.id.as_str(), finding)).collect();
+    let mut parts: Vec<_> = verdict.claims.chunks(MOST_RESULTS_IN_A_RUN).collect();
+    // An empty run is what closes old alerts.
+    parts.resize(parts.len().max(1), &[]);
+    let mut runs = Vec::new();
+    for (number, claims) in (1..).zip(parts) {
+        let (mut rules, mut numbers, mut results) = (Vec::new(), HashMap::new(), Vec::new());
+        for claim in claims {
+            let finding = findings.get(claim.id.as_str()).copied();
+            let id = claim
+                .rule
+                .clone()
+                .or(claim.cwe.first().cloned())
+                .unwrap_or(format!("evlock/{}", verdict.kind));
+            let index = *numbers.entry(id.clone()).or_insert_with(|| {
+                rules.push(rule(&id, claim, finding));
+                rules.len() - 1
+            });
+            let mut result = result(verdict, claim, finding, &file)?;
+            (result["ruleId"], result["ruleIndex"]) = (json!(id), json!(index));
+            results.push(result);
+        }
+        let notes: Vec<_> = verdict
+            .warnings
+            .iter()
+            .take(100)
+            .map(|text| json!({ "level": "warning", "message": message(text) }))
+            .collect();
+        let mut run = json!({
+            "tool": { "driver": { "name": "evlock", "semanticVersion": env!("CARGO_PKG_VERSION"), "rules": rules } },
+            "columnKind": "utf16CodeUnits",
+            "invocations": [{ "executionSuccessful": verdict.inputs.iter().all(|input| input.error.is_none()), "toolExecutionNotifications": notes }],
+            "properties": { "evlock": { "run_id": verdict.run_id } },
+            "results": results,
+        });
+        // GitHub refuses two runs of one tool in one category.
+        if number > 1 {
+            run["automationDetails"] = json!({ "id": format!("evlock-part-{number}/") });
+        }
+        runs.push(run);
+    }
+    Ok(data::pretty(
+        &json!({ "$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": runs }),
+    ))
+}
+
+/// Brackets would make a link, and braces a placeholder.
+fn message(text: &str) -> Value {
+    let text = shown(text).replace('\\', "\\\\").replace('[', "\\[").replace(']', "\\]");
+    json!({ "text": text.replace('{', "{{").replace('}', "}}") })
+}
+
+fn level(claim: &ClaimVerdict) -> &'static str {
+    severity_rank(claim).map_or("warning", |rank| ["error", "error", "warning", "note", "note"][rank])
+}
+
+fn rule(id: &str, claim: &ClaimVerdict, finding: Option<&Finding>) -> Value {
+    let given =
+        finding.and_then(|finding| finding.reported.as_ref()).map_or(&Value::Null, |reported| &reported.rule);
+    let text = |value: &Value, most| {
+        value.as_str().filter(|text| !text.trim().is_empty()).map(|text| shortened(text, most).into_owned())
+    };
+    let short = text(&given["shortDescription"]["text"], 1000)
+        .or(text(&given["name"], 1000))
+        .unwrap_or(shortened(id, 1000).into());
+    let full = text(&given["fullDescription"]["text"], 1000).unwrap_or(short.clone());
+    let given_tags = given["properties"]["tags"]
+        .as_array()
+        .into_iter()
+        .flatten()
+        .filter_map(Value::as_str)
+        .map(String::from);
+    let own_tags =
+        claim.cwe.iter().map(|cwe| format!("external/cwe/{}", cwe.to_lowercase())).chain(["security".into()]);
+    let mut seen = BTreeSet::new();
+    let tags: Vec<_> =
+        given_tags.chain(own_tags).filter(|tag| seen.insert(tag.clone())).take(MOST_TAGS).collect();
+    let mut rule = json!({
+        "id": id,
+        "name": text(&given["name"], 250),
+        "shortDescription": { "text": short },
+        "fullDescription": { "text": full },
+        "help": { "text": text(&given["help"]["text"], 20_000).unwrap_or(full), "markdown": text(&given["help"]["markdown"], 20_000) },
+        "helpUri": given["helpUri"].as_str().filter(|uri| uri.starts_with("http") && uri.bytes().all(|byte| byte.is_ascii_graphic() && !b"<>\"{}|\\^`[]".contains(&byte))),
+        "defaultConfiguration": { "level": level(claim) },
+        "properties": { "tags": tags },
+    });
+    for key in ["precision", "problem.severity", "security-severity"] {
+        let value = &given["properties"][key];
+        rule["properties"][key] = json!(text(value, 100).or(value.as_f64().map(|score| score.to_string())));
+    }
+    without_nulls(rule)
+}
+
+fn without_nulls(value: Value) -> Value {
+    match value {
+        Value::Object(fields) => fields
+            .into_iter()
+            .filter(|(_, value)| !value.is_null())
+            .map(|(key, value)| (key, without_nulls(value)))
+            .collect::<Map<_, _>>()
+            .into(),
+        Value::Array(items) => items.into_iter().map(without_nulls).collect(),
+        other => other,
+    }
+}
+
+fn result<'a>(
+    verdict: &Verdict,
+    claim: &ClaimVerdict,
+    finding: Option<&Finding>,
+    file: &impl Fn(&str) -> Option<&'a Evidence>,
+) -> Result<Value> {
+    let place = |span: &Support| pinned(span, file(&span.evidence));
+    let reported = finding.map(|finding| finding.locations.as_slice()).unwrap_or_default();
+    let locations = match (main_span(claim), reported) {
+        (Some(span), []) => vec![place(span)?],
+        (Some(span), [only])
+            if claim.location.is_some()
+                && only
+                    .lines
+                    .or(only.snippet.as_ref().map(|_| evlock_core::LineRange::single(1)))
+                    .is_some() =>
+        {
+            vec![place(span)?]
+        }
+        (None, []) => {
+            let input = verdict.inputs.iter().find(|input| input.original.as_ref() == Some(&claim.original));
+            vec![location(input.map_or(&claim.original, |input| &input.source), json!({ "startLine": 1 }))]
+        }
+        _ => reported.iter().take(MOST_LOCATIONS).map(as_reported).collect(),
+    };
+    let mut hops = Vec::new();
+    for span in claim
+        .supports
+        .iter()
+        .filter(|span| matches!(span.role, Role::Source | Role::Step | Role::Sink))
+        .take(MOST_LOCATIONS)
+    {
+        let mut location = place(span)?;
+        location["message"] = message(&caption(span));
+        hops.push(json!({ "location": location }));
+    }
+    let suppression =
+        |why: String| json!({ "kind": "external", "status": "accepted", "justification": shown(&why) });
+    let refuted =
+        (claim.status == Status::Refuted).then(|| suppression(format!("refuted: {}", claim.reason)));
+    let dismissed = claim
+        .standing
+        .dismissal
+        .as_ref()
+        .filter(|_| claim.standing.is_dismissed())
+        .map(|by| suppression(format!("dismissed {by}")));
+    let given = finding.and_then(|finding| finding.reported.as_ref());
+    let mut partial = given.map(|given| given.partial_fingerprints.clone()).unwrap_or_default();
+    partial.insert("evlock/v1".into(), identity(claim).into());
+    Ok(without_nulls(json!({
+        "level": level(claim),
+        "message": message(&format!("{} ({}: {})", claim.statement, claim.status, claim.reason)),
+        "locations": locations,
+        "codeFlows": (claim.status == Status::Supported && !hops.is_empty()).then(|| json!([{ "threadFlows": [{ "locations": hops }] }])),
+        "suppressions": refuted.into_iter().chain(dismissed).collect::<Vec<_>>(),
+        "baselineState": claim.standing.baseline.map(|change| match change {
+            Change::New => "new",
+            Change::Unchanged => "unchanged",
+            _ => "updated",
+        }),
+        "fingerprints": given.map(|given| &given.fingerprints).filter(|given| !given.is_empty()),
+        "partialFingerprints": partial,
+        // What evlock needs to read the same finding back. It never reads the status.
+        "properties": { "evlock": {
+            "id": claim.id, "statement": shown(&claim.statement), "status": claim.status, "tool": claim.tool, "rule": claim.rule,
+            "severity": claim.severity, "cwe": claim.cwe, "fingerprint": claim.standing.fingerprint,
+            "prose": finding.and_then(|finding| finding.prose.as_ref()).map(|prose| shown(&prose.0)),
+        } },
+    })))
+}
+
+fn location(path: &str, region: Value) -> Value {
+    json!({ "physicalLocation": { "artifactLocation": { "uri": utf8_percent_encode(path, IN_PATH).to_string() }, "region": region } })
+}
+
+fn as_reported(reported: &CodeLocation) -> Value {
+    let columns = reported
+        .columns
+        .filter(|columns| columns.start > 0 && columns.unit.is_none_or(|unit| unit == ColumnUnit::Utf16));
+    let region = json!({
+        "startLine": reported.lines.map_or(1, |lines| lines.first),
+        "endLine": reported.lines.map(|lines| lines.last),
+        "startColumn": columns.map(|columns| columns.start),
+        "endColumn": columns.and_then(|columns| columns.end).filter(|&end| end > 0),
+        "snippet": reported.snippet.as_ref().map(|snippet| json!({ "text": evlock_core::credentials::masked(&snippet.0) })),
+    });
+    // GitHub refuses a file with any scheme but that of its checkout.
+    let path = percent_decode_str(reported.path.trim_start_matches("file://"))
+        .decode_utf8_lossy()
+        .replace('\\', "/");
+    let mut location = location(&path, region);
+    if reported.lines.is_none() {
+        location["properties"] = json!({ "evlock": { "whole_file": true } });
+    }
+    location
+}
+
+fn pinned(span: &Support, evidence: Option<&Evidence>) -> Result<Value> {
+    let Some(evidence) = evidence.filter(|_| span.start < span.end) else {
+        return Ok(location(&span.source, json!({ "startLine": span.line })));
+    };
+    let column = |line, offset: u64| {
+        let start = evidence.line_start(line)?;
+        let before = (offset - start <= LONGEST_LINE).then(|| evidence.text(start..offset)).transpose()?;
+        Ok::<_, Error>(before.map(|before| before.trim_start_matches('\u{feff}').encode_utf16().count() + 1))
+    };
+    let last = evidence.line_of(span.end - 1)?;
+    let region = json!({ "startLine": span.line, "startColumn": column(span.line, span.start)?, "endLine": last, "endColumn": column(last, span.end)? });
+    Ok(location(&span.source, region))
+}

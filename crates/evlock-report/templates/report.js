@@ -1,0 +1,125 @@
+// @ts-check
+"use strict";
+
+const PAGE_OF_ROWS = 100;
+const MOST_PRINTED = 1000;
+
+/** @type {(selector: string, within?: ParentNode) => HTMLElement[]} */
+const all = (selector, within = document) => /** @type {HTMLElement[]} */ ([...within.querySelectorAll(selector)]);
+
+const rows = /** @type {HTMLDetailsElement[]} */ (all(".claim"));
+const tiles = all(".tile");
+const [search] = /** @type {HTMLInputElement[]} */ (all("#search"));
+const [counting] = /** @type {HTMLInputElement[]} */ (all("#counting"));
+const [count] = all("#count");
+const [more] = all("#more");
+/** @type {string[] | undefined} */
+let texts;
+let limit = PAGE_OF_ROWS;
+
+function filter() {
+  const words = search.value.toLowerCase().split(/\s+/).filter(Boolean);
+  const statuses = tiles.filter((tile) => tile.ariaPressed === "true").map((tile) => tile.dataset.tag ?? "");
+  if (words.length > 0) texts ??= rows.map((row) => (row.firstElementChild?.textContent ?? "").toLowerCase());
+  let matching = 0;
+  rows.forEach((row, index) => {
+    const tags = (row.getAttribute("data-tags") ?? "").split(" ");
+    const matches =
+      (statuses.length === 0 || statuses.some((status) => tags.includes(status))) &&
+      (!counting?.checked || tags.includes("counts")) &&
+      words.every((word) => texts?.[index].includes(word));
+    if (matches) matching += 1;
+    const hidden = !matches || matching > limit;
+    if (row.hidden !== hidden) row.hidden = hidden;
+  });
+  more.hidden = matching <= limit;
+  const matched = matching === rows.length ? `${rows.length}` : `${matching} of ${rows.length} match`;
+  count.textContent = matching > limit ? `${matched}; the first ${limit} are shown` : matched;
+}
+
+/** @param {number} rowsWanted */
+function show(rowsWanted) {
+  limit = rowsWanted;
+  if (search) filter();
+}
+
+/**
+ * The body is markup that evlock wrote and escaped, held as text until now.
+ * @param {HTMLElement} row
+ */
+function unpack(row) {
+  const packed = row.querySelector(":scope > noscript");
+  if (packed) packed.outerHTML = packed.textContent ?? "";
+}
+
+/** @param {HTMLElement[]} stops @param {number} by */
+function step(stops, by) {
+  const here = stops.findIndex((stop) => stop.contains(document.activeElement));
+  const next = stops[Math.max(0, Math.min(stops.length - 1, here + by))];
+  (next?.querySelector("summary") ?? next)?.focus();
+}
+
+/** @param {string} hash */
+function reveal(hash) {
+  const row = rows.find((candidate) => `#${candidate.id}` === hash);
+  if (!row) return;
+  unpack(row);
+  row.hidden = false;
+  row.open = true;
+  row.querySelector("summary")?.focus();
+  row.scrollIntoView();
+}
+
+for (const tile of tiles) {
+  tile.addEventListener("click", () => {
+    tile.ariaPressed = String(tile.ariaPressed !== "true");
+    show(PAGE_OF_ROWS);
+  });
+}
+for (const input of [search, counting]) input?.addEventListener("input", () => show(PAGE_OF_ROWS));
+more.addEventListener("click", () => show(limit + 5 * PAGE_OF_ROWS));
+document.addEventListener("toggle", (event) => unpack(/** @type {HTMLElement} */ (event.target)), true);
+document.addEventListener("click", (event) => {
+  const link = /** @type {Element} */ (event.target).closest("a");
+  reveal(link?.getAttribute("href") ?? "");
+});
+
+document.addEventListener("keydown", (event) => {
+  if (event.ctrlKey || event.metaKey || event.altKey) return;
+  const shownRows = () => rows.filter((row) => !row.hidden);
+  const row = document.activeElement?.closest(".claim");
+  if (event.target === search) {
+    if (event.key !== "Enter" && event.key !== "ArrowDown") return;
+    step(shownRows(), 1);
+  } else if (event.key === "/") {
+    search?.select();
+    search?.focus();
+  } else if (event.key === "j" || event.key === "k") {
+    step(shownRows(), event.key === "j" ? 1 : -1);
+  } else if ((event.key === "n" || event.key === "p") && row instanceof HTMLDetailsElement) {
+    unpack(row);
+    row.open = true;
+    step(all(".hops > li", row), event.key === "n" ? 1 : -1);
+  } else {
+    return;
+  }
+  event.preventDefault();
+});
+
+addEventListener("beforeprint", () => {
+  const before = limit;
+  show(Math.max(limit, MOST_PRINTED));
+  const closed = all(".claim:not([hidden], [open]), .document:not([open]), details.notice:not([open])");
+  for (const details of closed) {
+    unpack(details);
+    details.toggleAttribute("open", true);
+  }
+  const restore = () => {
+    for (const details of closed) details.toggleAttribute("open", false);
+    show(before);
+  };
+  addEventListener("afterprint", restore, { once: true });
+});
+
+show(PAGE_OF_ROWS);
+reveal(location.hash);
