@@ -18,7 +18,7 @@ fn claim<'a>(verdict: &'a Value, id: &str) -> &'a Value {
 fn the_packaged_case_is_solved_with_no_claims_given() {
     let workspace = phishing();
     let ran = workspace.run("case run case --ground-truth ground-truth.json --out b").exits(0);
-    ran.says("8 of 8 as expected, 0 wrongly supported").says("8 claims").never_says("warning");
+    ran.says("8 of 8 as expected, 0 wrongly supported").says("8 claims").says("0 skipped");
     let verdict = workspace.json("b/verdict.json");
     let executed = claim(&verdict, "executed-1");
     assert!(executed["would_settle"].as_str().unwrap().contains("Prefetch"));

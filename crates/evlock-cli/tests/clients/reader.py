@@ -33,7 +33,7 @@ def check(page):
         page.keyboard.press("n")
     expect(focused(page)).to_contain_text("takes an SQL statement")
     page.keyboard.press("p")
-    expect(focused(page)).to_contain_text("assigned to `statement`")
+    expect(focused(page)).to_contain_text("assigned to statement")
     page.keyboard.press("Tab")
     page.keyboard.press("Enter")
     expect(visible(page).locator(".custody li:visible")).to_have_count(7)

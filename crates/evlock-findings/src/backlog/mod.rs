@@ -4,7 +4,7 @@ mod baseline;
 mod dismissals;
 mod statements;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeSet, HashMap};
 
 pub use baseline::Earlier;
 pub use dismissals::Dismissals;
@@ -31,20 +31,19 @@ pub fn mark<'a>(
     file: impl Fn(&str) -> Option<&'a Evidence> + Sync,
 ) -> Result<()> {
     // Each file is cut into statements once, however many findings point into it.
-    let mut by_file = BTreeMap::<_, Vec<usize>>::new();
-    for (index, claim) in claims.iter().enumerate() {
-        by_file.entry(claim.location.as_ref().map(|span| span.evidence.as_str())).or_default().push(index);
-    }
-    let of_file = |(path, indexes): (Option<&str>, Vec<usize>)| {
-        let code = path.and_then(&file).filter(|code| code.size() <= LARGEST_READ);
-        let statements = code.map(statements::of).transpose()?.unwrap_or_default();
-        indexes
-            .into_iter()
-            .map(|index| Ok((index, marks(&claims[index], findings[index], &statements, &file)?)))
-            .collect::<Result<Vec<_>>>()
-    };
-    let mut all: Vec<_> =
-        by_file.into_par_iter().map(of_file).collect::<Result<Vec<_>>>()?.into_iter().flatten().collect();
+    let of_code = claims.iter().filter(|claim| claim.location.is_some());
+    let paths: BTreeSet<_> = of_code
+        .flat_map(|claim| claim.location.iter().chain(&claim.supports))
+        .map(|span| span.evidence.as_str())
+        .collect();
+    let readable = paths
+        .into_par_iter()
+        .filter_map(|path| Some((path, file(path).filter(|code| code.size() <= LARGEST_READ)?)));
+    let statements =
+        readable.map(|(path, code)| Ok((path, statements::of(code)?))).collect::<Result<HashMap<_, _>>>()?;
+    let statement_of = |span: &Support| statement_at(statements.get(span.evidence.as_str())?, span.start);
+    let of_claim = |index: usize| Ok((index, marks(&claims[index], findings[index], statement_of, &file)?));
+    let mut all = (0..claims.len()).into_par_iter().map(of_claim).collect::<Result<Vec<_>>>()?;
     all.sort_by_key(|(index, _)| (claims[*index].location.as_ref().map(|span| span.start), *index));
     let mut twins = HashMap::<_, usize>::new();
     for (index, Marks { identity, cited, .. }) in &all {
@@ -67,13 +66,13 @@ pub fn mark<'a>(
     Ok(())
 }
 
-fn marks<'a>(
+fn marks<'a, 'b>(
     claim: &ClaimVerdict,
     finding: &Finding,
-    statements: &[Statement],
+    statement_of: impl Fn(&Support) -> Option<&'b Statement>,
     file: impl Fn(&str) -> Option<&'a Evidence>,
 ) -> Result<Marks> {
-    let statement = claim.location.as_ref().and_then(|span| statement_at(statements, span.start));
+    let statement = claim.location.as_ref().and_then(&statement_of);
     // Line numbers and counts in a message come and go.
     let message = || finding.statement.replace(|c: char| !c.is_alphabetic(), "");
     let class = finding.rule.clone().or(finding.cwe.first().map(u32::to_string));
@@ -93,13 +92,16 @@ fn marks<'a>(
     )));
     let identity = anchor.short(ANCHOR_DIGITS) + &Digest::of(&words).short(12);
 
-    let mut cited = vec![words];
-    for span in claim.supports.iter().filter(|span| span.role != Role::Location) {
+    // A path has one hop for each line, so only its statements outlast a formatter.
+    let mut cited = BTreeSet::from([words]);
+    for span in claim.location.iter().chain(&claim.supports) {
         let evidence = file(&span.evidence).filter(|_| span.end - span.start <= LARGEST_READ);
-        let text = evidence.map(|evidence| evidence.text(span.range())).transpose()?;
-        cited.push(text.map_or(span.sha256.to_string(), |text| statements::unformatted(&text)));
+        cited.insert(match (statement_of(span).filter(|_| claim.location.is_some()), evidence) {
+            (Some(statement), _) => format!("{}{}", statement.words, statement.signs),
+            (None, Some(evidence)) => statements::unformatted(&evidence.text(span.range())?),
+            (None, None) => span.sha256.to_string(),
+        });
     }
-    cited.extend(statement.map(|statement| statement.signs.clone()));
     Ok(Marks {
         identity,
         cited: Digest::of(data::line(&cited)).short(8),

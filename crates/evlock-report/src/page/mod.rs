@@ -4,7 +4,10 @@
 mod graph;
 mod row;
 
-use askama::Template;
+use askama::{
+    Template,
+    filters::{Html, escape},
+};
 use base64ct::{Base64, Encoding};
 use evlock_core::{Annex, Digest, Error, Result, Status, Verdict, text::counted};
 use graph::Graph;
@@ -58,13 +61,37 @@ fn meaning(status: &Status) -> &'static str {
         Status::NeedsApproval => "Waits for a person",
         Status::Unsupported => "The evidence does not show it",
         Status::Cited => "Pinned, and not proved",
-        Status::Refuted => "A check established the contrary",
+        Status::Refuted => "A check showed it false",
         _ => "A check could not run",
     }
 }
 
 fn label(status: &Status) -> String {
     status.as_str().replace('_', " ")
+}
+
+/// Escaped text in which what stands between backticks is set as code, and long hashes are cropped.
+fn prose(text: &str) -> String {
+    let escaped =
+        |text: &str| escape(text, Html).map_or_else(|never| match never {}, |safe| safe.to_string());
+    let (text, mut html) = (shown(text), String::new());
+    let parts: Vec<_> = text.split('`').collect();
+    for (index, part) in parts.iter().enumerate() {
+        if index % 2 == 1 && index + 1 < parts.len() {
+            html += &format!("<code>{}</code>", escaped(part));
+            continue;
+        }
+        html.extend((index % 2 == 1).then_some('`'));
+        for word in part.split_inclusive([' ', ')', ',']) {
+            let (hash, rest) =
+                word.split_at(word.len() - word.trim_start_matches(|c: char| c.is_ascii_hexdigit()).len());
+            html += &match hash.len() {
+                32.. => format!(r#"<code class="hash" title="{hash}">{hash}</code>{}"#, escaped(rest)),
+                _ => escaped(word),
+            };
+        }
+    }
+    html
 }
 
 /// How a content security policy names an inline script or style.
