@@ -14,8 +14,9 @@ use crate::{
 
 pub fn run(command: BundleCommand) -> Result<Exit> {
     match command {
-        BundleCommand::Verify(arguments) => {
-            let ((path, options), format) = (split(arguments.bundle), arguments.format);
+        BundleCommand::Verify { verify, files_only } => {
+            let ((path, mut options), format) = (split(verify.bundle), verify.format);
+            options.files_only = files_only;
             let verification = waiting(|| bundle::verify(path, &options))?;
             show(format, &verification, || verification.text())?;
             Ok(exit_for(verification.result))

@@ -5,6 +5,7 @@ mod bundle;
 mod case;
 mod check;
 mod config;
+mod demo;
 mod output;
 mod sealing;
 mod serve;
@@ -59,6 +60,18 @@ fn run(command: Command) -> Result<Exit> {
             name => evlock::schema(name).unwrap_or_default(),
         })
         .map(|()| Exit::Done),
+        Command::Demo { folder } => demo::run(&folder),
+        Command::Man { folder } => {
+            let written = std::fs::create_dir_all(&folder)
+                .and_then(|()| clap_mangen::generate_to(Arguments::command(), &folder));
+            written.map(|()| Exit::Done).map_err(|error| {
+                Error::Unfinished(format!(
+                    "cannot write {}: {}",
+                    folder.display(),
+                    evlock_store::describe(&error)
+                ))
+            })
+        }
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Arguments::command(), "evlock", &mut script);

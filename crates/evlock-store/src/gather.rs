@@ -1,7 +1,7 @@
 //! The [`Materials`] of a live run: answers from the disk, keeps what it reads, and records it all.
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
     io::Read,
     sync::{Arc, Mutex, OnceLock, PoisonError},
 };
@@ -9,10 +9,10 @@ use std::{
 use evlock_core::{Digest, Error, Evidence, EvidenceRecord, Lookup, Materials, Place, Result, Search};
 
 use crate::{
-    Answer, Intake, Meter, Question, Recorded, Refusal, Repository, Root,
+    Answer, Intake, Meter, Placed, Question, Recorded, Refusal, Repository, Root,
     bundle::{Staging, evidence_path},
     input::read_at_most,
-    intake::unreadable,
+    intake::Inflow,
 };
 
 /// With no bundle to copy it to, a file is held in memory.
@@ -29,6 +29,10 @@ impl<Key: Ord + Clone, Value: Clone> Memo<Key, Value> {
     fn get(&self, key: Key, compute: impl FnOnce() -> Result<Value>) -> Result<Value> {
         let cell = self.0.lock().unwrap_or_else(PoisonError::into_inner).entry(key).or_default().clone();
         cell.get_or_init(compute).clone()
+    }
+
+    fn has(&self, key: &Key) -> bool {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).contains_key(key)
     }
 
     /// Sorted by key, so that the order in which threads asked leaves no mark.
@@ -94,7 +98,9 @@ impl<'a> Gatherer<'a> {
             let record = EvidenceRecord { path: path.into(), source: source.into(), sha256, size };
             return Ok(Arc::new(Evidence::in_memory(record, bytes)));
         };
-        staging.keep(&self.intake, path, source, reader, size).map(Arc::new)
+        let inflow =
+            staging.copying(path, Inflow { name: source, reader: Box::new(reader), size, copy: None })?;
+        staging.copied(&self.intake, path, source, self.intake.hash(inflow)?).map(Arc::new)
     }
 
     /// Every question asked so far with its answer, in a fixed order.
@@ -116,28 +122,68 @@ impl<'a> Gatherer<'a> {
         found.map(|evidence| (evidence.record().path.clone(), evidence)).collect()
     }
 
-    fn fetch(&self, place: Place, source: &str) -> Result<Lookup> {
-        let path = evidence_path(place, source);
-        let opened = match (place, self.repository, self.root) {
-            (Place::Repository, Some(repository), _) => repository.open(source)?,
-            (Place::Repository, None, _) => return Ok(Err("is in no repository".into())),
-            (Place::Bundle, ..) | (Place::Root, _, None) => Err(Refusal::Missing),
-            (Place::Root, _, Some(root)) => match root.open(source) {
-                Ok(file) if self.by_reference => {
-                    let evidence = self.intake.in_place(root, &file, &path, source)?;
-                    self.staging.inspect(|staging| staging.refer_to(evidence.record()));
-                    return Ok(Ok(Arc::new(evidence)));
-                }
-                Ok(file) => {
-                    let size = file.metadata().map_err(|error| unreadable(source, &error))?.len();
-                    Ok((Box::new(file) as Box<dyn Read>, size))
-                }
-                Err(refusal) => Err(refusal),
-            },
+    /// Takes in files below the root all together, which is faster than as each is asked for. `done` is told
+    /// of each that is copied. Nothing else may ask for these files meanwhile.
+    pub fn gather(&self, sources: &[&str], done: impl Fn() + Sync) -> Result<()> {
+        let new: BTreeSet<_> = sources
+            .iter()
+            .copied()
+            .filter(|&source| !self.files.has(&(Place::Root, source.into())))
+            .collect();
+        let new = Vec::from_iter(new);
+        for (source, lookup) in new.iter().zip(self.fetch_from_root(&new, done)) {
+            // One that cannot be had is told of when it is asked for.
+            let _ = self.files.get((Place::Root, source.to_string()), || lookup)?;
+        }
+        Ok(())
+    }
+
+    fn fetch_from_root(&self, sources: &[&str], done: impl Fn() + Sync) -> Vec<Result<Lookup>> {
+        let Some(root) = self.root else {
+            return sources.iter().map(|_| Ok(Err(Refusal::Missing.to_string()))).collect();
         };
-        match opened {
-            Ok((reader, size)) => Ok(Ok(self.copy(&path, source, reader, size)?)),
-            Err(refusal) => Ok(Err(refusal.to_string())),
+        let (held, paths) =
+            (root.held(), Vec::from_iter(sources.iter().map(|source| evidence_path(Place::Root, source))));
+        let sizes: Vec<_> = sources.iter().map(|source| held.size_of(source).unwrap_or_default()).collect();
+        let Some(staging) = self.staging.filter(|_| !self.by_reference) else {
+            let placed = |number: usize| Placed {
+                below_root: sources[number],
+                path: &paths[number],
+                source: sources[number],
+                size: sizes[number],
+            };
+            let referred = |evidence: Evidence| {
+                self.staging.inspect(|staging| staging.refer_to(evidence.record()));
+                Arc::new(evidence)
+            };
+            let hashed = self.intake.in_place(root, &Vec::from_iter((0..sources.len()).map(placed)));
+            return hashed
+                .into_iter()
+                .map(|found| Ok(found?.map(referred).map_err(|refusal| refusal.to_string())))
+                .collect();
+        };
+        let open = |number: usize| {
+            let (file, metadata) =
+                held.open_described(sources[number]).map_err(|refusal| Ok(Err(refusal.to_string())))?;
+            let inflow =
+                Inflow { name: sources[number], reader: Box::new(file), size: metadata.len(), copy: None };
+            Ok((staging.copying(&paths[number], inflow).map_err(Err)?, ()))
+        };
+        self.intake.hash_each(&sizes, open, |number, (), hashed| {
+            done();
+            Ok(Ok(Arc::new(staging.copied(&self.intake, &paths[number], sources[number], hashed?)?)))
+        })
+    }
+
+    fn fetch(&self, place: Place, source: &str) -> Result<Lookup> {
+        match (place, self.repository) {
+            (Place::Root, _) => self.fetch_from_root(&[source], || ()).swap_remove(0),
+            (Place::Bundle, _) => Ok(Err(Refusal::Missing.to_string())),
+            (Place::Repository, None) => Ok(Err("is in no repository".into())),
+            (Place::Repository, Some(repository)) => match repository.open(source)? {
+                Ok((reader, size)) => self.copy(&evidence_path(place, source), source, reader, size).map(Ok),
+                Err(refusal) => Ok(Err(refusal.to_string())),
+            },
         }
     }
 }

@@ -14,7 +14,7 @@ mod root;
 pub use budget::{Budgets, Meter};
 pub use cache::cache_folder;
 pub use gather::Gatherer;
-pub use intake::Intake;
+pub use intake::{Intake, Placed};
 pub use proposer::Proposer;
 pub use replay::{Answer, Question, Recorded, Replay};
 pub use repository::Repository;

@@ -1,9 +1,13 @@
 //! Opens files below a folder, and nowhere else.
 
 use std::{
-    fs::File,
-    os::fd::{AsFd, OwnedFd},
+    fs::{File, Metadata},
+    os::{
+        fd::{AsFd, OwnedFd},
+        unix::fs::FileTypeExt,
+    },
     path::{Path, PathBuf},
+    sync::Arc,
 };
 
 use evlock_core::{Error, Result};
@@ -69,12 +73,16 @@ pub fn is_plain_relative(path: &str) -> bool {
 
 /// A folder that confines every open. It may itself be a link, which is followed at each open.
 #[derive(Debug, Clone)]
-pub struct Root(PathBuf);
+pub struct Root {
+    path: Arc<Path>,
+    /// Spares opening the folder itself each time.
+    held: Option<Arc<OwnedFd>>,
+}
 
 impl Root {
     /// `what` names the folder in the error.
     pub fn new(path: &Path, what: &str) -> Result<Self> {
-        let root = Self(path.to_owned());
+        let root = Self { path: path.into(), held: None };
         match root.open_self() {
             Ok(_) => Ok(root),
             Err(errno) => {
@@ -84,29 +92,41 @@ impl Root {
     }
 
     pub fn path(&self) -> &Path {
-        &self.0
+        &self.path
+    }
+
+    /// The same folder, kept open for many opens in a row.
+    pub(crate) fn held(&self) -> Self {
+        Self { path: self.path.clone(), held: self.open_self().ok().map(Arc::new) }
     }
 
     fn open_self(&self) -> rustix::io::Result<OwnedFd> {
-        open(&self.0, READ | OFlags::DIRECTORY, Mode::empty())
+        open(&*self.path, READ | OFlags::DIRECTORY, Mode::empty())
     }
 
     fn open_below(&self, path: &str) -> Result<OwnedFd, Refusal> {
         if !is_plain_relative(path) {
             return Err(Refusal::Leaves);
         }
-        let root = self.open_self()?;
+        let opened;
+        let root = match &self.held {
+            Some(held) => held.as_fd(),
+            None => {
+                opened = self.open_self()?;
+                opened.as_fd()
+            }
+        };
         #[cfg(target_os = "linux")]
         {
             use rustix::fs::{ResolveFlags, openat2};
-            match openat2(&root, path, READ, Mode::empty(), ResolveFlags::BENEATH | ResolveFlags::NO_SYMLINKS)
+            match openat2(root, path, READ, Mode::empty(), ResolveFlags::BENEATH | ResolveFlags::NO_SYMLINKS)
             {
                 // An old kernel, a seccomp filter, or a rename that raced the look-up.
                 Err(Errno::NOSYS | Errno::PERM | Errno::AGAIN) => {}
                 opened => return Ok(opened?),
             }
         }
-        Ok(open_by_segments(root, path)?)
+        Ok(open_by_segments(rustix::io::fcntl_dupfd_cloexec(root, 0)?, path)?)
     }
 
     /// The full name of a file or folder that a client named, if it lies below the root by no link.
@@ -114,21 +134,31 @@ impl Root {
         let path = given.trim_start_matches("./");
         let path = path.strip_suffix('/').filter(|path| !path.is_empty()).unwrap_or(path);
         if path == "." || given == "./" {
-            return Ok(self.0.clone());
+            return Ok(self.path.to_path_buf());
         }
         self.open_below(path).map_err(|refusal| Error::Input(format!("{given} {refusal}")))?;
-        Ok(self.0.join(path))
+        Ok(self.path.join(path))
     }
 
     /// Opens a regular file. The kind is read from the open descriptor, so no swap can come between.
     pub fn open(&self, path: &str) -> Result<File, Refusal> {
-        let file = self.open_below(path)?;
-        match FileType::from_raw_mode(rustix::fs::fstat(&file)?.st_mode) {
-            FileType::RegularFile => Ok(file.into()),
-            FileType::Directory => Err(Refusal::NotRegular("a folder")),
-            FileType::Fifo => Err(Refusal::NotRegular("a FIFO")),
+        self.open_described(path).map(|(file, _)| file)
+    }
+
+    pub(crate) fn open_described(&self, path: &str) -> Result<(File, Metadata), Refusal> {
+        let file = File::from(self.open_below(path)?);
+        let metadata = file.metadata().map_err(|error| Refusal::Unreadable(describe(&error)))?;
+        match metadata.file_type() {
+            kind if kind.is_file() => Ok((file, metadata)),
+            kind if kind.is_dir() => Err(Refusal::NotRegular("a folder")),
+            kind if kind.is_fifo() => Err(Refusal::NotRegular("a FIFO")),
             _ => Err(Refusal::NotRegular("a socket or device")),
         }
+    }
+
+    /// Nothing for what cannot be opened.
+    pub fn size_of(&self, path: &str) -> Option<u64> {
+        self.open_described(path).ok().map(|(_, metadata)| metadata.len())
     }
 
     /// Everything below `folder` (empty for the root), sorted by path. A folder is left out, with

@@ -84,8 +84,8 @@ impl Pinned {
     pub fn read(path: &Path, limit: u64, meter: &Meter) -> Result<Self> {
         let refused = |cause: String| Error::Input(format!("corpus {}: {cause}", path.display()));
         let (root, names) = input::files_of(path).map_err(refused)?;
-        let size_of = |name: &String| Some(root.open(name).ok()?.metadata().ok()?.len());
-        let total: u64 = names.iter().filter_map(size_of).sum();
+
+        let total: u64 = names.iter().filter_map(|name| root.size_of(name)).sum();
         if total > limit {
             return Err(refused(format!(
                 "it has {total} bytes, past the limit of {limit}; --max-corpus-bytes raises it"

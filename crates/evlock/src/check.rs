@@ -112,6 +112,8 @@ pub fn check(options: &CheckOptions) -> Result<Run> {
             &gatherer,
             collector.names,
         )?;
+        let declared = understood.findings.iter().flat_map(|finding| &finding.references);
+        gatherer.gather(&Vec::from_iter(declared.map(|reference| reference.path.as_str())), || ())?;
         let mut claims = judge_all(&understood, &gatherer, &options.policy, options.progress.as_ref())?;
 
         if let Some(proposer) = &options.proposer {

@@ -7,7 +7,13 @@ use super::{Format, sealing::SealArguments, triage::LabArguments};
 #[derive(Subcommand)]
 pub enum BundleCommand {
     /// Walk the chain of custody and replay the checks; exit 0 verified, 1 broken, 3 partial
-    Verify(VerifyArguments),
+    Verify {
+        #[command(flatten)]
+        verify: VerifyArguments,
+        /// Check only the signature and the digests; the result is partial at best
+        #[arg(long)]
+        files_only: bool,
+    },
     /// Show the seven links for one claim, with the cited bytes in context
     Explain {
         #[command(flatten)]

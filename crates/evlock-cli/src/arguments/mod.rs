@@ -64,6 +64,18 @@ pub enum Command {
         #[arg(default_value = "verdict", value_parser = PossibleValuesParser::new(evlock::schema_names().chain(["mcp", "openapi"])))]
         name: String,
     },
+    /// Write the built-in examples to a folder, and run them
+    Demo {
+        /// An absent or empty folder
+        #[arg(value_name = "DIR", default_value = "evlock-demo")]
+        folder: PathBuf,
+    },
+    /// Write the man pages to a folder
+    Man {
+        /// Such as ~/.local/share/man/man1
+        #[arg(value_name = "DIR")]
+        folder: PathBuf,
+    },
     /// Print a shell completion script
     Completions { shell: clap_complete::Shell },
 }

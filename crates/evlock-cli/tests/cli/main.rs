@@ -13,6 +13,7 @@ mod formats;
 mod http;
 mod mcp;
 mod page;
+mod release;
 mod reports;
 mod repository;
 mod rerun;

@@ -6,8 +6,8 @@ use axum::{
     http::StatusCode,
 };
 use evlock::Digest;
-use evlock_core::Hasher;
-use evlock_store::{Intake, Meter, describe};
+use evlock_core::{Hasher, Materials, Place};
+use evlock_store::{Gatherer, Meter, describe};
 use schemars::JsonSchema;
 use serde::Serialize;
 use tokio::io::AsyncWriteExt;
@@ -63,13 +63,11 @@ pub(super) async fn upload(
         if unfinished.persist_noclobber(folder.join(name)).is_ok() {
             return Ok(body::json(StatusCode::CREATED, &uploaded));
         }
-        let intake = Intake::new(Meter::start(Default::default()).into());
-        let existing = app
-            .root
-            .open(&uploaded.path)
-            .ok()
-            .and_then(|file| intake.in_place(&app.root, &file, "", &uploaded.path).ok());
-        match existing.is_some_and(|existing| existing.record().sha256 == uploaded.sha256) {
+        let gatherer = Gatherer::unsealed(Some(&app.root), None, Meter::start(Default::default()).into());
+        match gatherer
+            .file(Place::Root, &uploaded.path)?
+            .is_ok_and(|existing| existing.record().sha256 == uploaded.sha256)
+        {
             true => Ok(body::json(StatusCode::OK, &uploaded)),
             false => Err(Problem::new(
                 StatusCode::CONFLICT,

@@ -10,10 +10,16 @@ use std::{
 };
 
 use evlock_core::{Error, Evidence, ReadAt, Result};
-use zip::{CompressionMethod, ZipArchive};
+use rayon::prelude::*;
+use zip::{CompressionMethod, ZipArchive, read::ZipFile};
 
 use super::{MANIFEST, is_litter};
-use crate::{EntryKind, Intake, Root, describe, input::read_at_most, intake::unreadable, is_plain_relative};
+use crate::{
+    EntryKind, Intake, Placed, Refusal, Root, describe,
+    input::read_at_most,
+    intake::{Inflow, unreadable},
+    is_plain_relative,
+};
 
 /// A larger file must not be packed more than `MOST_COMPRESSION` to one.
 pub(super) const LARGEST_FREELY_COMPRESSED: u64 = 16 << 20;
@@ -145,37 +151,42 @@ impl Bundle {
         self.with_reader(path, |reader, _| read_at_most(reader, limit))?
     }
 
-    /// Hashes a file, and gives it as evidence under the name `source`.
-    pub fn load(&self, intake: &Intake, path: &str, source: &str) -> Result<Evidence, String> {
-        let loaded = match &self.storage {
+    /// Hashes files, and gives each as evidence.
+    pub fn load(&self, intake: &Intake, files: &[Placed<'_>]) -> Vec<Result<Evidence, String>> {
+        let (archive, file, indices) = match &self.storage {
+            Storage::Zip { archive, file, indices } => (archive, file, indices),
             Storage::Folder(root) => {
-                let file = root.open(path).map_err(|refusal| refusal.to_string())?;
-                let metadata = file.metadata().map_err(|error| describe(&error))?;
-                (intake.hash(path, &file, metadata.len(), |_| Ok(()))).and_then(|hashed| {
-                    hashed.into_evidence(path, source, || Ok(intake.reopening(root, path, &metadata)))
-                })
-            }
-            Storage::Zip { archive, file, indices } => {
-                let hashed =
-                    self.with_reader(path, |reader, size| intake.hash(path, reader, size, |_| Ok(())))?;
-                hashed.and_then(|hashed| {
-                    let length = hashed.size;
-                    hashed.into_evidence(path, source, || {
-                        let stored_at = archive.clone().by_index_raw(indices[path]).ok().and_then(|entry| {
-                            entry.data_start().filter(|_| entry.compression() == CompressionMethod::Stored)
-                        });
-                        let (file, start) = match stored_at {
-                            Some(start) => (file.clone(), start),
-                            None => {
-                                (Arc::new(self.unpacked(path).map_err(|error| unreadable(path, &error))?), 0)
-                            }
-                        };
-                        Ok(Box::new(Window { file, start, position: 0, length }))
-                    })
-                })
+                let told = |loaded: Result<Result<Evidence, Refusal>>| {
+                    loaded.map_err(|error| error.to_string())?.map_err(|refusal| refusal.to_string())
+                };
+                return intake.in_place(root, files).into_iter().map(told).collect();
             }
         };
-        loaded.map_err(|error| error.to_string())
+        let load = |&Placed { path, source, .. }: &Placed<'_>| {
+            let hashed = self.with_reader(path, |reader, size| {
+                intake.hash(Inflow { name: path, reader: Box::new(reader), size, copy: None })
+            })?;
+            let window = |length| {
+                let stored = |entry: &ZipFile<'_, Window>| entry.compression() == CompressionMethod::Stored;
+                let (file, start) = match archive
+                    .clone()
+                    .by_index_raw(indices[path])
+                    .ok()
+                    .filter(stored)
+                    .and_then(|entry| entry.data_start())
+                {
+                    Some(start) => (file.clone(), start),
+                    None => (Arc::new(self.unpacked(path).map_err(|error| unreadable(path, &error))?), 0),
+                };
+                Ok(Box::new(Window { file, start, position: 0, length }) as Box<dyn ReadAt>)
+            };
+            let loaded = hashed.and_then(|hashed| {
+                let length = hashed.size;
+                hashed.into_evidence(path, source, || window(length))
+            });
+            loaded.map_err(|error| error.to_string())
+        };
+        files.par_iter().map(load).collect()
     }
 
     /// Compressed data cannot be read by offset, so it goes to a temporary file with no name.

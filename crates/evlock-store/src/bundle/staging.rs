@@ -2,7 +2,7 @@
 
 use std::{
     fs::{self, DirBuilder, File, OpenOptions, Permissions},
-    io::{self, Read, Write},
+    io::{self, Write},
     os::unix::fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt},
     path::{Path, PathBuf},
     sync::{Arc, Mutex, PoisonError},
@@ -13,7 +13,10 @@ use evlock_core::{Digest, Error, Evidence, EvidenceRecord, Result, data};
 use tempfile::TempDir;
 
 use super::{FOLDERS, FileEntry, MANIFEST, Manifest, RERUN, TRACE, VERDICT, names::STAGING_PREFIX};
-use crate::{Intake, Meter, Root, describe};
+use crate::{
+    Intake, Meter, Root, describe,
+    intake::{Hashed, Inflow, identity},
+};
 
 const READ_ONLY: u32 = 0o400;
 const PRIVATE_FOLDER: u32 = 0o700;
@@ -153,27 +156,26 @@ impl Staging {
         Ok(sha256)
     }
 
-    /// Copies and hashes in one read. The checks then read the copy, so what is checked is what is kept.
-    pub(crate) fn keep(
+    /// Makes the file that gets the bytes as they are hashed.
+    pub(crate) fn copying<'a>(&self, path: &str, mut inflow: Inflow<'a>) -> Result<Inflow<'a>> {
+        self.meter.spend_disk(inflow.size)?;
+        inflow.copy = Some(self.create(path)?);
+        Ok(inflow)
+    }
+
+    /// The checks then read the copy, so what is checked is what is kept.
+    pub(crate) fn copied(
         &self,
         intake: &Intake,
         path: &str,
         source: &str,
-        reader: impl Read,
-        size: u64,
+        mut hashed: Hashed,
     ) -> Result<Evidence> {
-        self.meter.spend_disk(size)?;
-        let mut copy = self.create(path)?;
-        let hashed = intake.hash(source, reader, size, |bytes| {
-            copy.write_all(bytes).map_err(|error| unwritable(path, &error))
-        })?;
         self.list(path, hashed.sha256, hashed.size);
+        let copy = hashed.copy.take().ok_or(io::ErrorKind::NotFound.into());
         hashed.into_evidence(path, source, || {
-            Ok(intake.reopening(
-                &self.root,
-                path,
-                &copy.metadata().map_err(|error| unwritable(path, &error))?,
-            ))
+            let metadata = copy.and_then(|copy| copy.metadata()).map_err(|error| unwritable(path, &error))?;
+            Ok(intake.reopening(&self.root, path, identity(&metadata)))
         })
     }
 

@@ -15,7 +15,11 @@ use evlock_core::{Error, RepositoryState, Result, Search};
 use git::Git;
 use words::WordIndex;
 
-use crate::{EntryKind, Meter, Refusal, Root, bundle::is_bundle_or_staging, intake::unreadable};
+use crate::{
+    EntryKind, Meter, Refusal, Root,
+    bundle::is_bundle_or_staging,
+    intake::{Inflow, unreadable},
+};
 
 /// Never the project's own code.
 const UNSEARCHED_FOLDERS: [&str; 5] = [".git", ".evlock", "node_modules", "site-packages", "__pycache__"];
@@ -113,7 +117,9 @@ impl Repository {
         path: &str,
     ) -> Result<Result<evlock_core::Digest, Refusal>> {
         match self.open(path)? {
-            Ok((reader, size)) => Ok(Ok(intake.hash(path, reader, size, |_| Ok(()))?.sha256)),
+            Ok((reader, size)) => {
+                Ok(Ok(intake.hash(Inflow { name: path, reader, size, copy: None })?.sha256))
+            }
             Err(refusal) => Ok(Err(refusal)),
         }
     }

@@ -1,15 +1,20 @@
 //! From a folder to hashed sources and their index.
 
-use std::{os::unix::ffi::OsStrExt, sync::Arc};
+use std::{
+    os::unix::ffi::OsStrExt,
+    sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering},
+    },
+};
 
 use evlock_case::{Casefile, Index, Settings};
-use evlock_core::{Digest, Error, Materials, Place, Result};
+use evlock_core::{Digest, Error, Result};
 use evlock_store::{
     EntryKind, Gatherer, Root,
     bundle::{is_bundle_or_staging, is_litter},
     cache_folder,
 };
-use rayon::prelude::*;
 
 use super::CaseOptions;
 use crate::{originals::Originals, sealing::tell};
@@ -63,15 +68,15 @@ pub(crate) fn index(
     Ok(Opened { settings, case: Arc::new(case), index })
 }
 
-fn gather(sources: &[String], gatherer: &Gatherer<'_>, listener: Option<&crate::OnProgress>) -> Result<()> {
-    let done = std::sync::atomic::AtomicUsize::new(0);
+pub(super) fn gather(
+    sources: &[String],
+    gatherer: &Gatherer<'_>,
+    listener: Option<&crate::OnProgress>,
+) -> Result<()> {
+    let done = AtomicUsize::new(0);
     tell(listener, "hashing", 0, sources.len());
-    sources.par_iter().try_for_each(|name| {
-        // A file that cannot be had is told of when it is read.
-        let _ = gatherer.file(Place::Root, name)?;
-        tell(listener, "hashing", done.fetch_add(1, std::sync::atomic::Ordering::Relaxed) + 1, sources.len());
-        Ok(())
-    })
+    let count = || tell(listener, "hashing", done.fetch_add(1, Ordering::Relaxed) + 1, sources.len());
+    gatherer.gather(&Vec::from_iter(sources.iter().map(String::as_str)), count)
 }
 
 /// Hidden folders are read too, since browsers keep their profiles in them.

@@ -8,7 +8,6 @@ use evlock_case::{
 use evlock_core::{Digest, Error, Evidence, Materials, Place, Result, text::counted};
 use evlock_store::{Gatherer, Meter, Proposer, Root, input};
 use jiff::Timestamp;
-use rayon::prelude::*;
 use serde_json::{Value, json};
 
 use super::{
@@ -165,6 +164,7 @@ fn changed_sources(
     meter: &Arc<Meter>,
 ) -> Result<BTreeMap<String, Option<Digest>>> {
     let after = Gatherer::unsealed(Some(root), None, meter.clone());
+    open::gather(sources, &after, None)?;
     let digest = |gatherer: &Gatherer<'_>, name: &str| {
         Ok::<_, Error>(
             gatherer
@@ -177,7 +177,7 @@ fn changed_sources(
     };
     let compare =
         |name: &String| Ok::<_, Error>((name.clone(), digest(before, name)?, digest(&after, name)?));
-    let all = sources.par_iter().map(compare).collect::<Result<Vec<_>>>()?;
+    let all = sources.iter().map(compare).collect::<Result<Vec<_>>>()?;
     Ok(all
         .into_iter()
         .filter(|(_, before, after)| before != after)

@@ -52,11 +52,10 @@ pub struct Listed {
 }
 
 pub(super) fn list_sources(desk: &Desk, request: ListSources) -> Result<Page<Listed>> {
-    let size_of = |path: &str| Some(desk.root.open(path).ok()?.metadata().ok()?.len());
     request.paging.of_all(
         desk.files_below(request.path.as_deref())?
             .into_iter()
-            .map(|path| Listed { size: size_of(&path), path }),
+            .map(|path| Listed { size: desk.root.size_of(&path), path }),
     )
 }
 

@@ -1,13 +1,12 @@
 //! Link 2: every file has its size and digest.
 
-use std::{ops::ControlFlow, sync::Arc};
+use std::{cell::LazyCell, ops::ControlFlow, sync::Arc};
 
 use evlock_core::{Digest, Evidence, EvidenceRecord, Hasher, Result, text::shortened};
 use evlock_store::{
-    Intake, Refusal, Root,
+    Intake, Placed, Refusal, Root,
     bundle::{Bundle, CARD, CORE_FILES, PAGE},
 };
-use rayon::prelude::*;
 
 use super::{Contents, Listing, Notes};
 use crate::{bundle::Link, judging::Files};
@@ -28,33 +27,42 @@ pub(super) fn check(
     notes: &mut Notes,
 ) -> Result<Files> {
     let recorded = contents.map(|contents| contents.record.evidence()).unwrap_or_default();
-    let source_of = |path: &str| recorded.get(path).map_or(path, |record| &record.source).to_owned();
-    let inside = listing.files.par_iter().map(|(path, entry)| {
-        let state = if listing.withheld.contains(path) {
-            State::NotAtHand("is withheld".into())
-        } else if !bundle.has(path) {
-            State::Broken("is missing".into())
-        } else {
-            match bundle.load(intake, path, &source_of(path)) {
-                Ok(evidence) => compare(evidence, entry.sha256, entry.size)?,
-                Err(why) => State::Broken(why),
-            }
-        };
-        Ok((path, state))
+    let source_of = |path: &str| recorded.get(path).map(|record| record.source.as_str());
+    let (present, absent): (Vec<_>, Vec<_>) =
+        listing.files.values().partition(|entry| bundle.has(&entry.path));
+    let placed = present.iter().map(|entry| {
+        let path = entry.path.as_str();
+        Placed { below_root: path, path, source: source_of(path).unwrap_or(path), size: entry.size }
     });
+    let mut states = Vec::with_capacity(listing.files.len());
+    for (entry, loaded) in present.iter().zip(bundle.load(intake, &Vec::from_iter(placed))) {
+        states.push((
+            &entry.path,
+            loaded.map_or_else(
+                |why| Ok(State::Broken(why)),
+                |evidence| compare(evidence, entry.sha256, entry.size),
+            )?,
+        ));
+    }
+    states.extend(absent.into_iter().map(|entry| match listing.withheld.contains(&entry.path) {
+        true => (&entry.path, State::NotAtHand("is withheld".into())),
+        false => (&entry.path, State::Broken("is missing".into())),
+    }));
     let referenced =
         listing.manifest.as_ref().map(|manifest| manifest.referenced.as_slice()).unwrap_or_default();
-    let outside = referenced.par_iter().map(|record| Ok((&record.path, by_reference(record, root, intake)?)));
+    states.extend(referenced.iter().map(|record| &record.path).zip(by_reference(referenced, root, intake)?));
 
-    let dependants = contents.map(Contents::dependants).unwrap_or_default();
-    let mut files = Files::new();
-    for (path, state) in inside.chain(outside).collect::<Result<Vec<_>>>()? {
-        let name = Some(source_of(path))
-            .filter(|source| source != path)
-            .map_or(path.clone(), |source| format!("{path} ({source})"));
+    let dependants = LazyCell::new(|| contents.map(Contents::dependants).unwrap_or_default());
+    let mut files = Vec::with_capacity(states.len());
+    for (path, state) in states {
+        let name = || {
+            source_of(path)
+                .filter(|source| source != path)
+                .map_or(path.clone(), |source| format!("{path} ({source})"))
+        };
         match state {
-            State::Holds(evidence) => drop(files.insert(path.clone(), Arc::new(evidence))),
-            State::NotAtHand(why) => notes.leave_unchecked(Link::File, format!("{name} {why}")),
+            State::Holds(evidence) => files.push((path.clone(), Arc::new(evidence))),
+            State::NotAtHand(why) => notes.leave_unchecked(Link::File, format!("{} {why}", name())),
             State::Broken(why) => {
                 let required = listing.manifest.is_some()
                     && (CORE_FILES.contains(&path.as_str()) || path == CARD || path == PAGE);
@@ -65,24 +73,32 @@ pub(super) fn check(
                 } else {
                     format!("; resting on it: {}", shortened(&claims.join(", "), 300))
                 };
-                notes.fail_file(link, path, claims, format!("{name} {why}{resting}"));
+                notes.fail_file(link, path, claims, format!("{} {why}{resting}", name()));
             }
         }
     }
-    Ok(files)
+    Ok(files.into_iter().collect())
 }
 
-fn by_reference(record: &EvidenceRecord, root: Option<&Root>, intake: &Intake) -> Result<State> {
+fn by_reference(records: &[EvidenceRecord], root: Option<&Root>, intake: &Intake) -> Result<Vec<State>> {
     let Some(root) = root else {
-        return Ok(State::NotAtHand("is kept by reference; --root supplies it".into()));
+        return Ok(records
+            .iter()
+            .map(|_| State::NotAtHand("is kept by reference; --root supplies it".into()))
+            .collect());
     };
-    match root.open(&record.source) {
-        Ok(file) => {
-            compare(intake.in_place(root, &file, &record.path, &record.source)?, record.sha256, record.size)
-        }
+    let placed = records.iter().map(|record| Placed {
+        below_root: &record.source,
+        path: &record.path,
+        source: &record.source,
+        size: record.size,
+    });
+    let state = |(record, found): (&EvidenceRecord, Result<_>)| match found? {
+        Ok(evidence) => compare(evidence, record.sha256, record.size),
         Err(Refusal::Missing) => Ok(State::NotAtHand("is kept by reference, and is not under --root".into())),
         Err(refusal) => Ok(State::Broken(refusal.to_string())),
-    }
+    };
+    records.iter().zip(intake.in_place(root, &Vec::from_iter(placed))).map(state).collect()
 }
 
 fn compare(evidence: Evidence, sha256: Digest, size: u64) -> Result<State> {

@@ -36,6 +36,8 @@ pub struct VerifyOptions {
     pub repo: Option<PathBuf>,
     /// An OpenSSH `allowed_signers` file. With it, anything but a trusted signature is broken.
     pub allowed_signers: Option<PathBuf>,
+    /// Whether to stop after the signature and the files' digests. The result is then partial at best.
+    pub files_only: bool,
 }
 
 /// Verifies a bundle's folder or zip file. A broken bundle is a result; an error means that the
@@ -102,9 +104,9 @@ pub(super) fn walk(path: &Path, options: &VerifyOptions) -> Result<(Verification
         return Ok((notes.conclude(None), None));
     }
     let walked = match Bundle::open(path)? {
-        Ok(bundle) => in_parallel(|| {
-            walk_links(bundle, root.as_ref(), options.repo.as_deref(), signers.as_ref(), &mut notes)
-        })?,
+        Ok(bundle) => {
+            in_parallel(|| walk_links(bundle, root.as_ref(), options, signers.as_ref(), &mut notes))?
+        }
         Err(damage) => notes.stop(Link::Manifest, MANIFEST, damage),
     };
     Ok((notes.conclude(walked.as_ref()), walked))
@@ -117,13 +119,18 @@ fn lies_inside(inner: &Path, outer: &Path) -> bool {
 fn walk_links(
     bundle: Bundle,
     root: Option<&Root>,
-    repo: Option<&Path>,
+    options: &VerifyOptions,
     signers: Option<&AllowedSigners>,
     notes: &mut Notes,
 ) -> Result<Option<Walked>> {
     let meter = Arc::new(Meter::start(Budgets::default()));
     let intake = Intake::new(meter.clone());
     let Some(listing) = Listing::read(&bundle, signers, notes) else { return Ok(None) };
+    if options.files_only {
+        notes.leave_unchecked(Link::Span, "only the files were checked, as was asked".into());
+        return files::check(&bundle, &listing, None, root, &Intake::keeping_nothing(meter), notes)
+            .map(|_| None);
+    }
     let contents =
         listing.manifest.as_ref().and_then(|manifest| Contents::read(&bundle, &listing, manifest, notes));
     let files = files::check(&bundle, &listing, contents.as_ref(), root, &intake, notes)?;
@@ -131,7 +138,7 @@ fn walk_links(
     let Some(contents) = contents else { return Ok(None) };
 
     let replayed = claims::check(&listing, &contents, &files, notes)?;
-    match (repo, &contents.record.plan.repository) {
+    match (options.repo.as_deref(), &contents.record.plan.repository) {
         (Some(repo), Some(state)) => {
             let revision = state.commit.as_deref().filter(|_| state.dirty == Some(false));
             sources::compare_with_source(

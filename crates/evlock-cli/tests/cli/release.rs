@@ -1,0 +1,48 @@
+//! What a release ships and promises.
+
+use std::fs;
+
+use crate::workspace::{Workspace, project_file};
+
+/// A bundle that a release wrote must verify, whole, in every later one. Never write these again: if
+/// one stops verifying, keep the old wording or rendering for its version.
+#[test]
+fn every_frozen_bundle_verifies_whole() {
+    let (workspace, frozen) = (Workspace::empty(), project_file("crates/evlock-cli/tests/frozen"));
+    let mut kinds = Vec::new();
+    for version in
+        fs::read_dir(&frozen).unwrap().map(|entry| entry.unwrap().path()).filter(|path| path.is_dir())
+    {
+        for bundle in fs::read_dir(version).unwrap().map(|entry| entry.unwrap().path()) {
+            let words = format!(
+                "bundle verify {} --allowed-signers {}",
+                bundle.display(),
+                frozen.join("allowed_signers").display()
+            );
+            workspace.run(&words).exits(0);
+            kinds.push(bundle.file_stem().unwrap().to_owned());
+        }
+    }
+    assert!(["check", "triage", "case", "approval", "ask"].iter().all(|kind| kinds.contains(&kind.into())));
+}
+
+#[test]
+fn the_demo_writes_every_example_and_runs_each_job() {
+    let workspace = Workspace::empty();
+    workspace.run("demo").exits(0).says("REPRODUCED").says("presence is not execution").says("verified");
+    workspace
+        .shell(&format!(
+            "diff -r -x results -x .evlock -x __pycache__ evlock-demo '{}'",
+            project_file("examples").display()
+        ))
+        .exits(0);
+    workspace.run("demo").exits(2).says("name a new folder");
+    workspace.shell("PATH=/nowhere $EVLOCK demo bare").exits(0).says("not run").says("verified");
+}
+
+#[test]
+fn the_shipped_man_pages_are_current() {
+    let compared = Workspace::empty()
+        .shell(&format!("$EVLOCK man pages; diff -r pages '{}'", project_file("man").display()));
+    assert_eq!(compared.code, 0, "write them again with `cargo run -- man man`\n{}", compared.stdout);
+}
