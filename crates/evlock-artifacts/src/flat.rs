@@ -31,6 +31,12 @@ impl<'a> Flat<'a> {
         reader.deserialize_map(Filler { flat: &mut flat, name: Cow::Borrowed("") }).ok().map(|()| flat)
     }
 
+    pub fn from_cells(names: &'a [String], cells: &'a [Cow<str>]) -> Self {
+        let mut flat = Self::default();
+        names.iter().zip(cells).for_each(|(name, cell)| flat.push(name, &**cell));
+        flat
+    }
+
     /// The `name=value` pairs of a line. A quoted value may hold spaces, and pairs of its own.
     pub fn from_pairs(line: &'a str) -> Self {
         let (mut flat, mut rest) = (Self::default(), line);
@@ -98,14 +104,14 @@ impl<'a> Flat<'a> {
         }
     }
 
-    /// The values in a line, for a record of no known kind.
+    /// The values in a line, for a record of no known kind. An ellipsis marks each cut.
     pub fn summary(&self) -> String {
         let mut text = String::new();
         for entry in self.0.iter().filter(|entry| !entry.value.is_empty()) {
-            text.extend([&*entry.name, "=", &evlock_core::text::shortened(&entry.value, 200), " "]);
             if text.len() > 1000 {
-                break;
+                return text + "…";
             }
+            text.extend([&*entry.name, "=", &evlock_core::text::shortened(&entry.value, 200), " "]);
         }
         text
     }

@@ -17,6 +17,9 @@ use crate::{
     windows::evtx::Evtx,
 };
 
+pub(crate) const EMPTY: &str = "it is empty";
+pub(crate) const GROUND_TRUTH: &str = "it is ground truth, and no artifact";
+
 /// What to read of a file.
 pub(crate) struct Part {
     pub bytes: Range<u64>,
@@ -53,7 +56,7 @@ pub(crate) fn recognise(
     let magic = evidence.read(0..4104)?;
     let has = |offset: usize, mark: &[u8]| magic.get(offset..).is_some_and(|rest| rest.starts_with(mark));
     Ok(match () {
-        () if magic.is_empty() => Err("it is empty"),
+        () if magic.is_empty() => Err(EMPTY),
         () if has(0, b"ElfFile\0") || has(4096, b"ElfChnk\0") => Ok(boxed(Evtx)),
         () if has(0, b"SQLite format 3\0") => Ok(boxed(Database)),
         () if has(1, b"\0\0\0SCCA") || has(0, b"MAM\x04") || has(0, b"MAM\x84") => Ok(boxed(Prefetch)),
@@ -65,6 +68,7 @@ pub(crate) fn recognise(
         () if has(0, b"\xff\xfe\0\0") || has(0, b"\0\0\xfe\xff") => Err("it is UTF-32; save it as UTF-8"),
         () => recognise_text(evidence, options)?.ok_or(match evidence.encoding()? {
             Encoding::Binary => "its first bytes are of no known binary format",
+            _ if memchr::memmem::find(&magic, b"expected_claims").is_some() => GROUND_TRUTH,
             _ if magic.trim_ascii_start().starts_with(b"{") => {
                 "its first JSON objects are damaged, or of no known shape"
             }

@@ -45,6 +45,14 @@ pub struct Reading {
     pub notes: Vec<String>,
 }
 
+impl Reading {
+    /// Whether it was skipped though its content may hold events.
+    pub fn is_unread(&self) -> bool {
+        let holds_none = |note: &String| [format::EMPTY, format::GROUND_TRUTH].contains(&note.as_str());
+        self.format.is_none() && !self.notes.iter().any(holds_none)
+    }
+}
+
 /// One file of a case.
 #[derive(Clone)]
 pub struct Source {

@@ -42,7 +42,8 @@ vocabulary! {
         Download = "download",
         /// A file was created or written, as in Sysmon 11.
         FileCreated = "file_created",
-        /// Sysmon 15. The path is the file's, and the target is the stream's name.
+        /// Sysmon 15. The path is the file's, and the target is the stream's name. `other_stream` if that
+        /// is not the one that marks a download.
         FileStream = "file_stream",
         Amcache = "amcache",
         Shimcache = "shimcache",
@@ -113,6 +114,8 @@ vocabulary! {
         Ip = "ip",
         Port = "port",
         Protocol = "protocol",
+        /// `inbound` if the record's host and program are at `ip`, and accepted the connection.
+        Direction = "direction",
         /// In lower case, with no final dot. Set whenever `url` is.
         Domain = "domain",
         Url = "url",
@@ -189,6 +192,10 @@ pub struct Record {
 }
 
 impl Record {
+    pub fn is_inbound(&self) -> bool {
+        self.get(Field::Direction).is_some()
+    }
+
     pub fn get(&self, field: Field) -> Option<&str> {
         self.all(field).next()
     }

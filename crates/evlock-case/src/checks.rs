@@ -1,9 +1,13 @@
 //! The checks on a claim in a case, in the order in which they run.
 
-use std::sync::{Arc, OnceLock};
+use std::{
+    collections::BTreeSet,
+    sync::{Arc, OnceLock},
+};
 
 use evlock_core::{
-    Bearing, Check, CheckResult, Context, Finding, Outcome, Place, Result, Rule, Support, text::counted,
+    Bearing, Check, CheckResult, Context, Digest, Finding, Outcome, Place, Result, Rule, Support,
+    text::counted,
 };
 
 use crate::{
@@ -18,6 +22,7 @@ use crate::{
 /// One claim while it is judged. Later checks use what earlier ones read.
 pub struct Trial {
     pub(crate) case: Arc<Casefile>,
+    pub(crate) inputs: Arc<BTreeSet<Digest>>,
     pub(crate) claim: Claim,
     pub(crate) finding: Finding,
     pub(crate) cited: OnceLock<Vec<Exhibit>>,
@@ -135,8 +140,8 @@ fn sufficiency(trial: &Trial, context: &Context<'_>) -> Result<Vec<CheckResult>>
     let (Some(rule), Some(cited), false) = (rule, trial.cited.get(), has_failed(context)) else {
         return Ok(Vec::new());
     };
-    let ruling = Lock { case: &trial.case, materials: context.materials, claim: &trial.claim, rule, cited }
-        .try_it()?;
+    let Trial { case, claim, inputs, .. } = trial;
+    let ruling = Lock { case, materials: context.materials, claim, rule, cited, inputs }.try_it()?;
     let ruling = trial.ruling.get_or_init(|| ruling);
     let Holds::NotShown(code) = ruling.holds else { return Ok(Vec::new()) };
     let next_step =

@@ -39,9 +39,10 @@ impl Hosts {
     }
 }
 
-/// The address of the machine that acted.
-fn own_address(record: &Record) -> Option<std::net::IpAddr> {
-    record.get(Field::SourceIp).filter(|_| record.kind != Kind::Logon).and_then(address)
+/// The address of the machine that the record is about.
+pub(crate) fn own_address(record: &Record) -> Option<std::net::IpAddr> {
+    let own_end = if record.is_inbound() { Field::Ip } else { Field::SourceIp };
+    record.get(own_end).filter(|_| record.kind != Kind::Logon).and_then(address)
 }
 
 enum Fit {
@@ -58,6 +59,8 @@ pub(crate) struct Comparison {
     pub confirmed: Subject,
     /// Each finishes a sentence that begins with the record.
     pub differences: Vec<String>,
+    /// The field of each difference; none for the time.
+    pub differing: Vec<Option<Field>>,
     pub silences: Vec<(Option<Field>, String)>,
     /// What stays unestablished though the record agrees.
     pub caveats: Vec<String>,
@@ -66,8 +69,11 @@ pub(crate) struct Comparison {
 impl Comparison {
     pub fn of(subject: &Subject, entry: &Entry, hosts: &Hosts) -> Self {
         let mut all = Self::default();
+        let names_a_place = [Field::Ip, Field::Domain, Field::Url].iter().any(|&field| subject.has(field));
+        let is_turned = names_a_place && entry.record.is_inbound();
         for (&field, claimed) in &subject.fields {
-            if all.note(Some(field), field_fit(field, claimed, entry, hosts)) {
+            let turned = is_turned.then(|| inbound_fit(field, claimed, &entry.record, hosts)).flatten();
+            if all.note(Some(field), turned.unwrap_or_else(|| field_fit(field, claimed, entry, hosts))) {
                 all.confirmed.fields.insert(field, claimed.clone());
             }
         }
@@ -84,7 +90,10 @@ impl Comparison {
         match fit {
             Fit::Agrees => {}
             Fit::Nearly(caveat) => self.caveats.push(caveat),
-            Fit::Differs(how) => self.differences.push(how),
+            Fit::Differs(how) => {
+                self.differences.push(how);
+                self.differing.push(field);
+            }
             Fit::Silent(how) => self.silences.push((field, how)),
         }
         agrees
@@ -99,6 +108,28 @@ impl Comparison {
         let required = |field: &Option<Field>| field.is_none_or(|field| !optional.contains(&field));
         self.silences.iter().filter(move |(field, _)| required(field)).map(|(_, how)| how)
     }
+}
+
+/// A claim's host and program are those that began the connection. Of one that came in, the record
+/// knows them only by the source's address.
+fn inbound_fit(field: Field, claimed: &str, record: &Record, hosts: &Hosts) -> Option<Fit> {
+    let source = record.get(Field::SourceIp).and_then(address);
+    let is_source = |place: &str| source.is_some() && address(place) == source;
+    let from = record.get(Field::SourceIp).unwrap_or("elsewhere");
+    Some(match field {
+        Field::Host if is_source(claimed) => Fit::Agrees,
+        Field::Host if hosts.declared_for(claimed).any(is_source) => declared(from, claimed),
+        Field::Host => Fit::Differs(format!("is of a connection that came in from {from}")),
+        Field::Path | Field::Name | Field::Pid | Field::Guid | Field::User => Fit::Silent(format!(
+            "gives the {} that accepted the connection, and not the one that made it",
+            field.as_str()
+        )),
+        _ => return None,
+    })
+}
+
+fn declared(address: impl std::fmt::Display, host: &str) -> Fit {
+    Fit::Nearly(format!("that {address} was {host}: the analyst declared it"))
 }
 
 fn field_fit(field: Field, claimed: &str, entry: &Entry, hosts: &Hosts) -> Fit {
@@ -156,7 +187,7 @@ fn host_by_address(claimed: &str, record: &Record, hosts: &Hosts) -> Option<Fit>
     // A record that names another machine is not overruled.
     let is_unnamed = record.get(Field::Host).is_none_or(|host| address(host) == Some(own));
     (is_unnamed && hosts.declared_for(claimed).any(|place| address(place) == Some(own)))
-        .then(|| Fit::Nearly(format!("that {own} was {claimed}: the analyst declared it")))
+        .then(|| declared(own, claimed))
 }
 
 fn undeclared_host_fit(claimed: &str, entry: &Entry, hosts: &Hosts) -> Fit {
@@ -223,7 +254,7 @@ fn path_fit(claimed: &str, recorded: &str) -> Option<Fit> {
         .then(|| Fit::Silent(format!("has only the same file name, as {recorded}")))
 }
 
-fn windows_path(path: &str) -> String {
+pub(crate) fn windows_path(path: &str) -> String {
     let path = path.trim_matches('"').replace('/', "\\").to_lowercase();
     ["\\??\\", "\\\\?\\"].iter().find_map(|prefix| path.strip_prefix(prefix)).unwrap_or(&path).to_owned()
 }
@@ -241,7 +272,16 @@ fn time_fit(subject: &Subject, record: &Record) -> Fit {
             && subject.before.is_none_or(|before| before.duration_since(time.at) >= margin)
     };
     let doubt = if time.has_zone { SignedDuration::ZERO } else { WIDEST_OFFSET };
+    // A listing shows only that the process started at or before its time.
+    let is_listed = time.meaning == "listed";
+    let is_too_early = subject.after.is_some_and(|after| after.duration_since(time.at) > doubt);
     match (lies_within(doubt), lies_within(-doubt)) {
+        (true, _) if is_listed && subject.after.is_some() => {
+            Fit::Nearly("that it started in the period: a listing shows only that it was running then".into())
+        }
+        (_, false) if is_listed && !is_too_early => {
+            Fit::Silent(format!("was listed at {}, and does not say when the process started", time.at))
+        }
         (true, _) => Fit::Agrees,
         (_, true) => Fit::Silent("has a time with no zone (`--timezone` gives it one)".into()),
         _ => Fit::Differs(format!("is from another time, {}", time.at)),

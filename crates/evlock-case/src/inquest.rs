@@ -31,7 +31,7 @@ pub struct Inquest {
     pub(crate) usage: Value,
     pub(crate) claims: Vec<(Claim, Finding)>,
     /// The digests of the run's own inputs, which may lie among the sources.
-    inputs: BTreeSet<evlock_core::Digest>,
+    inputs: Arc<BTreeSet<evlock_core::Digest>>,
     case: Arc<Casefile>,
     checks: Vec<Box<dyn Check<Trial>>>,
     /// The records that judging has read, by id.
@@ -77,7 +77,7 @@ impl Inquest {
             times: None,
             inventory: case.inventory(materials)?,
             truth: truth.transpose()?,
-            inputs: inputs.collect::<Result<_>>()?,
+            inputs: Arc::new(inputs.collect::<Result<_>>()?),
             usage,
             claims,
             case,
@@ -121,6 +121,7 @@ impl Docket for Inquest {
         let (claim, finding) = self.claims[index].clone();
         let trial = Trial {
             case: self.case.clone(),
+            inputs: self.inputs.clone(),
             claim,
             finding,
             cited: Default::default(),

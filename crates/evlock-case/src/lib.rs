@@ -9,6 +9,7 @@ mod compare;
 mod entry;
 mod index;
 mod inquest;
+mod likeness;
 mod lock;
 mod outputs;
 mod query;

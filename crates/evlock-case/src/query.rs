@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     Entry, Subject,
     compare::{Comparison, Hosts},
+    likeness,
     rules::Pattern,
 };
 
@@ -28,16 +29,25 @@ pub(crate) struct Selection {
     /// Fields that a record need not give.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub optional: Vec<Field>,
-    /// Whether a record counts unless it differs.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub possibly: bool,
+    /// With none, a record must confirm the subject.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub loosely: Option<Loosely>,
     /// How many of each kind are wanted.
     pub most: usize,
 }
 
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Loosely {
+    /// A record counts unless it differs in more than spelling.
+    Possibly,
+    /// It may be of that host and time, and may mention the subject anywhere.
+    Mentioning,
+}
+
 impl Selection {
     pub fn new(patterns: &[Pattern], about: Subject, most: usize) -> Self {
-        Self { patterns: patterns.into(), about, optional: Vec::new(), possibly: false, most }
+        Self { patterns: patterns.into(), about, optional: Vec::new(), loosely: None, most }
     }
 
     pub fn of(kinds: &[Kind], about: Subject, most: usize) -> Self {
@@ -51,14 +61,14 @@ impl Selection {
     }
 
     pub fn selects(&self, entry: &Entry, hosts: &Hosts) -> bool {
-        (self.patterns.is_empty() || self.patterns.iter().any(|pattern| pattern.fits(&entry.record))) && {
-            let comparison = Comparison::of(&self.about, entry, hosts);
-            if self.possibly {
-                comparison.differences.is_empty()
-            } else {
-                comparison.confirms(&self.optional)
+        let is_of_that_sort =
+            self.patterns.is_empty() || self.patterns.iter().any(|pattern| pattern.fits(&entry.record));
+        is_of_that_sort
+            && match self.loosely {
+                None => Comparison::of(&self.about, entry, hosts).confirms(&self.optional),
+                Some(Loosely::Possibly) => likeness::may_be(&self.about, entry, hosts),
+                Some(Loosely::Mentioning) => likeness::may_mention(&self.about, entry, hosts),
             }
-        }
     }
 }
 

@@ -47,8 +47,9 @@ rules:
     needs: [[path, name, sha256, sha1, md5, url, domain]]
     enough:
       - { kinds: [download], outcome: [complete] }
-      - { kinds: [file_stream] }
+      - { kinds: [file_stream], unless: [other_stream] }
     not_enough:
+      - { kinds: [file_stream], because: "any program can write a named stream, and only Zone.Identifier marks a download" }
       - { kinds: [download], because: a download that was started or interrupted did not save the file }
     weaker: [file_present, visited]
     settle: a completed download in the browser's history, or Sysmon 15

@@ -68,12 +68,6 @@ fn split(line: &str, separator: u8) -> Result<Vec<Cow<'_, str>>, Flaw> {
     }
 }
 
-fn named<'a>(names: &'a [String], cells: &'a [Cow<str>]) -> Flat<'a> {
-    let mut flat = Flat::default();
-    names.iter().zip(cells).for_each(|(name, cell)| flat.push(name, &**cell));
-    flat
-}
-
 impl Csv {
     /// The header is the line, of the first few, that has the most known names.
     pub fn recognise(evidence: &Evidence, head: &Head, options: &Options) -> Result<Option<Self>> {
@@ -92,7 +86,7 @@ impl Csv {
                     names.pop();
                 }
                 let layout = Layout::new(names.iter().map(String::as_str), &options.mapping);
-                let dialect = Dialect::of(&named(&names, &cells));
+                let dialect = Dialect::of(&Flat::from_cells(&names, &cells));
                 let known = if dialect.is_some() { names.len() } else { layout.known_columns() };
                 // Prose and code have commas too, but their pieces are longer than names.
                 if known > most && names.iter().all(|name| name.len() <= 64) && known * 12 >= names.len() {
@@ -144,10 +138,10 @@ impl Csv {
             return Ok(());
         }
         if let Some(dialect) = self.dialect {
-            return dialect.read(&named(&self.names, cells), 0, out);
+            return dialect.read(&Flat::from_cells(&self.names, cells), 0, out);
         }
         let mut record = rows.record(cells, out);
-        record.raw = out.options.keep_raw.then(|| named(&self.names, cells).to_raw());
+        record.raw = out.options.keep_raw.then(|| Flat::from_cells(&self.names, cells).to_raw());
         out.emit(record, 0)
     }
 

@@ -26,6 +26,19 @@ pub(super) struct Judgement {
     pub doubt: Option<String>,
 }
 
+impl Judgement {
+    /// Takes away what the row would prove. `why` is given the kind that is left.
+    pub fn doubted(self, why: impl FnOnce(Kind) -> String) -> Self {
+        const DENIALS: &str =
+            "blocked rejected attempted failed interrupted partial subframe redirect synced not_found";
+        if self.outcome.is_some_and(|outcome| among(outcome, DENIALS)) {
+            return self;
+        }
+        let kind = if speaks_alone(self.kind) { Kind::Other } else { self.kind };
+        Self { kind, outcome: None, doubt: Some(why(kind)) }
+    }
+}
+
 /// Whether a record of this kind says that something happened even with no outcome.
 fn speaks_alone(kind: Kind) -> bool {
     use Kind::*;
@@ -101,24 +114,16 @@ pub(super) fn judge(table: Kind, cells: &[Said], mapping: &Mapping) -> Judgement
         }
     }
     let outcome = least.map(|(_, outcome)| outcome).or(implied);
+    let judgement = Judgement { kind, outcome, doubt: None };
     let Some(said) = unknown.filter(|_| kind != Kind::Other || table == Kind::Other) else {
-        return Judgement { kind, outcome, doubt: None };
+        return judgement;
     };
-    let is_denial = outcome.is_some_and(|outcome| {
-        among(
-            outcome,
-            "blocked rejected attempted failed interrupted partial subframe redirect synced not_found",
+    judgement.doubted(|kind| {
+        format!(
+            "{} in column `{}` is not understood, so the row has no {}; name it under `words` in the mapping file",
+            quoted(said.text),
+            said.name,
+            if kind == Kind::Other { "kind" } else { "outcome" }
         )
-    });
-    if is_denial {
-        return Judgement { kind, outcome, doubt: None };
-    }
-    let kind = if speaks_alone(kind) { Kind::Other } else { kind };
-    let doubt = format!(
-        "{} in column `{}` is not understood, so the row has no {}; name it under `words` in the mapping file",
-        quoted(said.text),
-        said.name,
-        if kind == Kind::Other { "kind" } else { "outcome" }
-    );
-    Judgement { kind, outcome: None, doubt: Some(doubt) }
+    })
 }

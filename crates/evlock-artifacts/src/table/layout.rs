@@ -1,12 +1,21 @@
 //! What a table is, judged by the names of its columns.
 
-use super::columns::{self, Column, Column::*};
+use super::{
+    columns::{self, Column, Column::*},
+    denial::Voice,
+};
 use crate::{
     Field, Kind,
     options::Mapping,
     text::{among, squashed},
     time::DateOrder,
 };
+
+/// Columns of lists that give a PID beside a service, an open file, a library or a socket.
+const NOT_OF_PROCESSES: &str = "fd handlevalue grantedaccess inode loadtime starttype startmode startuptype \
+    servicetype servicename taskname socket";
+const OF_PROCESSES: &str = "threads numthreads threadcount handles cpu cputime rss residentsize memusage memory \
+    workingset workingsetsize ws sessionid sessionname ondisk uid pslist";
 
 #[derive(Clone)]
 pub(super) struct Known {
@@ -21,6 +30,10 @@ pub(super) struct Known {
 pub(crate) struct Layout {
     /// The preferred of like columns comes first.
     pub(super) known: Vec<Known>,
+    /// As the table spells them.
+    pub(super) names: Vec<String>,
+    /// The columns that can gainsay a row: each with its index and squashed name.
+    pub(super) voices: Vec<(usize, String, Voice)>,
     /// Of a row that names no kind itself.
     pub kind: Kind,
     pub format: &'static str,
@@ -33,7 +46,8 @@ pub(crate) struct Layout {
 
 impl Layout {
     pub fn new<'a>(names: impl Iterator<Item = &'a str>, mapping: &Mapping) -> Self {
-        let names: Vec<String> = names.map(squashed).collect();
+        let spelled: Vec<String> = names.map(Into::into).collect();
+        let names: Vec<String> = spelled.iter().map(|name| squashed(name)).collect();
         let has = |list: &str| names.iter().any(|name| among(name, list));
         let is_amcache = has("filekeylastwritetimestamp") && has("sha1");
         let is_shimcache = has("cacheentryposition") && has("path");
@@ -58,9 +72,13 @@ impl Layout {
             _ => None,
         };
         let mut ranked: Vec<(usize, Known)> = Vec::new();
+        let mut voices = Vec::new();
         for (index, name) in names.iter().enumerate() {
             let name = mapping.columns.get(name).map(String::as_str).or(own(name)).unwrap_or(name);
-            if let Some(columns::Meaning { column, rank, is_utc }) = columns::named(name) {
+            let meaning = columns::named(name);
+            let voice = Voice::of(name, meaning.map(|meaning| meaning.column));
+            voices.extend(voice.map(|voice| (index, name.to_owned(), voice)));
+            if let Some(columns::Meaning { column, rank, is_utc }) = meaning {
                 ranked.push((
                     rank * 2 + usize::from(!is_utc),
                     Known { index, column, name: name.into(), is_utc },
@@ -70,6 +88,8 @@ impl Layout {
         ranked.sort_by_key(|(rank, _)| *rank);
         let mut layout = Self {
             known: ranked.into_iter().map(|(_, known)| known).collect(),
+            names: spelled.clone(),
+            voices,
             kind: Kind::Other,
             format: "table",
             tool: is_volatility.then_some("Volatility 3"),
@@ -81,7 +101,7 @@ impl Layout {
             Some(kind) => *kind,
             None if is_amcache => Kind::Amcache,
             None if is_shimcache => Kind::Shimcache,
-            None => layout.guess_kind(),
+            None => layout.guess_kind(&names),
         };
         if is_amcache || is_shimcache {
             layout.tool = Some(if is_amcache { "AmcacheParser" } else { "AppCompatCacheParser" });
@@ -111,23 +131,31 @@ impl Layout {
             .map(|known| known.index)
     }
 
-    fn has(&self, columns: &[Column]) -> bool {
+    pub(super) fn has(&self, columns: &[Column]) -> bool {
         self.known.iter().any(|known| columns.contains(&known.column))
     }
 
-    fn has_name(&self, names: &str) -> bool {
+    pub(super) fn has_name(&self, names: &str) -> bool {
         self.known.iter().any(|known| among(&known.name, names))
     }
 
-    fn guess_kind(&self) -> Kind {
+    /// Whether each row is about a process, and not about something that a process has.
+    fn lists_processes(&self, names: &[String]) -> bool {
+        let has = |list: &str| names.iter().any(|name| among(name, list));
+        let (has_pid, has_program) = (self.has(&[Plain(Field::Pid)]), self.has(&[Program]));
+        let has_lineage = self.has(&[Plain(Field::CommandLine), Plain(Field::ParentPid), Parent]);
+        // A plain `name` may be of anything, unless the other columns leave no doubt.
+        let is_plain_list = self.has_name("name") && (has(OF_PROCESSES) || self.known.len() == names.len());
+        !has(NOT_OF_PROCESSES)
+            && (has_pid && (has_program || has_lineage || is_plain_list) || has_program && has_lineage)
+    }
+
+    fn guess_kind(&self, names: &[String]) -> Kind {
         let has_hash = self.has(&[Hash, Plain(Field::Sha256), Plain(Field::Sha1), Plain(Field::Md5)]);
         let has_url = self.has(&[Plain(Field::Url)]);
         let has_peer = self.has(&[Destination, Plain(Field::Domain), Query]);
         let has_file = self.has(&[File, Item]);
-        let has_pid = self.has(&[Plain(Field::Pid)]);
-        let has_lineage = self.has(&[Plain(Field::CommandLine), Plain(Field::ParentPid), Parent]);
-        let is_process = has_pid && (self.has(&[Program]) || self.has_name("name") || has_lineage)
-            || self.has(&[Program]) && has_lineage;
+        let is_process = self.lists_processes(names);
         let is_judged = self.has(&[Verdict, Detections]) || self.has_name("malicious found known knowngood");
         let is_about_host = self.has(&[Program, Plain(Field::Pid), Plain(Field::Host)]);
         let is_browsing = self.has(&[Transition, VisitSign, VisitSource]) || self.has_name("visittime");

@@ -1,7 +1,9 @@
 //! Rows with named columns, whether they come as CSV, as JSON objects or as `key=value` lines.
 
+mod cells;
 pub(crate) mod columns;
 pub(crate) mod csv;
+pub(crate) mod denial;
 mod judge;
 mod layout;
 pub(crate) mod pairs;

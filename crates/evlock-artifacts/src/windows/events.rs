@@ -102,7 +102,10 @@ fn sysmon(id: u32, data: &Flat) -> Option<Record> {
             // Sysmon logs a datagram whether or not anything answers it.
             record
                 .set(Outcome, if record.get(Protocol) == Some("udp") { "attempted" } else { "established" });
-            record.set(Detail, (data.truth("Initiated") == Some(false)).then_some("inbound"));
+            let is_inbound =
+                data.get("Initiated").is_some_and(|word| word.eq_ignore_ascii_case("false") || word == "0")
+                    || matches!(data.get("network.direction"), Some("ingress" | "inbound"));
+            record.set(Direction, is_inbound.then_some("inbound"));
         }
         5 => record = of_process(Kind::ProcessEnd, &[]),
         7 => {
@@ -167,12 +170,14 @@ fn sysmon(id: u32, data: &Flat) -> Option<Record> {
 
 fn stream(data: &Flat) -> Record {
     let mut record = filled(Kind::FileStream, data, &[SYSMON_ACTOR]);
-    let whole = data.get("TargetFilename").unwrap_or_default();
+    let whole = data.first(&["TargetFilename", "file.path"]).unwrap_or_default();
+    let whole = whole.trim_end_matches(":$DATA").trim_end_matches(':');
     match whole.rsplit_once(':').filter(|(file, stream)| file.len() > 1 && !stream.contains('\\')) {
         // The hash of an event for a named stream may be that of the stream, not the file.
         Some((file, stream)) => {
             record.set(Path, file);
             record.set(Target, stream);
+            record.set(Outcome, (!stream.eq_ignore_ascii_case("Zone.Identifier")).then_some("other_stream"));
         }
         None => {
             record.set(Path, whole);

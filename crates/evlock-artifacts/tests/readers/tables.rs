@@ -197,3 +197,45 @@ fn a_look_up_among_connections_is_no_connection_and_a_sites_category_no_event() 
         found("method,url,query,category,result\nGET,http://a.example/,b.example,downloads,success\n");
     assert_eq!(proxy.show(&[Domain]), ["request|a.example"]);
 }
+
+#[test]
+fn a_denial_in_any_column_takes_the_proof_away() {
+    let (request, start) =
+        (("method,url,status", "GET,http://a.example/,200"), ("event,process", "process_start,a.exe"));
+    let (listed, download) =
+        (("pid,process", "4,a.exe"), ("url,file_name,status", "http://a.example/,a.exe,complete"));
+    for ((names, values), name, value, expected) in [
+        (request, "verdict", "blocked", "request|"),
+        (request, "act", "blocked", "request|"),
+        (request, "fw", "DENIED", "request|"),
+        (request, "policy_action", "not blocked", "request|succeeded"),
+        (request, "category", "dropbox", "request|succeeded"),
+        (start, "action_taken", "BlockedByPolicy", "other|"),
+        (start, "was_prevented", "true", "other|"),
+        (start, "was_prevented", "false", "process_start|"),
+        (start, "signature_status", "not signed", "process_start|"),
+        (listed, "execution_status", "not executed", "other|"),
+        (listed, "observed", "no", "other|"),
+        (download, "execution_status", "not executed", "download|complete"),
+        (download, "direction", "upload", "download|"),
+        (download, "status_code", "403", "download|"),
+    ] {
+        let table = format!("{names},{name}\n{values},{value}\n");
+        assert_eq!(found(&table).show(&[Outcome]), [expected], "{table}");
+    }
+}
+
+#[test]
+fn a_pid_and_a_name_do_not_make_a_process_list() {
+    for (table, is_process) in [
+        ("pid,name,path\n4,a,/bin/a\n", true),
+        ("pid,name,threads\n4,a,2\n", true),
+        ("pid,name,path,status,start_type\n4,a,/bin/a,STOPPED,DEMAND_START\n", false),
+        ("pid,name,path,status\n0,a,/bin/a,STOPPED\n", false),
+        ("pid,name,fd,path\n4,vim,3,/tmp/s.sh\n", false),
+        ("pid,name,base,size\n4,a.dll,1,2\n", false),
+        ("pid,process,file_path\n4,,/tmp/a\n", false),
+    ] {
+        assert_eq!(found(table).show(&[]) == ["process"], is_process, "{table}");
+    }
+}

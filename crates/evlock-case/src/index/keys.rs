@@ -37,7 +37,11 @@ pub(super) fn of_alias(alias: &str) -> Key {
 pub(super) fn of_record(record: &Record) -> impl Iterator<Item = Key> {
     let kind = Some(record.kind);
     let indexed = record.fields.iter().filter(|(field, _)| INDEXED.contains(field));
-    let hostless = record.get(Field::Host).is_none().then(|| key(kind, Some(Field::Host), ""));
+    // An address may be that of a host of any name.
+    let hostless = record
+        .get(Field::Host)
+        .is_none_or(|host| address(host).is_some())
+        .then(|| key(kind, Some(Field::Host), ""));
     (indexed.map(move |(field, value)| key(kind, Some(*field), value)))
         .chain(record.all(Field::Alias).map(of_alias))
         .chain(hostless)
@@ -49,8 +53,9 @@ pub(super) fn of_selection(kind: Kind, selection: &Selection, hosts: &Hosts) -> 
     let of = |field, value: &str| key(Some(kind), Some(field), value);
     let mut all = Vec::new();
     for (&field, value) in &selection.about.fields {
-        let may_be_silent = selection.possibly || selection.optional.contains(&field);
+        let may_be_silent = selection.loosely.is_some() || selection.optional.contains(&field);
         match field {
+            Field::Host if selection.loosely.is_some() && address(value).is_some() => {}
             Field::Host => {
                 let mut any = vec![of(Field::Host, value)];
                 any.extend(may_be_silent.then(|| of(Field::Host, "")));

@@ -3,9 +3,12 @@
 mod absence;
 mod lineage;
 mod shortfall;
+mod unread;
+
+use std::collections::BTreeSet;
 
 use evlock_artifacts::Field;
-use evlock_core::{Materials, Result};
+use evlock_core::{Digest, Materials, Result};
 
 use crate::{
     Casefile, Entry, Subject,
@@ -55,6 +58,8 @@ pub(crate) struct Lock<'a> {
     pub rule: &'a Rule,
     /// With none, the lock searches.
     pub cited: &'a [Exhibit],
+    /// The digests of the run's own inputs.
+    pub inputs: &'a BTreeSet<Digest>,
 }
 
 impl Lock<'_> {

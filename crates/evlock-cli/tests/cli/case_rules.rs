@@ -312,8 +312,6 @@ fn absent() {
     let period =
         json!({ "of": "executed", "after": "2026-03-02T00:00:00Z", "before": "2026-03-03T00:00:00Z" });
     let claim = with(&about_the_file("absent"), period);
-    let coverage =
-        |kind| format!("host,kind,from,until\nWS-17,{kind},2026-03-01T00:00:00Z,2026-03-09T00:00:00Z\n");
     let other = sysmon(1, json!({ "Image": "C:\\Other\\x.exe" }));
     let misses = [
         json!({}),
@@ -336,6 +334,125 @@ fn absent() {
     ] {
         let judged = &judged(&[coverage("executed"), file], json!([claim]))[0];
         assert!(judged["status"] == status && judged["reason"].as_str().unwrap().contains(why), "{judged:#}");
+    }
+}
+
+fn coverage(kind: &str) -> String {
+    format!("host,kind,from,until\nWS-17,{kind},2026-03-01T00:00:00Z,2026-03-09T00:00:00Z\n")
+}
+
+fn absence(of: &str, subject: Value) -> Value {
+    let period = json!({ "type": "absent", "of": of, "host": "WS-17", "after": "2026-03-02T00:00:00Z", "before": "2026-03-03T00:00:00Z" });
+    with(&period, subject)
+}
+
+#[test]
+fn an_absence_needs_every_record_that_may_be_it_ruled_out() {
+    let (name, domain, ip) =
+        (json!({ "name": "x.exe" }), json!({ "domain": "a.example" }), json!({ "ip": "203.0.113.4" }));
+    let no_provider =
+        json!({ "EventID": 4688, "Channel": "Security", "Hostname": "WS-17", "NewProcessName": PATH });
+    let reverse =
+        json!({ "DestinationIp": "203.0.113.4", "DestinationHostname": "ec2.example", "Protocol": "tcp" });
+    let start = sysmon(1, json!({ "Image": r"C:\Users\ADMINI~1\x.exe", "User": r"CORP\ann" }));
+    let visit = row("event=visit|url=https://www.a.example/login?u=1");
+    let cases = [
+        ("executed", &name, row("event=ProcessRollup2|process=x.exe|pid=4"), "unsupported"),
+        ("executed", &name, row("event=odd|user=ann|Programm=x.exe"), "unsupported"),
+        ("executed", &name, no_provider.to_string(), "unsupported"),
+        ("executed", &name, row("event=ProcessRollup2|process=y.exe|pid=4"), "supported"),
+        ("executed", &name, row("host=WS-18|event=ProcessRollup2|process=x.exe|pid=4"), "supported"),
+        ("executed", &name, row("event=process_start|process=x.exe|status=failed"), "supported"),
+        ("executed", &name, row("host=10.0.0.5|event=process_start|process=x.exe"), "unsupported"),
+        ("executed", &name, row("process=x.exe|pid=4"), "unsupported"),
+        ("executed", &name, row("timestamp=2026-03-05T00:00:00Z|process=x.exe|pid=4"), "unsupported"),
+        ("executed", &json!({ "name": "x" }), start.clone(), "unsupported"),
+        ("executed", &json!({ "path": r"C:\Users\Administrator\x.exe" }), start.clone(), "unsupported"),
+        ("executed", &json!({ "name": "x.exe", "user": "ann@contoso.com" }), start, "unsupported"),
+        (
+            "connected",
+            &ip,
+            sysmon(3, json!({ "DestinationIp": "203.0.113.4", "Protocol": "udp" })),
+            "unsupported",
+        ),
+        ("connected", &ip, row("event=connection|dst_ip=203.0.113.4|action=blocked"), "supported"),
+        ("connected", &domain, row("method=POST|url=http://a.example/|status=404"), "unsupported"),
+        ("connected", &domain, sysmon(3, reverse), "unsupported"),
+        ("resolved", &domain, row("event=dns|query=a.example|status=NXDOMAIN"), "unsupported"),
+        ("visited", &domain, visit.clone(), "unsupported"),
+        ("visited", &json!({ "url": "https://www.a.example/login" }), visit.clone(), "unsupported"),
+        ("visited", &json!({ "domain": "b.example" }), visit, "supported"),
+    ];
+    for (of, subject, file, status) in cases {
+        let claims =
+            json!([absence(of, subject.clone()), with(subject, json!({ "type": of, "host": "WS-17" }))]);
+        let all = judged(&[coverage(of), file.clone()], claims);
+        assert_eq!(all[0]["status"], status, "{file}{:#}", all[0]);
+        assert!(all[1]["status"] != "supported" || file.contains("process,pid\n"), "{file}{:#}", all[1]);
+    }
+}
+
+#[test]
+fn a_skipped_file_blocks_an_absence_if_it_could_be_a_log() {
+    let claims = json!({ "claims": [absence("executed", json!({ "name": "x.exe" }))] }).to_string();
+    let workspace = Workspace::with(&[
+        ("case/a.csv", &coverage("executed")),
+        ("case/copy.csv", &coverage("executed")),
+        ("case/README.txt", "About this case.\n"),
+        ("case/empty.log", ""),
+        ("case/answers.json", r#"{"expected_claims": []}"#),
+        ("case/mine.json", &claims),
+    ]);
+    let run = || workspace.run("case run case --claims case/mine.json").exits(0);
+    run().never_says("unsupported[").says("supported[C1]");
+    workspace.write("case/security.xml", "<Events><Event/></Events>\n");
+    run().says("unsupported[C1]").says("security.xml was not read");
+}
+
+#[test]
+fn a_listing_dates_no_start() {
+    let (early, late) = ("2026-03-02T11:00:00Z", "2026-03-02T13:00:00Z");
+    let periods = [
+        json!({ "before": late }),
+        json!({ "after": early, "before": late }),
+        json!({ "before": early }),
+        json!({ "after": late }),
+    ];
+    let all = judged(
+        &[row("pid=4|image=PATH")],
+        periods.map(|period| with(&about_the_file("executed"), period)).into(),
+    );
+    let has_caveat = |claim: &Value| claim.to_string().contains("only that it was running");
+    assert!(!has_caveat(&all[0]) && has_caveat(&all[1]));
+    assert_eq!(each(&all.into(), "status"), ["supported", "supported", "unsupported", "unsupported"]);
+}
+
+#[test]
+fn only_a_downloads_stream_proves_a_download() {
+    let stream = |name| sysmon(15, json!({ "TargetFilename": format!("{PATH}{name}") }));
+    enough(&about_the_file("downloaded"), &[stream(""), stream(":zone.identifier:$DATA")]);
+    not_enough(&about_the_file("downloaded"), &[(stream(":hidden"), "named stream")]);
+}
+
+#[test]
+fn an_inbound_connection_was_made_by_the_other_side() {
+    let files = [
+        sysmon(
+            3,
+            json!({ "Image": PATH, "Protocol": "tcp", "Initiated": "false", "SourceIp": "203.0.113.9", "DestinationIp": "10.0.0.5" }),
+        ),
+        row("image=PATH|local_ip=10.0.0.5|remote_ip=203.0.113.9|direction=inbound|state=established"),
+    ];
+    let claims = [
+        json!({ "host": "203.0.113.9" }),
+        json!({ "host": "203.0.113.9", "name": "x.exe" }),
+        json!({ "host": "WS-17" }),
+        json!({ "host": "WS-17", "ip": "203.0.113.9" }),
+    ];
+    let claims = claims.map(|claim| with(&json!({ "type": "connected", "ip": "10.0.0.5" }), claim));
+    for file in files {
+        let all = judged(&[file], json!(claims)).into();
+        assert_eq!(each(&all, "status"), ["supported", "unsupported", "unsupported", "unsupported"]);
     }
 }
 

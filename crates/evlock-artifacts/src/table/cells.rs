@@ -1,0 +1,240 @@
+//! Fills a record's fields from the cells of a row.
+
+use std::borrow::Cow;
+
+use super::{
+    columns::{Column, Column::*},
+    denial::Voice,
+    layout::{Known, Layout},
+};
+use crate::{
+    Field, Kind, Record,
+    fields::{file_name, host_and_port, is_blank, is_redacted, program_of},
+    output::Output,
+    text::{among, squashed},
+    time::{self, Clock},
+};
+
+pub(super) const HASHES: [Field; 3] = [Field::Sha256, Field::Sha1, Field::Md5];
+
+pub(super) struct Row<'a> {
+    pub layout: &'a Layout,
+    pub cells: &'a [Cow<'a, str>],
+}
+
+impl Row<'_> {
+    fn filled(&self) -> impl Iterator<Item = (&Known, &str)> {
+        self.matching(|_| true)
+    }
+
+    fn matching(&self, is_wanted: impl Fn(Column) -> bool) -> impl Iterator<Item = (&Known, &str)> {
+        let wanted = self.layout.known.iter().filter(move |known| is_wanted(known.column));
+        wanted
+            .filter_map(|known| Some((known, self.cells.get(known.index)?.trim())))
+            .filter(|(_, text)| !is_blank(text))
+    }
+
+    pub fn words(&self) -> impl Iterator<Item = (&Known, &str)> {
+        self.matching(|column| {
+            matches!(column, Word | LooseWord | Verdict | Transition | VisitSource | HttpStatus | Flag)
+        })
+    }
+
+    pub fn all(&self, wanted: Column) -> impl Iterator<Item = &str> {
+        self.matching(move |column| column == wanted).map(|(_, text)| text)
+    }
+
+    pub fn first(&self, column: Column) -> Option<&str> {
+        self.all(column).next()
+    }
+
+    /// The cells that can gainsay the row, each with its column's name.
+    pub fn voices(&self) -> impl Iterator<Item = (Voice, &str, &str)> {
+        let voices = self.layout.voices.iter();
+        voices
+            .filter_map(|(index, name, voice)| Some((*voice, name.as_str(), self.cells.get(*index)?.trim())))
+    }
+
+    /// Marks a connection that came in. Its source is then the remote end, whatever the columns call it.
+    pub fn fill_direction(&self, record: &mut Record) {
+        let says_inbound = |(voice, _, text): (Voice, &str, &str)| {
+            voice == Voice::Direction && among(&squashed(text), "in inbound incoming ingress")
+        };
+        if record.kind != Kind::Connection || !self.voices().any(says_inbound) {
+            return;
+        }
+        let is_remote = |known: &Known| known.name.starts_with("remote") || known.name.starts_with("foreign");
+        if self.layout.known.iter().any(is_remote) {
+            record.remove(&[Field::Domain]);
+            for (field, _) in &mut record.fields {
+                *field = match *field {
+                    Field::Ip => Field::SourceIp,
+                    Field::SourceIp => Field::Ip,
+                    Field::Port => Field::SourcePort,
+                    Field::SourcePort => Field::Port,
+                    other => other,
+                };
+            }
+        }
+        record.set(Field::Direction, "inbound");
+    }
+
+    /// Whether a row among connections is of a DNS query.
+    pub fn is_lookup(&self) -> bool {
+        self.first(Query).is_some()
+            || self.first(Plain(Field::Protocol)).is_some_and(|protocol| protocol.eq_ignore_ascii_case("dns"))
+            || self.first(Plain(Field::Port)) == Some("53") && self.first(Plain(Field::Domain)).is_some()
+    }
+
+    /// The fields that mean the same in every kind of row, and the two ends of a connection.
+    pub fn fill(&self, record: &mut Record, out: &mut Output) {
+        let kind = record.kind;
+        for (known, text) in self.filled() {
+            match known.column {
+                Plain(Field::Detail) => {}
+                // In a logon or a process list, `domain` is the account's.
+                Plain(Field::Domain) if matches!(kind, Kind::Logon | Kind::Process | Kind::ProcessStart) => {}
+                Plain(Field::Domain) if kind == Kind::Dns && self.first(Query).is_some() => {}
+                Plain(Field::Domain) if kind == Kind::Dns => _ = record.set(Field::Domain, text),
+                // The name that a resolver was asked for is not the one connected to.
+                Plain(Field::Domain) if kind == Kind::Connection && self.is_lookup() => {}
+                Plain(Field::Domain) => record.set_peer(text),
+                Plain(Field::Sha1) if text.len() == 44 => {
+                    _ = record.set(Field::Sha1, text.strip_prefix("0000"))
+                }
+                Plain(field) if !record.set(field, text) => {
+                    out.note(format!(
+                        "a value in column `{}` is no {}, and is left out",
+                        known.name,
+                        field.as_str()
+                    ));
+                }
+                Query if kind == Kind::Dns => _ = record.set(Field::Domain, text),
+                Hash => record.set_hashes(text),
+                Parent if text.bytes().all(|byte| byte.is_ascii_digit()) => {
+                    _ = record.set(Field::ParentPid, text)
+                }
+                Parent => _ = record.set(Field::ParentPath, text),
+                Source if kind == Kind::Logon => _ = record.set(Field::Ip, host_and_port(text).0),
+                Source => {
+                    let (host, port) = host_and_port(text);
+                    if !record.set(Field::SourceIp, host) && self.first(Plain(Field::Host)).is_none() {
+                        record.set(Field::Host, host);
+                    }
+                    record.set(Field::SourcePort, port);
+                }
+                // A query's destination is the resolver, and a logon's is the host itself.
+                Destination if kind == Kind::Dns => {}
+                Destination
+                    if kind == Kind::Logon
+                        && !known.name.starts_with("ip")
+                        && !known.name.starts_with("remote") => {}
+                Destination => record.set_peer(text),
+                Answer if kind == Kind::Dns => {
+                    text.split([',', ';', ' ', '|']).for_each(|answer| _ = record.set(Field::Ip, answer));
+                }
+                _ => {}
+            }
+        }
+        // A proxy's `host` is the server that was asked.
+        if record
+            .get(Field::Host)
+            .is_some_and(|host| record.all(Field::Domain).any(|name| name.eq_ignore_ascii_case(host)))
+        {
+            record.remove(&[Field::Host]);
+        }
+    }
+
+    /// Chooses between the program that acts and the file that it acts on.
+    pub fn fill_subject(&self, record: &mut Record, out: &mut Output) {
+        let is_process =
+            matches!(record.kind, Kind::Process | Kind::ProcessStart | Kind::ProcessEnd | Kind::Prefetch);
+        let is_network =
+            matches!(record.kind, Kind::Connection | Kind::Dns | Kind::Request | Kind::Visit | Kind::Logon);
+        let order: &[Column] = match record.kind {
+            // A file beside an empty cell for the program is not the program.
+            Kind::Process if self.layout.has(&[Program]) && self.first(Program).is_none() => &[Item],
+            _ if is_process => &[Program, Item, File],
+            _ if is_network => &[Program],
+            Kind::Other | Kind::ServiceInstalled | Kind::TaskCreated => &[File, Item, Program],
+            _ => &[File, Item],
+        };
+        let mut has_second_file = false;
+        for text in order.iter().flat_map(|column| self.all(*column)) {
+            // A cut name gives way to the whole one that it begins.
+            let completes = |name: &str| {
+                self.layout.longest_name.is_some_and(|longest| name.len() >= longest)
+                    && file_name(text).to_lowercase().starts_with(&name.to_lowercase())
+                    || file_name(text).eq_ignore_ascii_case(&format!("{name}.exe"))
+            };
+            if !record.has(Field::Path) && record.get(Field::Name).is_some_and(completes) {
+                record.remove(&[Field::Name]);
+            }
+            let is_part = |name: &str| name.to_lowercase().starts_with(&text.to_lowercase());
+            has_second_file |=
+                !record.set(Field::Path, text) && !record.get(Field::Name).is_some_and(is_part);
+        }
+        if is_process && !record.has(Field::Name) && self.first(Program).is_none() {
+            record.set(
+                Field::Path,
+                self.first(Plain(Field::CommandLine)).filter(|_| self.has_whole_command()).map(program_of),
+            );
+        }
+        if let Some(longest) = self.layout.longest_name {
+            record.mark_cut(longest);
+        }
+        if is_network {
+            record.remove(&HASHES);
+        } else if is_process && has_second_file && HASHES.iter().any(|field| record.has(*field)) {
+            out.note("a row names a program and another file, so its hash may be of either and is left out");
+            record.remove(&HASHES);
+        }
+    }
+
+    /// Arguments alone do not begin with the program.
+    fn has_whole_command(&self) -> bool {
+        let mut commands = self.matching(|column| column == Plain(Field::CommandLine));
+        commands.next().is_some_and(|(known, _)| !known.name.starts_with("arg"))
+    }
+
+    pub fn fill_times(&self, record: &mut Record, out: &mut Output) {
+        let (columns, meaning) = match record.kind {
+            Kind::Process if self.first(Start).is_some() => ([Start; 3], "started"),
+            Kind::Process => ([Time, Date, Date], "listed"),
+            Kind::Coverage => ([Start; 3], "logging began"),
+            Kind::ProcessStart => ([Start, Time, Date], "started"),
+            Kind::ProcessEnd => ([End, Time, Date], "ended"),
+            Kind::Amcache => ([Time; 3], "entry written"),
+            Kind::Shimcache => ([Time; 3], "file modified"),
+            Kind::Reputation => ([Time, Date, Start], "looked up"),
+            Kind::Visit => ([Time, Start, Date], "visited"),
+            _ => ([Time, Start, Date], "recorded"),
+        };
+        record.time = columns.into_iter().find(|column| self.first(*column).is_some()).and_then(|column| {
+            if self.first(column).is_some_and(is_redacted) {
+                record.set(Field::Redacted, "time");
+            }
+            self.time(column, meaning, out)
+        });
+        if matches!(record.kind, Kind::Process | Kind::ProcessStart | Kind::Coverage)
+            && let Some(until) = self.time(End, "", out)
+        {
+            record.set(Field::Until, &*until.at.to_string());
+        }
+    }
+
+    fn time(&self, wanted: Column, meaning: &'static str, out: &mut Output) -> Option<crate::Time> {
+        let (known, text) = self.matching(|column| column == wanted).next()?;
+        let zone = self.first(Zone).map(time::zone);
+        let mut clock = if known.is_utc { Clock::utc() } else { out.clock() };
+        if let Some(zone) = zone.as_ref().filter(|_| !known.is_utc) {
+            clock.zone = zone.as_ref();
+        }
+        clock.order = self.layout.order;
+        let is_time_of_day = text.bytes().take(3).any(|byte| byte == b':');
+        match self.first(Date).filter(|_| is_time_of_day) {
+            Some(date) => out.time(clock, Some(&format!("{date} {text}")), meaning),
+            None => out.time(clock, Some(text), meaning),
+        }
+    }
+}

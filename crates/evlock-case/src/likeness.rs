@@ -1,0 +1,184 @@
+//! Other spellings of one thing. They never confirm a claim; they only keep a record from being ruled out.
+
+use evlock_artifacts::{Field, Kind, Record};
+
+use crate::{
+    Entry, Subject,
+    compare::{Comparison, Hosts, own_address, same_host, windows_path},
+    subject::{HASHES, address, file_name, host_parts, user_parts},
+};
+
+/// Whether the record can be about the subject.
+pub(crate) fn may_be(subject: &Subject, entry: &Entry, hosts: &Hosts) -> bool {
+    let is_respelled =
+        |field: Field| subject.get(field).is_some_and(|claimed| resembles(field, claimed, entry, hosts));
+    Comparison::of(subject, entry, hosts).differing.into_iter().all(|field| field.is_some_and(is_respelled))
+}
+
+/// Whether a record of no known kind may tell of the subject.
+pub(crate) fn may_mention(subject: &Subject, entry: &Entry, hosts: &Hosts) -> bool {
+    let record = &entry.record;
+    let clues = clues(subject);
+    let mentions = |text: &str| {
+        let text = text.to_lowercase();
+        let ends_word = |end: usize| !text[end..].starts_with(char::is_alphanumeric);
+        clues.iter().any(|clue| text.match_indices(clue).any(|(at, _)| ends_word(at + clue.len())))
+    };
+    // An event whose provider is known is of some other sort. Any other record may be the thing itself.
+    let may_hide_it = record.get(Field::Provider).is_none() && {
+        let is_cut = record.get(Field::Detail).is_some_and(|detail| detail.contains('…'));
+        let names_a_file = record.get(Field::Name).is_some() && HASHES.iter().any(|&hash| subject.has(hash));
+        clues.is_empty() || is_cut || names_a_file && may_be(subject, entry, hosts)
+    };
+    (may_hide_it || record.fields.iter().any(|(_, value)| mentions(value)))
+        && may_be(&subject.keeping(|field| field == Field::Host), entry, hosts)
+}
+
+/// The words by which a text would name the subject, in lower case.
+fn clues(subject: &Subject) -> Vec<String> {
+    let clue = |(field, value): (&Field, &String)| match field {
+        Field::Host | Field::User | Field::Port | Field::Protocol => None,
+        Field::Path | Field::ParentPath | Field::Target => Some(file_name(value).to_lowercase()),
+        Field::Url => Some(url_parts(value).0),
+        _ => Some(value.to_lowercase()),
+    };
+    let mut clues: Vec<_> = subject.fields.iter().filter_map(clue).collect();
+    if clues.is_empty() {
+        clues.extend(subject.get(Field::User).map(|user| user_parts(user).0.to_lowercase()));
+    }
+    clues
+}
+
+fn resembles(field: Field, claimed: &str, entry: &Entry, hosts: &Hosts) -> bool {
+    let record = &entry.record;
+    let any = |field, is_like: fn(&str, &str) -> bool| {
+        record.all(field).any(|recorded| is_like(&claimed.to_lowercase(), &recorded.to_lowercase()))
+    };
+    let by_name = |path, name| record.get(path).is_none() && any(name, |a, b| like_name(file_name(a), b));
+    match field {
+        Field::Host => like_host(claimed, record, hosts),
+        Field::User => any(field, like_user),
+        Field::Name | Field::ParentName => any(field, like_name),
+        Field::Path => any(field, like_path) || by_name(field, Field::Name),
+        Field::ParentPath => any(field, like_path) || by_name(field, Field::ParentName),
+        // The name on a connection is often the address's reverse name, and not the one that was asked for.
+        Field::Domain => {
+            any(field, like_domain) || record.kind == Kind::Connection && record.get(Field::Ip).is_some()
+        }
+        Field::Url => record.all(field).any(|recorded| like_url(claimed, recorded, record.kind)),
+        Field::Target => any(field, |a, b| b.contains(file_name(a))),
+        Field::CommandLine | Field::Subject => {
+            any(field, |a, b| b.replace('"', "").contains(&a.replace('"', "")))
+        }
+        // HTTPS is TCP as well.
+        Field::Protocol => {
+            any(field, |a, b| [a, b].iter().any(|name| !["tcp", "udp", "icmp"].contains(name)))
+        }
+        _ => false,
+    }
+}
+
+fn like_host(claimed: &str, record: &Record, hosts: &Hosts) -> bool {
+    let Some(recorded) = record.get(Field::Host).filter(|_| !record.is_inbound()) else { return false };
+    let is_declared = |ip| hosts.0.iter().find(|(_, place)| address(place) == Some(ip)).map(|(name, _)| name);
+    match (address(claimed), address(recorded)) {
+        (None, None) => same_host(host_parts(claimed).0, host_parts(recorded).0),
+        (None, Some(ip)) => is_declared(ip).is_none_or(|name| same_host(name, claimed)),
+        (Some(ip), None) => {
+            own_address(record).is_none() && is_declared(ip).is_none_or(|name| same_host(name, recorded))
+        }
+        (Some(_), Some(_)) => false,
+    }
+}
+
+/// A NetBIOS domain need not look like its DNS name, and an id may be anyone's.
+fn like_user(claimed: &str, recorded: &str) -> bool {
+    let is_id = |user: &str| user.starts_with("s-1-") || user.bytes().all(|byte| byte.is_ascii_digit());
+    let ((a, a_domain), (b, b_domain)) = (user_parts(claimed), user_parts(recorded));
+    let are_two_netbios_domains =
+        a_domain.zip(b_domain).is_some_and(|(a, b)| a != b && !a.contains('.') && !b.contains('.'));
+    is_id(a) != is_id(b) || a == b && !are_two_netbios_domains
+}
+
+/// The same but for a missing extension, or an 8.3 short form.
+fn like_name(a: &str, b: &str) -> bool {
+    let stands_for = |short: &str, long: &str| {
+        let is_short_form = short.split_once('~').is_some_and(|(start, rest)| {
+            // After a few clashes Windows keeps two letters, and adds a hash.
+            let kept = start.chars().take(2).filter(char::is_ascii_alphanumeric).collect::<String>();
+            rest.starts_with(|c: char| c.is_ascii_digit()) && long.replace([' ', '.'], "").starts_with(&kept)
+        });
+        is_short_form || long.rsplit_once('.').is_some_and(|(stem, _)| stem == short)
+    };
+    a == b || stands_for(a, b) || stands_for(b, a)
+}
+
+fn like_path(claimed: &str, recorded: &str) -> bool {
+    let steps = |path: &str| -> Vec<String> {
+        let path =
+            windows_path(path).replace(r"\sysnative\", r"\system32\").replace(r"\syswow64\", r"\system32\");
+        path.split('\\').filter(|step| !matches!(*step, "" | ".")).map(Into::into).collect()
+    };
+    let (a, b) = (steps(claimed), steps(recorded));
+    let is_drive = |step: &String| step.ends_with(':');
+    let is_open = |step: &String| step.contains('%') || step == "..";
+    let is_whole = |path: &[String]| path.first().is_some_and(is_drive) && !path.iter().any(is_open);
+    if is_whole(&a) && is_whole(&b) {
+        return a.len() == b.len() && a.iter().zip(&b).all(|(a, b)| like_name(a, b));
+    }
+    // A volume, a share or a variable may stand for the start of the other path.
+    let is_root = |step: &String| is_drive(step) || is_open(step);
+    let mut below_root = a.iter().rev().zip(b.iter().rev()).take_while(|(a, b)| !is_root(a) && !is_root(b));
+    below_root.all(|(a, b)| like_name(a, b))
+}
+
+pub(crate) fn is_within(name: &str, domain: &str) -> bool {
+    name.strip_suffix(domain).is_some_and(|rest| rest.is_empty() || rest.ends_with('.'))
+}
+
+fn like_domain(claimed: &str, recorded: &str) -> bool {
+    is_within(recorded, claimed.trim_start_matches("www."))
+        || address(recorded).is_some() != address(claimed).is_some()
+}
+
+/// The host and the path, in lower case, with no scheme, port or query.
+fn url_parts(url: &str) -> (String, String) {
+    let url = url.to_lowercase();
+    let url = url.split(['?', '#']).next().unwrap_or_default();
+    let rest = url.split_once("://").map_or(url, |(_, rest)| rest);
+    let (origin, path) = rest.split_once('/').unwrap_or((rest, ""));
+    let host = origin.rsplit('@').next().unwrap_or(origin);
+    let host = host.rsplit_once(':').filter(|_| !host.ends_with(']')).map_or(host, |(host, _)| host);
+    (host.trim_start_matches("www.").into(), path.trim_end_matches('/').into())
+}
+
+fn like_url(claimed: &str, recorded: &str, kind: Kind) -> bool {
+    let ((host, path), (recorded_host, recorded_path)) = (url_parts(claimed), url_parts(recorded));
+    let is_tunnel = kind == Kind::Request && recorded_path.is_empty();
+    let is_encoded = path.contains('%') != recorded_path.contains('%');
+    like_domain(&host, &recorded_host) && (recorded_path.starts_with(&path) || is_tunnel || is_encoded)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn spellings_are_alike_and_other_things_are_not() {
+        let long = r"c:\users\administrator\a long name.exe";
+        for other in [
+            r"c:\users\admini~1\alongn~1.exe",
+            r"\volume{1}\users\admini~1\a long name.exe",
+            r"%home%\a long name.exe",
+        ] {
+            assert!(like_path(long, other), "{other}");
+        }
+        assert!(
+            !like_path(long, r"c:\users\bobbyt~1\a long name.exe") && !like_path(r"c:\a.exe", r"c:\b\a.exe")
+        );
+        assert!(like_user("ann@contoso.com", r"corp\ann") && !like_user(r"lab\ann", r"corp\ann"));
+        assert!(like_domain("a.example", "b.a.example") && !like_domain("a.example", "ba.example"));
+        assert!(like_url("http://a.example/x", "https://www.a.example:443/x/y?z", Kind::Visit));
+        assert!(!like_url("http://a.example/x", "http://a.example/y", Kind::Visit));
+    }
+}
