@@ -104,6 +104,17 @@ pub(crate) fn hash_field(hash: &str) -> Option<Field> {
     hash.bytes().all(|byte| byte.is_ascii_hexdigit()).then_some(field)
 }
 
+/// A protocol's one name, whether it is given by number or with its version of IP.
+pub fn protocol(text: &str) -> String {
+    match text.to_ascii_lowercase().as_str() {
+        "1" => "icmp",
+        "6" | "tcp4" | "tcp6" | "tcpv4" | "tcpv6" => "tcp",
+        "17" | "udp4" | "udp6" | "udpv4" | "udpv6" => "udp",
+        other => other,
+    }
+    .into()
+}
+
 fn number(text: &str) -> Option<u64> {
     match text.strip_prefix("0x") {
         Some(digits) => u64::from_str_radix(digits, 16).ok(),
@@ -170,12 +181,7 @@ impl Record {
                 url.into_owned()
             }
             Field::Referrer | Field::Sender | Field::Recipient => refanged(value).into_owned(),
-            Field::Protocol => match value {
-                "1" => "icmp".into(),
-                "6" => "tcp".into(),
-                "17" => "udp".into(),
-                _ => value.to_ascii_lowercase(),
-            },
+            Field::Protocol => protocol(value),
             _ => value.into(),
         };
         self.push(field, spelled);

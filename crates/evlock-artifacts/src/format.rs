@@ -9,7 +9,7 @@ use crate::{
     browser::Database,
     host::{auditd::Auditd, listing::Listing, prefetch::Prefetch, sshd::Sshd},
     json::Json,
-    mail::Mail,
+    mail::{Mail, is_common_header},
     network::{flows::Capture, sockets::Sockets, zeek::ZeekText},
     output::Output,
     table::{csv::Csv, pairs::Pairs},
@@ -72,11 +72,22 @@ pub(crate) fn recognise(
             _ if magic.trim_ascii_start().starts_with(b"{") => {
                 "its first JSON objects are damaged, or of no known shape"
             }
-            _ => {
+            _ if has_mail_header(&magic) => {
+                "it looks like mail, but does not begin with headers such as From and Date"
+            }
+            _ if magic.iter().any(|byte| b",;\t|".contains(byte)) => {
                 "its first lines are of no known format; if it is a table, name its columns in a mapping file"
             }
+            _ => "its first lines are of no known format",
         }),
     })
+}
+
+fn has_mail_header(start: &[u8]) -> bool {
+    String::from_utf8_lossy(start)
+        .lines()
+        .filter_map(|line| line.split_once(':'))
+        .any(|(name, _)| is_common_header(name))
 }
 
 fn recognise_text(evidence: &Evidence, options: &Options) -> Result<Option<Box<dyn Format>>> {

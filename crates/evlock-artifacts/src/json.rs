@@ -3,7 +3,7 @@
 use std::ops::{ControlFlow, Range};
 
 use evlock_core::{Evidence, Result};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use crate::{
     Field, Kind, Options, Record, Source,
@@ -11,8 +11,12 @@ use crate::{
     flat::Flat,
     format::{Format, Part},
     output::Output,
-    table::{Layout, Shapes},
-    text::{Head, Lines, Storage, decoded},
+    table::{
+        Layout, Shapes,
+        columns::{self, Column},
+        denial::is_denial,
+    },
+    text::{Head, Lines, Storage, decoded, squashed},
 };
 
 const LARGEST_OBJECT: u64 = 32 << 20;
@@ -96,7 +100,7 @@ fn rows_within(text: &str, flat: &Flat) -> Option<Vec<Value>> {
             continue;
         };
         for item in items.into_iter().rev().filter(Value::is_object) {
-            let mut row = serde_json::Map::new();
+            let mut row = Map::new();
             if list == "snapshot" {
                 let shared = ["hostIdentifier", "unixTime"].into_iter();
                 row.extend(shared.filter_map(|name| Some((name.to_owned(), object.get(name)?.clone()))));
@@ -111,6 +115,36 @@ fn rows_within(text: &str, flat: &Flat) -> Option<Vec<Value>> {
         }
     }
     Some(rows)
+}
+
+/// The rows of an object that is no row itself, and wraps one list of them.
+fn wrapped_rows(text: &str, flat: &Flat, options: &Options) -> Option<Vec<Value>> {
+    let has_list = text.split('[').skip(1).any(|rest| rest.trim_start().starts_with('{'));
+    if !has_list || name_of(flat, options).is_some() {
+        return None;
+    }
+    let object: Map<String, Value> = serde_json::from_str(text).ok()?;
+    let mut lists = object.iter().filter_map(|(key, value)| {
+        Some((key, value.as_array().filter(|items| items.iter().any(Value::is_object))?))
+    });
+    let (key, items) = lists.next().filter(|_| lists.next().is_none())?;
+    // Claims look like rows, and so does a list of what did not happen.
+    if is_denial(key)
+        || ["claim", "expected", "finding", "rule"].iter().any(|word| key.to_lowercase().contains(word))
+    {
+        return None;
+    }
+    // The wrapper's `status: ok` is about the export. Only its host and a denial bear on the rows.
+    let is_shared =
+        |(name, value): &(&String, &Value)| match columns::named(&squashed(name)).map(|known| known.column) {
+            Some(Column::Plain(Field::Host)) => value.is_string(),
+            Some(Column::Word) => value.as_str().is_some_and(is_denial),
+            _ => false,
+        };
+    let shared: Map<_, _> =
+        object.iter().filter(is_shared).map(|(name, value)| (name.clone(), value.clone())).collect();
+    let row = |item: &Value| Some(shared.clone().into_iter().chain(item.as_object()?.clone()).collect());
+    Some(items.iter().filter_map(row).collect())
 }
 
 /// A row of an osquery result log, without the query's own name and counters.
@@ -139,9 +173,9 @@ fn name_of(flat: &Flat, options: &Options) -> Option<&'static str> {
 }
 
 /// Visits the rows of one object; false if it cannot be parsed.
-fn each_row(text: &str, mut visit: impl FnMut(&Flat, u64) -> Result<()>) -> Result<bool> {
+fn each_row(text: &str, options: &Options, mut visit: impl FnMut(&Flat, u64) -> Result<()>) -> Result<bool> {
     let Some(flat) = Flat::from_json(text) else { return Ok(false) };
-    match rows_within(text, &flat) {
+    match rows_within(text, &flat).or_else(|| wrapped_rows(text, &flat, options)) {
         None => visit(&flat, 0)?,
         Some(rows) => {
             for (item, row) in (0..).zip(rows.iter().filter_map(Flat::from_reader)) {
@@ -162,7 +196,7 @@ impl Json {
         }
         let (mut json, mut name, mut tried) = (Self { storage: head.storage, is_lines, name: "" }, None, 0);
         json.split(evidence, 0..evidence.size().min(LARGEST_OBJECT), |bytes| {
-            each_row(&decoded(&evidence.read(bytes)?, head.storage.encoding), |flat, _| {
+            each_row(&decoded(&evidence.read(bytes)?, head.storage.encoding), options, |flat, _| {
                 name = name.or_else(|| name_of(flat, options));
                 Ok(())
             })?;
@@ -202,7 +236,7 @@ impl Json {
 }
 
 fn read_object(text: &str, shapes: &mut Shapes, out: &mut Output) -> Result<()> {
-    let is_parsed = each_row(text, |flat, item| {
+    let is_parsed = each_row(text, out.options, |flat, item| {
         if let Some(dialect) = Dialect::of(flat) {
             return dialect.read(flat, item, out);
         }

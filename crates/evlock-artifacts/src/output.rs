@@ -1,8 +1,10 @@
 //! Where a reader puts its records, and its account of what it could not read.
 
 use std::{
+    cell::Cell,
     ops::Range,
-    panic::{AssertUnwindSafe, catch_unwind},
+    panic::{self, AssertUnwindSafe},
+    sync::Once,
 };
 
 use evlock_core::{Result, text::shortened};
@@ -15,9 +17,26 @@ use crate::{
 
 const MOST_NOTES: usize = 24;
 
-/// Runs a library's parser, which may panic on damaged bytes.
+thread_local! {
+    static IS_GUARDED: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Runs a library's parser, which may panic on damaged bytes. The caller tells of the damage, so such a
+/// panic prints nothing; any other goes to the hook that was there before.
 pub(crate) fn guarded<T>(parse: impl FnOnce() -> T) -> Option<T> {
-    catch_unwind(AssertUnwindSafe(parse)).ok()
+    static QUIETEN: Once = Once::new();
+    QUIETEN.call_once(|| {
+        let usual = panic::take_hook();
+        panic::set_hook(Box::new(move |info| {
+            if !IS_GUARDED.get() {
+                usual(info);
+            }
+        }));
+    });
+    let was_guarded = IS_GUARDED.replace(true);
+    let parsed = panic::catch_unwind(AssertUnwindSafe(parse)).ok();
+    IS_GUARDED.set(was_guarded);
+    parsed
 }
 
 /// Input text, short enough for a note.

@@ -1,7 +1,10 @@
 //! Reads a claims file. One bad claim does not hide the rest.
 
 use evlock_artifacts::{Field, Options};
-use evlock_core::{data, text::shortened};
+use evlock_core::{
+    data,
+    text::{Decoded, shortened},
+};
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
@@ -62,8 +65,18 @@ pub fn claims_file(claims: Vec<Value>) -> String {
     data::pretty(&json!({ "claims": claims }))
 }
 
+/// A model often puts its answer in a Markdown fence, with or without words around it.
+pub(crate) fn parsed(bytes: &[u8]) -> Result<Value, String> {
+    let text = format!("\n{}", Decoded::new(bytes)?.text);
+    // With a second fence, claims in it would be passed over.
+    match text.split("\n```").collect::<Vec<_>>()[..] {
+        [_, fenced, _] => data::settings(fenced.split_once('\n').unwrap_or_default().1.as_bytes()),
+        _ => data::settings(bytes),
+    }
+}
+
 pub fn read_claims(bytes: &[u8], rules: &Rules, options: &Options) -> Result<Vec<Claim>, String> {
-    let items = match data::settings(bytes)? {
+    let items = match parsed(bytes)? {
         Value::Array(items) => items,
         Value::Object(mut file) => match file.remove("claims") {
             Some(Value::Array(items)) => items,
@@ -87,7 +100,7 @@ pub fn read_claims(bytes: &[u8], rules: &Rules, options: &Options) -> Result<Vec
     Ok((1..).zip(items).map(read).collect())
 }
 
-fn scalar(key: &str, value: &Value) -> Result<String, String> {
+pub(crate) fn scalar(key: &str, value: &Value) -> Result<String, String> {
     match value {
         Value::String(text) => Ok(text.trim().into()),
         Value::Number(_) | Value::Bool(_) => Ok(value.to_string()),
@@ -95,7 +108,7 @@ fn scalar(key: &str, value: &Value) -> Result<String, String> {
     }
 }
 
-fn word(text: &str) -> String {
+pub(crate) fn word(text: &str) -> String {
     text.trim().to_lowercase().replace([' ', '-'], "_")
 }
 

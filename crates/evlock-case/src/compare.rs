@@ -156,6 +156,7 @@ fn field_fit(field: Field, claimed: &str, entry: &Entry, hosts: &Hosts) -> Fit {
         Field::Path | Field::ParentPath => return path_fit(claimed, first).unwrap_or_else(differs),
         Field::Name => return name_fit(claimed, first, record).unwrap_or_else(differs),
         Field::User => same_user(first, claimed),
+        Field::Target => same_letters(first, claimed) || same_target(first, claimed, record),
         Field::CommandLine | Field::Subject => first.trim() == claimed,
         _ => record.all(field).any(|value| key_spelling(field, value) == key_spelling(field, claimed)),
     };
@@ -177,6 +178,22 @@ fn same_user(recorded: &str, claimed: &str) -> bool {
     let ((account, domain), (claimed, claimed_domain)) = (user_parts(recorded), user_parts(claimed));
     same_letters(account, claimed)
         && claimed_domain.is_none_or(|claimed| domain.is_some_and(|domain| same_host(domain, claimed)))
+}
+
+/// Whether `claimed` is the name by which people know a task, a WMI consumer or a run value.
+fn same_target(recorded: &str, claimed: &str, record: &Record) -> bool {
+    match record.kind {
+        Kind::TaskCreated => {
+            same_letters(recorded.trim_start_matches('\\'), claimed.trim_start_matches('\\'))
+        }
+        Kind::WmiBinding => recorded
+            .split_once(".Name=")
+            .is_some_and(|(_, name)| same_letters(name.trim_matches(['"', '\\', ' ']), claimed)),
+        Kind::RegistrySet => {
+            record.get(Field::Outcome).is_some() && same_letters(file_name(recorded), claimed)
+        }
+        _ => false,
+    }
 }
 
 fn host_by_address(claimed: &str, record: &Record, hosts: &Hosts) -> Option<Fit> {
@@ -241,7 +258,8 @@ fn path_fit(claimed: &str, recorded: &str) -> Option<Fit> {
         .map(|rest| rest.trim_start_matches(|c: char| c.is_ascii_digit()));
     let named = recorded.strip_prefix("\\volume{").and_then(|rest| Some(rest.split_once('}')?.1));
     // A shadow copy has a word before its number, and is not the drive.
-    let below_volume = numbered.or(named).filter(|rest| rest.starts_with('\\'));
+    let below_volume =
+        numbered.or(named).or(recorded.strip_prefix("sysvol")).filter(|rest| rest.starts_with('\\'));
     if below_volume.is_some() && below_volume == claimed.get(2..) {
         return Some(match claimed.starts_with("c:") {
             true => Fit::Nearly("that the volume was C: the record names a volume, and no letter".into()),

@@ -16,7 +16,7 @@ use serde_json::{Value, json};
 use crate::{
     Casefile, Entry, Settings,
     checks::{Trial, checks},
-    claim::{Claim, read_claims},
+    claim::{Claim, parsed, read_claims},
     outputs::{self, GroundTruth, read_ground_truth, warnings_of},
     query::Holding,
 };
@@ -59,7 +59,7 @@ impl Inquest {
                 claims.push((claim, finding));
             }
             if given.is_model {
-                usage = evlock_core::data::settings::<Value>(&bytes).unwrap_or_default()["usage"].clone();
+                usage = parsed(&bytes).unwrap_or_default()["usage"].clone();
             }
         }
         let truth = settings.ground_truth.as_deref().map(|path| {

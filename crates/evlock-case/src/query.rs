@@ -43,6 +43,8 @@ pub(crate) enum Loosely {
     Possibly,
     /// It may be of that host and time, and may mention the subject anywhere.
     Mentioning,
+    /// It names the subject's domain or one below it.
+    Subdomain,
 }
 
 impl Selection {
@@ -68,6 +70,9 @@ impl Selection {
                 None => Comparison::of(&self.about, entry, hosts).confirms(&self.optional),
                 Some(Loosely::Possibly) => likeness::may_be(&self.about, entry, hosts),
                 Some(Loosely::Mentioning) => likeness::may_mention(&self.about, entry, hosts),
+                Some(Loosely::Subdomain) => self.about.get(Field::Domain).is_some_and(|domain| {
+                    entry.record.all(Field::Domain).any(|name| likeness::is_within(name, domain))
+                }),
             }
     }
 }

@@ -157,6 +157,7 @@ fn validated(field: Field, value: &str) -> Result<String, String> {
             .or(Err("a process id".into())),
         Field::Domain => Ok(refanged().trim_end_matches('.').to_lowercase()),
         Field::Url => Ok(refanged()),
+        Field::Protocol => Ok(evlock_artifacts::protocol(value)),
         _ => Ok(value.into()),
     }
 }

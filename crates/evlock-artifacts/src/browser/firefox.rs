@@ -39,7 +39,12 @@ fn path_of(uri: &str) -> Option<String> {
     })
 }
 
-fn download(uri: Option<&str>, url: Option<&str>, state: Option<i64>, time: Option<Time>) -> Record {
+pub(crate) fn download(
+    uri: Option<&str>,
+    url: Option<&str>,
+    state: Option<i64>,
+    time: Option<Time>,
+) -> Record {
     let mut record = Record { time, ..Record::new(Kind::Download) };
     record.set(Field::Path, uri.and_then(path_of).as_deref());
     record.set(Field::Url, url);

@@ -14,12 +14,16 @@ use crate::{
 /// The kernel keeps this much of a program's name.
 const LONGEST_COMM: usize = 15;
 const COMMAND_HEADINGS: &str = "CMD COMMAND ARGS COMM";
+const NAME_LABEL: &str = "Image Name:";
+const PID_LABEL: &str = "PID:";
 
 enum Columns {
     /// The headings, of which the last is the command's.
     Ps(Vec<String>),
     /// The characters that the name and the process id take.
     Tasklist(Range<usize>, Range<usize>),
+    /// `tasklist /fo list`: a line for each value.
+    Labelled,
 }
 
 pub(crate) struct Listing {
@@ -30,6 +34,9 @@ pub(crate) struct Listing {
 impl Listing {
     pub fn recognise(head: &Head) -> Option<Self> {
         let lines: Vec<&str> = head.lines().take(10).collect();
+        if lines.windows(2).any(|pair| pair[0].starts_with(NAME_LABEL) && pair[1].starts_with(PID_LABEL)) {
+            return Some(Self { storage: head.storage, columns: Columns::Labelled });
+        }
         let columns = lines.iter().enumerate().find_map(|(index, line)| {
             let words: Vec<&str> = line.split_whitespace().collect();
             if !words.contains(&"PID") {
@@ -96,18 +103,38 @@ fn process(line: &str, headings: &[String], out: &mut Output) -> Option<Record> 
     record.has(Field::Pid).then_some(record)
 }
 
+/// A record is a name's line and the PID's below it.
+fn read_labelled(mut lines: Lines, out: &mut Output) -> Result<()> {
+    let mut named: Option<(u64, String)> = None;
+    while let Some(line) = lines.next(out)? {
+        if let Some(((start, name), pid)) = named.take().zip(line.text.strip_prefix(PID_LABEL)) {
+            let mut record = Record::new(Kind::Process);
+            record.set(Field::Name, &*name);
+            record.set(Field::Pid, pid);
+            out.bytes = start..line.bytes.end;
+            out.emit(record, 0)?;
+        }
+        named = line.text.strip_prefix(NAME_LABEL).map(|name| (line.bytes.start, name.into()));
+    }
+    Ok(())
+}
+
 impl Format for Listing {
     fn name(&self) -> String {
         if matches!(self.columns, Columns::Ps(_)) { "ps" } else { "tasklist" }.into()
     }
 
     fn read(&self, source: &Source, part: &Part, out: &mut Output) -> Result<()> {
+        let lines = Lines::new(&source.evidence, self.storage, part.bytes.clone())?;
+        if matches!(self.columns, Columns::Labelled) {
+            return read_labelled(lines, out);
+        }
         let mut is_in_body = part.item.is_some();
-        Lines::new(&source.evidence, self.storage, part.bytes.clone())?.each(out, |line, out| {
+        lines.each(out, |line, out| {
             let record = match &self.columns {
-                _ if !is_in_body => None,
-                Columns::Ps(headings) => process(&line.text, headings, out),
-                Columns::Tasklist(name, pid) => task(&line.text, name, pid),
+                Columns::Ps(headings) if is_in_body => process(&line.text, headings, out),
+                Columns::Tasklist(name, pid) if is_in_body => task(&line.text, name, pid),
+                _ => None,
             };
             let is_heading = || line.text.split_whitespace().any(|word| word == "PID");
             let continues =

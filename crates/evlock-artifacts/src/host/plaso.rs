@@ -58,6 +58,12 @@ pub(crate) fn record(flat: &Flat, out: &mut Output) -> Record {
                 flat.number("state").and_then(|state| crate::browser::chrome::download_outcome(state as i64)),
             );
         }
+        (_, "firefox:downloads:download") => {
+            let (saved, state) =
+                (flat.get("full_path"), flat.get("download_state").and_then(|state| state.parse().ok()));
+            record = crate::browser::firefox::download(saved, flat.get("url"), state, None);
+            record.set(Field::Path, saved.filter(|path| !path.starts_with("file:")));
+        }
         _ => {}
     }
     record.time = record.time.or_else(|| time_of(flat, meaning, out));
@@ -66,13 +72,19 @@ pub(crate) fn record(flat: &Flat, out: &mut Output) -> Record {
     record
 }
 
-/// Plaso drops the bits that mark a redirect in Chrome, so no visit there is known to be top-level.
+/// Plaso drops the bits that mark a redirect in Chrome, so a visit is known to be top-level only if
+/// none led to it.
 fn visit_outcome(flat: &Flat) -> Option<&'static str> {
     if flat.get("visit_source") == Some("0") {
         return Some("synced");
     }
     match flat.get("page_transition_type") {
-        Some(transition) => among(transition, "3 4").then_some("subframe"),
+        Some("3" | "4") => Some("subframe"),
+        Some(transition) => {
+            let is_browsed = flat.get("visit_source").is_none_or(|source| source == "1");
+            let is_first = flat.get("from_visit").is_none_or(|from| from == "0");
+            (is_browsed && is_first && among(transition, "0 1 2 5 6 7 8 9")).then_some("top_level")
+        }
         None => crate::browser::firefox::visit_outcome(flat.number("visit_type")? as i64),
     }
 }

@@ -3,12 +3,17 @@
 
 use crate::{fields::address, text::among};
 
+/// The first is preferred.
+const RESULT_HEADERS: [&str; 2] = ["authentication-results", "received-spf"];
+
 /// A header's name in lower case, and its unfolded value.
 pub(super) type Header = (String, String);
 
 pub(super) struct Finding {
     pub outcome: Option<&'static str>,
     pub words: String,
+    /// Set if it is only taken to be the receiving server's.
+    pub assumed: Option<&'static str>,
 }
 
 /// Without comments and quoted strings, which can hold the sender's words.
@@ -111,16 +116,34 @@ fn is_receivers(headers: &[Header], index: usize, finding: &Finding) -> bool {
     is_next_to_hop && is_same_server && finding.outcome == Some("auth_failed")
 }
 
+/// Headers that were tidied by hand often lose their order or the server's name. With one hop and no other
+/// result against it, a failure has no likelier author than the receiving server.
+fn is_lone_failure(headers: &[Header], index: usize, finding: &Finding) -> bool {
+    let is_against = |(at, (name, value)): (usize, &Header)| {
+        let is_other_result = at != index && RESULT_HEADERS.contains(&name.as_str());
+        is_other_result && (at < index || outcome(&results(name, value)) != Some("auth_failed"))
+    };
+    finding.outcome == Some("auth_failed")
+        && headers.iter().filter(|(name, _)| name == "received").count() == 1
+        && !headers.iter().enumerate().any(is_against)
+}
+
 /// The receiving server's finding; or an error if there are results, but none that is surely its own.
 pub(super) fn finding(headers: &[Header]) -> Result<Option<Finding>, &'static str> {
     let mut found = Ok(None);
-    for wanted in ["authentication-results", "received-spf"] {
+    for wanted in RESULT_HEADERS {
         let Some(index) = headers.iter().position(|(name, _)| name == wanted) else { continue };
         let results = results(wanted, &headers[index].1);
         let words: Vec<String> =
             results.iter().map(|(method, result)| format!("{method}={result}")).collect();
-        let finding = Finding { outcome: outcome(&results), words: words.join(" ") };
+        let finding = Finding { outcome: outcome(&results), words: words.join(" "), assumed: None };
         if !is_receivers(headers, index, &finding) {
+            if is_lone_failure(headers, index, &finding) {
+                let assumed = Some(
+                    "a failed authentication lies below the only Received header, and is taken to be the receiving server's",
+                );
+                return Ok(Some(Finding { assumed, ..finding }));
+            }
             found =
                 Err("authentication results lie below the receiving server's own headers, where the sender \
                 could have put them, and are not used");

@@ -33,6 +33,10 @@ pub(crate) struct Mail {
     is_mbox: bool,
 }
 
+pub(crate) fn is_common_header(name: &str) -> bool {
+    among(&name.to_lowercase(), COMMON_HEADERS)
+}
+
 fn is_preamble(line: &str) -> bool {
     line.trim().is_empty() || line.starts_with('#')
 }
@@ -50,7 +54,7 @@ impl Mail {
             lines.next_if(|line| line.starts_with("From ") && header_name(line).is_none()).is_some();
         header_name(lines.peek()?)?;
         let names = lines.take_while(|line| !line.is_empty()).filter_map(header_name).map(str::to_lowercase);
-        let mut common: Vec<String> = names.filter(|name| among(name, COMMON_HEADERS)).collect();
+        let mut common: Vec<String> = names.filter(|name| is_common_header(name)).collect();
         common.sort();
         common.dedup();
         (common.len() >= 2).then_some(Self { storage: head.storage, is_mbox })
@@ -154,6 +158,9 @@ fn records(message: &Message, out: &mut Output) -> Vec<Record> {
         Ok(Some(finding)) => {
             mail.set(Field::Outcome, finding.outcome);
             mail.set(Field::Detail, &*finding.words);
+            if let Some(assumed) = finding.assumed {
+                out.note(assumed);
+            }
         }
         Ok(None) => {}
         Err(doubt) => out.note(doubt),

@@ -27,7 +27,7 @@ impl Row<'_> {
         self.matching(|_| true)
     }
 
-    fn matching(&self, is_wanted: impl Fn(Column) -> bool) -> impl Iterator<Item = (&Known, &str)> {
+    pub fn matching(&self, is_wanted: impl Fn(Column) -> bool) -> impl Iterator<Item = (&Known, &str)> {
         let wanted = self.layout.known.iter().filter(move |known| is_wanted(known.column));
         wanted
             .filter_map(|known| Some((known, self.cells.get(known.index)?.trim())))
@@ -147,6 +147,9 @@ impl Row<'_> {
 
     /// Chooses between the program that acts and the file that it acts on.
     pub fn fill_subject(&self, record: &mut Record, out: &mut Output) {
+        if self.is_procmons_child() {
+            return self.fill_child(record);
+        }
         let is_process =
             matches!(record.kind, Kind::Process | Kind::ProcessStart | Kind::ProcessEnd | Kind::Prefetch);
         let is_network =
@@ -174,6 +177,7 @@ impl Row<'_> {
             has_second_file |=
                 !record.set(Field::Path, text) && !record.get(Field::Name).is_some_and(is_part);
         }
+        self.fill_folder(record);
         if is_process && !record.has(Field::Name) && self.first(Program).is_none() {
             record.set(
                 Field::Path,
@@ -189,6 +193,34 @@ impl Row<'_> {
             out.note("a row names a program and another file, so its hash may be of either and is left out");
             record.remove(&HASHES);
         }
+    }
+
+    /// Defender's `FolderPath` ends in the file's name in some tables, and not in others.
+    fn fill_folder(&self, record: &mut Record) {
+        let name = self.first(File).filter(|name| record.get(Field::Name) == Some(name));
+        let Some((folder, name)) = self.first(Folder).zip(name) else { return };
+        let separator = if folder.starts_with('/') { '/' } else { '\\' };
+        match file_name(folder).eq_ignore_ascii_case(name) {
+            true => record.set(Field::Path, folder),
+            false => {
+                record.set(Field::Path, &*format!("{}{separator}{name}", folder.trim_end_matches(separator)))
+            }
+        };
+    }
+
+    fn is_procmons_child(&self) -> bool {
+        self.layout.is_procmon && self.all(Word).any(|word| squashed(word) == "processcreate")
+    }
+
+    /// Procmon logs a new process as an act of its parent: `PID: 77, Command line: …`.
+    fn fill_child(&self, record: &mut Record) {
+        record.remove(&[Field::Pid, Field::ParentPid, Field::CommandLine]);
+        record.set(Field::Path, self.first(Item));
+        self.all(Program).for_each(|parent| _ = record.set(Field::ParentPath, parent));
+        record.set(Field::ParentPid, self.first(Plain(Field::Pid)));
+        let detail = self.first(Plain(Field::Detail)).unwrap_or_default();
+        record.set(Field::Pid, detail.strip_prefix("PID: ").and_then(|rest| rest.split(',').next()));
+        record.set(Field::CommandLine, detail.split_once("Command line: ").map(|(_, line)| line));
     }
 
     /// Arguments alone do not begin with the program.

@@ -20,6 +20,8 @@ pub(crate) enum Column {
     File,
     /// A name or a path of whichever the row is about.
     Item,
+    /// Where the file lies, with or without its name.
+    Folder,
     Parent,
     Hash,
     Source,
@@ -81,6 +83,7 @@ const NAMES: &[(Column, &str)] = &[
         file downloadedfile downloadname attachment attachmentname",
     ),
     (Item, "fullpath path name"),
+    (Folder, "folderpath"),
     (
         Source,
         "sourceip srcip src clientip client sourceaddress srcaddr srcaddress localaddress localaddr localip \

@@ -52,6 +52,9 @@ fn phrases(said: &Said, mapping: &Mapping) -> Vec<String> {
         return vec![mapped.clone()];
     }
     match said.column {
+        Column::Word if said.name == "rcode" && whole.parse::<u16>().is_ok() => {
+            vec![if whole == "0" { "noerror" } else { "failed" }.into()]
+        }
         Column::Flag if among(&whole, "true yes y t 1") => vec![said.name.into()],
         Column::Flag if !among(&whole, "false no n f 0") => vec![format!("{}{whole}", said.name)],
         Column::Flag
@@ -71,6 +74,14 @@ fn phrases(said: &Said, mapping: &Mapping) -> Vec<String> {
     }
 }
 
+/// Whether the column says what happened, and not how it ended.
+fn names_event(said: &Said, table: Kind) -> bool {
+    among(
+        said.name,
+        "event eventtype eventname activity activitytype actiontype operation observation observationtype",
+    ) || said.name == "action" && matches!(table, Kind::Visit | Kind::Download)
+}
+
 pub(super) fn judge(table: Kind, cells: &[Said], mapping: &Mapping) -> Judgement {
     let phrases: Vec<(&Said, String)> = cells
         .iter()
@@ -86,8 +97,18 @@ pub(super) fn judge(table: Kind, cells: &[Said], mapping: &Mapping) -> Judgement
         let mut cells = phrases.iter().filter(|(said, _)| said.column == column && is_about_row(said));
         cells.find_map(|(_, word)| words::event(word))
     };
-    let kind =
-        named_in(Column::Word).or_else(|| named_in(Column::LooseWord)).map_or(table, |event| event.kind);
+    let named = named_in(Column::Word).or_else(|| named_in(Column::LooseWord));
+    let kind = named.map_or(table, |event| event.kind);
+    // The columns of a mixed timeline fit its other rows, and say nothing of this one.
+    let is_strange =
+        |(said, word): &&(&Said, String)| names_event(said, table) && words::outcome(table, word).is_none();
+    if let Some((said, _)) = phrases.iter().find(is_strange).filter(|_| named.is_none()) {
+        return Judgement {
+            kind: Kind::Other,
+            outcome: None,
+            doubt: Some(not_understood(said, Kind::Other)),
+        };
+    }
     let (mut least, mut implied, mut unknown): (Option<Ranked>, _, _) = (None, None, None);
     for (said, word) in &phrases {
         let event = words::event(word).filter(|event| event.kind == kind);
@@ -118,12 +139,14 @@ pub(super) fn judge(table: Kind, cells: &[Said], mapping: &Mapping) -> Judgement
     let Some(said) = unknown.filter(|_| kind != Kind::Other || table == Kind::Other) else {
         return judgement;
     };
-    judgement.doubted(|kind| {
-        format!(
-            "{} in column `{}` is not understood, so the row has no {}; name it under `words` in the mapping file",
-            quoted(said.text),
-            said.name,
-            if kind == Kind::Other { "kind" } else { "outcome" }
-        )
-    })
+    judgement.doubted(|kind| not_understood(said, kind))
+}
+
+fn not_understood(said: &Said, kind: Kind) -> String {
+    format!(
+        "{} in column `{}` is not understood, so the row has no {}; name it under `words` in the mapping file",
+        quoted(said.text),
+        said.name,
+        if kind == Kind::Other { "kind" } else { "outcome" }
+    )
 }

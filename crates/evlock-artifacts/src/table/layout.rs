@@ -42,6 +42,7 @@ pub(crate) struct Layout {
     /// The length at which the tool cuts names.
     pub(super) longest_name: Option<usize>,
     pub(super) is_known_file_list: bool,
+    pub(super) is_procmon: bool,
 }
 
 impl Layout {
@@ -50,7 +51,12 @@ impl Layout {
         let names: Vec<String> = spelled.iter().map(|name| squashed(name)).collect();
         let has = |list: &str| names.iter().any(|name| among(name, list));
         let is_amcache = has("filekeylastwritetimestamp") && has("sha1");
-        let is_shimcache = has("cacheentryposition") && has("path");
+        let is_mandiant = has("lastmodified") && has("lastupdate") && has("execflag");
+        let is_shimcache = (has("cacheentryposition") || is_mandiant) && has("path");
+        // In any other spelling, `id` is likelier to be the row's number.
+        let spells = |list: &str| spelled.iter().any(|name| among(name, list));
+        let is_get_process =
+            spells("Id") && spells("Name ProcessName") && spells("StartTime CPU Handles WS") && !has("pid");
         let is_volatility =
             has("treedepth offsetv offsetp") || has("imagefilename") && has("ppid") && has("threads");
         let own = |name: &str| match name {
@@ -62,7 +68,15 @@ impl Layout {
                 _ => "ignore",
             }),
             "lastmodifiedtimeutc" if is_shimcache => Some("timeutc"),
-            "executed" if is_shimcache => Some("ignore"),
+            "lastmodified" if is_mandiant => Some("timeutc"),
+            "executed" | "execflag" if is_shimcache => Some("ignore"),
+            "id" if is_get_process => Some("pid"),
+            "malicious" if has("undetected harmless") => Some("detections"),
+            "artifact" | "artefact" | "sample"
+                if has("hash sha256 sha1 md5") && !has("file filename filepath name path") =>
+            {
+                Some("file")
+            }
             "owner" if is_volatility => Some("process"),
             "createtime" | "created" if is_volatility => Some("startutc"),
             "exittime" if is_volatility => Some("endutc"),
@@ -96,6 +110,8 @@ impl Layout {
             order: mapping.date_order,
             longest_name: is_volatility.then_some(if has("comm") { 15 } else { 14 }),
             is_known_file_list: has("productcode packageid") && has("crc32"),
+            is_procmon: ["processname", "operation", "path"].into_iter().all(has)
+                && has("timeofday detail result"),
         };
         layout.kind = match names.iter().find_map(|name| mapping.kinds.get(name)) {
             Some(kind) => *kind,
@@ -103,9 +119,12 @@ impl Layout {
             None if is_shimcache => Kind::Shimcache,
             None => layout.guess_kind(&names),
         };
-        if is_amcache || is_shimcache {
-            layout.tool = Some(if is_amcache { "AmcacheParser" } else { "AppCompatCacheParser" });
-        }
+        layout.tool = match () {
+            () if is_amcache => Some("AmcacheParser"),
+            () if is_mandiant => Some("ShimCacheParser"),
+            () if is_shimcache => Some("AppCompatCacheParser"),
+            () => layout.tool,
+        };
         layout.format = match layout.kind {
             Kind::Amcache => "Amcache",
             Kind::Shimcache => "Shimcache",
@@ -150,6 +169,14 @@ impl Layout {
             && (has_pid && (has_program || has_lineage || is_plain_list) || has_program && has_lineage)
     }
 
+    /// Whether it gives running programs by their start, with no PID.
+    fn lists_starts(&self, names: &[String]) -> bool {
+        self.has_name("process processname")
+            && self.has_name("starttime started startedat processstarttime")
+            && self.known.len() == names.len()
+            && !self.has(&[File, Plain(Field::Target), Plain(Field::Url), Plain(Field::Domain)])
+    }
+
     fn guess_kind(&self, names: &[String]) -> Kind {
         let has_hash = self.has(&[Hash, Plain(Field::Sha256), Plain(Field::Sha1), Plain(Field::Md5)]);
         let has_url = self.has(&[Plain(Field::Url)]);
@@ -180,7 +207,7 @@ impl Layout {
             Kind::Dns
         } else if has_destination || has_peer && has_traffic && !is_process {
             Kind::Connection
-        } else if is_process {
+        } else if is_process || self.lists_starts(names) {
             Kind::Process
         } else if has_hash && self.has(&[Word]) && !is_about_host {
             Kind::Reputation

@@ -5,10 +5,11 @@ use std::borrow::Cow;
 use rustc_hash::FxHashMap;
 
 use super::{
-    cells::Row,
+    cells::{HASHES, Row},
     columns::Column::*,
+    denial::Voice,
     judge::{Judgement, Said, judge},
-    layout::Layout,
+    layout::{Known, Layout},
     words,
 };
 use crate::{
@@ -145,12 +146,38 @@ impl Row<'_> {
         record
     }
 
+    /// Whether a row names its event a download and gives the saved file, in a table with no status.
+    fn shows_saved(&self, record: &Record) -> bool {
+        let says_how = |known: &&Known| {
+            matches!(known.column, Word | LooseWord | Flag | DownloadSign | HttpStatus | Verdict)
+        };
+        let has_one_such_column = self.layout.known.iter().filter(says_how).count() == 1
+            && self.voices().all(|(voice, name, _)| voice == Voice::Faint || self.layout.has_name(name));
+        let is_download =
+            |word: &str| words::event(&squashed(word)).is_some_and(|event| event.kind == Kind::Download);
+        has_one_such_column
+            && self.words().any(|(_, word)| is_download(word))
+            && (record.has(Field::Path) || HASHES.iter().any(|&hash| record.has(hash)))
+    }
+
+    /// Frames and most redirects leave no title in a history.
+    fn is_titled_history(&self) -> bool {
+        let has_title =
+            self.matching(|column| column == VisitSign).any(|(known, _)| known.name.ends_with("title"));
+        has_title && self.layout.has_name("visitcount") && !self.layout.has(&[Transition, VisitSource, Word])
+    }
+
     fn fill_outcome(&self, record: &mut Record, said: Option<&'static str>, out: &mut Output) {
         let detections = || self.first(Detections)?.split(['/', ' ']).next()?.parse().ok();
         let outcome = match record.kind {
             Kind::Reputation if self.layout.is_known_file_list => said.or(Some("known_file")),
             Kind::Reputation => said.or(detections().map(verdict_of)),
             Kind::Other => None,
+            Kind::Download => said.or(self.shows_saved(record).then_some("complete")),
+            Kind::Visit if said.is_none() && self.is_titled_history() => {
+                out.note("the history gives no transitions, so a visit to a page with a title is taken as top-level");
+                Some("top_level")
+            }
             Kind::Dns => said.or(record.has(Field::Ip).then_some("answered")),
             _ => said,
         };

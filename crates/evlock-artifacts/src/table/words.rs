@@ -9,7 +9,7 @@ const EVENTS: &[(Kind, &str, &str)] = &[
         Kind::Visit,
         "top_level",
         "visit visited pagevisit pagevisited urlvisit urlvisited webvisit sitevisit \
-        browservisit pageview pageload navigate navigated navigation browse browsed",
+        browservisit pageview pageload navigate navigated navigation browse browsed linkclicked linkclick urlclicked clickedlink linkopened",
     ),
     (Kind::Visit, "", "history browserhistory webhistory"),
     (Kind::Visit, "redirect", "redirect redirected"),
@@ -85,7 +85,7 @@ const OUTCOMES: &[(Kind, &str, &[&str])] = &[
     (
         Kind::Reputation,
         "suspicious",
-        &["suspicious suspect pua pup riskware likelymalicious possiblymalicious"],
+        &["suspicious knownsuspicious suspect pua pup riskware likelymalicious possiblymalicious"],
     ),
     (
         Kind::Reputation,
@@ -166,7 +166,7 @@ const OUTCOMES: &[(Kind, &str, &[&str])] = &[
     (Kind::Request, "blocked", &[BLOCKED]),
     (Kind::Request, "failed", &[FAILURE, "timeout timedout refused rejected attempt attempted"]),
     (Kind::Request, "succeeded", &[SUCCESS, "established connected"]),
-    (Kind::Request, "", &[ALLOWED, "tcpmiss tcptunnel get post connect"]),
+    (Kind::Request, "", &[ALLOWED, "get post connect"]),
     (Kind::Transfer, "partial", &[FAILURE, BLOCKED, "partial interrupted incomplete"]),
     (Kind::Transfer, "received", &["received"]),
     (Kind::Transfer, "sent", &["sent uploaded"]),
@@ -198,6 +198,8 @@ pub(crate) fn outcome(kind: Kind, word: &str) -> Option<Option<Ranked>> {
         (Kind::Request, Ok(100..200)) => return Some(None),
         (Kind::Request, Ok(101..400)) => "succeeded",
         (Kind::Request, Ok(_)) => "failed",
+        (Kind::Request, _) if word.starts_with("tcpdenied") => "denied",
+        (Kind::Request, _) if is_cache_result(word) => return Some(None),
         _ => word,
     };
     let says = |lists: &[&str]| lists.iter().any(|list| among(word, list));
@@ -205,6 +207,13 @@ pub(crate) fn outcome(kind: Kind, word: &str) -> Option<Option<Ranked>> {
         Some((rank, (_, outcome, _))) => Some(Some((rank, *outcome)).filter(|_| !outcome.is_empty())),
         None => among(word, NEUTRAL).then_some(None),
     }
+}
+
+/// Squid's words for where an answer came from. The status code says how the request ended.
+fn is_cache_result(word: &str) -> bool {
+    const RESULTS: &str = "miss hit tunnel memhit imshit inmhit offlinehit negativehit cfhit cfmiss refresh refreshhit \
+        refreshmiss refreshmodified refreshunmodified refreshignored clientrefreshmiss swapfailmiss";
+    word.strip_prefix("tcp").is_some_and(|rest| among(rest, RESULTS))
 }
 
 /// A phrase that names a kind, perhaps with an outcome before or after it.

@@ -11,7 +11,13 @@ use crate::{
 
 type Names = &'static [(Field, &'static str)];
 
-const SYSMON_ACTOR: Names = &[(Pid, "ProcessId"), (Guid, "ProcessGuid"), (User, "User")];
+const SYSMON_ACTOR: Names = &[
+    (Pid, "ProcessId"),
+    (Guid, "ProcessGuid"),
+    (User, "User"),
+    (Pid, "process.pid"),
+    (Guid, "process.entity_id"),
+];
 /// Where Elastic's shippers move the process that an event is about.
 const ELASTIC_PROCESS: Names = &[
     (Path, "process.executable"),
@@ -25,6 +31,7 @@ const ELASTIC_PROCESS: Names = &[
     (Sha1, "process.hash.sha1"),
     (Md5, "process.hash.md5"),
 ];
+const ELASTIC_FILE: Names = &[(Sha256, "file.hash.sha256"), (Sha1, "file.hash.sha1"), (Md5, "file.hash.md5")];
 /// Keys whose every value starts a program.
 const RUN_KEYS: [&str; 6] =
     ["run", "runonce", "runonceex", "runservices", "runservicesonce", r"policies\explorer\run"];
@@ -51,7 +58,10 @@ pub(super) fn unescaped(xml: &str) -> Cow<'_, str> {
 
 pub(super) fn record(provider: &str, id: u32, data: &Flat) -> Record {
     let known = match (provider.to_ascii_lowercase().as_str(), id) {
-        ("microsoft-windows-sysmon" | "linux-sysmon", _) => sysmon(id, data),
+        ("microsoft-windows-sysmon" | "linux-sysmon", _) => sysmon(id, data).map(|mut record| {
+            set_account(&mut record, data.get("user.domain"), data.get("user.name"));
+            record
+        }),
         ("microsoft-windows-security-auditing", _) => security(id, data),
         ("service control manager", 7045) => Some(service(data, "ImagePath")),
         ("microsoft-windows-eventlog", 104 | 1100 | 1101 | 1102 | 1104) => {
@@ -66,7 +76,7 @@ pub(super) fn record(provider: &str, id: u32, data: &Flat) -> Record {
 
 fn sysmon(id: u32, data: &Flat) -> Option<Record> {
     let of_process =
-        |kind, names| filled(kind, data, &[&[(Path, "Image")], SYSMON_ACTOR, names, &ELASTIC_PROCESS[..3]]);
+        |kind, names| filled(kind, data, &[&[(Path, "Image")], SYSMON_ACTOR, names, &ELASTIC_PROCESS[..1]]);
     let mut record;
     match id {
         1 => {
@@ -92,6 +102,7 @@ fn sysmon(id: u32, data: &Flat) -> Option<Record> {
                     (Port, "DestinationPort"),
                     (Protocol, "Protocol"),
                     (Domain, "DestinationHostname"),
+                    (Domain, "destination.domain"),
                     (SourceIp, "source.ip"),
                     (SourcePort, "source.port"),
                     (Ip, "destination.ip"),
@@ -112,7 +123,7 @@ fn sysmon(id: u32, data: &Flat) -> Option<Record> {
             record = filled(
                 Kind::FileOpened,
                 data,
-                &[&[(Path, "ImageLoaded"), (Path, "file.path")], SYSMON_ACTOR],
+                &[&[(Path, "ImageLoaded"), (Path, "file.path")], ELASTIC_FILE, SYSMON_ACTOR],
             );
             record.set_hashes(data.get("Hashes"));
         }
@@ -124,18 +135,19 @@ fn sysmon(id: u32, data: &Flat) -> Option<Record> {
             )
         }
         13 => {
-            record = filled(
-                Kind::RegistrySet,
-                data,
-                &[&[(Target, "TargetObject"), (Detail, "Details")], SYSMON_ACTOR],
-            );
-            let command = data.get("Details").filter(|value| {
+            let key = data.first(&["TargetObject", "registry.path"]);
+            let value = data.first(&["Details", "registry.data.strings"]);
+            record = filled(Kind::RegistrySet, data, &[SYSMON_ACTOR]);
+            record.set(Target, key);
+            record.set(Detail, value);
+            let is_text = data.get("registry.data.type").is_none_or(|kind| kind.ends_with("SZ"));
+            let command = value.filter(|_| is_text).filter(|value| {
                 !is_blank(value)
                     && !["DWORD (", "QWORD (", "Binary Data", "(Empty)"]
                         .iter()
                         .any(|kind| value.starts_with(kind))
             });
-            if command.is_some() && data.get("TargetObject").is_some_and(is_run_key) {
+            if command.is_some() && key.is_some_and(is_run_key) {
                 record.set(Outcome, "run_key");
                 set_command(&mut record, command);
             }
@@ -159,7 +171,8 @@ fn sysmon(id: u32, data: &Flat) -> Option<Record> {
             }
             record.set(
                 Outcome,
-                data.get("QueryStatus").map(|status| if status == "0" { "answered" } else { "failed" }),
+                data.first(&["QueryStatus", "sysmon.dns.status"])
+                    .map(|status| if matches!(status, "0" | "SUCCESS") { "answered" } else { "failed" }),
             );
         }
         4 | 16 | 255 => record = other(Kind::LogGap, data),
@@ -182,6 +195,7 @@ fn stream(data: &Flat) -> Record {
         None => {
             record.set(Path, whole);
             record.set_hashes(data.first(&["Hash", "Hashes"]));
+            data.fill(&mut record, ELASTIC_FILE);
         }
     }
     for word in data.get("Contents").unwrap_or_default().split_whitespace() {
@@ -213,8 +227,12 @@ fn set_command(record: &mut Record, command: Option<&str>) {
 
 /// `role` is `Subject` or `Target`.
 fn set_user(record: &mut Record, data: &Flat, role: &str) {
-    let part = |name| data.get(&format!("{role}{name}")).filter(|value| !is_blank(value));
-    match (part("DomainName"), part("UserName")) {
+    let part = |name| data.get(&format!("{role}{name}"));
+    set_account(record, part("DomainName"), part("UserName"));
+}
+
+fn set_account(record: &mut Record, domain: Option<&str>, name: Option<&str>) {
+    match (domain.filter(|domain| !is_blank(domain)), name.filter(|name| !is_blank(name))) {
         (Some(domain), Some(name)) => record.set(User, &*format!("{domain}\\{name}")),
         (_, name) => record.set(User, name),
     };
@@ -240,7 +258,13 @@ fn security(id: u32, data: &Flat) -> Option<Record> {
             record = filled(Kind::ProcessStart, data, &[names, ELASTIC_PROCESS]);
             set_user(&mut record, data, "Target");
         }
-        4689 => record = filled(Kind::ProcessEnd, data, &[&[(Path, "ProcessName"), (Pid, "ProcessId")]]),
+        4689 => {
+            record = filled(
+                Kind::ProcessEnd,
+                data,
+                &[&[(Path, "ProcessName"), (Pid, "ProcessId")], &ELASTIC_PROCESS[..2]],
+            )
+        }
         4624 | 4625 => {
             record = filled(Kind::Logon, data, &[&[(Ip, "IpAddress"), (Ip, "source.ip")]]);
             set_user(&mut record, data, "Target");

@@ -170,3 +170,36 @@ fn plasos_own_hash_is_not_the_programs() {
         (vec!["prefetch|A.EXE|".into()], "2024-03-01T10:00:00Z".into())
     );
 }
+
+#[test]
+fn plasos_browser_events_have_the_outcome_that_they_state() {
+    let chrome = "chrome:history:page_visited";
+    for (mut event, expected) in [
+        (json!({"data_type": chrome, "page_transition_type": 1}), "visit|top_level"),
+        (
+            json!({"data_type": chrome, "page_transition_type": 1, "from_visit": "http://b.example/"}),
+            "visit|",
+        ),
+        (json!({"data_type": "firefox:downloads:download", "download_state": 1}), "download|complete"),
+    ] {
+        event["timestamp_desc"] = json!("Last Visited Time");
+        assert_eq!(found(event.to_string()).show(&[Outcome]), [expected]);
+    }
+}
+
+#[test]
+fn winlogbeats_own_names_are_read() {
+    let event = json!({
+        "winlog": {"provider_name": "Microsoft-Windows-Sysmon", "event_id": "13"}, "user": {"name": "ann", "domain": "CORP"},
+        "registry": {"path": r"HKLM\Software\Microsoft\Windows\CurrentVersion\Run\u", "data": {"strings": [r"C:\a.exe"]}},
+    });
+    assert_eq!(
+        found(event.to_string()).show(&[Name, User, Outcome]),
+        [r"registry_set|a.exe|CORP\ann|run_key"]
+    );
+}
+
+#[test]
+fn a_broken_mail_gets_no_advice_about_tables() {
+    assert!(found("oops\nFrom: a@a.example, b@a.example\n").notes().contains("looks like mail"));
+}

@@ -39,7 +39,11 @@ fn only_the_receiving_servers_result_counts() {
         (format!("{HOP}{fail}"), "auth_failed"),
         (format!("{HOP}{pass}"), ""),
         (format!("{HOP}Received: from a by out.evil.example; x\n{fail}"), ""),
-        (format!("{HOP}Authentication-Results: other.example; dmarc=fail\n"), ""),
+        (format!("{HOP}Authentication-Results: other.example; dmarc=fail\n"), "auth_failed"),
+        (format!("{HOP}Authentication-Results: spf=fail\n"), "auth_failed"),
+        (format!("{HOP}Authentication-Results: spf=fail\n{pass}"), ""),
+        (format!("{HOP}{HOP}Authentication-Results: spf=fail\n"), ""),
+        (format!("Received-SPF: Pass\n{HOP}Authentication-Results: spf=fail\n"), "auth_passed"),
         (format!("Received-SPF: Fail (no)\n{HOP}{pass}"), "auth_failed"),
         (format!("{}{HOP}", result("spf=fail; dkim=pass")), ""),
     ] {

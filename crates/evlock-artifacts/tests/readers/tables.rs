@@ -52,7 +52,7 @@ fn an_attempt_is_never_read_as_established() {
             "connection|203.0.113.9||attempted",
             "connection|203.0.113.9||",
             "connection|203.0.113.9||attempted",
-            "connection|203.0.113.9||",
+            "other|203.0.113.9||",
             "dns||evil.example|failed"
         ]
     );
@@ -238,4 +238,50 @@ fn a_pid_and_a_name_do_not_make_a_process_list() {
     ] {
         assert_eq!(found(table).show(&[]) == ["process"], is_process, "{table}");
     }
+}
+
+#[test]
+fn common_words_and_columns() {
+    let hash = "ab".repeat(16);
+    let wrapped =
+        |key| format!(r#"{{"host": "a", "{key}": [{{"dest_ip": "192.0.2.1", "state": "established"}}]}}"#);
+    for (table, expected) in [
+        (format!("artifact,md5,reputation\na.exe,{hash},known_suspicious"), "reputation|a.exe|suspicious"),
+        (format!("md5,malicious,suspicious,undetected\n{hash},41,0,20"), "reputation||malicious"),
+        ("event,url,file\nlink_clicked,http://a.example/,".into(), "visit||top_level"),
+        ("event,url,file\nhovered,http://a.example/,a.exe".into(), "other|a.exe|"),
+        ("action,url,file\nfile_download,http://a.example/,a.exe".into(), "download|a.exe|"),
+        ("action,url,file\nfile_download,http://a.example/,/tmp/a.exe".into(), "download|a.exe|complete"),
+        ("action,url,file,status\nfile_download,http://a.example/,/tmp/a.exe,".into(), "download|a.exe|"),
+        ("Visit Time,URL,Title,Visit Count\n,http://a.example/,A,1".into(), "visit||top_level"),
+        ("Visit Time,URL,Title,Visit Count\n,http://a.example/,,1".into(), "visit||"),
+        ("host,process_name,start_time,user\na,a.exe,,ann".into(), "process|a.exe|"),
+        ("qname,rcode\na.example,0".into(), "dns||answered"),
+        ("qname,rcode\na.example,3".into(), "dns||failed"),
+        (
+            "method,url,status,action\nGET,http://a.example/,200,TCP_REFRESH_MODIFIED".into(),
+            "request||succeeded",
+        ),
+        ("method,url,status,action\nGET,http://a.example/,200,TCP_DENIED_REPLY".into(), "request||blocked"),
+        ("Last Modified,Last Update,Path,File Size,Exec Flag\n,,C:\\a.exe,,False".into(), "shimcache|a.exe|"),
+        ("Name,Id,Path,StartTime\na,4,C:\\a.exe,".into(), "process|a.exe|"),
+        ("\nImage Name:   a.exe\nPID:          4\nSession#:     1\n".into(), "process|a.exe|"),
+        (wrapped("observations"), "connection||established"),
+    ] {
+        assert_eq!(found(&table).show(&[Name, Outcome]), [expected], "{table}");
+    }
+    assert!(["claims", "blocked_connections"].iter().all(|key| found(wrapped(key)).records.is_empty()));
+}
+
+#[test]
+fn procmon_defender_and_netscan() {
+    let procmon = "Time of Day,Process Name,PID,Operation,Path,Result,Detail\n,p.exe,4,Process Create,C:\\c.exe,SUCCESS,PID: 77\n";
+    assert_eq!(
+        found(procmon).show(&[Path, Pid, ParentName, ParentPid]),
+        ["process_start|C:\\c.exe|77|p.exe|4"]
+    );
+    let defender =
+        "ActionType,FileName,FolderPath\nFileCreated,k.exe,C:\\t\\k.exe\nFileCreated,k.exe,C:\\t\n";
+    assert_eq!(found(defender).show(&[Path]), ["file_created|C:\\t\\k.exe"; 2]);
+    assert_eq!(found("Proto,ForeignAddr\nTCPv4,192.0.2.1\n").show(&[Protocol]), ["connection|tcp"]);
 }

@@ -7,7 +7,7 @@ use rustc_hash::FxBuildHasher;
 
 use crate::{
     compare::Hosts,
-    query::Selection,
+    query::{Loosely, Selection},
     subject::{address, file_name, key_spelling},
 };
 
@@ -34,6 +34,16 @@ pub(super) fn of_alias(alias: &str) -> Key {
     key(None, Some(Field::Alias), alias)
 }
 
+/// Apart from the keys of whole names, which would otherwise find every subdomain too.
+fn of_parent_domain(kind: Kind, domain: &str) -> Key {
+    FxBuildHasher.hash_one((kind, "parent domain", domain)) as Key
+}
+
+/// The last two, three and four labels of a longer name.
+fn parent_domains(name: &str) -> impl Iterator<Item = &str> {
+    name.rmatch_indices('.').skip(1).take(3).map(|(at, _)| &name[at + 1..])
+}
+
 pub(super) fn of_record(record: &Record) -> impl Iterator<Item = Key> {
     let kind = Some(record.kind);
     let indexed = record.fields.iter().filter(|(field, _)| INDEXED.contains(field));
@@ -42,8 +52,13 @@ pub(super) fn of_record(record: &Record) -> impl Iterator<Item = Key> {
         .get(Field::Host)
         .is_none_or(|host| address(host).is_some())
         .then(|| key(kind, Some(Field::Host), ""));
+    let above = record
+        .all(Field::Domain)
+        .flat_map(parent_domains)
+        .map(move |name| of_parent_domain(record.kind, name));
     (indexed.map(move |(field, value)| key(kind, Some(*field), value)))
         .chain(record.all(Field::Alias).map(of_alias))
+        .chain(above)
         .chain(hostless)
         .chain([key(kind, None, "")])
 }
@@ -65,6 +80,9 @@ pub(super) fn of_selection(kind: Kind, selection: &Selection, hosts: &Hosts) -> 
                     None => of(Field::Host, ""),
                 }));
                 all.push(any);
+            }
+            Field::Domain if selection.loosely == Some(Loosely::Subdomain) => {
+                all.push(vec![of(field, value), of_parent_domain(kind, value)]);
             }
             // The user of a mail is among its recipients.
             Field::User if matches!(kind, Kind::Mail | Kind::Attachment) => {}

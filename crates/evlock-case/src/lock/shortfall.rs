@@ -8,7 +8,7 @@ use crate::{
     Subject,
     casefile::Exhibit,
     claim::Claim,
-    query::Selection,
+    query::{Loosely, Selection},
     rules::{Method, Pattern, Rule},
     subject::file_name,
 };
@@ -91,6 +91,10 @@ impl Lock<'_> {
                     }
                 }
             }
+        }
+        if let Some(domain) = subject.get(Field::Domain).filter(|_| found.is_empty()) {
+            let below = Selection::of(&kinds, Subject::of([(Field::Domain, domain)]), 2);
+            return self.search(Selection { loosely: Some(Loosely::Subdomain), ..below });
         }
         Ok(found)
     }

@@ -1,28 +1,52 @@
 //! Scores a finished run against ground truth, which no check ever sees.
 
-use evlock_core::{CaseStatus, ClaimVerdict, Status, Verdict, data, text::escaped};
+use evlock_core::{
+    CaseStatus, ClaimVerdict, Status, Verdict, data,
+    text::{Decoded, escaped, shortened},
+};
 use serde::Deserialize;
+use serde_json::Value;
 
-#[derive(Deserialize)]
+use crate::claim::{scalar, word};
+
+const ALLOWED: &str = "supported, human_review_required, not_supported_by_current_evidence, unsupported, \
+    refuted, cited, unverifiable and needs_approval";
+
 pub struct GroundTruth {
     expected_claims: Vec<Expected>,
 }
 
-#[derive(Deserialize)]
 struct Expected {
     claim_id: String,
     expected_status: Word,
 }
 
 #[derive(Clone, Copy, Deserialize)]
-#[serde(untagged, expecting = "`expected_status` must be a status or a case status")]
+#[serde(untagged)]
 enum Word {
     Exact(Status),
     OfCase(CaseStatus),
 }
 
 pub fn read_ground_truth(bytes: &[u8]) -> Result<GroundTruth, String> {
-    data::settings(bytes)
+    const SHAPE: &str = "a list under `expected_claims`, each with `claim_id` and `expected_status`";
+    if Decoded::new(bytes)?.text.trim().is_empty() {
+        return Err(format!("it is empty; expected {SHAPE}"));
+    }
+    let file: Value = data::settings(bytes)?;
+    let items = file["expected_claims"].as_array().ok_or(format!("expected {SHAPE}"))?;
+    Ok(GroundTruth { expected_claims: (1..).zip(items).map(expected).collect::<Result<_, _>>()? })
+}
+
+fn expected((number, item): (usize, &Value)) -> Result<Expected, String> {
+    let text =
+        |key| scalar(key, &item[key]).map_err(|_| format!("expected claim {number} needs one `{key}`"));
+    let (claim_id, status) = (text("claim_id")?, text("expected_status")?);
+    let expected_status = Word::deserialize(Value::from(word(&status))).map_err(|_| {
+        let (claim, status) = (shortened(&claim_id, 200), shortened(&status, 200));
+        format!("{claim}: `{status}` is not an `expected_status`; those are {ALLOWED}")
+    })?;
+    Ok(Expected { claim_id, expected_status })
 }
 
 pub(crate) struct Score<'a> {

@@ -23,6 +23,7 @@ use crate::{
 
 const MOST_CITED: usize = 5;
 const MOST_NAMED: usize = 5;
+const NO_RULE: &str = "with no `detection`, such a file is no rule";
 
 /// A rule file's name and content.
 type File = (String, Vec<u8>);
@@ -38,8 +39,17 @@ pub struct SigmaRules {
 
 /// Each rule of a file, or why it cannot be used.
 fn load(bytes: &[u8]) -> Vec<Result<(SigmaRule, Scope, CompiledRule), String>> {
-    let parse =
-        |text: Decoded<'_>| rsigma_parser::parse_sigma_yaml(&text.text).map_err(|error| error.to_string());
+    let parse = |Decoded { text, .. }: Decoded<'_>| {
+        // A file that cannot be parsed may be a broken rule, and keeps its own reason.
+        let has_rule = ["detection", "correlation", "filter"].iter().any(|key| {
+            text.lines().any(|line| line.starts_with(&format!("{key}:")))
+                || text.contains(&format!("\"{key}\""))
+        });
+        if !has_rule && evlock_core::data::settings::<Value>(bytes).is_ok() {
+            return Err(NO_RULE.to_owned());
+        }
+        rsigma_parser::parse_sigma_yaml(&text).map_err(|error| error.to_string())
+    };
     let collection = match Decoded::new(bytes).and_then(parse) {
         Ok(collection) => collection,
         Err(cause) => return vec![Err(cause)],
@@ -95,7 +105,8 @@ impl SigmaRules {
         let note = |(cause, names): (&String, &Vec<String>)| {
             let more = names.len().saturating_sub(MOST_NAMED);
             let more = if more > 0 { format!(" and {more} more") } else { String::new() };
-            format!("Sigma: {}{more} did not load: {cause}", names[..names.len().min(MOST_NAMED)].join(", "))
+            let fate = if cause == NO_RULE { "passed over" } else { "did not load" };
+            format!("Sigma: {}{more} {fate}: {cause}", names[..names.len().min(MOST_NAMED)].join(", "))
         };
         self.refused.iter().map(note).collect()
     }
@@ -145,9 +156,10 @@ impl SigmaRules {
             // The rules' usual licence asks that a match credit the author.
             let author =
                 rule.author.as_ref().map(|author| format!(" (rule by {author})")).unwrap_or_default();
+            let id = rule.id.as_ref().map(|id| format!(" [{id}]")).unwrap_or_default();
             claims.push(json!({
                 "id": format!("sigma-{number}"), "sigma": kept[file], "evidence": ids, "severity": rule.level,
-                "statement": format!("{}, in {}{author}", rule.title, counted(count, "record")),
+                "statement": format!("{}{id}, in {}{author}", rule.title, counted(count, "record")),
             }));
         }
         Ok(claims)

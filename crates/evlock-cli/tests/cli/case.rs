@@ -44,6 +44,44 @@ fn the_packaged_case_is_solved_with_no_claims_given() {
 }
 
 #[test]
+fn a_payload_that_runs_under_its_name_is_proposed_by_name_and_by_hash() {
+    let hash = "ab".repeat(32);
+    let workspace = Workspace::with(&[
+        (
+            "case/mail.txt",
+            &format!(
+                "From: a@a.example\nTo: b@b.example\nX-Attachment-Name: pay.exe\nX-Attachment-SHA256: {hash}\n"
+            ),
+        ),
+        ("case/hashes.csv", &format!("sha256,verdict\n{hash},malicious\n")),
+        ("case/list.csv", "host,pid,image\nWS-1,4,C:\\t\\pay.exe\n"),
+    ]);
+    let verdict =
+        workspace.run("case run case --format json").exits(0).says("which file of that name").json();
+    assert_eq!(each(&verdict["claims"], "id"), ["flagged-file-1", "executed-1", "executed-2", "action-1"]);
+    assert_eq!(
+        each(&verdict["claims"], "status"),
+        ["supported", "supported", "unsupported", "needs_approval"]
+    );
+}
+
+#[test]
+fn loose_inputs_are_read_and_bad_ones_explained() {
+    let workspace = phishing();
+    workspace.write("c.md", "Here they are:\n```yaml\n- {type: executed, name: explorer.exe}\n```\n");
+    let run = |truth: &str| {
+        workspace.write("truth.yml", truth);
+        workspace.run("case run case --claims c.md --ground-truth truth.yml")
+    };
+    run("expected_claims: [{claim_id: C1, expected_status: SUPPORTED}]").exits(0).says("1 of 1 as expected");
+    run("expected_claims: [{claim_id: C1, expected_status: sure}]")
+        .exits(2)
+        .says("C1: `sure`")
+        .says("refuted");
+    run("").exits(2).says("it is empty");
+}
+
+#[test]
 fn ground_truth_and_the_cache_change_no_status() {
     let workspace = phishing();
     let first = workspace.run("case run case --format json").exits(0).stdout;
@@ -199,16 +237,19 @@ fn a_sigma_match_is_cited_and_a_broken_rule_is_named() {
     );
     let rule = |source| {
         format!(
-            "title: Decoding\nauthor: Example\nlevel: high\nlogsource: {{{source}}}\ndetection:\n  one: {{Image|endswith: certutil.exe}}\n  condition: one\n"
+            "title: Decoding\nid: 5b0f7d0c-6f0e-4a57-9c57-0d6a3b1f2e11\nauthor: Example\nlevel: high\nlogsource: {{{source}}}\ndetection:\n  one: {{Image|endswith: certutil.exe}}\n  condition: one\n"
         )
     };
     workspace.write("sigma/good.yml", rule("product: windows, category: process_creation"));
     workspace.write("sigma/elsewhere.yml", rule("product: linux, category: process_creation"));
     workspace.write("sigma/cloud.yml", rule("product: aws"));
     workspace.write("sigma/broken.yml", "title: [");
+    workspace.write("sigma/a.yml", "name: a\n");
+    workspace.write("sigma/b.yml", "- b\n");
     let ran = workspace.run("case run case --sigma sigma --out b").exits(0).never_says("sigma-2");
-    ran.says("cited[sigma-1]: Sigma match: Decoding, in 1 record (rule by Example)")
+    ran.says("cited[sigma-1]: Sigma match: Decoding [5b0f7d0c-6f0e-4a57-9c57-0d6a3b1f2e11], in 1 record (rule by Example)")
         .says("broken.yml did not load")
+        .says("b.yml passed over")
         .says("log source, aws");
     workspace.run("bundle verify b").exits(0);
 }

@@ -283,6 +283,29 @@ fn persistence() {
 }
 
 #[test]
+fn things_are_found_by_their_usual_names() {
+    let run =
+        json!({ "TargetObject": r"HKLM\SOFTWARE\Microsoft\Windows\CurrentVersion\Run\Upd", "Details": PATH });
+    enough(
+        &json!({ "type": "persistence", "host": "WS-17", "target": "upd" }),
+        &[
+            event("Security", 4698, NOON, json!({ "TaskName": r"\Upd" })),
+            sysmon(
+                21,
+                json!({ "Operation": "Created", "Consumer": r#" "CommandLineEventConsumer.Name=\"Upd\"""# }),
+            ),
+            sysmon(13, run),
+        ],
+    );
+    enough(&about_the_file("file_present"), &[row(r"event=shimcache|path=SYSVOL\Users\a\x.exe")]);
+    let below = row("event=visit|url=https://www.a.example/");
+    not_enough(
+        &json!({ "type": "visited", "domain": "a.example" }),
+        &[(below, "has the domain www.a.example")],
+    );
+}
+
+#[test]
 fn logon() {
     let claim = json!({ "type": "logon", "host": "WS-17", "user": "corp\\ann" });
     let attempt =
