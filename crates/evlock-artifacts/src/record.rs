@@ -43,7 +43,7 @@ vocabulary! {
         /// A file was created or written, as in Sysmon 11.
         FileCreated = "file_created",
         /// Sysmon 15. The path is the file's, and the target is the stream's name. `other_stream` if that
-        /// is not the one that marks a download.
+        /// is not the one that marks a download, and `unhashed` if Sysmon could read no content.
         FileStream = "file_stream",
         Amcache = "amcache",
         Shimcache = "shimcache",
@@ -71,7 +71,7 @@ vocabulary! {
         /// Sysmon 13: `run_key` if the key starts programs. The target is the key, and the path is the
         /// program that the value names, not the one that wrote it.
         RegistrySet = "registry_set",
-        /// Sysmon 21: `created` or `deleted`.
+        /// Sysmon 21: `created`, `modified` or `deleted`.
         WmiBinding = "wmi_binding",
         /// `accepted` or `failed`. The user is who logged on, and the ip is where from.
         Logon = "logon",

@@ -47,8 +47,9 @@ rules:
     needs: [[path, name, sha256, sha1, md5, url, domain]]
     enough:
       - { kinds: [download], outcome: [complete] }
-      - { kinds: [file_stream], unless: [other_stream] }
+      - { kinds: [file_stream], unless: [other_stream, unhashed] }
     not_enough:
+      - { kinds: [file_stream], outcome: [unhashed], because: "it has no content that Sysmon could hash, and may be a folder" }
       - { kinds: [file_stream], because: "any program can write a named stream, and only Zone.Identifier marks a download" }
       - { kinds: [download], because: a download that was started or interrupted did not save the file }
     weaker: [file_present, visited]
@@ -121,7 +122,7 @@ rules:
     enough:
       - { kinds: [service_installed, task_created] }
       - { kinds: [registry_set], outcome: [run_key] }
-      - { kinds: [wmi_binding], outcome: [created] }
+      - { kinds: [wmi_binding], outcome: [created, modified] }
     not_enough:
       - { kinds: [process_start, process], because: a command line does not show that it took effect }
       - { kinds: [registry_set], because: that key starts no program }

@@ -160,7 +160,10 @@ fn sysmon(id: u32, data: &Flat) -> Option<Record> {
                 &[&[(User, "User"), (Target, "Consumer"), (Detail, "Filter")]],
             );
             let operation = data.get("Operation").map(|word| word.trim().to_lowercase());
-            record.set(Outcome, operation.as_deref().filter(|word| matches!(*word, "created" | "deleted")));
+            record.set(
+                Outcome,
+                operation.as_deref().filter(|word| matches!(*word, "created" | "modified" | "deleted")),
+            );
         }
         22 => {
             record = of_process(Kind::Dns, &[(Domain, "QueryName"), (Domain, "dns.question.name")]);
@@ -194,7 +197,10 @@ fn stream(data: &Flat) -> Record {
         }
         None => {
             record.set(Path, whole);
-            record.set_hashes(data.first(&["Hash", "Hashes"]));
+            let hashes = data.first(&["Hash", "Hashes"]);
+            record.set_hashes(hashes);
+            // Sysmon logs this for a folder too, when a stream is hidden on it.
+            record.set(Outcome, (hashes == Some("Unknown")).then_some("unhashed"));
             data.fill(&mut record, ELASTIC_FILE);
         }
     }

@@ -294,6 +294,7 @@ fn things_are_found_by_their_usual_names() {
                 21,
                 json!({ "Operation": "Created", "Consumer": r#" "CommandLineEventConsumer.Name=\"Upd\"""# }),
             ),
+            sysmon(21, json!({ "Operation": "Modified", "Consumer": "Upd" })),
             sysmon(13, run),
         ],
     );
@@ -454,7 +455,11 @@ fn a_listing_dates_no_start() {
 fn only_a_downloads_stream_proves_a_download() {
     let stream = |name| sysmon(15, json!({ "TargetFilename": format!("{PATH}{name}") }));
     enough(&about_the_file("downloaded"), &[stream(""), stream(":zone.identifier:$DATA")]);
-    not_enough(&about_the_file("downloaded"), &[(stream(":hidden"), "named stream")]);
+    let folder = sysmon(15, json!({ "TargetFilename": PATH, "Hash": "Unknown" }));
+    not_enough(
+        &about_the_file("downloaded"),
+        &[(stream(":hidden"), "named stream"), (folder, "may be a folder")],
+    );
 }
 
 #[test]
