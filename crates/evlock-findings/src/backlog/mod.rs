@@ -76,30 +76,28 @@ fn marks<'a, 'b>(
     // Line numbers and counts in a message come and go.
     let message = || finding.statement.replace(|c: char| !c.is_alphabetic(), "");
     let class = finding.rule.clone().or(finding.cwe.first().map(u32::to_string));
-    let (path, words) = match (&claim.location, finding.locations.first()) {
-        (Some(span), _) => {
-            (span.source.as_str(), statement.map_or(span.sha256.to_string(), |found| found.words.clone()))
-        }
-        (None, Some(reported)) => (reported.path.as_str(), message()),
-        (None, None) => ("", finding.id.clone()),
+    let (path, head, words) = match (&claim.location, statement, finding.locations.first()) {
+        (Some(span), Some(statement), _) => (span.source.as_str(), statement.head(), statement.digests()[0]),
+        (Some(span), None, _) => (span.source.as_str(), "", span.sha256),
+        (None, _, Some(reported)) => (reported.path.as_str(), "", Digest::of(message())),
+        (None, _, None) => ("", finding.id.as_str(), Digest::of(&finding.id)),
     };
-    let head: Vec<_> = words.split(' ').take(2).collect();
     let anchor = Digest::of(data::line(&(
         &finding.tool,
         class.unwrap_or_else(|| if path.is_empty() { String::new() } else { message() }),
         path,
         head,
     )));
-    let identity = anchor.short(ANCHOR_DIGITS) + &Digest::of(&words).short(12);
+    let identity = anchor.short(ANCHOR_DIGITS) + &words.short(12);
 
     // A path has one hop for each line, so only its statements outlast a formatter.
     let mut cited = BTreeSet::from([words]);
     for span in claim.location.iter().chain(&claim.supports) {
         let evidence = file(&span.evidence).filter(|_| span.end - span.start <= LARGEST_READ);
         cited.insert(match (statement_of(span).filter(|_| claim.location.is_some()), evidence) {
-            (Some(statement), _) => format!("{}{}", statement.words, statement.signs),
-            (None, Some(evidence)) => statements::unformatted(&evidence.text(span.range())?),
-            (None, None) => span.sha256.to_string(),
+            (Some(statement), _) => statement.digests()[1],
+            (None, Some(evidence)) => Digest::of(statements::unformatted(&evidence.text(span.range())?)),
+            (None, None) => span.sha256,
         });
     }
     Ok(Marks {

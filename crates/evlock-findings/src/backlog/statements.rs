@@ -1,7 +1,9 @@
 //! Cuts source code of any language into statements, in a way that no formatter changes. It is not a
 //! parser: a wrong cut only makes a fingerprint less stable.
 
-use evlock_core::{Evidence, Result};
+use std::{iter::Peekable, mem::take, sync::OnceLock};
+
+use evlock_core::{Digest, Evidence, Result};
 
 #[derive(Debug, Default)]
 pub(super) struct Statement {
@@ -9,9 +11,10 @@ pub(super) struct Statement {
     pub start: u64,
     pub end: u64,
     /// Its names, numbers and the words of its strings.
-    pub words: String,
+    words: String,
     /// Its operators.
-    pub signs: String,
+    signs: String,
+    digests: OnceLock<[Digest; 2]>,
 }
 
 /// What formatters add, drop or swap.
@@ -32,87 +35,126 @@ pub(super) fn of(code: &Evidence) -> Result<Vec<Statement>> {
     let extension = code.source().rsplit('.').next().unwrap_or_default();
     let has_hash_comments = ["py", "rb", "sh", "yml", "yaml", "toml", "tf", "pl"].contains(&extension);
     let needs_semicolons = ["java", "c", "h", "cc", "cpp", "hpp", "cs", "rs", "php"].contains(&extension);
-    let bytes = code.read(code.whole())?;
-    let chars: Vec<_> = code.encoding()?.chars(&bytes).collect();
-    let at = |index: usize| chars.get(index).map_or('\n', |&(_, c)| c);
-    let offset = |index: usize| chars.get(index).map_or(bytes.len(), |&(offset, _)| offset) as u64;
-    let (mut found, mut current, mut index) = (Vec::new(), Statement::default(), 0);
+    let text = code.text(code.whole())?;
+    let mut stored = StoredOffsets::of(code, &text)?;
+    let (mut found, mut current) = (Vec::new(), Statement::default());
     // How many brackets are open within each brace.
-    let (mut depths, mut last) = (vec![0usize], ';');
-    while index < chars.len() {
-        let c = at(index);
-        let until = |from: usize, is_end: &dyn Fn(usize) -> bool| {
-            (from..chars.len()).find(|&index| is_end(index)).unwrap_or(chars.len())
-        };
-        let is_comment =
-            if has_hash_comments { c == '#' } else { c == '/' && matches!(at(index + 1), '/' | '*') };
-        if is_comment {
-            let is_block = c == '/' && at(index + 1) == '*';
-            index = if is_block {
-                until(index + 2, &|end| at(end) == '*' && at(end + 1) == '/') + 2
-            } else {
-                until(index, &|end| at(end) == '\n')
-            };
+    let (mut depths, mut last, mut has_line_ended) = (vec![0usize], ';', false);
+    for (at, token) in tokens(&text, has_hash_comments) {
+        let (first, depth) =
+            (token.chars().next().unwrap_or(' '), depths.last().copied().unwrap_or_default());
+        if first.is_whitespace() {
+            has_line_ended |= first == '\n';
             continue;
         }
-        let next = match c {
-            '"' | '\'' | '`' => end_of_string(index, &at, chars.len()),
-            _ if is_word(c) => until(index, &|end| !is_word(at(end))),
-            _ => index + 1,
-        };
-        let depth = depths.last().copied().unwrap_or_default();
-        let goes_on = || {
-            "+-*/%=&|,.?<\\".contains(last)
-                || ".+?&|:".contains(at(until(index, &|next| !at(next).is_whitespace())))
-        };
-        let ends = match c {
-            '{' | '}' => true,
-            ';' => depth == 0,
-            '\n' => depth == 0 && !needs_semicolons && !current.words.is_empty() && !goes_on(),
-            _ => false,
-        };
-        match (c, depths.last_mut()) {
+        let goes_on =
+            needs_semicolons || depth > 0 || "+-*/%=&|,.?<\\".contains(last) || ".+?&|:".contains(first);
+        if take(&mut has_line_ended) && !goes_on {
+            found.push(take(&mut current));
+        }
+        current.add(token, stored.at(at), stored.at(at + token.len()));
+        last = token.chars().next_back().unwrap_or(' ');
+        match (first, depths.last_mut()) {
             ('{', _) => depths.push(0),
             ('}', _) => depths.truncate((depths.len() - 1).max(1)),
             ('(' | '[', Some(depth)) => *depth += 1,
             (')' | ']', Some(depth)) => *depth = depth.saturating_sub(1),
             _ => {}
         }
-        if !c.is_whitespace() {
-            current.add((index..next).map(at), offset(index), offset(next));
-            last = at(next - 1);
+        if matches!((first, depth), ('{' | '}', _) | (';', 0)) {
+            found.push(take(&mut current));
         }
-        if ends {
-            found.extend(Some(std::mem::take(&mut current)).filter(|statement| !statement.words.is_empty()));
-        }
-        index = next;
     }
-    found.extend(Some(current).filter(|statement| !statement.words.is_empty()));
+    found.push(current);
+    found.retain(|statement| !statement.words.is_empty());
     Ok(found)
+}
+
+/// Turns a rising series of offsets in a text into offsets of its bytes as stored.
+struct StoredOffsets(Option<Peekable<std::vec::IntoIter<(usize, u64)>>>, u64);
+
+impl StoredOffsets {
+    fn of(code: &Evidence, text: &str) -> Result<Self> {
+        let bytes = code.read(code.whole())?;
+        let stored = code.encoding()?.chars(&bytes).map(|(at, _)| at as u64);
+        let pairs =
+            || Vec::from_iter(text.char_indices().map(|(at, _)| at).zip(stored)).into_iter().peekable();
+        Ok(Self((text.as_bytes() != &*bytes).then(pairs), code.size()))
+    }
+
+    fn at(&mut self, offset: usize) -> u64 {
+        let Some(pairs) = &mut self.0 else { return offset as u64 };
+        while pairs.next_if(|&(at, _)| at < offset).is_some() {}
+        pairs.peek().map_or(self.1, |&(_, stored)| stored)
+    }
+}
+
+/// Words, strings and single characters, each with its offset. Comments are left out.
+fn tokens(text: &str, has_hash_comments: bool) -> impl Iterator<Item = (usize, &str)> {
+    // A quote that does not close on its line is an apostrophe or part of a pattern, and so are the rest there.
+    let (mut at, mut no_strings_before) = (0, 0);
+    std::iter::from_fn(move || {
+        loop {
+            let rest = &text[at..];
+            let first = rest.chars().next()?;
+            let line = || rest.find('\n').unwrap_or(rest.len());
+            let (length, is_comment) = match first {
+                '#' if has_hash_comments => (line(), true),
+                '/' if !has_hash_comments && rest.starts_with("//") => (line(), true),
+                '/' if !has_hash_comments && rest.starts_with("/*") => {
+                    (rest[2..].find("*/").map_or(rest.len(), |end| end + 4), true)
+                }
+                '"' | '\'' | '`' if at >= no_strings_before => {
+                    let length = string_length(rest.as_bytes());
+                    no_strings_before = if length.is_none() { at + line() } else { 0 };
+                    (length.unwrap_or(1), false)
+                }
+                _ if is_word(first) => (rest.find(|c| !is_word(c)).unwrap_or(rest.len()), false),
+                _ => (first.len_utf8(), false),
+            };
+            at += length;
+            if !is_comment {
+                return Some((at - length, &rest[..length]));
+            }
+        }
+    })
 }
 
 fn is_word(c: char) -> bool {
     c.is_alphanumeric() || c == '_'
 }
 
-/// A quote that does not close on its line is an apostrophe, or part of a pattern.
-fn end_of_string(start: usize, at: &impl Fn(usize) -> char, length: usize) -> usize {
-    let quote = at(start);
-    let width = if at(start + 1) == quote && at(start + 2) == quote { 3 } else { 1 };
-    let mut index = start + width;
-    while index < length && (width == 3 || quote == '`' || at(index) != '\n') {
-        if (index..index + width).all(|index| at(index) == quote) {
-            return index + width;
+fn string_length(text: &[u8]) -> Option<usize> {
+    let quotes = &text[..if text.starts_with(&[text[0]; 3]) { 3 } else { 1 }];
+    let mut index = quotes.len();
+    while let Some(&byte) = text.get(index) {
+        if text[index..].starts_with(quotes) {
+            return Some(index + quotes.len());
+        } else if byte == b'\n' && quotes != b"`" && quotes.len() == 1 {
+            return None;
         }
-        index += if at(index) == '\\' { 2 } else { 1 };
+        index += if byte == b'\\' && text.get(index + 1) != Some(&b'\n') { 2 } else { 1 };
     }
-    if index < length { start + 1 } else { length }
+    Some(text.len())
 }
 
 impl Statement {
-    fn add(&mut self, token: impl Iterator<Item = char>, start: u64, end: u64) {
+    /// Its first two words.
+    pub fn head(&self) -> &str {
+        let head = &self.words[..self.words.floor_char_boundary(100)];
+        &head[..head.match_indices(' ').nth(1).map_or(head.len(), |(at, _)| at)]
+    }
+
+    /// Of its words, and of those with its operators.
+    pub fn digests(&self) -> [Digest; 2] {
+        *self
+            .digests
+            .get_or_init(|| [Digest::of(&self.words), Digest::of(format!("{}{}", self.words, self.signs))])
+    }
+
+    fn add(&mut self, token: &str, start: u64, end: u64) {
         (self.start, self.end) = (if self.end == 0 { start } else { self.start }, end);
-        for c in token.chain([' ']) {
+        for c in token.chars().chain([' ']) {
             if is_word(c) {
                 self.words.push(c);
                 continue;
@@ -150,6 +192,13 @@ mod tests {
         {
             assert_eq!((cut(name, before).len(), cut(name, before)), (count, cut(name, after)));
         }
+    }
+
+    #[test]
+    fn offsets_are_of_the_stored_bytes() {
+        let wide: Vec<_> = "\u{feff}é = 1\nb = 2".encode_utf16().flat_map(u16::to_le_bytes).collect();
+        let found = of(&Evidence::loose("a.py", wide)).unwrap();
+        assert_eq!((found[1].start, found[1].end), (14, 24));
     }
 
     proptest! {

@@ -1,20 +1,18 @@
 //! Calls of the project's own functions and methods.
 
-use std::{mem::take, rc::Rc};
+use std::rc::Rc;
 
 use super::{
     Call, Machine,
-    value::{ClassId, Closure, Declared, Form, Hop, Id, Kind, Object, UNSET},
+    value::{ClassId, Closure, Declared, Form, Id, Kind, Object, UNSET},
 };
 use crate::{
-    ir::{Binding, ClassKind, FunctionKind, Gathers, Literal, Name, Node, Op, Over},
+    ir::{ClassKind, FunctionKind, Literal, Name, Node, Op, Over},
     language::Language,
     models::Path,
     program::Site,
 };
 
-const DEEPEST_CALL: usize = 24;
-const DEEPEST_RECURSION: usize = 3;
 const MOST_CALLEES: usize = 8;
 
 impl<'a> Machine<'a, '_> {
@@ -445,220 +443,5 @@ impl<'a> Machine<'a, '_> {
     fn call_constructor(&mut self, class: Option<ClassId>, this: Id, call: &Call<'a>) -> Id {
         let line = class.map(|class| self.ancestry(class)).unwrap_or_default();
         self.constructors(&line).map_or(UNSET, |overloads| self.invoke_overload(overloads, Some(this), call))
-    }
-
-    /// Runs the overloads that the arguments could mean.
-    pub(super) fn invoke_overload(
-        &mut self,
-        mut overloads: Vec<Closure<'a>>,
-        this: Option<Id>,
-        call: &Call<'a>,
-    ) -> Id {
-        let takes = |method: &Closure<'a>| {
-            let parameters = &method.function.parameters;
-            parameters.len() == call.positional.len()
-                || parameters.last().is_some_and(|last| last.gathers == Gathers::Rest)
-        };
-        let agreement = |method: &Closure<'a>| {
-            let typed =
-                method.function.parameters.iter().zip(&call.positional).filter(|&(parameter, &argument)| {
-                    let given = match (&self.run.graph[argument].declared, &self.run.graph[argument].constant)
-                    {
-                        (Some(Declared::Type(declared, _)), _) => declared.last_segment(),
-                        (_, Some(Literal::Text(_))) => "String",
-                        (_, Some(Literal::Integer(_))) => "int",
-                        _ if self.run.graph[argument]
-                            .path
-                            .as_ref()
-                            .is_some_and(|path| &*path.segment == "parseInt") =>
-                        {
-                            "int"
-                        }
-                        _ => "",
-                    };
-                    parameter.declared.as_ref().is_some_and(|declared| declared.last_segment() == given)
-                });
-            (takes(method), typed.count())
-        };
-        let best = overloads.iter().map(agreement).max();
-        overloads.retain(|method| Some(agreement(method)) == best);
-        self.branches(overloads, |machine, method| machine.invoke(&Closure { this, ..method }, call))
-    }
-
-    pub(super) fn invoke(&mut self, closure: &Closure<'a>, call: &Call<'a>) -> Id {
-        let (function, whole) = (closure.function, Site { unit: closure.unit, span: closure.function.span });
-        let name = || Path::variable(function.name.as_deref().unwrap_or("a function"));
-        let Some(body) = &function.body else { return self.unknown_call(&name(), closure.this, call) };
-        if self.entered(&closure.unit.path).is_none() {
-            let pending = self.pending(&closure.unit.path, closure.this, call);
-            return function.returns.as_ref().map_or(pending, |returns| {
-                self.typed(pending, Declared::Type(returns, closure.unit), call.site)
-            });
-        }
-        let active = self
-            .outer_frames
-            .iter()
-            .chain([&self.frame])
-            .filter(|frame| frame.function.is_some_and(|it| std::ptr::eq(it, function)))
-            .count();
-        let is_costly = self.run.steps > self.plan.steps / 2 && !self.is_on_route(whole);
-        if active >= DEEPEST_RECURSION || self.outer_frames.len() >= DEEPEST_CALL || is_costly {
-            let why =
-                if active >= DEEPEST_RECURSION { "recursion" } else { "calls nested too deeply to follow" };
-            let inputs = self.escape(closure.this, call);
-            let unknown = self.run.graph.unknown(why, inputs, call.site);
-            self.taint_objects(closure.this, call, unknown);
-            return unknown;
-        }
-        if self.setting_up == 0 {
-            self.run.invoked.push(whole);
-        }
-        self.in_frame(closure.unit, closure.scope, |machine| {
-            machine.activate(closure, call);
-            machine.eval(body);
-            machine.leave(whole)
-        })
-    }
-
-    /// Opens the function's scope, and binds its parameters.
-    pub(super) fn activate(&mut self, closure: &Closure<'a>, call: &Call<'a>) {
-        let function = closure.function;
-        (self.frame.function, self.frame.call) = (Some(function), Some(call.site));
-        self.frame.returns_html = self.returns_html(closure);
-        let scope = self.open_scope(Some(closure.scope), true);
-        self.frame.scope = scope;
-        if function.kind != FunctionKind::Lambda {
-            (self.scopes[scope].this, self.scopes[scope].class) = (closure.this, closure.class);
-        }
-        let own_name = function.name.as_ref().filter(|name| {
-            self.language == Language::JavaScript
-                && function.kind == FunctionKind::Plain
-                && self.slot_of(name).is_none()
-        });
-        let itself = own_name
-            .map(|name| (name.clone(), self.run.graph.add(Kind::Function(Rc::new(closure.clone())), None)));
-        let mentions_arguments = self.language == Language::JavaScript
-            && function.kind != FunctionKind::Lambda
-            && closure.unit.source.at(function.span).contains("arguments");
-        let gathered = mentions_arguments.then(|| {
-            (
-                "arguments".into(),
-                self.allocate(
-                    Object { rest: Vec::from_iter(call.rest), ..Object::list(call.positional.clone()) },
-                    call.site,
-                ),
-            )
-        });
-        let results: Vec<_> = function
-            .results
-            .iter()
-            .map(|name| (name.clone(), self.run.graph.add(Kind::Trusted, None)))
-            .collect();
-        // Go hands a method a copy, unless its receiver is a pointer.
-        let by_value = function.receiver_type.as_ref().is_some_and(|receiver| !receiver.pointer);
-        let this = match closure.this.filter(|_| by_value).and_then(|this| self.as_object(this)) {
-            Some((_, object)) => Some(self.allocate((*object).clone(), call.site)),
-            None => closure.this,
-        };
-        for (name, value) in
-            function.receiver.clone().zip(this).into_iter().chain(itself).chain(gathered).chain(results)
-        {
-            let slot = self.declare(&name, Binding::Block);
-            self.write(slot, value);
-        }
-        for (index, parameter) in function.parameters.iter().enumerate() {
-            let site = self.site(parameter.target.span);
-            let after_rest =
-                function.parameters[..index].iter().any(|earlier| earlier.gathers == Gathers::Rest);
-            let mut value = match parameter.gathers {
-                Gathers::One => call
-                    .keyword(parameter.name())
-                    .or(if after_rest { call.rest } else { call.at(index) })
-                    .unwrap_or(UNSET),
-                // Java passes an array on as the rest.
-                Gathers::Rest
-                    if self.language == Language::Java
-                        && call.positional.len() == index + 1
-                        && !parameter.name().starts_with('<')
-                        && self.run.graph[call.positional[index]].structural =>
-                {
-                    call.positional[index]
-                }
-                Gathers::Rest => {
-                    let items = call.positional.get(index..).unwrap_or_default().into();
-                    self.allocate(
-                        Object {
-                            rest: Vec::from_iter(call.rest),
-                            loose: call.rest.is_some(),
-                            ..Object::list(items)
-                        },
-                        site,
-                    )
-                }
-                Gathers::Keywords => {
-                    let unnamed = call.keywords.iter().filter(|(name, _)| {
-                        function.parameters.iter().all(|parameter| parameter.name() != &**name)
-                    });
-                    let fields = unnamed.map(|(name, value)| (Literal::Text(name.clone()), *value)).collect();
-                    self.allocate(
-                        Object { fields, rest: Vec::from_iter(call.rest), ..Object::of(Form::Map) },
-                        site,
-                    )
-                }
-            };
-            if call.site != self.site(function.span) {
-                value = self.run.graph.step(
-                    value,
-                    function.name.clone().map_or(Hop::CalledBack, Hop::Passed),
-                    call.site,
-                );
-            }
-            value = match (&parameter.default, value) {
-                (Some(default), _) if value == UNSET || self.language == Language::JavaScript => {
-                    self.or_default(value, default)
-                }
-                (_, UNSET) => self.run.graph.literal(Literal::Null, site),
-                _ => value,
-            };
-            if let Some(declared) = &parameter.declared {
-                value = self.typed(value, Declared::Type(declared, closure.unit), site);
-            }
-            self.assign(&parameter.target, value, Binding::Block, site);
-        }
-        self.frame.yielded = function.generator.then(|| self.allocate(Object::default(), call.site));
-    }
-
-    /// Merges the ways out of the function, runs what it deferred, and gives its result.
-    pub(super) fn leave(&mut self, whole: Site<'a>) -> Id {
-        let Some(function) = self.frame.function else { return UNSET };
-        if self.frame.jumps.iter().any(|jump| jump.state.live) {
-            self.run.imprecise = Some("a goto jumps backward");
-        }
-        let fell_off = (take(&mut self.state), self.run.graph.literal(Literal::Null, whole));
-        let mut exits = take(&mut self.frame.returns);
-        exits.push(fell_off);
-        // Go's bare `return` gives the named results.
-        for (state, value) in exits.iter_mut().filter(|exit| !function.results.is_empty() && exit.0.live) {
-            if self.run.graph.is_null(*value) {
-                std::mem::swap(&mut self.state, state);
-                let results: Vec<Id> =
-                    function.results.iter().map(|name| self.look_up(name, whole)).collect();
-                *value =
-                    if let [only] = results[..] { only } else { self.allocate(Object::list(results), whole) };
-                std::mem::swap(&mut self.state, state);
-            }
-        }
-        let value = self.merge(exits);
-        while let Some((call, scope)) = self.frame.deferred.pop() {
-            self.frame.scope = scope;
-            self.eval(call);
-        }
-        let returned = function
-            .returns
-            .as_ref()
-            .filter(|_| !self.run.graph[value].structural && self.run.graph.constants(value).is_none());
-        self.frame.yielded.unwrap_or_else(|| {
-            returned.map_or(value, |returns| self.typed(value, Declared::Type(returns, whole.unit), whole))
-        })
     }
 }

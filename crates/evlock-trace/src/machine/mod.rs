@@ -13,13 +13,17 @@ mod entry;
 mod expressions;
 mod facts;
 mod graph;
+mod invoke;
 mod library;
 mod loops;
 mod members;
 mod names;
 mod operators;
+mod propagators;
 mod sinks;
 mod state;
+mod statics;
+mod unknown;
 pub(crate) mod value;
 
 use std::rc::Rc;

@@ -1,0 +1,112 @@
+//! Calls that no model covers, and what they may do to their arguments.
+
+use super::{
+    Call, Machine,
+    value::{Form, Id, Kind, Limit},
+};
+use crate::models::Path;
+use std::rc::Rc;
+
+impl<'a> Machine<'a, '_> {
+    /// What a call that is not run may have read.
+    pub(super) fn escape(&mut self, receiver: Option<Id>, call: &Call<'a>) -> Vec<Id> {
+        self.contents_of(receiver.into_iter().chain(call.all()).collect(), call.site)
+    }
+
+    /// Such a call may have put `result`, or anything else, into the objects that it was given.
+    pub(super) fn taint_objects(&mut self, receiver: Option<Id>, call: &Call<'a>, result: Id) {
+        let mut pending: Vec<Id> = receiver.into_iter().chain(call.all()).collect();
+        let mut seen = Vec::new();
+        while let Some(value) = pending.pop() {
+            for each in self.run.graph.alternatives(value) {
+                if seen.contains(&each) || !self.spend(1) {
+                    continue;
+                }
+                match self.run.graph[each].kind {
+                    Kind::Object { id, .. } => {
+                        let held = self.object(id).values();
+                        pending.extend(held.into_iter().filter(|&inner| self.run.graph[inner].structural));
+                        let mut object = (*self.object(id)).clone();
+                        // The project's own code is worth a look before what the object held is believed.
+                        if let Kind::Pending(file, _) = self.run.graph[result].kind.clone() {
+                            let mut is_instance = |value: Id| {
+                                self.as_object(value)
+                                    .is_some_and(|(_, object)| matches!(object.form, Form::Instance(_)))
+                            };
+                            if Some(value) != receiver
+                                && is_instance(each)
+                                && object.values().into_iter().any(is_instance)
+                            {
+                                self.run.may_rearrange.push(file.clone());
+                            }
+                            for old in
+                                object.fields.iter_mut().map(|field| &mut field.1).chain(&mut object.items)
+                            {
+                                let is_data = !self.run.graph[*old].structural
+                                    || Some(value) != receiver && !self.is_callable(*old);
+                                if is_data && self.run.graph[*old].constant.is_none() {
+                                    let held = self.contents(*old, call.site);
+                                    *old = self
+                                        .run
+                                        .graph
+                                        .add(Kind::Pending(file.clone(), vec![held]), Some(call.site));
+                                }
+                            }
+                        }
+                        object.rest.push(result);
+                        self.change(id, |old| *old = object);
+                    }
+                    Kind::Pointer(slot) if self.run.graph[self.read(slot)].structural => {
+                        pending.push(self.read(slot))
+                    }
+                    Kind::Pointer(_) => self.fill(each, result, false, call.site),
+                    // A builder or a URL that a library made from constants can be changed by its methods.
+                    Kind::Derived(..)
+                        if Some(value) == receiver
+                            && !call.all().is_empty()
+                            && self.run.graph[each].constant.is_none() =>
+                    {
+                        self.run.graph.add_to(each, result);
+                    }
+                    _ => {}
+                }
+                seen.push(each);
+            }
+        }
+    }
+
+    pub(super) fn unknown_call(&mut self, path: &Rc<Path>, receiver: Option<Id>, call: &Call<'a>) -> Id {
+        let inputs = self.escape(receiver, call);
+        let result = self.run.graph.named(
+            Kind::Unknown(format!("`{}`, which is not modelled", path.segment).into(), inputs),
+            call.site,
+            path.clone(),
+        );
+        self.taint_objects(receiver, call, result);
+        self.call_back(&call.all(), Some(path), call.site);
+        if self.rules.lists(|library| &library.validators, &path.segment) {
+            self.checked_by(
+                result,
+                Limit::Checked,
+                call.all().into_iter().chain(receiver.filter(|_| call.all().is_empty())),
+            );
+        }
+        result
+    }
+
+    /// A call into a file that the trace has not entered.
+    pub(super) fn pending(&mut self, file: &str, receiver: Option<Id>, call: &Call<'a>) -> Id {
+        self.may_throw(call.site);
+        let inputs = self.escape(receiver, call);
+        let result = self.run.graph.add(Kind::Pending(file.into(), inputs), Some(call.site));
+        self.taint_objects(receiver, call, result);
+        self.call_back_with(&call.all(), None, Some(result), call.site);
+        // It may throw unless it likes its arguments.
+        let callee =
+            call.site.text().split('(').next().unwrap_or_default().rsplit('.').next().unwrap_or_default();
+        if self.rules.lists(|library| &library.validators, callee) {
+            self.checked_by(result, Limit::Pending(file.into()), call.all().into_iter());
+        }
+        result
+    }
+}
