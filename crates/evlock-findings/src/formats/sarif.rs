@@ -253,7 +253,8 @@ fn as_first_reported(finding: Finding, said: &Value) -> Finding {
     let Some((id, statement)) = text(&said["id"]).zip(text(&said["statement"])) else { return finding };
     let [tool, rule, severity, prose] = ["tool", "rule", "severity", "prose"].map(|key| text(&said[key]));
     let cwe = cwe_numbers(&said["cwe"], true);
-    Finding { id, statement, tool, rule, severity, cwe, prose: prose.map(Excerpted), ..finding }
+    let locations = if said["has_location"] == false { Vec::new() } else { finding.locations };
+Finding { id, statement, locations, tool, rule, severity, cwe, prose: prose.map(Excerpted), ..finding }
 }
 
 /// From tags, properties, taxa and relationships, the result's before its rule's.

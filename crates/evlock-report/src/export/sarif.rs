@@ -6,6 +6,7 @@ use std::collections::{BTreeSet, HashMap};
 use evlock_core::{
     Change, ClaimVerdict, CodeLocation, ColumnUnit, Error, Evidence, Finding, Result, Role, Status, Support,
     Verdict, data,
+    credentials::masked,
     text::{shortened, shown},
 };
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
@@ -147,16 +148,8 @@ fn result<'a>(
     let reported = finding.map(|finding| finding.locations.as_slice()).unwrap_or_default();
     let locations = match (main_span(claim), reported) {
         (Some(span), []) => vec![place(span)?],
-        (Some(span), [only])
-            if claim.location.is_some()
-                && only
-                    .lines
-                    .or(only.snippet.as_ref().map(|_| evlock_core::LineRange::single(1)))
-                    .is_some() =>
-        {
-            vec![place(span)?]
-        }
-        (None, []) => {
+        (Some(span), [only]) if claim.location.is_some() && (only.lines.is_some() || only.snippet.is_some()) => vec![place(span)?],
+(None, []) => {
             let input = verdict.inputs.iter().find(|input| input.original.as_ref() == Some(&claim.original));
             vec![location(input.map_or(&claim.original, |input| &input.source), json!({ "startLine": 1 }))]
         }
@@ -201,9 +194,9 @@ fn result<'a>(
         "partialFingerprints": partial,
         // What evlock needs to read the same finding back. It never reads the status.
         "properties": { "evlock": {
-            "id": claim.id, "statement": shown(&claim.statement), "status": claim.status, "tool": claim.tool, "rule": claim.rule,
+            "id": claim.id, "statement": masked(&claim.statement), "has_location": !reported.is_empty(), "status": claim.status, "tool": claim.tool, "rule": claim.rule,
             "severity": claim.severity, "cwe": claim.cwe, "fingerprint": claim.standing.fingerprint,
-            "prose": finding.and_then(|finding| finding.prose.as_ref()).map(|prose| shown(&prose.0)),
+            "prose": finding.and_then(|finding| finding.prose.as_ref()).map(|prose| masked(&prose.0)),
         } },
     })))
 }
@@ -221,7 +214,7 @@ fn as_reported(reported: &CodeLocation) -> Value {
         "endLine": reported.lines.map(|lines| lines.last),
         "startColumn": columns.map(|columns| columns.start),
         "endColumn": columns.and_then(|columns| columns.end).filter(|&end| end > 0),
-        "snippet": reported.snippet.as_ref().map(|snippet| json!({ "text": evlock_core::credentials::masked(&snippet.0) })),
+        "snippet": reported.snippet.as_ref().map(|snippet| json!({ "text": masked(&snippet.0) })),
     });
     // GitHub refuses a file with any scheme but that of its checkout.
     let path = percent_decode_str(reported.path.trim_start_matches("file://"))
