@@ -49,8 +49,10 @@ pub(crate) fn prepare(sandbox: &Sandbox, mut launch: Launch<'_>) -> io::Result<P
         "sandbox",
     ]);
     command.args(["--die-with-parent", "--new-session", "--as-pid-1"]);
-    // The supervisor's alone: it drops them for every command. A setuid bubblewrap refuses them.
-    if fs::metadata(&sandbox.program)?.permissions().mode() & 0o4000 == 0 {
+    // A setuid bubblewrap refuses both `--cap-add` and `--size`.
+    let is_setuid = fs::metadata(&sandbox.program)?.permissions().mode() & 0o4000 != 0;
+    // The supervisor's alone: it drops them for every command.
+    if !is_setuid {
         for capability in ["CAP_SYS_ADMIN", "CAP_DAC_OVERRIDE", "CAP_SYS_PTRACE"] {
             command.args(["--cap-add", capability]);
         }
@@ -71,7 +73,7 @@ pub(crate) fn prepare(sandbox: &Sandbox, mut launch: Launch<'_>) -> io::Result<P
         (!has_network).then_some(["--symlink", "/evlock/own/hosts", "/etc/hosts"]).into_iter().flatten(),
     );
     for folder in SCRATCH.into_iter().chain(["/evlock/own", "/evlock/upper"]) {
-        if has_sized_tmpfs(&sandbox.facts.version) {
+        if !is_setuid && has_sized_tmpfs(&sandbox.facts.version) {
             // Room for the tree too, should it have to be copied.
             let room = if folder == SCRATCH[0] { 16 << 30 } else { 1 << 20 };
             command.args(["--size", &launch.job.limits.disk.saturating_add(room).to_string()]);

@@ -134,3 +134,38 @@ fn a_damaged_line_or_a_repeated_id_loses_no_finding() {
     assert_eq!(each(&claims, "status"), ["cited", "unverifiable", "cited"]);
     assert_eq!([&claims[0]["id"], &claims[2]["id"]], ["F", "F~2"]);
 }
+
+#[test]
+fn sarif_defaults_and_references_follow_the_standard() {
+    let workspace = workspace();
+    let rule = |level| json!([{ "id": "r", "defaultConfiguration": { "level": level } }]);
+    let said = |text| json!({ "text": text });
+    let log = json!({ "runs": [{
+        "tool": { "driver": { "name": "one", "rules": rule("error") },
+                  "extensions": [{ "guid": "g", "rules": rule("note"), "globalMessageStrings": { "m": said("a {{b}}") } }] },
+        "invocations": [{ "ruleConfigurationOverrides": [{ "descriptor": { "index": 0 }, "configuration": { "level": "warning" } }] }],
+        "results": [
+            { "ruleId": "r", "kind": "review", "message": said("{{ x }} in a[i](0)") },
+            { "rule": { "id": "r", "toolComponent": { "guid": "g" } }, "message": { "id": "m" } },
+            { "ruleId": "r", "provenance": { "invocationIndex": 0 }, "relatedLocations": [{ "id": 1 }], "message": said(r"From [a\[0\]](1).") },
+            { "ruleId": "r", "baselineState": "absent", "message": said("gone") },
+            at("src/a.txt", json!({ "charOffset": 3, "charLength": 2 })),
+        ],
+    }]});
+    let claims = claims(&workspace, log);
+    assert_eq!(each(&claims, "severity"), ["none", "note", "warning", "error"]);
+    assert_eq!(each(&claims, "statement")[..3], ["{{ x }} in a[i](0)", "a {b}", "From a[0]."]);
+    workspace.run("check input").says("1 of its results are absent").says("offsets are not read");
+}
+
+#[test]
+fn exported_sarif_escapes_brackets_only_where_they_could_link() {
+    let workspace = workspace();
+    for (title, text) in [(r"a[0] in C:\x", r"a[0] in C:\x ("), ("[a](1)", r"\[a\](1) (")] {
+        workspace
+            .write("input", json!([{ "id": "F", "title": title, "location": "src/a.txt:7" }]).to_string());
+        let log = workspace.run("check input --repo . --format sarif").exits(0).json();
+        let message = log["runs"][0]["results"][0]["message"]["text"].as_str().unwrap();
+        assert!(message.starts_with(text), "{message}");
+    }
+}

@@ -24,3 +24,18 @@ fn an_agent_has_a_claim_refused_and_mends_it_in_both_protocol_styles() {
     workspace.run("mcp --root root --replay calls.jsonl").exits(1).says("line 1: search_records");
     assert_eq!(workspace.run("schema mcp").json()["tools"][0]["annotations"]["readOnlyHint"], true);
 }
+
+/// A script that opens a session, and then sends what `command` prints.
+pub fn session(evlock: &str, command: &str) -> String {
+    let opening = r#"{"jsonrpc":"2.0","id":0,"method":"initialize","params":{"protocolVersion":"2025-06-18","capabilities":{},"clientInfo":{"name":"t","version":"1"}}}"#;
+    // Input stays open until the answer to request 1 has come.
+    format!(
+        "mkfifo answered; (echo '{opening}'; {command}; cat answered) | {evlock} mcp --root . | (grep -m1 '\"id\":1,' || true; : >answered)"
+    )
+}
+
+#[test]
+fn a_cursor_that_was_never_given_is_invalid() {
+    let request = r#"echo '{"jsonrpc":"2.0","id":1,"method":"tools/list","params":{"cursor":"x"}}'"#;
+    Workspace::empty().shell(&session("$EVLOCK", request)).exits(0).says("-32602");
+}

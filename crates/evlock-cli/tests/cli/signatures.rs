@@ -33,6 +33,10 @@ fn only_a_listed_key_is_trusted() {
         ("namespaces=\"git,evlock-*\"", 0),
         ("namespaces=\"git\"", 1),
         ("valid-before=\"20010101Z\"", 1),
+        ("namespaces=\"[a-z]*\"", 1),
+        ("namespaces=\"*,!evlock-?undle\"", 1),
+        ("valid-before=\"299901021Z\"", 2),
+        ("valid-before=\"299901021200Z\"", 0),
         ("cert-authority", 1),
         ("odd", 2),
     ] {
@@ -42,6 +46,8 @@ fn only_a_listed_key_is_trusted() {
         );
         workspace.run(TRUSTING).exits(code);
     }
+    workspace.write("allowed_signers", format!("!signer@example.com {}", workspace.read("key.pub")));
+    workspace.run(TRUSTING).exits(1).says("not an allowed signer");
     workspace.run("bundle verify b --allowed-signers b/verdict.md").exits(2);
     workspace.shell("rm -f b/*.sig; ssh-keygen -q -Y sign -n git -f key b/manifest.json").exits(0);
     assert_eq!(workspace.run("bundle verify b --format json").exits(1).json()["signature"], "bad");

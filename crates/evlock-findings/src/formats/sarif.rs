@@ -1,10 +1,15 @@
 //! SARIF 2.1.0 as real scanners write it, which is often against its schema.
 
-use std::{cell::RefCell, collections::HashMap, sync::Arc};
+use std::{
+    cell::RefCell,
+    collections::HashMap,
+    sync::{Arc, LazyLock},
+};
 
 use evlock_core::{
     CodeLocation, ColumnUnit, Columns, Excerpted, Finding, LineRange, Reported, text::shortened,
 };
+use regex::{Captures, Regex};
 use serde_json::Value;
 
 use super::{
@@ -39,26 +44,48 @@ pub(super) fn read(whole: &str, top: &RawObject<'_>) -> Result<Items, ReadError>
         read.warnings.extend(scan_trouble(&fields).map(|trouble| format!("{at}: {trouble}")));
         let results =
             fields.get("results").map(|results| raw_list(results, &format!("{at}.results"))).transpose()?;
-        let mut not_findings = 0;
+        let (mut not_findings, mut absent, mut by_offset) = (0, 0, 0);
         for (index, raw) in results.unwrap_or_default().into_iter().enumerate() {
             let finding = match serde_json::from_str::<Value>(raw.get()) {
                 Ok(result) if matches!(result["kind"].as_str(), Some("pass" | "notApplicable")) => {
                     not_findings += 1;
                     continue;
                 }
-                Ok(result) if result.is_object() => run.finding(&result),
+                Ok(result) if result["baselineState"] == "absent" => {
+                    absent += 1;
+                    continue;
+                }
+                Ok(result) if result.is_object() => {
+                    by_offset += usize::from(items(&result["locations"]).iter().any(has_only_offsets));
+                    run.finding(&result)
+                }
                 Ok(_) => unreadable(&format!("{at}.results[{index}]"), "it is not an object"),
                 Err(error) => unreadable(&format!("{at}.results[{index}]"), error),
             };
             read.findings.push((finding, range_in(whole, raw)));
         }
-        if not_findings > 0 {
-            read.warnings.push(format!(
-                "{at}: {not_findings} of its results are of kind pass or notApplicable, and claim nothing"
-            ));
+        for (count, what) in [
+            (not_findings, "are of kind pass or notApplicable, and claim nothing"),
+            (absent, "are absent since its baseline, and claim nothing"),
+            (by_offset, "give an offset and no line; offsets are not read"),
+        ] {
+            read.warnings.extend((count > 0).then(|| format!("{at}: {count} of its results {what}")));
         }
     }
     Ok(read)
+}
+
+fn has_only_offsets(location: &Value) -> bool {
+    let has = |key| number(&location["physicalLocation"]["region"][key]).is_some();
+    !has("startLine") && (has("charOffset") || has("byteOffset"))
+}
+
+/// `[text](3)` links to a location of the result, which means nothing outside the log.
+fn without_links(message: &str) -> String {
+    static LINK: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"\[((?:[^\\\[\]]|\\[\\\[\]])+)\]\([0-9]+\)").expect("it is a constant"));
+    let text = |link: &Captures<'_>| link[1].replace("\\[", "[").replace("\\]", "]").replace("\\\\", "\\");
+    LINK.replace_all(message, text).into()
 }
 
 fn parsed(object: &RawObject<'_>, key: &str) -> Value {
@@ -88,9 +115,16 @@ fn scan_trouble(run: &RawObject<'_>) -> Option<String> {
     }
 }
 
+fn address(value: &Value) -> usize {
+    std::ptr::from_ref(value).addr()
+}
+
 struct Run<'a> {
     tool: &'a Value,
-    rules: HashMap<&'a str, &'a Value>,
+    /// By the address of their component, or by none for any component, and by id.
+    rules: HashMap<(Option<usize>, &'a str), &'a Value>,
+    /// The levels that an invocation gives, by its index and the rule's address.
+    overrides: HashMap<(u64, usize), String>,
     /// One copy of each rule that a result names, by its address.
     shared: RefCell<HashMap<usize, Arc<Value>>>,
     artifacts: Value,
@@ -102,10 +136,18 @@ impl<'a> Run<'a> {
     fn new(tool: &'a Value, fields: &RawObject<'_>) -> Self {
         // The driver comes last, so that its rule wins over an extension's of the same id.
         let components = items(&tool["extensions"]).iter().chain([&tool["driver"]]);
-        let rules = components.flat_map(|component| items(&component["rules"]));
-        Self {
+        let mut rules = HashMap::new();
+        for component in components {
+            for (id, rule) in
+                items(&component["rules"]).iter().filter_map(|rule| Some((rule["id"].as_str()?, rule)))
+            {
+                rules.extend([((None, id), rule), ((Some(address(component)), id), rule)]);
+            }
+        }
+        let mut run = Self {
             tool,
-            rules: rules.filter_map(|rule| Some((rule["id"].as_str()?, rule))).collect(),
+            rules,
+            overrides: HashMap::new(),
             shared: RefCell::default(),
             artifacts: parsed(fields, "artifacts"),
             bases: parsed(fields, "originalUriBaseIds"),
@@ -114,26 +156,58 @@ impl<'a> Run<'a> {
                 Some("unicodeCodePoints") => Some(ColumnUnit::CodePoints),
                 _ => None,
             },
+        };
+        for (index, invocation) in (0..).zip(items(&parsed(fields, "invocations"))) {
+            for given in items(&invocation["ruleConfigurationOverrides"]) {
+                let named = &given["descriptor"];
+                let rule = run.rule(named, named["id"].as_str(), number(&named["index"]));
+                let level = text(&given["configuration"]["level"]).filter(|_| !rule.is_null());
+                run.overrides.extend(level.map(|level| ((index, address(rule)), level)));
+            }
         }
+        run
+    }
+
+    /// The driver, unless the reference to a rule names an extension.
+    fn component(&self, reference: &Value) -> &'a Value {
+        let (named, extensions) = (&reference["toolComponent"], items(&self.tool["extensions"]));
+        let by_guid = || {
+            let guid = named["guid"].as_str()?;
+            extensions.iter().find(|extension| extension["guid"] == guid)
+        };
+        number(&named["index"])
+            .map_or_else(by_guid, |index| extensions.get(index as usize))
+            .unwrap_or(&self.tool["driver"])
+    }
+
+    fn level(&self, result: &Value, rule: &Value) -> String {
+        let no_failure = matches!(result["kind"].as_str(), Some("open" | "review" | "informational"));
+        let overridden = number(&result["provenance"]["invocationIndex"])
+            .and_then(|index| self.overrides.get(&(index, address(rule))).cloned());
+        text(&result["level"])
+            .or(no_failure.then(|| "none".into()))
+            .or(overridden)
+            .or(text(&rule["defaultConfiguration"]["level"]))
+            .unwrap_or("warning".into())
     }
 
     /// By id where there is one, since scanners get `ruleIndex` wrong.
-    fn rule(&self, result: &Value, id: Option<&str>) -> &'a Value {
-        let by_index = || {
-            let component = match number(&result["rule"]["toolComponent"]["index"]) {
-                Some(index) => &self.tool["extensions"][index as usize],
-                None => &self.tool["driver"],
-            };
-            component["rules"]
-                .get(number(&result["ruleIndex"]).or(number(&result["rule"]["index"]))? as usize)
+    fn rule(&self, reference: &Value, id: Option<&str>, index: Option<u64>) -> &'a Value {
+        let component = self.component(reference);
+        let by_index = || component["rules"].get(index? as usize);
+        let named = |id: &str| {
+            [Some(address(component)), None]
+                .into_iter()
+                .find_map(|within| self.rules.get(&(within, id)).copied())
         };
-        let by_id = |id: &str| self.rules.get(id).or_else(|| self.rules.get(id.rsplit_once('/')?.0)).copied();
+        let by_id = |id: &str| named(id).or_else(|| named(id.rsplit_once('/')?.0));
         id.map_or_else(by_index, by_id).unwrap_or(&Value::Null)
     }
 
     fn finding(&self, result: &Value) -> Finding {
         let id = text(&result["ruleId"]).or(text(&result["rule"]["id"]));
-        let rule = self.rule(result, id.as_deref());
+        let index = number(&result["ruleIndex"]).or(number(&result["rule"]["index"]));
+        let rule = self.rule(&result["rule"], id.as_deref(), index);
         let mut locations: Vec<_> = items(&result["locations"])
             .iter()
             .filter_map(|at| {
@@ -157,45 +231,44 @@ impl<'a> Run<'a> {
                 .filter_map(|(name, value): (&String, &Value)| Some((name.clone(), value.as_str()?.into())))
                 .collect()
         };
-        let shared = self
-            .shared
-            .borrow_mut()
-            .entry(std::ptr::from_ref(rule).addr())
-            .or_insert_with(|| Arc::new(rule.clone()))
-            .clone();
+        let shared =
+            self.shared.borrow_mut().entry(address(rule)).or_insert_with(|| Arc::new(rule.clone())).clone();
         let reported = Reported {
             rule: shared,
             fingerprints: strings("fingerprints"),
             partial_fingerprints: strings("partialFingerprints"),
         };
-        let finding = Finding {
-            reported: Some(Box::new(reported)),
-            statement: self
-                .message(&result["message"], rule)
-                .or(text(&rule["shortDescription"]["text"]))
-                .unwrap_or_default(),
-            tool: text(&self.tool["driver"]["name"]),
-            rule: id.or(text(&rule["id"])),
-            cwe: weaknesses(result, rule),
-            severity: text(&result["level"])
-                .or(text(&rule["defaultConfiguration"]["level"]))
-                .or(Some("warning".into())),
-            locations,
-            ..Finding::default()
-        };
+        let finding =
+            Finding {
+                reported: Some(Box::new(reported)),
+                statement: self
+                    .message(&result["message"], rule, self.component(&result["rule"]))
+                    // Without locations to link to, `a[i](0)` is code.
+                    .map(|message| {
+                        if result["relatedLocations"].is_array() { without_links(&message) } else { message }
+                    })
+                    .or(text(&rule["shortDescription"]["text"]))
+                    .unwrap_or_default(),
+                tool: text(&self.tool["driver"]["name"]),
+                rule: id.or(text(&rule["id"])),
+                cwe: weaknesses(result, rule),
+                severity: Some(self.level(result, rule)),
+                locations,
+                ..Finding::default()
+            };
         as_first_reported(finding, &result["properties"]["evlock"])
     }
 
-    fn message(&self, message: &Value, rule: &Value) -> Option<String> {
+    fn message(&self, message: &Value, rule: &Value, component: &Value) -> Option<String> {
         let by_id = || {
             let id = message["id"].as_str()?;
-            text(&rule["messageStrings"][id]["text"])
-                .or(text(&self.tool["driver"]["globalMessageStrings"][id]["text"]))
+            text(&rule["messageStrings"][id]["text"]).or(text(&component["globalMessageStrings"][id]["text"]))
         };
         let template =
             text(&message["text"]).or(text(message)).or_else(by_id).or(text(&message["markdown"]))?;
         let arguments = items(&message["arguments"]);
-        if arguments.is_empty() {
+        // Scanners that write plain text do not double their braces, and quote templates such as `{{ x }}`.
+        if arguments.is_empty() && message["id"].is_null() {
             return Some(template);
         }
         let (mut filled, mut rest) = (String::new(), template.as_str());
@@ -220,6 +293,9 @@ impl<'a> Run<'a> {
         let listed = number(&artifact["index"]).map(|index| &self.artifacts[index as usize]["location"]);
         let mut current = if artifact["uri"].is_string() { artifact } else { listed? };
         let mut path = text(&current["uri"])?;
+        if path.starts_with('/') || path.starts_with("file:") {
+            return Some(path);
+        }
         for _ in 0..MOST_BASES {
             current = current["uriBaseId"].as_str().map_or(&Value::Null, |id| &self.bases[id]);
             match current["uri"].as_str() {

@@ -77,9 +77,13 @@ pub fn sarif<'a>(
     ))
 }
 
-/// Brackets would make a link, and braces a placeholder.
+/// Braces would make a placeholder. Brackets are escaped only where they could make a link, since
+/// a viewer shows the backslashes anywhere else.
 fn message(text: &str) -> Value {
-    let text = shown(text).replace('\\', "\\\\").replace('[', "\\[").replace(']', "\\]");
+    let mut text = shown(text);
+    if text.contains("](") {
+        text = text.replace('\\', "\\\\").replace('[', "\\[").replace(']', "\\]");
+    }
     json!({ "text": text.replace('{', "{{").replace('}', "}}") })
 }
 
@@ -114,7 +118,7 @@ fn rule(id: &str, claim: &ClaimVerdict, finding: Option<&Finding>) -> Value {
         "shortDescription": { "text": short },
         "fullDescription": { "text": full },
         "help": { "text": text(&given["help"]["text"], 20_000).unwrap_or(full), "markdown": text(&given["help"]["markdown"], 20_000) },
-        "helpUri": given["helpUri"].as_str().filter(|uri| uri.starts_with("http") && uri.bytes().all(|byte| byte.is_ascii_graphic() && !b"<>\"{}|\\^`[]".contains(&byte))),
+        "helpUri": given["helpUri"].as_str().filter(|uri| (uri.starts_with("https://") || uri.starts_with("http://")) && uri.bytes().all(|byte| byte.is_ascii_graphic() && !b"<>\"{}|\\^`[]".contains(&byte))),
         "defaultConfiguration": { "level": level(claim) },
         "properties": { "tags": tags },
     });

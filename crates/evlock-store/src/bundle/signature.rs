@@ -97,7 +97,9 @@ fn parse_line(line: &str) -> Result<Option<(String, PublicKey)>, String> {
         (None, Some(key)) => (fields[1], key),
         (None, None) => return Err("expected `principal [options] key-type key`".into()),
     };
-    let mut usable = true;
+    let principals = fields[0].trim_matches('"');
+    // A negated pattern only takes identities away.
+    let mut usable = principals.split(',').any(|pattern| !pattern.is_empty() && !pattern.starts_with('!'));
     for option in split_outside_quotes(options, |c| c == ',') {
         let (name, value) = option.split_once('=').unwrap_or((option, ""));
         let value = value.trim_matches('"');
@@ -109,12 +111,15 @@ fn parse_line(line: &str) -> Result<Option<(String, PublicKey)>, String> {
             _ => return Err(format!("unknown option {name}")),
         };
     }
-    Ok(usable.then(|| (fields[0].trim_matches('"').into(), key)))
+    Ok(usable.then(|| (principals.into(), key)))
 }
 
 fn allows_bundles(patterns: &str) -> bool {
-    let matches =
-        |pattern: &str| Glob::new(pattern).is_ok_and(|glob| glob.compile_matcher().is_match(NAMESPACE));
+    // OpenSSH knows only `*` and `?`: a glob's brackets and braces stand for themselves.
+    let matches = |pattern: &str| {
+        !pattern.contains(['[', '{', '\\', '/'])
+            && Glob::new(pattern).is_ok_and(|glob| glob.compile_matcher().is_match(NAMESPACE))
+    };
     patterns.split(',').any(matches)
         && !patterns.split(',').filter_map(|pattern| pattern.strip_prefix('!')).any(matches)
 }
@@ -124,5 +129,7 @@ fn parse_time(text: &str) -> Result<Timestamp, String> {
     let (digits, zone) =
         text.strip_suffix(['Z', 'z']).map_or((text, TimeZone::system()), |digits| (digits, TimeZone::UTC));
     (DateTime::strptime("%Y%m%d%H%M%S", format!("{digits:0<14}")).and_then(|time| zone.to_timestamp(time)))
-        .map_err(|_| format!("{text} is not a time of the form YYYYMMDD[HHMM[SS]][Z]"))
+        .ok()
+        .filter(|_| matches!(digits.len(), 8 | 12 | 14))
+        .ok_or_else(|| format!("{text} is not a time of the form YYYYMMDD[HHMM[SS]][Z]"))
 }
