@@ -9,7 +9,7 @@ use serde::{
 use serde_json::{Map, Value};
 use serde_saphyr::{DuplicateKeyPolicy, MergeKeyPolicy, Spanned};
 
-use crate::text::{Decoded, is_deceptive};
+use crate::text::{Decoded, is_deceptive, shortened};
 
 pub const DEEPEST_YAML: usize = 32;
 
@@ -118,12 +118,59 @@ pub fn json(text: &str) -> serde_json::Result<Value> {
 /// Reads a settings file, in YAML or JSON.
 pub fn settings<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, String> {
     let text = Decoded::new(bytes)?.text;
-    let value = if text.trim_start().starts_with(['{', '[']) {
-        json(&text).or_else(|_| yaml(&text))
-    } else {
-        yaml(&text)
-    }?;
-    T::deserialize(value).map_err(|error| error.to_string())
+    let text = unfenced(&text);
+    let value = match text.trim_start().starts_with(['{', '[']).then(|| json(text)) {
+        Some(Ok(value)) => Ok(value),
+        _ => yaml(text),
+    };
+    value.and_then(typed).map_err(|cause| match misplaced_space(text) {
+        Some(line) => format!("{cause}; line {line} has a no-break space where a plain one belongs"),
+        None => cause,
+    })
+}
+
+/// The inside of a text that is one Markdown code block, with its lines numbered as before.
+fn unfenced(text: &str) -> &str {
+    let inside = || {
+        let block = text.trim().strip_prefix("```")?.strip_suffix("\n```")?;
+        Some(&block[block.find('\n')?..]).filter(|inside| !inside.contains("\n```"))
+    };
+    inside().unwrap_or(text)
+}
+
+/// Text that is copied from a web page looks right, and YAML reads it otherwise.
+fn misplaced_space(text: &str) -> Option<usize> {
+    let has_one =
+        |line: &str| line.contains(":\u{a0}") || line.trim_start_matches([' ', '-']).starts_with('\u{a0}');
+    text.lines().position(has_one).map(|index| index + 1)
+}
+
+/// `value` as a `T`, or an error that names the key at fault.
+pub fn typed<T: DeserializeOwned>(value: Value) -> Result<T, String> {
+    let is_empty = value.is_null();
+    serde_path_to_error::deserialize(value).map_err(|error| match error.inner().to_string() {
+        _ if is_empty => "it is empty".into(),
+        cause if cause.starts_with("unknown field") => cause,
+        _ => error.to_string(),
+    })
+}
+
+/// Drops the keys that have no value, as when every item of a list is commented out.
+pub fn without_blanks(mut value: Value) -> Value {
+    if let Some(fields) = value.as_object_mut() {
+        fields.retain(|_, value| !value.is_null());
+    }
+    value
+}
+
+/// Reads `7`, `7.0` or `"7"`, for `deserialize_with`.
+pub fn whole<'de, D: Deserializer<'de>, T: DeserializeOwned>(deserializer: D) -> Result<T, D::Error> {
+    let given = Value::deserialize(deserializer)?;
+    let text = given.as_str().map_or_else(|| given.to_string(), str::to_owned);
+    let digits = text.trim();
+    let number = digits.strip_suffix(".0").unwrap_or(digits).parse::<u64>().map(Value::from);
+    T::deserialize(number.unwrap_or(given))
+        .map_err(|_| de::Error::custom(format!("{} is not a whole number in range", shortened(digits, 40))))
 }
 
 /// Indented JSON with a final line end.

@@ -21,7 +21,7 @@ pub(crate) enum Unit {
         alias = "chars"
     )]
     CodePoints,
-    #[serde(alias = "utf-16", alias = "utf_16", alias = "UTF-16")]
+    #[serde(alias = "utf-16", alias = "utf_16")]
     Utf16,
 }
 
@@ -30,8 +30,11 @@ pub struct Citation {
     #[serde(deserialize_with = "name")]
     pub doc_id: String,
     pub(crate) quote: Option<String>,
+    #[serde(default, deserialize_with = "data::whole")]
     pub(crate) start: Option<u64>,
+    #[serde(default, deserialize_with = "data::whole")]
     pub(crate) end: Option<u64>,
+    #[serde(default, deserialize_with = "unit")]
     pub(crate) unit: Option<Unit>,
 }
 
@@ -55,6 +58,11 @@ fn name<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<String, D::
     }
 }
 
+fn unit<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Option<Unit>, D::Error> {
+    let read = |name: String| Unit::deserialize(Value::from(name.trim().to_lowercase()));
+    Option::deserialize(deserializer)?.map(read).transpose().map_err(serde::de::Error::custom)
+}
+
 /// One bad item does not hide the rest.
 pub fn read_answer(bytes: &[u8]) -> Result<Vec<Statement>, String> {
     let mut whole: Value = data::settings(bytes)?;
@@ -65,12 +73,12 @@ pub fn read_answer(bytes: &[u8]) -> Result<Vec<Statement>, String> {
         return Err(format!("it has more than the limit of {MOST_CLAIMS} claims"));
     }
     let read = |(number, item): (usize, Value)| {
-        let parsed = Statement::deserialize(&item).map_err(|error| error.to_string()).and_then(|statement| {
-            match statement.citations.len() {
+        let parsed =
+            data::typed(item.clone()).and_then(|statement: Statement| match statement.citations.len() {
+                _ if statement.statement.trim().is_empty() => Err("its `statement` is empty".into()),
                 ..=MOST_CITATIONS => Ok(statement),
                 _ => Err(format!("it has more than the limit of {MOST_CITATIONS} citations")),
-            }
-        });
+            });
         let text = |key: &str| item[key].as_str().unwrap_or_default().to_owned();
         let mut statement = parsed.unwrap_or_else(|cause| Statement {
             id: text("id"),

@@ -6,6 +6,7 @@ use evlock_core::{
     data,
     text::{Decoded, Encoding},
 };
+use serde::de::IgnoredAny;
 use serde_json::Value;
 
 pub struct Document {
@@ -56,7 +57,9 @@ impl Corpus {
                 return Ok(());
             }
         };
-        let lines = || (1..).zip(decoded.text.lines()).filter(|(_, line)| !line.trim().is_empty());
+        // A lone CR is a line end only in a file that has no other.
+        let line_end = if decoded.text.contains('\n') { '\n' } else { '\r' };
+        let lines = || (1..).zip(decoded.text.split(line_end)).filter(|(_, line)| !line.trim().is_empty());
         let is_named_so = [".jsonl", ".ndjson"].iter().any(|end| name.to_lowercase().ends_with(end));
         if !is_named_so && lines().next().is_none_or(|(_, line)| of_line(line).is_err()) {
             let (encoding, skipped) =
@@ -65,18 +68,27 @@ impl Corpus {
                 Document { id: name.into(), text: decoded.text.into(), is_file: true, encoding, skipped };
             return self.push(document).map_err(|cause| format!("{name}: {cause}"));
         }
-        let mut faults = Vec::new();
+        if decoded.text.trim_start().starts_with('[')
+            && serde_json::from_str::<IgnoredAny>(&decoded.text).is_ok()
+        {
+            self.notes
+                .push(format!("{name}: left out: it is one JSON list; `jq -c '.[]'` makes JSON Lines of it"));
+            return Ok(());
+        }
+        let (mut faults, mut first_fault) = (0, None);
         for (number, line) in lines() {
             match of_line(line) {
                 Ok(document) => {
                     self.push(document).map_err(|cause| format!("{name}: line {number}: {cause}"))?
                 }
-                Err(cause) => faults.push(format!("line {number}: {cause}")),
+                Err(cause) => {
+                    faults += 1;
+                    first_fault.get_or_insert_with(|| format!("line {number}: {cause}"));
+                }
             }
         }
-        self.notes.extend(
-            faults.first().map(|first| format!("{name}: {} of its lines left out; {first}", faults.len())),
-        );
+        self.notes
+            .extend(first_fault.map(|first| format!("{name}: {faults} of its lines left out; {first}")));
         Ok(())
     }
 

@@ -31,8 +31,10 @@ pub struct Spec {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub questions: Vec<String>,
     /// How many passages each gets, from 1 to 100.
+    #[serde(deserialize_with = "data::whole")]
     pub top_k: usize,
     /// The longest passage, from 100 to 100,000.
+    #[serde(deserialize_with = "data::whole")]
     pub chunk_bytes: usize,
 }
 

@@ -71,7 +71,7 @@ fn requirement(text: &str) -> Result<VersionReq, semver::Error> {
 }
 
 fn covers(glob: &str, file: &str) -> bool {
-    let glob = glob.trim_start_matches("./").trim_end_matches('/');
+    let glob = glob.trim_start_matches("./").trim_matches('/');
     [glob.into(), format!("{glob}/**")]
         .iter()
         .any(|glob: &String| Glob::new(glob).is_ok_and(|glob| glob.compile_matcher().is_match(file)))
@@ -95,6 +95,7 @@ impl ScopePolicy {
             "supported_versions",
             "scope",
             "out_of_scope",
+            "excluded_paths",
             "excluded_classes",
             "required_evidence",
             "require_default_config",
@@ -103,17 +104,25 @@ impl ScopePolicy {
     }
 
     fn parse(bytes: &[u8]) -> Result<Clauses, String> {
-        let mut value: Value = data::settings(bytes)?;
+        let mut value = data::without_blanks(data::settings(bytes)?);
         if let Some(scope) = value.get("scope").and_then(Value::as_object).cloned() {
-            (value["scope"], value["out_of_scope"]) = [scope.get("include"), scope.get("exclude")]
-                .map(|list| list.cloned().unwrap_or(Value::Array(Vec::new())))
-                .into();
+            value["scope"] = Value::Null;
+            for (key, list) in scope.into_iter().filter(|(_, list)| !list.is_null()) {
+                match key.as_str() {
+                    "include" => value["scope"] = list,
+                    "exclude" if value.get("out_of_scope").is_none() => value["out_of_scope"] = list,
+                    "exclude" => return Err("give `scope.exclude` or `out_of_scope`, and not both".into()),
+                    _ => {
+                        return Err(format!("scope: unknown field `{key}`, expected `include` or `exclude`"));
+                    }
+                }
+            }
+            value = data::without_blanks(value);
         }
         for (_, entry) in value.as_object_mut().into_iter().flatten().filter(|(_, entry)| entry.is_string()) {
             *entry = Value::Array(vec![entry.take()]);
         }
-        let clauses =
-            Option::<Clauses>::deserialize(value).map_err(|error| error.to_string())?.unwrap_or_default();
+        let clauses = data::typed::<Option<Clauses>>(value)?.unwrap_or_default();
         for version in &clauses.supported_versions {
             if version.is_f64() {
                 return Err(format!(
@@ -124,6 +133,11 @@ impl ScopePolicy {
                 .map_err(|error| format!("supported_versions: {version}: {error}"))?;
         }
         for glob in clauses.scope.iter().chain(&clauses.out_of_scope) {
+            if glob.contains('\\') {
+                return Err(format!(
+                    "{glob}: write paths with `/`; a backslash would hide the next character"
+                ));
+            }
             Glob::new(glob).map_err(|error| error.to_string())?;
         }
         match clauses.required_evidence.iter().find(|name| !EVIDENCE.contains(&name.as_str())) {

@@ -140,7 +140,9 @@ impl Pinned {
 fn specification(options: &AskOptions, meter: &Meter) -> Result<Spec> {
     let mut spec = match &options.spec {
         Some(path) => {
-            let read = data::settings(&input::read_one(path, meter)?.1);
+            let read = data::settings(&input::read_one(path, meter)?.1)
+                .map(data::without_blanks)
+                .and_then(data::typed);
             read.map_err(|cause| Error::Input(format!("{}: {cause}", path.display())))?
         }
         None => Spec::default(),

@@ -138,3 +138,31 @@ fn a_corpus_past_its_limit_or_with_twin_ids_is_refused() {
     workspace.write("c/twin.jsonl", r#"{"doc_id": "ja", "text": ""}"#);
     workspace.run("ask keys --corpus c").exits(2).says("twin.jsonl: line 1: the doc_id `ja` is used twice");
 }
+
+#[test]
+fn files_as_people_save_them_are_read_or_the_cause_is_named() {
+    let workspace = corpus();
+    let citation = json!({ "doc_id": "7", "start": "0", "end": 7.0, "unit": " Bytes" });
+    let answer = json!([{ "statement": "Backups exist", "citations": [citation] }, { "statement": "", "citations": [citation] }]);
+    workspace.write("answer", format!("```json\r\n{answer}\r\n```\r\n"));
+    let verdict = asked(&workspace, "--answer answer");
+    assert_eq!(each(&verdict["claims"], "status"), ["cited", "unverifiable"]);
+    assert_eq!(bytes_of(&workspace, &verdict, 0), b"Backups");
+
+    workspace.write(
+        "c/old.jsonl",
+        "{\"doc_id\": \"a\", \"text\": \"Otters\"}\r{\"doc_id\": \"b\", \"text\": \"Otters swim\"}\r",
+    );
+    workspace.write("spec", "question: otters\ntop_k: '1'\nchunk_bytes:\n");
+    assert_eq!(each(&asked(&workspace, "--spec spec")["claims"], "status"), ["cited"]);
+    for (spec, cause) in [
+        ("", "spec: it is empty"),
+        ("top_k: many", "top_k: many is not a whole number"),
+        ("question: a\ntop_k:\u{a0}2\nchunk_bytes: 100", "line 2 has a no-break space"),
+    ] {
+        workspace.write("spec", spec);
+        workspace.run("ask --spec spec --corpus c").exits(2).says(cause);
+    }
+    workspace.write("list.jsonl", "[\n{\"doc_id\": \"a\", \"text\": \"b\"}\n]");
+    workspace.run("ask b --corpus list.jsonl").exits(2).says("one JSON list");
+}

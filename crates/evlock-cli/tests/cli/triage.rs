@@ -273,3 +273,28 @@ fn only_a_flag_fetches() {
         .exits(0)
         .says("NOT_REPRODUCED");
 }
+
+#[test]
+fn a_policy_or_a_recipe_is_read_as_meant_or_the_cause_is_named() {
+    let workspace = Workspace::python_target();
+    workspace.write(
+        "t/.evlock/recipe.yml",
+        "env: { BLANK: }\nbuild: test -z \"$BLANK\"\ndependencies:\nlimits: { processes: '64' }",
+    );
+    workspace.write(
+        "t/.evlock/policy.yml",
+        "```yaml\nscope: { include: ['*.py'] }\nout_of_scope: [/calc.py]\nexcluded_classes:\n```",
+    );
+    assert_outcome(&workspace.triage(&divides(), ""), "OUT_OF_SCOPE 2 cited");
+    for (file, text, cause) in [
+        ("policy", "scope: { excludes: [calc.py] }", "unknown field `excludes`"),
+        ("policy", r"out_of_scope: [tests\data]", "write paths with `/`"),
+        ("recipe", "env: { PYTHON: 3.10 }", "put the value of PYTHON in quotes"),
+        ("recipe", "limits: { memory: }", "limits.memory: expected a size"),
+    ] {
+        let path = format!("t/.evlock/{file}.yml");
+        workspace.write(&path, text);
+        workspace.run("triage report.md --repo t").exits(2).says(cause);
+        workspace.write(&path, "");
+    }
+}

@@ -31,7 +31,7 @@ impl Dismissals {
             _ => return Err("expected a list of {fingerprint, reason, who, expires}".into()),
         };
         let read = |item: Value| {
-            let entry = Entry::deserialize(item).map_err(|error| error.to_string())?;
+            let entry: Entry = data::typed(item)?;
             if entry.reason.trim().is_empty() || entry.who.trim().is_empty() {
                 return Err("`reason` and `who` must not be empty".to_owned());
             }

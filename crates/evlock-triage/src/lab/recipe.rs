@@ -38,6 +38,7 @@ struct GivenLimits {
     build_time: Option<u64>,
     #[serde(deserialize_with = "size")]
     memory: Option<u64>,
+    #[serde(deserialize_with = "data::whole")]
     processes: Option<u32>,
     #[serde(deserialize_with = "size")]
     output: Option<u64>,
@@ -64,10 +65,14 @@ fn commands<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Vec<Str
 }
 
 fn variables<'de, D: Deserializer<'de>>(deserializer: D) -> Result<BTreeMap<String, String>, D::Error> {
-    Ok(BTreeMap::<String, Value>::deserialize(deserializer)?
-        .into_iter()
-        .map(|(name, value)| (name, plain(value)))
-        .collect())
+    let read = |(name, value): (String, Value)| match value {
+        Value::Null => Ok((name, String::new())),
+        _ if value.is_f64() || value.is_array() || value.is_object() => {
+            Err(de::Error::custom(format!("put the value of {name} in quotes; without them, 3.10 is 3.1")))
+        }
+        _ => Ok((name, plain(value))),
+    };
+    BTreeMap::deserialize(deserializer)?.into_iter().map(read).collect()
 }
 
 fn size<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<u64>, D::Error> {
@@ -83,7 +88,7 @@ fn milliseconds<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<u64
 
 impl Recipe {
     pub fn parse(bytes: &[u8]) -> Result<Self, String> {
-        data::settings::<Option<Self>>(bytes).map(Option::unwrap_or_default)
+        data::typed(data::without_blanks(data::settings(bytes)?)).map(Option::unwrap_or_default)
     }
 
     pub(super) fn sets_time(&self) -> bool {
