@@ -298,3 +298,13 @@ fn a_policy_or_a_recipe_is_read_as_meant_or_the_cause_is_named() {
         workspace.write(&path, "");
     }
 }
+
+#[test]
+fn a_command_that_an_editor_changed_is_named_as_the_cause() {
+    let workspace = Workspace::python_target();
+    for command in [DIVIDE.replacen(' ', "\u{a0}", 1), "python3 -c ‘import calc; calc.ratio(1, 0)’".into()]
+    {
+        workspace.write("report.md", block(&command, json!({ "oracle": "exception" }), ""));
+        workspace.run("triage report.md --repo t").exits(0).says("INCONCLUSIVE").says("curly quotes");
+    }
+}

@@ -29,7 +29,12 @@ pub(super) fn steady(assessment: &Assessment, context: &Context<'_>) -> Found {
             seen.mismatch.is_some() || seen.site.is_none() && seen.oracle == Oracle::Exception
         });
         if let Some(sign) = assessment.false_start(run)?.filter(|_| is_vague) {
-            let next = "read run.log; a missing tool or dependency can be given with --deps or in .evlock/recipe.yml";
+            let is_typeset = |script: &str| script.contains(['\u{a0}', '‘', '’', '“', '”', '–', '—']);
+            let next = if assessment.plan.steps.iter().any(|step| is_typeset(&step.script)) {
+                "read run.log; a command has curly quotes, a long dash or a no-break space, as editors and mail put in: ask for it as plain text"
+            } else {
+                "read run.log; a missing tool or dependency can be given with --deps or in .evlock/recipe.yml"
+            };
             return Ok(vec![
                 failed("could_not_start", "the proof of concept could not start").showing([sign]).next(next),
             ]);
