@@ -89,8 +89,17 @@ fn from_yaml<T: DeserializeOwned>(text: &str) -> Result<T, String> {
         reject_unsupported_tags: true,
         with_snippet: false,
     };
-    serde_saphyr::from_str_with_options(text, options)
-        .map_err(|error| error.render_with_formatter(&serde_saphyr::UserMessageFormatter))
+    serde_saphyr::from_str_with_options(text, options).map_err(|error| {
+        // The parser says what it counted, and not what is allowed.
+        let cause = error.render_with_formatter(&serde_saphyr::UserMessageFormatter);
+        if cause.contains("Depth {") || cause.starts_with("recursion limit") {
+            format!("it is nested past the limit of {DEEPEST_YAML} levels: {cause}")
+        } else if cause.starts_with("YAML document too large") {
+            format!("its aliases pass the limit of 20,000 events, or outgrow the text itself: {cause}")
+        } else {
+            cause
+        }
+    })
 }
 
 /// Reads one YAML document. Repeated or non-string keys, merge keys, unknown tags and alias bombs
@@ -121,6 +130,9 @@ pub fn settings<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, String> {
     let text = unfenced(&text);
     let value = match text.trim_start().starts_with(['{', '[']).then(|| json(text)) {
         Some(Ok(value)) => Ok(value),
+        Some(Err(error)) if error.to_string().starts_with("recursion limit") => {
+            Err(format!("it is nested past the limit of 128 levels, at line {}", error.line()))
+        }
         _ => yaml(text),
     };
     value.and_then(typed).map_err(|cause| match misplaced_space(text) {

@@ -16,6 +16,8 @@ const DEEPEST: usize = 4;
 pub(crate) type Members = Vec<(String, Vec<u8>)>;
 
 struct Allowance {
+    /// What `bytes` began as.
+    limit: u64,
     bytes: u64,
     entries: usize,
 }
@@ -23,7 +25,7 @@ struct Allowance {
 /// The files in an archive, none for any other file, or why it is unsafe.
 pub(crate) fn preflight(bytes: &[u8]) -> Result<Members, String> {
     let allowed = (bytes.len() as u64 * MOST_RATIO).clamp(FREELY_UNPACKED, MOST_UNPACKED);
-    open(bytes, 0, &mut Allowance { bytes: allowed, entries: MOST_ENTRIES })
+    open(bytes, 0, &mut Allowance { limit: allowed, bytes: allowed, entries: MOST_ENTRIES })
 }
 
 /// Whether `path` leaves the folder that it is unpacked in, on any system.
@@ -49,10 +51,9 @@ impl Allowance {
             self.entries.checked_sub(1).ok_or(format!("it is a bomb: it has over {MOST_ENTRIES} entries"))?;
         let mut bytes = Vec::new();
         let _ = reader.take(self.bytes + 1).read_to_end(&mut bytes);
-        self.bytes = self
-            .bytes
-            .checked_sub(bytes.len() as u64)
-            .ok_or("it is a bomb: it unpacks to far more than its size")?;
+        self.bytes = self.bytes.checked_sub(bytes.len() as u64).ok_or_else(|| {
+            format!("it is a bomb: it unpacks past the limit of {} MiB for its size", self.limit >> 20)
+        })?;
         Ok(bytes)
     }
 }

@@ -11,6 +11,7 @@ mod durability;
 mod forgery;
 mod formats;
 mod http;
+mod limits;
 mod mcp;
 mod page;
 mod release;

@@ -30,7 +30,7 @@ pub fn session(evlock: &str, command: &str) -> String {
     let opening = r#"{"jsonrpc":"2.0","id":0,"method":"initialize","params":{"protocolVersion":"2025-06-18","capabilities":{},"clientInfo":{"name":"t","version":"1"}}}"#;
     // Input stays open until the answer to request 1 has come.
     format!(
-        "mkfifo answered; (echo '{opening}'; {command}; cat answered) | {evlock} mcp --root . | (grep -m1 '\"id\":1,' || true; : >answered)"
+        "mkfifo answered; exec 3<>answered; (echo '{opening}'; {command}; read -r _ <&3) | {evlock} mcp --root . | (grep -m1 '\"id\":1,' || true; echo >&3)"
     )
 }
 

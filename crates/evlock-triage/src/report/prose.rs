@@ -103,7 +103,7 @@ impl Document {
                     block.text += &piece;
                 }
                 (Event::End(TagEnd::CodeBlock), _) => {
-                    document.blocks.extend(block.take().filter(|_| document.blocks.len() < MOST_BLOCKS));
+                    document.blocks.extend(block.take().filter(|_| document.blocks.len() <= MOST_BLOCKS));
                     in_passage = false;
                 }
                 (Event::Start(Tag::Heading { .. }), _) => {
@@ -191,6 +191,10 @@ impl Block {
 }
 
 pub(super) fn read_plan(source: &Source<'_>, document: &Document, report: &mut Report) {
+    // A plan without the later blocks would not be the reporter's.
+    if document.blocks.len() > MOST_BLOCKS {
+        return report.problems.push(format!("a report within the limit of {MOST_BLOCKS} code blocks"));
+    }
     let text = &source.text;
     let usable = || document.blocks.iter().filter(|block| !document.is_remedy(&block.heading));
     // A shell block is a file only if it is given as one, and does not itself run that file.

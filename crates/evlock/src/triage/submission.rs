@@ -82,6 +82,7 @@ impl Submission {
                 .iter()
                 .find(|(wanted, declared)| *declared && wanted.rsplit('/').next() == Some(&name));
             self.attachments.push(Named(declared.map_or(name, |(wanted, _)| wanted.clone()), bytes));
+            self.check_total(path)?;
         }
         let beside = Root::new(folder_of(path), "the report's folder")?;
         for (name, is_declared) in wanted {
@@ -108,9 +109,17 @@ impl Submission {
                     .push(format!("the input {name} is hidden, or lies outside the report's folder")),
                 Err(refusal) => self.refused.push(format!("the input {name} {refusal}")),
             }
-            if self.attachments.iter().map(|attached| attached.1.len() as u64).sum::<u64>() > MOST_ATTACHED {
-                return Err(Error::Input(format!("{}: its files pass the limit of 256 MiB", path.display())));
-            }
+            self.check_total(path)?;
+        }
+        Ok(())
+    }
+
+    fn check_total(&self, path: &Path) -> Result<()> {
+        if self.attachments.iter().map(|attached| attached.1.len() as u64).sum::<u64>() > MOST_ATTACHED {
+            return Err(Error::Input(format!(
+                "{}: the attachments pass the limit of 256 MiB in all",
+                path.display()
+            )));
         }
         Ok(())
     }
