@@ -141,7 +141,7 @@ impl Walk<'_> {
                 Ok(0) => break None,
                 Ok(length) if length as u64 > self.room => {
                     break Some(format!(
-                        "byte {size}: unpacking stops at the limit of {LARGEST_RATIO} times the archive's size, or {} GiB",
+                        "byte {size}: unpacking stops at the limit of {LARGEST_RATIO} times the archive's size (at least 64 MiB, at most {} GiB)",
                         MOST_UNPACKED >> 30
                     ));
                 }

@@ -13,7 +13,6 @@ use crate::{
     rules::{Method, Rule},
 };
 
-const MOST_CLAIMS: usize = 100_000;
 const MOST_CITED: usize = 1000;
 
 /// Keys that say nothing checkable. Any other unknown key might narrow the claim, and is not passed over.
@@ -76,18 +75,7 @@ pub(crate) fn parsed(bytes: &[u8]) -> Result<Value, String> {
 }
 
 pub fn read_claims(bytes: &[u8], rules: &Rules, options: &Options) -> Result<Vec<Claim>, String> {
-    let items = match parsed(bytes)? {
-        Value::Array(items) => items,
-        Value::Object(mut file) => match file.remove("claims") {
-            Some(Value::Array(items)) => items,
-            Some(Value::Null) => Vec::new(),
-            _ => return Err("expected a list under `claims`".into()),
-        },
-        _ => return Err("expected a list under `claims`".into()),
-    };
-    if items.len() > MOST_CLAIMS {
-        return Err(format!("it has more than the limit of {MOST_CLAIMS} claims"));
-    }
+    let items = data::claim_list(bytes)?;
     let read = |(number, item): (usize, Value)| {
         let mut claim = Claim { id: format!("C{number}"), ..Claim::default() };
         match item {

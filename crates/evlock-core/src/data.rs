@@ -185,6 +185,29 @@ pub fn whole<'de, D: Deserializer<'de>, T: DeserializeOwned>(deserializer: D) ->
         .map_err(|_| de::Error::custom(format!("{} is not a whole number in range", shortened(digits, 40))))
 }
 
+/// The items of a list of claims, bare or under `claims`.
+pub fn claim_list(bytes: &[u8]) -> Result<Vec<Value>, String> {
+    const MOST_CLAIMS: usize = 100_000;
+    #[derive(Deserialize)]
+    struct Wrapped {
+        claims: Vec<de::IgnoredAny>,
+    }
+    let within = |count| match count {
+        ..=MOST_CLAIMS => Ok(()),
+        _ => Err(format!("it has more than the limit of {MOST_CLAIMS} claims")),
+    };
+    // JSON is counted first, since a tree of values is many times the size of its text.
+    let text = Decoded::new(bytes)?.text;
+    let counted =
+        serde_json::from_str(&text).or_else(|_| serde_json::from_str(&text).map(|Wrapped { claims }| claims));
+    within(counted.map_or(0, |claims| claims.len()))?;
+    let mut whole: Value = settings(bytes)?;
+    match whole.get_mut("claims").map(Value::take).unwrap_or(whole) {
+        Value::Array(items) => within(items.len()).map(|()| items),
+        _ => Err("expected a list of claims, bare or under `claims`".into()),
+    }
+}
+
 /// Indented JSON with a final line end.
 pub fn pretty(value: &impl Serialize) -> String {
     terminal_safe(serde_json::to_string_pretty(value))

@@ -72,11 +72,14 @@ impl FromStr for Digest {
         if text.len() != 64 {
             return Err(EXPECTED);
         }
-        let nibble = |digit: u8| char::from(digit).to_digit(16).map(|value| value as u8).ok_or(EXPECTED);
-        let mut bytes = [0; 32];
-        for (byte, pair) in bytes.iter_mut().zip(text.as_bytes().chunks(2)) {
-            *byte = nibble(pair[0])? << 4 | nibble(pair[1])?;
+        if !text.bytes().fold(true, |all, digit| all & digit.is_ascii_hexdigit()) {
+            return Err(EXPECTED);
         }
+        // With no branch on a digit: they are random, and a manifest has millions.
+        let nibble = |digit: u8| (digit & 15) + 9 * (digit >> 6);
+        let bytes = std::array::from_fn(|at| {
+            nibble(text.as_bytes()[2 * at]) << 4 | nibble(text.as_bytes()[2 * at + 1])
+        });
         Ok(Self(bytes))
     }
 }
@@ -89,7 +92,19 @@ impl Serialize for Digest {
 
 impl<'de> Deserialize<'de> for Digest {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        String::deserialize(deserializer)?.parse().map_err(de::Error::custom)
+        struct Hex;
+        impl de::Visitor<'_> for Hex {
+            type Value = Digest;
+
+            fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.write_str("a SHA-256 digest")
+            }
+
+            fn visit_str<E: de::Error>(self, text: &str) -> Result<Digest, E> {
+                text.parse().map_err(E::custom)
+            }
+        }
+        deserializer.deserialize_str(Hex)
     }
 }
 

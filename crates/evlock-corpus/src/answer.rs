@@ -1,13 +1,9 @@
 //! Someone else's answer: statements with citations.
 
-use evlock_core::{
-    data,
-    text::{Decoded, shortened},
-};
-use serde::{Deserialize, de::IgnoredAny};
+use evlock_core::{data, text::shortened};
+use serde::Deserialize;
 use serde_json::Value;
 
-const MOST_CLAIMS: usize = 100_000;
 const MOST_CITATIONS: usize = 100;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
@@ -66,31 +62,9 @@ fn unit<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Option<Unit
     Option::deserialize(deserializer)?.map(read).transpose().map_err(serde::de::Error::custom)
 }
 
-/// Counts without keeping anything, since a tree of values is many times the size of its text.
-fn json_claim_count(bytes: &[u8]) -> Option<usize> {
-    #[derive(Deserialize)]
-    struct Wrapped {
-        claims: Vec<IgnoredAny>,
-    }
-    let text = Decoded::new(bytes).ok()?.text;
-    let list =
-        serde_json::from_str(&text).or_else(|_| serde_json::from_str(&text).map(|Wrapped { claims }| claims));
-    list.ok().map(|claims| claims.len())
-}
-
 /// One bad item does not hide the rest.
 pub fn read_answer(bytes: &[u8]) -> Result<Vec<Statement>, String> {
-    let too_many = format!("it has more than the limit of {MOST_CLAIMS} claims");
-    if json_claim_count(bytes).is_some_and(|count| count > MOST_CLAIMS) {
-        return Err(too_many);
-    }
-    let mut whole: Value = data::settings(bytes)?;
-    let Value::Array(items) = whole.get_mut("claims").map(Value::take).unwrap_or(whole) else {
-        return Err("expected a list of {id, statement, citations}".into());
-    };
-    if items.len() > MOST_CLAIMS {
-        return Err(too_many);
-    }
+    let items = data::claim_list(bytes)?;
     let read = |(number, item): (usize, Value)| {
         let parsed =
             data::typed(item.clone()).and_then(|statement: Statement| match statement.citations.len() {

@@ -12,7 +12,7 @@ use evlock_core::{ClaimVerdict, Digest, Evidence, Finding, Result, Role, Standin
 use rayon::prelude::*;
 use statements::{Statement, statement_at};
 
-/// Larger files and spans are generated, and are known by their digest alone.
+/// A larger file is generated, and its spans are known by their digests alone.
 const LARGEST_READ: u64 = 2 << 20;
 /// How many digits of a fingerprint stand for the rule, the file and the statement's first words.
 const ANCHOR_DIGITS: usize = 8;
@@ -93,7 +93,7 @@ fn marks<'a, 'b>(
     // A path has one hop for each line, so only its statements outlast a formatter.
     let mut cited = BTreeSet::from([words]);
     for span in claim.location.iter().chain(&claim.supports) {
-        let evidence = file(&span.evidence).filter(|_| span.end - span.start <= LARGEST_READ);
+        let evidence = file(&span.evidence).filter(|_| span.role == Role::Quote);
         cited.insert(match (statement_of(span).filter(|_| claim.location.is_some()), evidence) {
             (Some(statement), _) => statement.digests()[1],
             (None, Some(evidence)) => Digest::of(statements::unformatted(&evidence.text(span.range())?)),

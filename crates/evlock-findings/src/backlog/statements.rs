@@ -19,7 +19,7 @@ pub(super) struct Statement {
 
 /// What formatters add, drop or swap.
 fn is_layout(c: char) -> bool {
-    c.is_whitespace() || "\"'`,;(){}\\".contains(c)
+    c.is_whitespace() || matches!(c, '"' | '\'' | '`' | ',' | ';' | '(' | ')' | '{' | '}' | '\\')
 }
 
 pub(super) fn unformatted(text: &str) -> String {

@@ -330,7 +330,7 @@ fn as_first_reported(finding: Finding, said: &Value) -> Finding {
     let [tool, rule, severity, prose] = ["tool", "rule", "severity", "prose"].map(|key| text(&said[key]));
     let cwe = cwe_numbers(&said["cwe"], true);
     let locations = if said["has_location"] == false { Vec::new() } else { finding.locations };
-Finding { id, statement, locations, tool, rule, severity, cwe, prose: prose.map(Excerpted), ..finding }
+    Finding { id, statement, locations, tool, rule, severity, cwe, prose: prose.map(Excerpted), ..finding }
 }
 
 /// From tags, properties, taxa and relationships, the result's before its rule's.

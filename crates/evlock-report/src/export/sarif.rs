@@ -5,8 +5,9 @@ use std::collections::{BTreeSet, HashMap};
 
 use evlock_core::{
     Change, ClaimVerdict, CodeLocation, ColumnUnit, Error, Evidence, Finding, Result, Role, Status, Support,
-    Verdict, data,
+    Verdict,
     credentials::masked,
+    data,
     text::{shortened, shown},
 };
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
@@ -152,8 +153,12 @@ fn result<'a>(
     let reported = finding.map(|finding| finding.locations.as_slice()).unwrap_or_default();
     let locations = match (main_span(claim), reported) {
         (Some(span), []) => vec![place(span)?],
-        (Some(span), [only]) if claim.location.is_some() && (only.lines.is_some() || only.snippet.is_some()) => vec![place(span)?],
-(None, []) => {
+        (Some(span), [only])
+            if claim.location.is_some() && (only.lines.is_some() || only.snippet.is_some()) =>
+        {
+            vec![place(span)?]
+        }
+        (None, []) => {
             let input = verdict.inputs.iter().find(|input| input.original.as_ref() == Some(&claim.original));
             vec![location(input.map_or(&claim.original, |input| &input.source), json!({ "startLine": 1 }))]
         }

@@ -4,15 +4,15 @@ use std::{cell::LazyCell, ops::ControlFlow, sync::Arc};
 
 use evlock_core::{Digest, Evidence, EvidenceRecord, Hasher, Result, text::shortened};
 use evlock_store::{
-    Intake, Placed, Refusal, Root,
-    bundle::{Bundle, CARD, CORE_FILES, PAGE},
+    EntryKind, Intake, Placed, Refusal, Root,
+    bundle::{Bundle, CARD, CORE_FILES, PAGE, RERUN},
 };
 
 use super::{Contents, Listing, Notes};
 use crate::{bundle::Link, judging::Files};
 
 enum State {
-    Holds(Evidence),
+    Holds(Arc<Evidence>),
     Broken(String),
     NotAtHand(String),
 }
@@ -28,8 +28,13 @@ pub(super) fn check(
 ) -> Result<Files> {
     let recorded = contents.map(|contents| contents.record.evidence()).unwrap_or_default();
     let source_of = |path: &str| recorded.get(path).map(|record| record.source.as_str());
-    let (present, absent): (Vec<_>, Vec<_>) =
-        listing.files.values().partition(|entry| bundle.has(&entry.path));
+    let (present, absent): (Vec<_>, Vec<_>) = {
+        let mut found = bundle.entries().iter().peekable();
+        listing.files.values().partition(|entry| {
+            while found.next_if(|(earlier, _)| **earlier < entry.path).is_some() {}
+            found.peek() == Some(&(&entry.path, &EntryKind::File))
+        })
+    };
     let placed = present.iter().map(|entry| {
         let path = entry.path.as_str();
         Placed { below_root: path, path, source: source_of(path).unwrap_or(path), size: entry.size }
@@ -61,7 +66,9 @@ pub(super) fn check(
                 .map_or(path.clone(), |source| format!("{path} ({source})"))
         };
         match state {
-            State::Holds(evidence) => files.push((path.clone(), Arc::new(evidence))),
+            // With no claims to check, nothing else will be read.
+            State::Holds(_) if contents.is_none() && path != RERUN => {}
+            State::Holds(evidence) => files.push((path.clone(), evidence)),
             State::NotAtHand(why) => notes.leave_unchecked(Link::File, format!("{} {why}", name())),
             State::Broken(why) => {
                 let required = listing.manifest.is_some()
@@ -103,7 +110,7 @@ fn by_reference(records: &[EvidenceRecord], root: Option<&Root>, intake: &Intake
 
 fn compare(evidence: Evidence, sha256: Digest, size: u64) -> Result<State> {
     Ok(if (evidence.record().sha256, evidence.size()) == (sha256, size) {
-        State::Holds(evidence)
+        State::Holds(Arc::new(evidence))
     } else if evidence.size() != size && with_line_ends_restored(&evidence, size)? == sha256 {
         let cause = "has had its line ends converted (CRLF and LF), as git's autocrlf does";
         State::Broken(format!("{cause}; mark the bundle `-text` in .gitattributes, or send it packed"))

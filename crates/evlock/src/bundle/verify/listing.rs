@@ -13,7 +13,7 @@ use evlock_store::{
     is_plain_relative,
 };
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Value, value::RawValue};
 
 use super::Notes;
 use crate::{
@@ -26,7 +26,7 @@ const LARGEST_SIGNATURE: u64 = 1 << 20;
 
 pub(crate) struct Listing {
     pub bytes: Vec<u8>,
-    /// Absent for another tool's bundle, or a format that this version does not know.
+    /// Its list of files is in `files`. Absent for another tool's bundle, or a format that this version does not know.
     pub manifest: Option<Manifest>,
     pub files: BTreeMap<String, FileEntry>,
     pub withheld: BTreeSet<String>,
@@ -50,7 +50,7 @@ impl Listing {
             Ok(parsed) => parsed,
             Err(cause) => return malformed(notes, format!("is not well formed: {cause}")),
         };
-        let mut files = BTreeMap::new();
+        let mut files = Vec::with_capacity(entries.len());
         for entry in entries {
             if !is_plain_relative(&entry.path) || entry.path.contains('\\') {
                 notes.fail(
@@ -60,10 +60,15 @@ impl Listing {
                 );
             } else if [MANIFEST, SIGNATURE, WITHHELD].contains(&entry.path.as_str()) {
                 notes.fail(Link::Manifest, &entry.path, "cannot be listed in the manifest");
-            } else if let Some(repeated) = files.insert(entry.path.clone(), entry) {
-                notes.fail(Link::Manifest, &repeated.path, "is listed twice");
+            } else {
+                files.push((entry.path.clone(), entry));
             }
         }
+        files.sort_by(|a, b| a.0.cmp(&b.0));
+        for twins in files.chunk_by(|a, b| a.0 == b.0).filter(|same| same.len() > 1) {
+            notes.fail(Link::Manifest, &twins[0].0, "is listed twice");
+        }
+        let files = files.into_iter().collect();
         let mut listing = Self { bytes, manifest, files, withheld: BTreeSet::new() };
         listing.read_withheld(bundle, notes);
         listing.compare_with(bundle, notes);
@@ -103,14 +108,19 @@ impl Listing {
     }
 
     fn compare_with(&self, bundle: &Bundle, notes: &mut Notes) {
-        let parents: BTreeSet<&str> =
-            self.files.keys().flat_map(|path| path.match_indices('/').map(|(at, _)| &path[..at])).collect();
+        let is_parent = |folder: &str| {
+            let inside = format!("{folder}/");
+            self.files.range(inside.clone()..).next().is_some_and(|(path, _)| path.starts_with(&inside))
+        };
+        // Both lists are sorted, so one pass compares them.
+        let mut listed = self.files.keys().peekable();
         for (path, kind) in bundle.entries() {
+            while listed.next_if(|&earlier| earlier < path).is_some() {}
             let expected = match kind {
                 EntryKind::File => {
-                    self.files.contains_key(path) || [MANIFEST, SIGNATURE, WITHHELD].contains(&path.as_str())
+                    listed.peek() == Some(&path) || [MANIFEST, SIGNATURE, WITHHELD].contains(&path.as_str())
                 }
-                EntryKind::Folder => parents.contains(path.as_str()) || FOLDERS.contains(&path.as_str()),
+                EntryKind::Folder => is_parent(path) || FOLDERS.contains(&path.as_str()),
                 EntryKind::Other => {
                     notes.fail(
                         Link::Manifest,
@@ -139,10 +149,18 @@ impl Listing {
 }
 
 fn parse(bytes: &[u8], notes: &mut Notes) -> Result<(Option<Manifest>, Vec<FileEntry>), String> {
-    let value = read_json(bytes)?;
-    let entries =
-        Vec::<FileEntry>::deserialize(&value["files"]).map_err(|error| format!("`files`: {error}"))?;
-    if entries.is_empty() {
+    #[derive(Deserialize)]
+    struct Listed<'a> {
+        #[serde(borrow)]
+        files: &'a RawValue,
+    }
+    // The list may be long, so it is read straight into entries, which refuse a repeated field too.
+    let text = str::from_utf8(bytes).map_err(|error| error.to_string())?;
+    let list = serde_json::from_str::<Listed<'_>>(text).map_err(|error| error.to_string())?.files.get();
+    let start = list.as_ptr().addr() - text.as_ptr().addr();
+    let value = read_json([&text[..start], "[]", &text[start + list.len()..]].concat().as_bytes())?;
+    let entries: Vec<FileEntry> = serde_json::from_str(list).map_err(|error| format!("`files`: {error}"))?;
+    if entries.is_empty() || !value.is_object() {
         return Err("it lists no files".into());
     }
     notes.run_id = value["run_id"].as_str().map(str::to_owned);

@@ -124,15 +124,14 @@ fn walk_links(
     notes: &mut Notes,
 ) -> Result<Option<Walked>> {
     let meter = Arc::new(Meter::start(Budgets::default()));
-    let intake = Intake::new(meter.clone());
     let Some(listing) = Listing::read(&bundle, signers, notes) else { return Ok(None) };
     if options.files_only {
         notes.leave_unchecked(Link::Span, "only the files were checked, as was asked".into());
-        return files::check(&bundle, &listing, None, root, &Intake::keeping_nothing(meter), notes)
-            .map(|_| None);
     }
-    let contents =
-        listing.manifest.as_ref().and_then(|manifest| Contents::read(&bundle, &listing, manifest, notes));
+    let manifest = listing.manifest.as_ref().filter(|_| !options.files_only);
+    let contents = manifest.and_then(|manifest| Contents::read(&bundle, &listing, manifest, notes));
+    let intake =
+        if contents.is_some() { Intake::new(meter.clone()) } else { Intake::keeping_nothing(meter.clone()) };
     let files = files::check(&bundle, &listing, contents.as_ref(), root, &intake, notes)?;
     reports::check_rerun_script(&files, notes);
     let Some(contents) = contents else { return Ok(None) };
