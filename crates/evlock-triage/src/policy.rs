@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use evlock_core::{Error, Evidence, Materials, Result, Role, Support, data, text::Decoded};
-use globset::Glob;
 use semver::{Version, VersionReq};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -74,7 +73,7 @@ fn covers(glob: &str, file: &str) -> bool {
     let glob = glob.trim_start_matches("./").trim_matches('/');
     [glob.into(), format!("{glob}/**")]
         .iter()
-        .any(|glob: &String| Glob::new(glob).is_ok_and(|glob| glob.compile_matcher().is_match(file)))
+        .any(|glob: &String| evlock_store::glob(glob).is_ok_and(|glob| glob.is_match(file)))
 }
 
 /// `wanted` where it first stands after `key`, or else the key.
@@ -138,7 +137,7 @@ impl ScopePolicy {
                     "{glob}: write paths with `/`; a backslash would hide the next character"
                 ));
             }
-            Glob::new(glob).map_err(|error| error.to_string())?;
+            evlock_store::glob(glob)?;
         }
         match clauses.required_evidence.iter().find(|name| !EVIDENCE.contains(&name.as_str())) {
             Some(name) => Err(format!("required_evidence: {name} is not one of {}", EVIDENCE.join(", "))),

@@ -4,14 +4,13 @@ use std::{
 };
 
 use evlock_core::{Error, Result, data};
-use globset::Glob;
 use zip::{CompressionMethod, ZipWriter, write::SimpleFileOptions};
 
 use super::{Bundle, WITHHELD, Withheld, reader::LARGEST_FREELY_COMPRESSED, staging::mode_of, write_new};
 
 /// A test of whether `glob` matches a path or its file name.
 pub fn matching(glob: &str) -> Result<impl Fn(&str) -> bool> {
-    let matcher = Glob::new(glob).map_err(|error| Error::Input(error.to_string()))?.compile_matcher();
+    let matcher = crate::glob(glob).map_err(Error::Input)?;
     Ok(move |path: &str| {
         matcher.is_match(path) || path.rsplit('/').next().is_some_and(|name| matcher.is_match(name))
     })

@@ -1,7 +1,6 @@
 //! SSH signatures over `manifest.json`, as `ssh-keygen -Y` makes and checks them.
 
 use evlock_core::text::Decoded;
-use globset::Glob;
 use jiff::{Timestamp, civil::DateTime, tz::TimeZone};
 use ssh_key::{Algorithm, HashAlg, LineEnding, PrivateKey, PublicKey, SshSig};
 
@@ -115,13 +114,26 @@ fn parse_line(line: &str) -> Result<Option<(String, PublicKey)>, String> {
 }
 
 fn allows_bundles(patterns: &str) -> bool {
-    // OpenSSH knows only `*` and `?`: a glob's brackets and braces stand for themselves.
-    let matches = |pattern: &str| {
-        !pattern.contains(['[', '{', '\\', '/'])
-            && Glob::new(pattern).is_ok_and(|glob| glob.compile_matcher().is_match(NAMESPACE))
-    };
-    patterns.split(',').any(matches)
-        && !patterns.split(',').filter_map(|pattern| pattern.strip_prefix('!')).any(matches)
+    patterns.split(',').any(matches_namespace)
+        && !patterns.split(',').filter_map(|pattern| pattern.strip_prefix('!')).any(matches_namespace)
+}
+
+/// The patterns of ssh_config(5) have only `*` and `?`.
+fn matches_namespace(pattern: &str) -> bool {
+    // Whether the pattern so far matches the namespace's first 0, 1, 2... bytes.
+    let mut matched = [false; NAMESPACE.len() + 1];
+    matched[0] = true;
+    for sign in pattern.bytes() {
+        let before = matched;
+        matched[0] &= sign == b'*';
+        for (at, byte) in NAMESPACE.bytes().enumerate() {
+            matched[at + 1] = match sign {
+                b'*' => before[at + 1] || matched[at],
+                _ => before[at] && (sign == b'?' || sign == byte),
+            };
+        }
+    }
+    matched[NAMESPACE.len()]
 }
 
 /// `YYYYMMDD[HHMM[SS]]` in local time, or in UTC with a `Z`.
@@ -132,4 +144,20 @@ fn parse_time(text: &str) -> Result<Timestamp, String> {
         .ok()
         .filter(|_| matches!(digits.len(), 8 | 12 | 14))
         .ok_or_else(|| format!("{text} is not a time of the form YYYYMMDD[HHMM[SS]][Z]"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn namespaces_are_patterns_of_any_size_with_only_two_wildcards() {
+        for patterns in ["evlock-bundle", "git,ev*-b?nd*e*", "*,!git", &"*".repeat(1 << 20)] {
+            assert!(allows_bundles(patterns));
+        }
+        let nested = "{".repeat(100_000) + "evlock-bundle" + &"}".repeat(100_000);
+        for patterns in ["", "evlock", "evlock-bundle?", "*,!evlock-*", "[e]vlock-bundle", &nested] {
+            assert!(!allows_bundles(patterns));
+        }
+    }
 }
