@@ -1,14 +1,17 @@
-use std::{borrow::Cow, cell::Cell};
+use std::borrow::Cow;
 
 use super::Encoding;
+
+const STRIDE: usize = 64;
 
 /// An input file as text, which remembers where its characters lie in the stored bytes.
 pub struct Decoded<'a> {
     pub text: Cow<'a, str>,
     utf16: bool,
     mark_length: usize,
-    /// The last offset converted, in the text and as stored, so that a rising series takes linear time.
-    cursor: Cell<(usize, usize)>,
+    /// For UTF-16, the stored length of each multiple of `STRIDE` bytes of text, since offsets are asked
+    /// for in any order.
+    strides: Vec<usize>,
 }
 
 impl<'a> Decoded<'a> {
@@ -30,7 +33,13 @@ impl<'a> Decoded<'a> {
             Cow::Owned(text) => Cow::Owned(text[skipped..].to_owned()),
         };
         let mark_length = if utf16 { skipped / 3 * 2 } else { skipped };
-        Ok(Self { text, utf16, mark_length, cursor: Cell::default() })
+        let mut strides = vec![0];
+        if utf16 {
+            for chunk in text.as_bytes().chunks_exact(STRIDE) {
+                strides.push(strides[strides.len() - 1] + utf16_length(chunk));
+            }
+        }
+        Ok(Self { text, utf16, mark_length, strides })
     }
 
     /// The stored offset of `offset` in the text.
@@ -38,11 +47,19 @@ impl<'a> Decoded<'a> {
         if !self.utf16 {
             return (self.mark_length + offset) as u64;
         }
-        let (from, stored) = Some(self.cursor.get()).filter(|&(from, _)| from <= offset).unwrap_or_default();
-        let stored = stored + self.text[from..offset].encode_utf16().count() * 2;
-        self.cursor.set((offset, stored));
-        (self.mark_length + stored) as u64
+        let rest = &self.text.as_bytes()[offset - offset % STRIDE..offset];
+        (self.mark_length + self.strides[offset / STRIDE] + utf16_length(rest)) as u64
     }
+}
+
+/// The bytes that the characters which begin in `utf8` take in UTF-16.
+fn utf16_length(utf8: &[u8]) -> usize {
+    let length = |byte: &u8| match byte {
+        0x80..0xc0 => 0,
+        0xf0.. => 4,
+        _ => 2,
+    };
+    utf8.iter().map(length).sum()
 }
 
 fn line_at(bytes: &[u8], offset: usize) -> usize {
@@ -72,4 +89,20 @@ fn utf16_text(bytes: &[u8]) -> Result<String, String> {
         text.push(c);
     }
     Ok(text)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn utf16_offsets_cost_the_same_in_any_order() {
+        let stored = format!("\u{feff}{}", "aé€😀".repeat(100_000));
+        let bytes: Vec<u8> = stored.encode_utf16().flat_map(u16::to_le_bytes).collect();
+        let decoded = Decoded::new(&bytes).unwrap();
+        for group in (0..100_000).rev() {
+            let offsets = [10, 6, 3, 1, 0].map(|within| decoded.stored_offset(10 * group + within));
+            assert_eq!(offsets, [10, 6, 4, 2, 0].map(|within| 2 + 10 * group as u64 + within));
+        }
+    }
 }
