@@ -23,7 +23,11 @@ TIMED = """async (action) => {
     await new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
     return performance.now() - started;
 }"""
-SEARCH = "{{ const box = document.querySelector('#search'); box.value = '{}'; box.dispatchEvent(new Event('input')) }}"
+SEARCH = """{{
+    const box = document.querySelector('#search');
+    box.value = '{}';
+    box.dispatchEvent(new Event('input'));
+}}"""
 ACTIONS = {
     "first search": SEARCH.format("f99.py"),
     "opening a late claim": "document.querySelector('.claim:not([hidden]) summary').click()",

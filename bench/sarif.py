@@ -87,7 +87,7 @@ def main() -> None:
             print(f"{path}: {len(faults)} faults in its export, such as: {faults[0][:200]}")
         read, findings, sound = read + 1, findings + total, sound + (not faults)
     print(
-        f"{read} of {len(files)} files read, with {findings} findings; {sound} exports are valid and read back"
+        f"{read} of {len(files)} files read, with {findings} findings; {sound} exports are sound"
     )
 
 

@@ -39,7 +39,8 @@ pub fn read_review(bytes: &[u8], reviewer: &str) -> Result<BTreeMap<String, Revi
     let text = Decoded::new(bytes)?.text;
     let (mut blocks, mut evidence) = (Vec::<String>::new(), BTreeMap::<String, String>::new());
     // The fence that is open, and whether it is a `json` one.
-    let (mut fence, mut heading): (Option<(&str, bool)>, _) = (None, String::new());
+    let mut fence: Option<(&str, bool)> = None;
+    let mut section = evidence.entry(String::new()).or_default();
     for line in text.lines().flat_map(|line| line.split('\r')).map(str::trim) {
         let marks = &line[..line.len() - line.trim_start_matches(['`', '~']).len()];
         match (fence, blocks.last_mut()) {
@@ -52,8 +53,10 @@ pub fn read_review(bytes: &[u8], reviewer: &str) -> Result<BTreeMap<String, Revi
                 fence = Some((marks, is_json));
             }
             (None, _) => match line.strip_prefix("### ") {
-                Some(id) => heading = id.trim().trim_matches('`').replace('\\', ""),
-                None => *evidence.entry(heading.clone()).or_default() += &evidence_in(line).replace('\\', ""),
+                Some(id) => {
+                    section = evidence.entry(id.trim().trim_matches('`').replace('\\', "")).or_default()
+                }
+                None => *section += &evidence_in(line).replace('\\', ""),
             },
         }
     }
@@ -94,5 +97,18 @@ fn evidence_in(line: &str) -> String {
         String::new()
     } else {
         format!("{line}\n")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_long_heading_is_not_paid_for_on_each_line() {
+        let block = r#"{"verifications": [{"finding_id": "F", "verdict": "verified"}]}"#;
+        let (heading, lines) = ("x".repeat(3 << 20), "\n".repeat(1 << 19));
+        let review = format!("### F\na.py:1\n### {heading}{lines}### F\nb.py:2\n```json\n{block}\n```\n");
+        assert_eq!(read_review(review.as_bytes(), "r").unwrap()["F"].references.len(), 2);
     }
 }

@@ -1,7 +1,7 @@
 //! SARIF 2.1.0 as real scanners write it, which is often against its schema.
 
 use std::{
-    cell::RefCell,
+    cell::{Cell, RefCell},
     collections::HashMap,
     sync::{Arc, LazyLock},
 };
@@ -21,6 +21,10 @@ use super::{
 const MOST_BASES: usize = 8;
 /// Arguments could otherwise multiply a small message into a huge one.
 const LONGEST_MESSAGE: usize = 16 << 10;
+/// Results take text from rules, artifacts and arguments, so a small file could fill the memory. They may
+/// take this much, and `REPEATS_PER_BYTE` for each byte of the file.
+const FREELY_REPEATED: usize = 64 << 20;
+const REPEATS_PER_BYTE: usize = 8;
 
 pub(super) fn read(whole: &str, top: &RawObject<'_>) -> Result<Items, ReadError> {
     if let Some(version) = text(&parsed(top, "version")).filter(|version| !version.starts_with("2.1")) {
@@ -33,6 +37,7 @@ pub(super) fn read(whole: &str, top: &RawObject<'_>) -> Result<Items, ReadError>
     if top["runs"].get() == "null" {
         read.warnings.push("the scan failed: `runs` is null, so the tool could not start".into());
     }
+    let allowance = Allowance(Cell::new(Some(FREELY_REPEATED + REPEATS_PER_BYTE * whole.len())));
     for (run_index, raw) in raw_list(top["runs"], "runs")?.into_iter().enumerate() {
         let at = format!("runs[{run_index}]");
         let Ok(fields) = serde_json::from_str::<RawObject<'_>>(raw.get()) else {
@@ -40,7 +45,7 @@ pub(super) fn read(whole: &str, top: &RawObject<'_>) -> Result<Items, ReadError>
             continue;
         };
         let tool = parsed(&fields, "tool");
-        let run = Run::new(&tool, &fields);
+        let run = Run::new(&tool, &fields, &allowance);
         read.warnings.extend(scan_trouble(&fields).map(|trouble| format!("{at}: {trouble}")));
         let results =
             fields.get("results").map(|results| raw_list(results, &format!("{at}.results"))).transpose()?;
@@ -62,6 +67,11 @@ pub(super) fn read(whole: &str, top: &RawObject<'_>) -> Result<Items, ReadError>
                 Ok(_) => unreadable(&format!("{at}.results[{index}]"), "it is not an object"),
                 Err(error) => unreadable(&format!("{at}.results[{index}]"), error),
             };
+            if allowance.0.get().is_none() {
+                return Err(ReadError::Malformed(format!(
+                    "{at}.results[{index}]: the results repeat far more text than the file holds"
+                )));
+            }
             read.findings.push((finding, range_in(whole, raw)));
         }
         for (count, what) in [
@@ -119,7 +129,29 @@ fn address(value: &Value) -> usize {
     std::ptr::from_ref(value).addr()
 }
 
+/// The bytes that may still be repeated; none once they are overdrawn.
+struct Allowance(Cell<Option<usize>>);
+
+impl Allowance {
+    /// `value`, which more than one place can name, or null if it cannot be paid for.
+    fn take<'v>(&self, value: &'v Value) -> &'v Value {
+        fn size(value: &Value) -> usize {
+            8 + match value {
+                Value::String(text) => text.len(),
+                Value::Array(items) => items.iter().map(size).sum(),
+                Value::Object(fields) => fields.values().map(size).sum(),
+                _ => 0,
+            }
+        }
+        if !value.is_null() {
+            self.0.set(self.0.get().and_then(|left| left.checked_sub(size(value))));
+        }
+        self.0.get().map_or(&Value::Null, |_| value)
+    }
+}
+
 struct Run<'a> {
+    allowance: &'a Allowance,
     tool: &'a Value,
     /// By the address of their component, or by none for any component, and by id.
     rules: HashMap<(Option<usize>, &'a str), &'a Value>,
@@ -133,7 +165,7 @@ struct Run<'a> {
 }
 
 impl<'a> Run<'a> {
-    fn new(tool: &'a Value, fields: &RawObject<'_>) -> Self {
+    fn new(tool: &'a Value, fields: &RawObject<'_>, allowance: &'a Allowance) -> Self {
         // The driver comes last, so that its rule wins over an extension's of the same id.
         let components = items(&tool["extensions"]).iter().chain([&tool["driver"]]);
         let mut rules = HashMap::new();
@@ -145,6 +177,7 @@ impl<'a> Run<'a> {
             }
         }
         let mut run = Self {
+            allowance,
             tool,
             rules,
             overrides: HashMap::new(),
@@ -187,8 +220,12 @@ impl<'a> Run<'a> {
         text(&result["level"])
             .or(no_failure.then(|| "none".into()))
             .or(overridden)
-            .or(text(&rule["defaultConfiguration"]["level"]))
+            .or_else(|| self.repeated(&rule["defaultConfiguration"]["level"]))
             .unwrap_or("warning".into())
+    }
+
+    fn repeated(&self, value: &Value) -> Option<String> {
+        text(self.allowance.take(value))
     }
 
     /// By id where there is one, since scanners get `ruleIndex` wrong.
@@ -247,11 +284,11 @@ impl<'a> Run<'a> {
                     .map(|message| {
                         if result["relatedLocations"].is_array() { without_links(&message) } else { message }
                     })
-                    .or(text(&rule["shortDescription"]["text"]))
+                    .or_else(|| self.repeated(&rule["shortDescription"]["text"]))
                     .unwrap_or_default(),
-                tool: text(&self.tool["driver"]["name"]),
-                rule: id.or(text(&rule["id"])),
-                cwe: weaknesses(result, rule),
+                tool: self.repeated(&self.tool["driver"]["name"]),
+                rule: id.or_else(|| self.repeated(&rule["id"])),
+                cwe: weaknesses(result, rule, self.allowance),
                 severity: Some(self.level(result, rule)),
                 locations,
                 ..Finding::default()
@@ -262,7 +299,8 @@ impl<'a> Run<'a> {
     fn message(&self, message: &Value, rule: &Value, component: &Value) -> Option<String> {
         let by_id = || {
             let id = message["id"].as_str()?;
-            text(&rule["messageStrings"][id]["text"]).or(text(&component["globalMessageStrings"][id]["text"]))
+            self.repeated(&rule["messageStrings"][id]["text"])
+                .or_else(|| self.repeated(&component["globalMessageStrings"][id]["text"]))
         };
         let template =
             text(&message["text"]).or(text(message)).or_else(by_id).or(text(&message["markdown"]))?;
@@ -276,7 +314,8 @@ impl<'a> Run<'a> {
             filled += &rest[..brace];
             let (mark, after) = rest[brace..].split_at(1);
             let digits = after.len() - after.trim_start_matches(|c: char| c.is_ascii_digit()).len();
-            let argument = after[..digits].parse().ok().and_then(|index: usize| text(arguments.get(index)?));
+            let argument =
+                after[..digits].parse().ok().and_then(|index: usize| self.repeated(arguments.get(index)?));
             let (shown, next) = match (argument, after[digits..].strip_prefix('}')) {
                 (Some(argument), Some(next)) if mark == "{" => (argument, next),
                 _ => (mark.into(), after.strip_prefix(mark).unwrap_or(after)),
@@ -292,13 +331,17 @@ impl<'a> Run<'a> {
     fn path(&self, artifact: &Value) -> Option<String> {
         let listed = number(&artifact["index"]).map(|index| &self.artifacts[index as usize]["location"]);
         let mut current = if artifact["uri"].is_string() { artifact } else { listed? };
-        let mut path = text(&current["uri"])?;
+        let mut path = self.repeated(&current["uri"])?;
         if path.starts_with('/') || path.starts_with("file:") {
             return Some(path);
         }
         for _ in 0..MOST_BASES {
-            current = current["uriBaseId"].as_str().map_or(&Value::Null, |id| &self.bases[id]);
-            match current["uri"].as_str() {
+            current = self
+                .allowance
+                .take(&current["uriBaseId"])
+                .as_str()
+                .map_or(&Value::Null, |id| &self.bases[id]);
+            match self.allowance.take(&current["uri"]).as_str() {
                 Some(base) if !base.starts_with('/') && !base.contains(':') && !base.is_empty() => {
                     path = format!("{}/{path}", base.trim_end_matches('/'));
                 }
@@ -334,19 +377,52 @@ fn as_first_reported(finding: Finding, said: &Value) -> Finding {
 }
 
 /// From tags, properties, taxa and relationships, the result's before its rule's.
-fn weaknesses(result: &Value, rule: &Value) -> Vec<u32> {
+fn weaknesses(result: &Value, rule: &Value, allowance: &Allowance) -> Vec<u32> {
     let mut numbers = Vec::new();
     for properties in [&result["properties"], &rule["properties"]] {
-        numbers.extend(cwe_numbers(&properties["cwe"], true));
-        numbers.extend(cwe_numbers(&properties["tags"], false));
+        numbers.extend(cwe_numbers(allowance.take(&properties["cwe"]), true));
+        numbers.extend(cwe_numbers(allowance.take(&properties["tags"]), false));
     }
-    for taxon in
-        items(&result["taxa"]).iter().chain(items(&rule["relationships"]).iter().map(|link| &link["target"]))
-    {
+    let relationships = items(allowance.take(&rule["relationships"]));
+    for taxon in items(&result["taxa"]).iter().chain(relationships.iter().map(|link| &link["target"])) {
         let of_cwe =
             taxon["toolComponent"]["name"].as_str().is_some_and(|name| name.eq_ignore_ascii_case("cwe"));
         numbers.extend(cwe_numbers(&taxon["id"], of_cwe));
     }
     numbers.extend(cwe_numbers(&result["ruleId"], false));
     without_repeats(numbers)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    #[test]
+    fn shared_text_cannot_be_repeated_without_end() {
+        let long = "x".repeat(1 << 20);
+        let of_rule = |rule| json!({"tool": {"driver": {"rules": [rule]}}});
+        let result = json!({
+            "ruleIndex": 0,
+            "message": {"id": "m"},
+            "locations": [{"physicalLocation": {"artifactLocation": {"index": 0}}}],
+        });
+        for mut run in [
+            json!({"tool": {"driver": {"name": long}}}),
+            of_rule(json!({"id": long})),
+            of_rule(json!({"shortDescription": {"text": long}})),
+            of_rule(json!({"messageStrings": {"m": {"text": long}}})),
+            of_rule(json!({"defaultConfiguration": {"level": long}})),
+            of_rule(json!({"properties": {"tags": [{"name": long}]}})),
+            of_rule(json!({"relationships": [long]})),
+            json!({"artifacts": [{"location": {"uri": long}}]}),
+            json!({
+                "artifacts": [{"location": {"uri": "a", "uriBaseId": "B"}}],
+                "originalUriBaseIds": {"B": {"uri": long}},
+            }),
+        ] {
+            run["results"] = vec![result.clone(); 100].into();
+            let read = crate::read("a.sarif", "a", json!({"runs": [run]}).to_string().as_bytes());
+            assert!(read.is_err_and(|error| error.to_string().contains("repeat far more text")));
+        }
+    }
 }
