@@ -5,6 +5,9 @@ use serde::Deserialize;
 
 use super::{InlineFile, Quoted, Report, Step, block, source::Source};
 
+/// Each is searched for in the whole report.
+const MOST_PIECES: usize = 200;
+
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Draft {
@@ -24,6 +27,9 @@ struct DraftFile {
 
 pub(super) fn apply(source: &Source<'_>, bytes: &[u8], report: &mut Report) -> Result<(), String> {
     let draft: Draft = data::settings(bytes)?;
+    if draft.commands.len() + draft.files.len() > MOST_PIECES {
+        return Err(format!("the draft has more than the limit of {MOST_PIECES} commands and files"));
+    }
     let quoted = |text: &str| -> Result<Quoted, String> {
         let text = text.trim();
         let at = source.text.find(text).filter(|_| !text.is_empty());

@@ -10,7 +10,7 @@ mod source;
 mod tests;
 mod wording;
 
-use std::ops::Range;
+use std::{collections::HashSet, ops::Range};
 
 pub(crate) use classes::class_of;
 use evlock_core::{Digest, text::shortened};
@@ -158,9 +158,10 @@ impl Report {
             .iter()
             .map(|mention| mention.text.as_str())
             .filter(|name| prose::looks_like_poc(name));
+        let mut known: HashSet<&str> = self.inputs.iter().map(|(path, _)| path.as_str()).collect();
+        known.extend(self.files.iter().map(|file| file.name.as_str()));
         for name in self.steps.iter().flat_map(|step| shell::file_names(&step.script)).chain(in_prose) {
-            if named.iter().all(|(known, _)| known != name) && self.files.iter().all(|file| file.name != name)
-            {
+            if known.insert(name) {
                 named.push((name.into(), false));
             }
         }

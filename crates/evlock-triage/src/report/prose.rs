@@ -1,6 +1,6 @@
 //! Finds the commands and files in a report that has no structured block.
 
-use std::{ops::Range, sync::LazyLock};
+use std::{collections::HashSet, ops::Range, sync::LazyLock};
 
 use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd};
 use regex::Regex;
@@ -8,6 +8,8 @@ use regex::Regex;
 use super::{InlineFile, Quoted, Report, Step, shell, source::Source};
 
 const MOST_BLOCKS: usize = 200;
+/// Each name that a block may have is searched for in the other blocks.
+const MOST_NAMES: usize = 32;
 const SHELLS: [&str; 8] =
     ["sh", "bash", "shell", "zsh", "console", "shell-session", "shellsession", "terminal"];
 /// A block's language, and the extensions of its files.
@@ -148,7 +150,11 @@ impl Document {
 
 impl Block {
     fn language(&self) -> String {
-        self.info.split([' ', ':', ',']).next().unwrap_or_default().to_lowercase()
+        self.info[..self.info.floor_char_boundary(32)]
+            .split([' ', ':', ','])
+            .next()
+            .unwrap_or_default()
+            .to_lowercase()
     }
 
     fn extensions(&self) -> Option<&'static [&'static str]> {
@@ -186,7 +192,7 @@ impl Block {
             .into_iter()
             .flatten()
             .flat_map(|line| FILE_NAME.find_iter(line));
-        own.map(|name| name.as_str()).chain(in_lead).filter(|name| self.fits(name))
+        own.map(|name| name.as_str()).chain(in_lead).take(MOST_NAMES).filter(|name| self.fits(name))
     }
 }
 
@@ -220,10 +226,10 @@ pub(super) fn read_plan(source: &Source<'_>, document: &Document, report: &mut R
                 .map(|range| source.locate(&block.text[range], &block.range)),
         );
     }
-    if commands.iter().all(|command| shell::set_up_length(&command.text, &mut Vec::new()) > 0) {
+    if commands.iter().all(|command| shell::set_up_length(&command.text, &mut HashSet::new()) > 0) {
         commands.extend(commands_in_prose(source, document));
     }
-    let (mut step, mut cloned) = (Step { script: String::new(), spans: Vec::new() }, Vec::new());
+    let (mut step, mut cloned) = (Step { script: String::new(), spans: Vec::new() }, HashSet::new());
     for command in commands.into_iter().filter(|command| !command.text.starts_with('#')) {
         let (set_up, rest) = command.text.split_at(shell::set_up_length(&command.text, &mut cloned));
         report

@@ -1,6 +1,6 @@
 //! Commands as people write them in a report.
 
-use std::{ops::Range, sync::LazyLock};
+use std::{collections::HashSet, ops::Range, sync::LazyLock};
 
 use regex::Regex;
 
@@ -64,6 +64,7 @@ fn is_open(command: &str) -> bool {
 pub(super) fn split(block: &str) -> (Vec<Range<usize>>, Vec<Range<usize>>) {
     /// A longer command ends here, which keeps the work linear.
     const MOST_LINES: usize = 400;
+    const LONGEST: usize = 128 << 10;
     let has_prompts = block.lines().any(has_prompt);
     let (mut commands, mut output): (Vec<Range<usize>>, Vec<_>) = Default::default();
     let (mut start, mut open_for) = (0, 0);
@@ -80,15 +81,15 @@ pub(super) fn split(block: &str) -> (Vec<Range<usize>>, Vec<Range<usize>>) {
             }
             _ => commands.push(range),
         }
-        let goes_on =
-            open_for < MOST_LINES && commands.last().is_some_and(|last| is_open(&block[last.clone()]));
+        let goes_on = open_for < MOST_LINES
+            && commands.last().is_some_and(|last| last.len() < LONGEST && is_open(&block[last.clone()]));
         open_for = if goes_on { open_for + 1 } else { 0 };
     }
     (commands, output)
 }
 
 /// How many bytes at the start of `command` only fetch or install, or enter what was `cloned`.
-pub(super) fn set_up_length(command: &str, cloned: &mut Vec<String>) -> usize {
+pub(super) fn set_up_length(command: &str, cloned: &mut HashSet<String>) -> usize {
     let mut length = 0;
     for part in command.split_inclusive("&&") {
         let words: Vec<&str> = part.trim_end_matches("&&").split_whitespace().collect();
@@ -98,7 +99,7 @@ pub(super) fn set_up_length(command: &str, cloned: &mut Vec<String>) -> usize {
                     last.trim_end_matches('/').trim_end_matches(".git").rsplit('/').next().map(Into::into),
                 );
             }
-            ["cd", folder] if cloned.iter().any(|name| name == folder.trim_end_matches('/')) => {}
+            ["cd", folder] if cloned.contains(folder.trim_end_matches('/')) => {}
             _ if SET_UP.is_match(part.trim_start()) && !part.contains([';', '|']) => {}
             _ => break,
         }

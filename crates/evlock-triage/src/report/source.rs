@@ -1,11 +1,15 @@
 //! The text of a report, and the way back from it to the stored bytes.
 
-use std::ops::Range;
+use std::{cell::Cell, ops::Range};
 
 use evlock_core::text::Decoded;
 use mail_parser::{MessageParser, MimeHeaders};
 
 use super::Quoted;
+
+/// Each piece of a report is searched for, which is quadratic. Past this many bytes, a piece is cited as
+/// all of what holds it.
+const MOST_SEARCHED: usize = 256 << 20;
 
 pub(super) struct Source<'a> {
     /// With LF for every line end.
@@ -15,6 +19,7 @@ pub(super) struct Source<'a> {
     stored: Stored<'a>,
     /// Where in `text` a CR was dropped.
     dropped: Vec<usize>,
+    searched: Cell<usize>,
 }
 
 enum Stored<'a> {
@@ -57,7 +62,16 @@ impl<'a> Source<'a> {
         if !text.contains('\n') {
             text = text.replace('\r', "\n");
         }
-        Ok(Self { text, subject, enclosed, stored, dropped })
+        Ok(Self { text, subject, enclosed, stored, dropped, searched: Cell::new(0) })
+    }
+
+    fn find(&self, within: &[u8], text: &str) -> Option<usize> {
+        if self.searched.get() > MOST_SEARCHED {
+            return None;
+        }
+        let found = memchr::memmem::find(within, text.as_bytes());
+        self.searched.set(self.searched.get() + found.unwrap_or(within.len()) + text.len());
+        found
     }
 
     pub fn span(&self, range: Range<usize>) -> Range<u64> {
@@ -71,8 +85,11 @@ impl<'a> Source<'a> {
             Stored::Mail(bytes, body) => {
                 let (text, body) =
                     (&self.text[range], body.start.min(bytes.len())..body.end.min(bytes.len()));
+                if self.searched.get() > MOST_SEARCHED {
+                    return body.start as u64..body.end.max(body.start) as u64;
+                }
                 let find = |text: &str| {
-                    let at = body.start + memchr::memmem::find(bytes.get(body.clone())?, text.as_bytes())?;
+                    let at = body.start + self.find(bytes.get(body.clone())?, text)?;
                     Some(at..at + text.len())
                 };
                 let found = find(text).or_else(|| find(&text.replace('\n', "\r\n"))).unwrap_or(body.clone());
@@ -87,8 +104,9 @@ impl<'a> Source<'a> {
 
     /// `text`, cited where it first stands `within`, or else as all of that.
     pub fn locate(&self, text: &str, within: &Range<usize>) -> Quoted {
-        let found =
-            self.text[within.clone()].find(text).map(|at| within.start + at..within.start + at + text.len());
+        let found = self
+            .find(self.text[within.clone()].as_bytes(), text)
+            .map(|at| within.start + at..within.start + at + text.len());
         Quoted { text: text.into(), span: self.span(found.unwrap_or(within.clone())) }
     }
 

@@ -65,6 +65,31 @@ fn a_version_in_the_block_is_not_read_as_a_number() {
     assert_eq!(report.revision.unwrap(), "1.10");
 }
 
+/// Quadratic work on any of these takes minutes.
+#[test]
+fn many_small_pieces_take_linear_time() {
+    let numbered = |count, each: fn(u32) -> String| (0..count).map(each).collect::<String>();
+    let commands = numbered(100_000, |n| format!("a{n:06}\n"));
+    let words = numbered(100_000, |n| format!("{} a{n}", if n % 400 == 0 { "\n-" } else { "" }));
+    for text in [
+        format!("```sh\n{commands}```\n"),
+        format!("From: a\nMIME-Version: 1.0\n\n```sh\n{commands}```\n"),
+        format!("```sh\n{}git clone b&&{}x\n```\n", "git clone a&&".repeat(35_000), "cd b&&".repeat(80_000)),
+        format!("{}\n```sh\n{}a.sh\n```\n", "a.sh ".repeat(100_000), "b\n".repeat(100_000)),
+        format!("rrs: 0.1\nsteps:{words}\n"),
+    ] {
+        let report = read(&text);
+        assert!(!report.steps.is_empty());
+        assert!(report.files_beside().len() <= 100_000);
+    }
+}
+
+#[test]
+fn a_draft_has_few_pieces() {
+    let draft = serde_json::json!({"commands": vec!["a"; 201]}).to_string();
+    assert!(Report::read("report.md", b"a", Some(draft.as_bytes())).unwrap_err().contains("limit of 200"));
+}
+
 proptest! {
     #![proptest_config(ProptestConfig {
         cases: 128, rng_seed: proptest::test_runner::RngSeed::Fixed(1), failure_persistence: None, ..Default::default()
