@@ -82,6 +82,11 @@ impl Splitter {
     }
 }
 
+/// What a wrapper says is copied into each of its rows, so a long text could exhaust the memory.
+fn if_brief(shared: Map<String, Value>) -> Option<Map<String, Value>> {
+    serde_json::to_vec(&shared).is_ok_and(|text| text.len() <= 1024).then_some(shared)
+}
+
 /// The rows within an object that holds lists of them; nothing if it is a row itself.
 fn rows_within(text: &str, flat: &Flat) -> Option<Vec<Value>> {
     let is_listed = |name: &str| {
@@ -104,6 +109,7 @@ fn rows_within(text: &str, flat: &Flat) -> Option<Vec<Value>> {
             if list == "snapshot" {
                 let shared = ["hostIdentifier", "unixTime"].into_iter();
                 row.extend(shared.filter_map(|name| Some((name.to_owned(), object.get(name)?.clone()))));
+                row = if_brief(row)?;
                 row.insert("columns".into(), item);
             } else if let Value::Object(item) = item {
                 row = item;
@@ -143,6 +149,7 @@ fn wrapped_rows(text: &str, flat: &Flat, options: &Options) -> Option<Vec<Value>
         };
     let shared: Map<_, _> =
         object.iter().filter(is_shared).map(|(name, value)| (name.clone(), value.clone())).collect();
+    let shared = if_brief(shared)?;
     let row = |item: &Value| Some(shared.clone().into_iter().chain(item.as_object()?.clone()).collect());
     Some(items.iter().filter_map(row).collect())
 }

@@ -147,15 +147,22 @@ impl Csv {
 
     /// Reads on to the closing quote. If that makes no row, only the first line is lost.
     fn long_row(&self, mut text: String, lines: &mut Lines, rows: &mut Rows, out: &mut Output) -> Result<()> {
-        let second = lines.mark();
+        let (second, mut closed) = (lines.mark(), 0);
         for _ in 1..MOST_LINES_IN_ROW {
             let Some(line) = lines.next(out)?.filter(|_| text.len() < LONGEST_LINE) else { break };
             text.extend(["\n", &line.text]);
             out.bytes.end = line.bytes.end;
-            if line.text.contains('"') {
+            // Only a lone quote ends a cell. The row is split once, when its last one has closed.
+            if line.text.split("\"\"").any(|part| part.contains('"')) {
+                closed += 1;
+                if closed > self.names.len() {
+                    break;
+                }
+                if split(&format!("\"\n{}", line.text), self.separator) == Err(Flaw::OpenQuote) {
+                    continue;
+                }
                 match split(&text, self.separator) {
                     Ok(cells) if self.fits(&cells) => return self.row(&cells, rows, out),
-                    Err(Flaw::OpenQuote) => {}
                     _ => break,
                 }
             }

@@ -111,3 +111,20 @@ proptest! {
         prop_assert_eq!(first.and_then(|at| read(&at.to_string())), first);
     }
 }
+
+#[test]
+fn a_wrapper_s_long_text_is_not_copied_into_each_row() {
+    let rows = [r#"{"time":"2026-01-01T00:00:00Z","pid":1,"process":"a.exe","cmdline":"a"}"#; 50].join(",");
+    for (host, list) in [("host", "exported"), ("hostIdentifier", "snapshot")] {
+        let count = |name: &str| found(format!(r#"{{"{host}":"{name}","{list}":[{rows}]}}"#)).records.len();
+        assert_eq!(count("pc"), 50);
+        assert!(count(&"x".repeat(100_000)) <= 1);
+    }
+}
+
+#[test]
+fn lines_that_each_close_a_quote_and_open_another_are_lost_quickly() {
+    let lines = "2026-01-01T00:00:00Z,a,b\",\"\n".repeat(20_000);
+    let read = found(format!("time,host,process\n{lines}2026-01-01T00:00:00Z,a,b.exe\n"));
+    assert_eq!((read.records.len(), read.lost()), (1, 20_000));
+}
