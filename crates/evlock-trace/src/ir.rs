@@ -392,6 +392,64 @@ pub(crate) fn folder_of(path: &str) -> &str {
 }
 
 impl Node {
+    /// How many nodes a clone makes. Functions and classes are shared, and count as one.
+    pub fn size(&self) -> usize {
+        let all = |nodes: &[Self]| nodes.iter().map(Self::size).sum::<usize>();
+        let optional = |node: &Option<Child>| node.as_deref().map_or(0, Self::size);
+        1 + match &self.op {
+            Op::Literal(_)
+            | Op::Name(_)
+            | Op::This
+            | Op::Super
+            | Op::Import(_)
+            | Op::Function(_)
+            | Op::Class(_)
+            | Op::Continue(_)
+            | Op::Goto(_) => 0,
+            Op::ImportAll(a)
+            | Op::Member(a, _)
+            | Op::Spread(a)
+            | Op::Not(a)
+            | Op::Delete(a)
+            | Op::Typed(_, a)
+            | Op::AddressOf(a)
+            | Op::Dereference(a)
+            | Op::Labelled(_, a)
+            | Op::Return(a)
+            | Op::Yield(a)
+            | Op::Throw(a)
+            | Op::Defer(a) => a.size(),
+            Op::Index(a, b)
+            | Op::Pair(a, b)
+            | Op::Binary(_, a, b)
+            | Op::Default(a, b)
+            | Op::Assign { target: a, value: b, .. } => a.size() + b.size(),
+            Op::Concat(parts)
+            | Op::List(parts)
+            | Op::Map(parts)
+            | Op::Composite(_, parts)
+            | Op::Inspect(parts)
+            | Op::Sequence(parts)
+            | Op::Block(parts)
+            | Op::Unknown(parts) => all(parts),
+            Op::Slice(subject, from, to) => subject.size() + optional(from) + optional(to),
+            Op::Call { callee, arguments, .. } => callee.size() + all(arguments),
+            Op::If(test, then, otherwise) => test.size() + then.size() + otherwise.size(),
+            Op::Loop(it) => it.test.size() + it.body.size() + it.update.size() + it.otherwise.size(),
+            Op::Each { target, source, body, otherwise, .. } => {
+                target.size() + source.size() + body.size() + otherwise.size()
+            }
+            Op::Switch(subject, cases) => {
+                subject.size() + cases.iter().map(|case| all(&case.tests) + case.body.size()).sum::<usize>()
+            }
+            Op::Try { body, handlers, otherwise, finally } => {
+                let handlers: usize = handlers.iter().map(|(caught, body)| caught.size() + body.size()).sum();
+                body.size() + handlers + otherwise.size() + finally.size()
+            }
+            Op::Break(_, value) => optional(value),
+        }
+    }
+
     /// The last name of `a.b.c`, `a.b.c()` or `c`.
     pub fn last_name(&self) -> Option<&Name> {
         match &self.op {

@@ -90,7 +90,8 @@ impl SourceText {
         let bytes = file.read(file.whole())?;
         let mut text = String::with_capacity(bytes.len());
         if encoding.is_utf16() {
-            for (_, c) in encoding.chars(&bytes) {
+            // An odd last byte would become a whole unit, and spans would end past the file.
+            for (_, c) in encoding.chars(&bytes[..bytes.len() / 2 * 2]) {
                 let stand_in =
                     if c == '\u{feff}' { ' ' } else { char::from(b'a' + (u32::from(c) % 26) as u8) };
                 text.extend(std::iter::repeat_n(if c.is_ascii() { c } else { stand_in }, c.len_utf16()));

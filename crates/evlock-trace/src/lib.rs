@@ -19,3 +19,16 @@ mod syntax;
 
 pub use checks::{DEFAULT_MAX_FILES, checks};
 pub use models::{Models, ModelsFile};
+
+/// For fuzzing: lowers `file`, and gives the stored bytes of all that its index names.
+#[doc(hidden)]
+pub fn lowered_ranges(file: &evlock_core::Evidence) -> Result<Vec<std::ops::Range<u64>>, String> {
+    let source = language::SourceText::of(file).map_err(|error| error.to_string())??;
+    let ir::Unit { source, body, index, .. } = lower::lower(file.source(), source)?;
+    let spans = (index.functions.iter().map(|outline| outline.function.span))
+        .chain(index.classes.iter().map(|class| class.span))
+        .chain(index.references.iter().map(|&(_, span)| span))
+        .chain(index.errors)
+        .chain([body.span]);
+    Ok(spans.map(|span| source.to_pin(span)).collect())
+}

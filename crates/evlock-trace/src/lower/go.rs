@@ -410,6 +410,9 @@ fn class(b: &mut Builder<'_>, n: Syntax<'_>) -> Arc<Class> {
                     .split(|c: char| !c.is_alphanumeric())
                     .filter(|word| !word.is_empty());
                 let annotations: Vec<Name> = tag.map(Into::into).collect();
+                if !b.may_copy(|| names.len() * annotations.len()) {
+                    continue;
+                }
                 let (span, is_static, is_final) = (field.into(), false, false);
                 let field = |name: &str| Field {
                     span,

@@ -205,7 +205,15 @@ fn type_expression(b: &mut Builder<'_>, n: Syntax<'_>) -> Node {
     whole
 }
 
+/// What it costs, in nodes, to repeat the type of a declaration for one of its names.
+fn type_size(declaration: Syntax<'_>) -> usize {
+    declaration.child_by_field_name("type").map_or(0, |written| written.byte_range().len() / 16)
+}
+
 fn local(b: &mut Builder<'_>, declaration: Syntax<'_>, n: Syntax<'_>) -> Op {
+    if !b.may_copy(|| type_size(declaration)) {
+        return Op::Unknown(Vec::new());
+    }
     let value = b.field(n, "value");
     let is_array = n.child_by_field_name("dimensions").is_some();
     let target = variable(n.child_by_field_name("name").unwrap_or(n), b.field_text(n, "name"));
@@ -420,6 +428,9 @@ fn class(b: &mut Builder<'_>, n: Syntax<'_>, body: Option<Syntax<'_>>, mut bases
                 let declarators = Some(fields(member, "declarator"))
                     .filter(|list| !list.is_empty())
                     .unwrap_or(vec![member]);
+                if !b.may_copy(|| declarators.len() * (annotations.len() + type_size(member))) {
+                    continue;
+                }
                 for each in declarators {
                     let value = if member.kind() == "enum_constant" {
                         Some(at(each, Op::Literal(Literal::Other)))

@@ -419,7 +419,8 @@ fn import(b: &mut Builder<'_>, n: Syntax<'_>) -> Op {
         .child_by_field_name("source")
         .map(|source| string(b, source))
         .unwrap_or_default();
-    let module = || at(n, Op::Import(specifier.as_str().into()));
+    let specifier = Name::from(specifier);
+    let module = || at(n, Op::Import(specifier.clone()));
     let mut bound = Vec::new();
     for part in child_of_kind(n, "import_clause").or(required).map(children).unwrap_or_default() {
         match part.kind() {

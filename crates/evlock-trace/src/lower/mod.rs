@@ -20,6 +20,9 @@ use crate::{
 };
 
 const DEEPEST: usize = 600;
+/// Lowering repeats some code, as `a` in `a += 1`, and nesting makes that exponential. A file may have
+/// this many copied nodes, and one more for each of its bytes.
+const FREE_COPIES: usize = 100_000;
 /// Methods that change their receiver, in any of the languages.
 const MUTATORS: [&str; 22] = [
     "add",
@@ -59,9 +62,11 @@ pub(crate) fn lower(path: &str, source: SourceText) -> Result<Unit, String> {
         functions: Vec::new(),
         temporaries: 0,
         narrowed: None,
+        copies_left: Some(FREE_COPIES + source.text.len()),
     };
     builder.note_errors(tree.root_node());
     let body = builder.node(tree.root_node());
+    builder.copies_left.ok_or("grows too large when its shorthand is written out")?;
     let index = builder.index;
     Ok(Unit { path: path.into(), language, source, body, index })
 }
@@ -83,6 +88,8 @@ struct Builder<'t> {
     temporaries: usize,
     /// The span for the node being lowered, when it is not that of its syntax.
     narrowed: Option<Span>,
+    /// None once overdrawn, and the file is then refused.
+    copies_left: Option<usize>,
 }
 
 fn fields<'t>(syntax: Syntax<'t>, name: &str) -> Vec<Syntax<'t>> {
@@ -214,6 +221,11 @@ impl<'t> Builder<'t> {
                 self.index.errors.extend((pending.len() == before).then(|| Span::from(syntax)));
             }
         }
+    }
+
+    fn may_copy(&mut self, nodes: impl FnOnce() -> usize) -> bool {
+        self.copies_left = self.copies_left.and_then(|left| left.checked_sub(nodes()));
+        self.copies_left.is_some()
     }
 
     /// Runs `lower` one level deeper, or gives `fallback` for code that is nested too deeply.
@@ -414,8 +426,8 @@ impl<'t> Builder<'t> {
         binding: Binding,
     ) -> Op {
         let value = match sign.strip_suffix('=').filter(|sign| !sign.is_empty()) {
-            Some(sign) => at(span, operation(sign, target.clone(), value)),
-            None => value,
+            Some(sign) if self.may_copy(|| target.size()) => at(span, operation(sign, target.clone(), value)),
+            _ => value,
         };
         self.assign(target, value, binding)
     }
@@ -491,6 +503,33 @@ mod tests {
 
     const WORDS: &str = "( ) { } [ ] , ; : . = := => -> + ! ? * & @ < > \n \t 'a' \"b\" `c${x}` 1 x y é if else for in range while def \
         func function class new return try catch except switch case match import from lambda type struct var const int";
+
+    #[test]
+    fn utf16_that_stops_inside_a_character_has_its_spans_in_bounds() {
+        for bytes in [&b"\xff\xfea\0b"[..], b"\xfe\xff\0a\xd8\0b", b"\xff\xfea\0\0\xd8"] {
+            let ranges = crate::lowered_ranges(&Evidence::loose("a.js", bytes)).unwrap();
+            assert!(ranges.iter().all(|range| range.end <= bytes.len() as u64), "{ranges:?}");
+        }
+    }
+
+    #[test]
+    fn code_that_multiplies_is_refused() {
+        let (names, long) = ("a,\n".repeat(2000) + "a", "b.\n".repeat(2000) + "B");
+        let (open, close) = ("[".repeat(40), "]".repeat(40));
+        for (path, text) in [
+            ("a.js", "a[".repeat(40) + "0" + &"] += 1".repeat(40)),
+            ("a.ts", "a[".repeat(40) + "0" + &"]++".repeat(40)),
+            ("a.java", format!("class A {{ int a = {}0{}; }}", "a[".repeat(40), "]++".repeat(40))),
+            ("a.java", format!("class A {{ {} int {names}; }}", "@B\n".repeat(2000))),
+            ("a.java", format!("class A {{ {long} {names}; }}")),
+            ("a.java", format!("class A {{ void f() {{ {long} {names}; }} }}")),
+            ("a.go", format!("package a\ntype A struct {{ {names} int `{long}` }}")),
+            ("a.py", format!("match a:\n  case {open}{names}{close}: pass\n")),
+        ] {
+            let source = SourceText::of(&Evidence::loose(path, text.clone())).unwrap().unwrap();
+            assert!(lower(path, source).is_err_and(|why| why.starts_with("grows")), "{text:.60}");
+        }
+    }
 
     proptest! {
         #![proptest_config(ProptestConfig { rng_seed: prop::test_runner::RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]

@@ -290,6 +290,9 @@ fn comprehension(b: &mut Builder<'_>, n: Syntax<'_>) -> Op {
 
 /// The test that a pattern of `match` stands for, with the assignments that it makes.
 fn pattern(b: &mut Builder<'_>, n: Syntax<'_>, subject: Node, captures: &mut Vec<Node>) -> Node {
+    if !b.may_copy(|| subject.size() * n.named_child_count().max(1)) {
+        return nothing(n);
+    }
     let mut part = |b: &mut Builder<'_>, inner, subject| {
         b.nested(inner, || nothing(inner), |b| pattern(b, inner, subject, captures))
     };
