@@ -2,7 +2,7 @@
 //! must be read in its own order, up and down a file.
 
 use anstyle::{AnsiColor, Style};
-use evlock_core::Support;
+use evlock_core::{Role, Support};
 use unicode_width::UnicodeWidthStr;
 
 use crate::{Excerpt, caption, shown, terminal::BOLD};
@@ -51,8 +51,10 @@ impl<'a> Listing<'a> {
         let repeated = self.last_excerpt.replace(excerpt).is_some_and(|last| {
             (last.first_line, &last.text) == (excerpt.first_line, &excerpt.text) && !last.text.contains('\n')
         });
-        // A record is the whole of its lines, so marks would add nothing.
-        if span.evidence_id.is_some() {
+        // Under a record or a long passage, marks would add nothing.
+        let is_passage =
+            span.role == Role::Quote && excerpt.marked.start == 0 && excerpt.text.lines().count() > 3;
+        if span.evidence_id.is_some() || is_passage {
             (excerpt.first_line..)
                 .zip(excerpt.text.split('\n'))
                 .for_each(|(number, line)| self.framed(number, " |", line));
