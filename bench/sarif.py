@@ -18,7 +18,8 @@ KEPT = ("id", "statement", "tool", "rule", "severity", "cwe", "status", "locatio
 def results_in(path: Path) -> int:
     runs = json.loads(path.read_bytes())["runs"] or []
     results = [result for run in runs for result in run.get("results") or []]
-    return sum(result.get("kind") not in ("pass", "notApplicable") for result in results)
+    present = [result for result in results if result.get("baselineState") != "absent"]
+    return sum(result.get("kind") not in ("pass", "notApplicable") for result in present)
 
 
 def github_faults(sarif: Any) -> Iterator[str]:

@@ -7,7 +7,8 @@ const MOST_PRINTED = 1000;
 /** @type {(selector: string, within?: ParentNode) => HTMLElement[]} */
 const all = (selector, within = document) => /** @type {HTMLElement[]} */ ([...within.querySelectorAll(selector)]);
 
-const rows = /** @type {HTMLDetailsElement[]} */ (all(".claim"));
+/** Each is a claim, or a `noscript` that holds one as text. */
+const rows = all("[data-tags]");
 const tiles = all(".tile");
 const [search] = /** @type {HTMLInputElement[]} */ (all("#search"));
 const [counting] = /** @type {HTMLInputElement[]} */ (all("#counting"));
@@ -20,7 +21,7 @@ let limit = PAGE_OF_ROWS;
 function filter() {
   const words = search.value.toLowerCase().split(/\s+/).filter(Boolean);
   const statuses = tiles.filter((tile) => tile.ariaPressed === "true").map((tile) => tile.dataset.tag ?? "");
-  if (words.length > 0) texts ??= rows.map((row) => (row.firstElementChild?.textContent ?? "").toLowerCase());
+  if (words.length > 0) texts ??= rows.map((row) => summaryOf(row).toLowerCase());
   let matching = 0;
   rows.forEach((row, index) => {
     const tags = (row.getAttribute("data-tags") ?? "").split(" ");
@@ -30,7 +31,8 @@ function filter() {
       words.every((word) => texts?.[index].includes(word));
     if (matches) matching += 1;
     const hidden = !matches || matching > limit;
-    if (row.hidden !== hidden) row.hidden = hidden;
+    if (!hidden) unpack(index).hidden = false;
+    else if (!isPacked(row)) row.hidden = true;
   });
   more.hidden = matching <= limit;
   const matched = matching === rows.length ? `${rows.length}` : `${matching} of ${rows.length} match`;
@@ -43,13 +45,29 @@ function show(rowsWanted) {
   if (search) filter();
 }
 
+/** @param {HTMLElement} row */
+const isPacked = (row) => row.localName === "noscript";
+
+/** @param {HTMLElement} row */
+function summaryOf(row) {
+  if (!isPacked(row)) return row.firstElementChild?.textContent ?? "";
+  const markup = row.textContent ?? "";
+  const summary = markup.slice(0, markup.indexOf("</summary>")).replace(/<[^>]*>/g, "");
+  return summary.replace(/&#(\d+);/g, (_, code) => String.fromCharCode(code));
+}
+
 /**
- * The body is markup that evlock wrote and escaped, held as text until now.
- * @param {HTMLElement} row
+ * The text is markup that evlock wrote and escaped.
+ * @param {number} index
  */
-function unpack(row) {
-  const packed = row.querySelector(":scope > noscript");
-  if (packed) packed.outerHTML = packed.textContent ?? "";
+function unpack(index) {
+  const packed = rows[index];
+  if (isPacked(packed)) {
+    packed.insertAdjacentHTML("afterend", packed.textContent ?? "");
+    rows[index] = /** @type {HTMLElement} */ (packed.nextElementSibling);
+    packed.remove();
+  }
+  return /** @type {HTMLDetailsElement} */ (rows[index]);
 }
 
 /** @param {HTMLElement[]} stops @param {number} by */
@@ -61,9 +79,9 @@ function step(stops, by) {
 
 /** @param {string} hash */
 function reveal(hash) {
-  const row = rows.find((candidate) => `#${candidate.id}` === hash);
-  if (!row) return;
-  unpack(row);
+  const index = Number(hash.match(/^#claim-(\d+)$/)?.[1]) - 1;
+  if (!rows[index]) return;
+  const row = unpack(index);
   row.hidden = false;
   row.open = true;
   row.querySelector("summary")?.focus();
@@ -78,7 +96,6 @@ for (const tile of tiles) {
 }
 for (const input of [search, counting]) input?.addEventListener("input", () => show(PAGE_OF_ROWS));
 more.addEventListener("click", () => show(limit + 5 * PAGE_OF_ROWS));
-document.addEventListener("toggle", (event) => unpack(/** @type {HTMLElement} */ (event.target)), true);
 document.addEventListener("click", (event) => {
   const link = /** @type {Element} */ (event.target).closest("a");
   reveal(link?.getAttribute("href") ?? "");
@@ -86,7 +103,7 @@ document.addEventListener("click", (event) => {
 
 document.addEventListener("keydown", (event) => {
   if (event.ctrlKey || event.metaKey || event.altKey) return;
-  const shownRows = () => rows.filter((row) => !row.hidden);
+  const shownRows = () => all(".claim:not([hidden])");
   const row = document.activeElement?.closest(".claim");
   if (event.target === search) {
     if (event.key !== "Enter" && event.key !== "ArrowDown") return;
@@ -97,7 +114,6 @@ document.addEventListener("keydown", (event) => {
   } else if (event.key === "j" || event.key === "k") {
     step(shownRows(), event.key === "j" ? 1 : -1);
   } else if ((event.key === "n" || event.key === "p") && row instanceof HTMLDetailsElement) {
-    unpack(row);
     row.open = true;
     step(all(".hops > li", row), event.key === "n" ? 1 : -1);
   } else {
@@ -110,10 +126,7 @@ addEventListener("beforeprint", () => {
   const before = limit;
   show(Math.max(limit, MOST_PRINTED));
   const closed = all(".claim:not([hidden], [open]), .document:not([open]), details.notice:not([open])");
-  for (const details of closed) {
-    unpack(details);
-    details.toggleAttribute("open", true);
-  }
+  for (const details of closed) details.toggleAttribute("open", true);
   const restore = () => {
     for (const details of closed) details.toggleAttribute("open", false);
     show(before);

@@ -35,7 +35,7 @@ fn each_kind_of_page_works_from_disk() {
 #[test]
 fn rows_past_the_first_hundred_are_found_and_opened() {
     let code: String = (0..150).map(|number| format!("line_{number} = '<b>'\n")).collect();
-    let findings: Vec<_> = (0..150).map(|number| json!({ "title": format!("number-{number}"), "location": format!("a.py:{}", number + 1) })).collect();
+    let findings: Vec<_> = (0..150).map(|number| json!({ "title": format!("number-{number} <&>"), "location": format!("a.py:{}", number + 1) })).collect();
     let workspace = Workspace::with(&[("a.py", &code), ("f.json", &json!(findings).to_string())]);
     workspace.run("check f.json --repo . --out b").exits(0);
     workspace.client("reader.py", &["many", "b/report.html"]).exits(0);

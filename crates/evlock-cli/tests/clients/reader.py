@@ -41,7 +41,7 @@ def check(page):
 
 def many(page):
     expect(visible(page)).to_have_count(100)
-    page.get_by_label("Search claims").fill("number-149")
+    page.get_by_label("Search claims").fill("number-149 <&>")
     page.keyboard.press("Enter")
     page.keyboard.press("Enter")
     expect(visible(page).locator("mark")).to_have_text("line_149 = '<b>'")
@@ -77,6 +77,7 @@ def ask(page):
 
 
 def markup(page):
+    page.evaluate("document.querySelector('#more').click()")
     page.evaluate("document.querySelectorAll('details').forEach((details) => { details.open = true })")
     expect(page.locator("main")).to_contain_text("<img id=x")
     assert page.locator("img, #x, a:not([href^='#'])").count() == 0 and page.locator("script").count() == 1
