@@ -87,9 +87,7 @@ def main() -> None:
         if faults := export_faults(path, flags, verdict, validator):
             print(f"{path}: {len(faults)} faults in its export, such as: {faults[0][:200]}")
         read, findings, sound = read + 1, findings + total, sound + (not faults)
-    print(
-        f"{read} of {len(files)} files read, with {findings} findings; {sound} exports are sound"
-    )
+    print(f"{read} of {len(files)} files read, with {findings} findings; {sound} exports are sound")
 
 
 if __name__ == "__main__":
