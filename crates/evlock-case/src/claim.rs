@@ -1,10 +1,7 @@
 //! Reads a claims file. One bad claim does not hide the rest.
 
 use evlock_artifacts::{Field, Options};
-use evlock_core::{
-    data,
-    text::{Decoded, shortened},
-};
+use evlock_core::{data, text::shortened};
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
@@ -62,16 +59,6 @@ pub struct Claim {
 
 pub fn claims_file(claims: Vec<Value>) -> String {
     data::pretty(&json!({ "claims": claims }))
-}
-
-/// A model often puts its answer in a Markdown fence, with or without words around it.
-pub(crate) fn parsed(bytes: &[u8]) -> Result<Value, String> {
-    let text = format!("\n{}", Decoded::new(bytes)?.text);
-    // With a second fence, claims in it would be passed over.
-    match text.split("\n```").collect::<Vec<_>>()[..] {
-        [_, fenced, _] => data::settings(fenced.split_once('\n').unwrap_or_default().1.as_bytes()),
-        _ => data::settings(bytes),
-    }
 }
 
 pub fn read_claims(bytes: &[u8], rules: &Rules, options: &Options) -> Result<Vec<Claim>, String> {

@@ -8,7 +8,7 @@ use std::{
 use evlock_artifacts::Field;
 use evlock_core::{
     Annex, CaseClaim, Check, ClaimVerdict, Docket, Error, Finding, Materials, Moment, Origin, Policy, Result,
-    Status, UniqueIds, Verdict, judge,
+    Status, UniqueIds, Verdict, data, judge,
 };
 use jiff::Timestamp;
 use serde_json::{Value, json};
@@ -16,7 +16,7 @@ use serde_json::{Value, json};
 use crate::{
     Casefile, Entry, Settings,
     checks::{Trial, checks},
-    claim::{Claim, parsed, read_claims},
+    claim::{Claim, read_claims},
     outputs::{self, GroundTruth, read_ground_truth, warnings_of},
     query::Holding,
 };
@@ -59,7 +59,7 @@ impl Inquest {
                 claims.push((claim, finding));
             }
             if given.is_model {
-                usage = parsed(&bytes).unwrap_or_default()["usage"].clone();
+                usage = data::drafted::<Value>(&bytes).unwrap_or_default()["usage"].clone();
             }
         }
         let truth = settings.ground_truth.as_deref().map(|path| {

@@ -185,6 +185,15 @@ pub fn whole<'de, D: Deserializer<'de>, T: DeserializeOwned>(deserializer: D) ->
         .map_err(|_| de::Error::custom(format!("{} is not a whole number in range", shortened(digits, 40))))
 }
 
+/// [`settings`] for what a model may have written: it often puts words around its one Markdown fence.
+pub fn drafted<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, String> {
+    let text = format!("\n{}", Decoded::new(bytes)?.text);
+    match text.splitn(4, "\n```").collect::<Vec<_>>()[..] {
+        [_, fenced, _] => settings(fenced.split_once('\n').unwrap_or_default().1.as_bytes()),
+        _ => settings(bytes),
+    }
+}
+
 /// The items of a list of claims, bare or under `claims`.
 pub fn claim_list(bytes: &[u8]) -> Result<Vec<Value>, String> {
     const MOST_CLAIMS: usize = 100_000;
@@ -201,7 +210,7 @@ pub fn claim_list(bytes: &[u8]) -> Result<Vec<Value>, String> {
     let counted =
         serde_json::from_str(&text).or_else(|_| serde_json::from_str(&text).map(|Wrapped { claims }| claims));
     within(counted.map_or(0, |claims| claims.len()))?;
-    let mut whole: Value = settings(bytes)?;
+    let mut whole: Value = drafted(bytes)?;
     match whole.get_mut("claims").map(Value::take).unwrap_or(whole) {
         Value::Array(items) => within(items.len()).map(|()| items),
         _ => Err("expected a list of claims, bare or under `claims`".into()),
