@@ -137,10 +137,11 @@ struct Header {
 impl Header {
     fn take(&mut self, line: &str, offset: u64) {
         let line = line.trim_end();
-        let (key, rest) = line.split_once([' ', self.separator.unwrap_or('\t')]).unwrap_or((line, ""));
-        if self.is_closed || key == "#separator" && !self.names.is_empty() {
+        // A new log's first line must not be split by the last log's separator.
+        if self.is_closed || line.starts_with("#separator") && !self.names.is_empty() {
             *self = Self { start: offset, ..Self::default() };
         }
+        let (key, rest) = line.split_once([' ', self.separator.unwrap_or('\t')]).unwrap_or((line, ""));
         let values = rest.split(self.separator.unwrap_or('\t'));
         match key {
             "#separator" => {

@@ -128,3 +128,9 @@ fn lines_that_each_close_a_quote_and_open_another_are_lost_quickly() {
     let read = found(format!("time,host,process\n{lines}2026-01-01T00:00:00Z,a,b.exe\n"));
     assert_eq!((read.records.len(), read.lost()), (1, 20_000));
 }
+
+#[test]
+fn a_joined_zeek_log_owes_nothing_to_the_separator_before_it() {
+    let joined = "#separator \\x7c\n#fields|ts|a\n1|b\n#path\tdns\n#fields\tts\tquery\n2\ta.example\n";
+    assert_eq!(found(joined).records[1].kind, evlock_artifacts::Kind::Dns);
+}
