@@ -27,16 +27,15 @@ impl Hosts {
         let by_address = self.0.iter().find(|(_, place)| source_ip.is_some() && address(place) == source_ip);
         // A sensor's file tells of many machines.
         let is_local = source_ip.is_none() && !matches!(kind, Kind::Reputation | Kind::Transfer);
-        let holds = |place: &str| {
-            place.is_empty() && is_local
-                || entry
-                    .source
-                    .strip_prefix(place)
-                    .is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
-        };
+        let holds = |place: &str| place.is_empty() && is_local || lies_at(&entry.source, place);
         let by_path = || self.0.iter().filter(|(_, place)| holds(place)).max_by_key(|(_, place)| place.len());
         by_address.or_else(by_path).map(|(name, _)| name.as_str())
     }
+}
+
+/// Whether `source` is the file `place`, or lies in that folder.
+pub fn lies_at(source: &str, place: &str) -> bool {
+    source.strip_prefix(place).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
 }
 
 /// The address of the machine that the record is about.

@@ -21,6 +21,7 @@ pub use builder::build_claims;
 pub use casefile::{Casefile, ClaimsFile, Settings};
 pub use checks::checks;
 pub use claim::{claims_file, read_claims};
+pub use compare::lies_at;
 pub use entry::Entry;
 pub use index::{Filter, Index};
 pub use inquest::Inquest;

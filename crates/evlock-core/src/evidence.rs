@@ -202,11 +202,7 @@ impl Evidence {
 
     /// The bytes of `range` as text.
     pub fn text(&self, range: Range<u64>) -> Result<String> {
-        let (bytes, encoding) = (self.read(range)?, self.encoding()?);
-        Ok(match str::from_utf8(&bytes) {
-            Ok(text) if !encoding.is_utf16() => text.into(),
-            _ => encoding.chars(&bytes).map(|(_, c)| c).collect(),
-        })
+        Ok(self.encoding()?.text(&self.read(range)?))
     }
 
     pub fn digest_of(&self, range: Range<u64>) -> Result<Digest> {

@@ -32,6 +32,7 @@ pub struct Passage {
 struct Counts {
     postings: Vec<Vec<(u32, u32)>>,
     lengths: Vec<u32>,
+    total_length: u64,
 }
 
 /// The best `top_k` passages for each question, or none if nothing bears on it.
@@ -108,9 +109,11 @@ fn count(
     };
     let batch = passages.len().div_ceil(rayon::current_num_threads()).clamp(1, BATCH);
     let batches = passages.par_chunks(batch).map(count_batch).collect::<Result<Vec<_>>>()?;
-    let mut counts = Counts { postings: vec![Vec::new(); wanted.len()], lengths: Vec::new() };
+    let mut counts =
+        Counts { postings: vec![Vec::new(); wanted.len()], lengths: Vec::new(), total_length: 0 };
     for (number, (length, found)) in (0..).zip(batches.into_iter().flatten()) {
         counts.lengths.push(length);
+        counts.total_length += u64::from(length);
         found.chunk_by(usize::eq).for_each(|same| counts.postings[same[0]].push((number, same.len() as u32)));
     }
     Ok(counts)
@@ -119,7 +122,7 @@ fn count(
 impl Counts {
     fn best(&self, terms: &[usize], top_k: usize) -> Vec<(u32, f64)> {
         let total = self.lengths.len() as f64;
-        let usual = self.lengths.iter().map(|&length| f64::from(length)).sum::<f64>() / total;
+        let usual = self.total_length as f64 / total;
         let (mut scores, mut whole_weight) = (FxHashMap::<u32, (f64, f64)>::default(), 0.0);
         for postings in terms.iter().map(|&term| &self.postings[term]) {
             // A term that occurs nowhere weighs as the rarest does.

@@ -38,10 +38,7 @@ impl Excerpt {
             let part = bytes
                 .get((range.start - from) as usize..bytes.len().min((range.end - from) as usize))
                 .unwrap_or_default();
-            match str::from_utf8(part) {
-                Ok(text) if !encoding.is_utf16() => text.to_owned(),
-                _ => encoding.chars(part).map(|(_, c)| c).collect(),
-            }
+            encoding.text(part)
         };
         let (before, inside, after) =
             (text_of(from..span.start), text_of(span.start..end), text_of(end..end + MARGIN));

@@ -78,6 +78,13 @@ impl Encoding {
         Some(valid.chars().next().map_or((windows_1252(first), 1), |c| (c, c.len_utf8())))
     }
 
+    pub fn text(self, bytes: &[u8]) -> String {
+        match str::from_utf8(bytes) {
+            Ok(text) if !self.is_utf16() => text.into(),
+            _ => self.chars(bytes).map(|(_, c)| c).collect(),
+        }
+    }
+
     /// Each character of `bytes` with its offset.
     pub fn chars(self, bytes: &[u8]) -> impl Iterator<Item = (usize, char)> {
         let mut offset = 0;

@@ -8,7 +8,7 @@ use std::{
     },
 };
 
-use evlock_case::{Casefile, Index, Settings};
+use evlock_case::{Casefile, Index, Settings, lies_at};
 use evlock_core::{Digest, Error, Result};
 use evlock_store::{
     EntryKind, Gatherer, Root,
@@ -93,9 +93,7 @@ fn files_below(root: &Root) -> Result<Vec<String>, String> {
 fn declared_host(declared: &str, sources: &[String]) -> Result<(String, String)> {
     let (name, place) = declared.split_once('=').unwrap_or((declared, ""));
     let place = place.trim().trim_start_matches("./").trim_end_matches('/');
-    let holds = |source: &String| {
-        source.strip_prefix(place).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
-    };
+    let holds = |source: &String| lies_at(source, place);
     if name.trim().is_empty()
         || !(place.is_empty() || place.parse::<std::net::IpAddr>().is_ok() || sources.iter().any(holds))
     {
