@@ -8,28 +8,37 @@ macro_rules! compression {
             let across = |word: usize| states.map(|state| state[word]);
             // SAFETY: a vector is as many words as there are lanes, and any bits are valid in both.
             let mut state = unsafe { transmute::<[[u32; LANES]; 8], [Vector; 8]>(from_fn(across)) };
-            for index in 0..blocks[0].len() {
-                let mut w = message(from_fn(|lane| &blocks[lane][index]));
+            let count = blocks[0].len();
+            assert!(blocks.iter().all(|blocks| blocks.len() == count));
+            let (early_constants, last_constants) = ROUND_CONSTANTS.split_at(48);
+            for index in 0..count {
+                let mut w = message(&blocks, index);
                 let [mut a, mut b, mut c, mut d, mut e, mut f, mut g, mut h] = state;
-                for (pass, constants) in ROUND_CONSTANTS.as_chunks::<16>().0.iter().enumerate() {
-                    // Unrolled, so that the schedule's indexes are constants and it stays in registers.
-                    sixteen_times!(t, {
-                        if pass > 0 {
-                            let (early, late) = (w[(t + 1) % 16], w[(t + 14) % 16]);
-                            let s0 = xor3(rotate!(early, 7), rotate!(early, 18), shift!(early, 3));
-                            let s1 = xor3(rotate!(late, 17), rotate!(late, 19), shift!(late, 10));
-                            w[t] = add(add(w[t], s0), add(w[(t + 9) % 16], s1));
-                        }
+                macro_rules! round {
+                    ($word:expr, $constant:expr) => {
                         let s1 = xor3(rotate!(e, 6), rotate!(e, 11), rotate!(e, 25));
                         let s0 = xor3(rotate!(a, 2), rotate!(a, 13), rotate!(a, 22));
-                        let sum =
-                            add(add(add(h, w[t]), splat(constants[t] as i32)), add(s1, choose(e, f, g)));
+                        let sum = add(add(add(h, $word), splat($constant as i32)), add(s1, choose(e, f, g)));
                         (h, g, f, e) = (g, f, e, add(d, sum));
                         (d, c, b, a) = (c, b, a, add(sum, add(s0, majority(a, b, c))));
+                    };
+                }
+                // Unrolled, so that the schedule's indexes are constants and it stays in registers.
+                for constants in early_constants.as_chunks::<16>().0 {
+                    sixteen_times!(t, {
+                        round!(w[t], constants[t]);
+                        let (early, late) = (w[(t + 1) % 16], w[(t + 14) % 16]);
+                        let s0 = xor3(rotate!(early, 7), rotate!(early, 18), shift!(early, 3));
+                        let s1 = xor3(rotate!(late, 17), rotate!(late, 19), shift!(late, 10));
+                        w[t] = add(add(w[t], s0), add(w[(t + 9) % 16], s1));
                     });
                 }
-                let worked = [a, b, c, d, e, f, g, h];
-                state = from_fn(|word| add(state[word], worked[word]));
+                sixteen_times!(t, {
+                    round!(w[t], last_constants[t]);
+                });
+                for (word, worked) in state.iter_mut().zip([a, b, c, d, e, f, g, h]) {
+                    *word = add(*word, worked);
+                }
             }
             // SAFETY: as above.
             let words = unsafe { transmute::<[Vector; 8], [[u32; LANES]; 8]>(state) };
@@ -96,11 +105,11 @@ pub mod avx512 {
     /// Word `t` of every lane's block, as vector `t`.
     #[inline]
     #[target_feature(enable = "avx512f,avx512bw")]
-    fn message(blocks: [&Block; LANES]) -> [Vector; 16] {
+    fn message(blocks: &[&[Block]; LANES], index: usize) -> [Vector; 16] {
         let big_endian = _mm512_set4_epi32(0x0c0d_0e0f, 0x0809_0a0b, 0x0405_0607, 0x0001_0203);
         let row = |lane: usize| {
-            // SAFETY: a block is 64 bytes, and any bits are a vector.
-            let bytes = unsafe { transmute::<Block, Vector>(*blocks[lane]) };
+            // SAFETY: a block is the 64 bytes that are loaded.
+            let bytes = unsafe { _mm512_loadu_si512(blocks[lane][index].as_ptr().cast()) };
             _mm512_shuffle_epi8(bytes, big_endian)
         };
         let mut squares = [[big_endian; 4]; 4];
@@ -169,15 +178,15 @@ pub mod avx2 {
     /// Word `t` of every lane's block, as vector `t`.
     #[inline]
     #[target_feature(enable = "avx2")]
-    fn message(blocks: [&Block; LANES]) -> [Vector; 16] {
+    fn message(blocks: &[&[Block]; LANES], index: usize) -> [Vector; 16] {
         let big_endian =
             _mm256_broadcastsi128_si256(_mm_set_epi32(0x0c0d_0e0f, 0x0809_0a0b, 0x0405_0607, 0x0001_0203));
         let mut words = [big_endian; 16];
         for half in 0..2 {
             let row = |lane: usize| {
-                // SAFETY: a block is 64 bytes, and any bits are two vectors.
-                let halves = unsafe { transmute::<Block, [Vector; 2]>(*blocks[lane]) };
-                _mm256_shuffle_epi8(halves[half], big_endian)
+                // SAFETY: half of a block is the 32 bytes that are loaded.
+                let bytes = unsafe { _mm256_loadu_si256(blocks[lane][index][32 * half..].as_ptr().cast()) };
+                _mm256_shuffle_epi8(bytes, big_endian)
             };
             let square = |first: usize| {
                 let rows = [row(first), row(first + 1), row(first + 2), row(first + 3)];
