@@ -43,12 +43,11 @@ pub fn checks() -> Vec<Box<dyn Check<Decided>>> {
 impl Decided {
     pub fn open(materials: &dyn Materials) -> Result<Self> {
         let (file, signed) = (materials.kept(DECISION)?, materials.kept(SIGNATURE)?);
-        let bytes = file.read(file.whole())?;
-        let signer = signature::verify(&bytes, &signed.read(signed.whole())?);
+        let bytes = file.bytes()?;
+        let signer = signature::verify(&bytes, &signed.bytes()?);
         let signer =
             signer.map_err(|_| Error::Input(format!("{SIGNATURE} is not a signature of the decision")))?;
-        let approval: Approval =
-            data::settings(&bytes).map_err(|cause| Error::Input(format!("{DECISION}: {cause}")))?;
+        let approval: Approval = file.parsed(data::settings)?;
         let finding = Finding {
             id: approval.claim.clone(),
             statement: approval.statement.clone(),
@@ -57,10 +56,6 @@ impl Decided {
         };
         let pinned = file.pin(file.whole(), Role::Stated)?.noted("the signed decision");
         Ok(Self { approval, finding, fingerprint: signer.fingerprint(), pinned })
-    }
-
-    pub fn fingerprint(&self) -> &str {
-        &self.fingerprint
     }
 }
 

@@ -80,18 +80,15 @@ impl Exhibit {
 
 impl Casefile {
     pub fn open(settings: &Settings, materials: &dyn Materials) -> Result<Self> {
-        let refused = |file: &Evidence, cause| Error::Input(format!("{}: {cause}", file.source()));
         let timezone = settings.timezone.as_deref();
         let mut options = Options::new(None, timezone).map_err(Error::Input)?;
         let mapping = settings.mapping.as_deref().map(|path| materials.kept(path)).transpose()?;
         if let Some(file) = &mapping {
-            options = Options::new(Some(&file.read(file.whole())?), timezone)
-                .map_err(|cause| refused(file, cause))?;
+            options = file.parsed(|bytes| Options::new(Some(bytes), timezone))?;
         }
         let mut rules = Rules::default();
         for path in &settings.rules {
-            let file = materials.kept(path)?;
-            rules.extend(&file.read(file.whole())?).map_err(|cause| refused(&file, cause))?;
+            materials.kept(path)?.parsed(|bytes| rules.extend(bytes))?;
         }
         Ok(Self {
             sources: settings.sources.clone(),

@@ -114,9 +114,7 @@ fn sigma_match(trial: &Trial, context: &Context<'_>) -> Result<Vec<CheckResult>>
         return Ok(Vec::new());
     };
     let matches = match context.materials.file(Place::Bundle, path)? {
-        Ok(file) => {
-            sigma::matches_all(&file.read(file.whole())?, cited.iter().map(|exhibit| &exhibit.entry.record))
-        }
+        Ok(file) => sigma::matches_all(&file.bytes()?, cited.iter().map(|exhibit| &exhibit.entry.record)),
         Err(_) => false,
     };
     Ok(vec![match matches {

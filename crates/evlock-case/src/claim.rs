@@ -127,7 +127,7 @@ impl Claim {
             "severity" => self.severity = Some(shortened(&text()?, 200).into()),
             "sigma" => self.sigma = Some(text()?),
             "evidence" | "evidence_ids" | "evidence_id" => {
-                for id in value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice) {
+                for id in data::items(value) {
                     self.evidence.push(shortened(&scalar(key, id)?, 200).into());
                 }
             }

@@ -2,13 +2,13 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet},
-    sync::{Arc, Mutex, PoisonError},
+    sync::{Arc, Mutex},
 };
 
 use evlock_artifacts::Field;
 use evlock_core::{
-    Annex, CaseClaim, Check, ClaimVerdict, Docket, Error, Finding, Materials, Moment, Origin, Policy, Result,
-    Status, UniqueIds, Verdict, data, judge,
+    Annex, CaseClaim, Check, ClaimVerdict, Docket, Finding, Materials, Moment, Origin, Policy, Result,
+    Status, UniqueIds, Verdict, data, judge, locked,
 };
 use jiff::Timestamp;
 use serde_json::{Value, json};
@@ -43,9 +43,7 @@ impl Inquest {
         let (mut claims, mut ids, mut usage) = (Vec::new(), UniqueIds::default(), Value::Null);
         for given in &settings.claims {
             let file = materials.kept(&given.original)?;
-            let bytes = file.read(file.whole())?;
-            let read = read_claims(&bytes, &case.rules, &case.options);
-            for claim in read.map_err(|cause| Error::Input(format!("{}: {cause}", file.source())))? {
+            for claim in file.parsed(|bytes| read_claims(bytes, &case.rules, &case.options))? {
                 let mut finding = Finding {
                     id: claim.id.clone(),
                     statement: claim.statement(&case.rules),
@@ -59,14 +57,11 @@ impl Inquest {
                 claims.push((claim, finding));
             }
             if given.is_model {
-                usage = data::drafted::<Value>(&bytes).unwrap_or_default()["usage"].clone();
+                usage = data::drafted::<Value>(&file.bytes()?).unwrap_or_default()["usage"].clone();
             }
         }
-        let truth = settings.ground_truth.as_deref().map(|path| {
-            let file = materials.kept(path)?;
-            read_ground_truth(&file.read(file.whole())?)
-                .map_err(|cause| Error::Input(format!("{}: {cause}", file.source())))
-        });
+        let truth =
+            settings.ground_truth.as_deref().map(|path| materials.kept(path)?.parsed(read_ground_truth));
         let named = settings.claims.iter().map(|file| &file.original).chain(&settings.ground_truth);
         let inputs = named
             .chain(&settings.mapping)
@@ -88,7 +83,7 @@ impl Inquest {
 
     /// The records that the claims rest on or come near, in order of time.
     fn timeline(&self, verdict: &Verdict) -> Vec<Moment> {
-        let seen = self.seen.lock().unwrap_or_else(PoisonError::into_inner);
+        let seen = locked(&self.seen);
         let mut claims_of = BTreeMap::<_, Vec<String>>::new();
         for claim in &verdict.claims {
             for id in claim.spans().filter_map(|span| span.evidence_id.as_ref()).collect::<BTreeSet<_>>() {
@@ -141,7 +136,7 @@ impl Docket for Inquest {
             .map(|rule| rule.settle.clone());
         verdict.case = Some(case);
         let read = trial.cited.get().into_iter().chain(ruling.map(|ruling| &ruling.exhibits)).flatten();
-        let mut seen = self.seen.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut seen = locked(&self.seen);
         seen.extend(read.map(|exhibit| (exhibit.entry.id.clone(), exhibit.entry.clone())));
         Ok(verdict)
     }

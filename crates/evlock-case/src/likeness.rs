@@ -39,7 +39,7 @@ fn clues(subject: &Subject) -> Vec<String> {
     let clue = |(field, value): (&Field, &String)| match field {
         Field::Host | Field::User | Field::Port | Field::Protocol => None,
         Field::Path | Field::ParentPath | Field::Target => Some(file_name(value).to_lowercase()),
-        Field::Url => Some(url_parts(value).0),
+        Field::Url | Field::Domain => Some(url_parts(value.trim_start_matches('.')).0),
         _ => Some(value.to_lowercase()),
     };
     let mut clues: Vec<_> = subject.fields.iter().filter_map(clue).collect();
@@ -67,7 +67,7 @@ fn resembles(field: Field, claimed: &str, entry: &Entry, hosts: &Hosts) -> bool 
         }
         Field::Url => record.all(field).any(|recorded| like_url(claimed, recorded, record.kind)),
         Field::Target => any(field, |a, b| b.contains(file_name(a))),
-        Field::CommandLine | Field::Subject => {
+        Field::CommandLine | Field::Subject | Field::Sender | Field::Recipient => {
             any(field, |a, b| b.replace('"', "").contains(&a.replace('"', "")))
         }
         // HTTPS is TCP as well.
@@ -100,7 +100,7 @@ fn like_user(claimed: &str, recorded: &str) -> bool {
     is_id(a) != is_id(b) || a == b && !are_two_netbios_domains
 }
 
-/// The same but for a missing extension, or an 8.3 short form.
+/// The same but for a missing extension or an 8.3 short form; or `a` is only the extension of `b`.
 fn like_name(a: &str, b: &str) -> bool {
     let stands_for = |short: &str, long: &str| {
         let is_short_form = short.split_once('~').is_some_and(|(start, rest)| {
@@ -110,7 +110,7 @@ fn like_name(a: &str, b: &str) -> bool {
         });
         is_short_form || long.rsplit_once('.').is_some_and(|(stem, _)| stem == short)
     };
-    a == b || stands_for(a, b) || stands_for(b, a)
+    a == b || a.starts_with('.') && b.ends_with(a) || stands_for(a, b) || stands_for(b, a)
 }
 
 fn like_path(claimed: &str, recorded: &str) -> bool {
@@ -120,6 +120,12 @@ fn like_path(claimed: &str, recorded: &str) -> bool {
         path.split('\\').filter(|step| !matches!(*step, "" | ".")).map(Into::into).collect()
     };
     let (a, b) = (steps(claimed), steps(recorded));
+    // The claim may name a folder, for all that is in it.
+    if a.len() < b.len()
+        && b.windows(a.len().max(1)).any(|part| a.iter().zip(part).all(|(a, b)| like_name(a, b)))
+    {
+        return true;
+    }
     let is_drive = |step: &String| step.ends_with(':');
     let is_open = |step: &String| step.contains('%') || step == "..";
     let is_whole = |path: &[String]| path.first().is_some_and(is_drive) && !path.iter().any(is_open);
@@ -137,7 +143,7 @@ pub(crate) fn is_within(name: &str, domain: &str) -> bool {
 }
 
 fn like_domain(claimed: &str, recorded: &str) -> bool {
-    is_within(recorded, claimed.trim_start_matches("www."))
+    is_within(recorded, url_parts(claimed.trim_start_matches('.')).0.as_str())
         || address(recorded).is_some() != address(claimed).is_some()
 }
 

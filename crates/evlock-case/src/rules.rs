@@ -1,7 +1,7 @@
 //! The evidence rules: which kind of record proves which type of claim.
 
 use evlock_artifacts::{Field, Kind, Record};
-use evlock_core::data;
+use evlock_core::{data, text::Decoded, text::capitalised};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -146,11 +146,6 @@ impl Rule {
     }
 }
 
-fn capitalised(text: &str) -> String {
-    let mut letters = text.chars();
-    letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect()
-}
-
 #[derive(Debug, Clone)]
 pub struct Rules {
     all: Vec<Rule>,
@@ -194,7 +189,8 @@ impl Rules {
             }
         }
         let separator = if self.text.is_empty() { "" } else { "---\n" };
-        self.text += &format!("{separator}{}", evlock_core::text::Decoded::new(bytes)?.text);
+        let text = Decoded::new(bytes)?.text;
+        self.text += &format!("{separator}{}", &text[data::unfenced(&text)]);
         Ok(())
     }
 

@@ -119,6 +119,8 @@ rules:
   - type: persistence
     says: "{file} was set to start by itself"
     needs: [[path, name, target]]
+    # A record's process is the one that made the entry, and not the program that it starts.
+    ignores: [pid, guid]
     enough:
       - { kinds: [service_installed, task_created] }
       - { kinds: [registry_set], outcome: [run_key] }

@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, net::IpAddr};
 
 use evlock_artifacts::{Field, Options, Record, parse_time};
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
 pub(crate) const HASHES: [Field; 3] = [Field::Sha256, Field::Sha1, Field::Md5];
@@ -90,11 +90,26 @@ impl Subject {
             let time = parse_time(value, options).ok_or_else(|| {
                 format!("`{name}`: {value} is not a time, or is ambiguous; write it as 2024-03-01T09:30:00Z")
             })?;
-            *(if name == "after" { &mut self.after } else { &mut self.before }) = Some(time.at);
+            let is_day = name == "before"
+                && !value.contains([':', 'T'])
+                && value.contains(['-', '/', '.', ' '])
+                && value.parse::<f64>().is_err();
+            // From a day to the same day can only mean all of it.
+            let is_whole_day = is_day && self.after == Some(time.at);
+            let last_moment =
+                time.at.checked_add(SignedDuration::from_hours(24) - SignedDuration::from_nanos(1));
+            *(if name == "after" { &mut self.after } else { &mut self.before }) =
+                last_moment.ok().filter(|_| is_whole_day).or(Some(time.at));
             if self.after.zip(self.before).is_some_and(|(after, before)| after > before) {
                 return Err("`after` is later than `before`".into());
             }
-            return Ok((!time.has_zone).then(|| format!("`{name}` has no zone, and is taken as UTC")));
+            let assumed = [
+                (is_day && !is_whole_day)
+                    .then_some("has no time of day, and is taken as the start of that day"),
+                (!time.has_zone).then_some("has no zone, and is taken as UTC"),
+            ];
+            let assumed = Vec::from_iter(assumed.into_iter().flatten());
+            return Ok((!assumed.is_empty()).then(|| format!("`{name}` {}", assumed.join("; it "))));
         }
         let is_path = value.contains(['/', '\\']);
         let field = match name {

@@ -5,6 +5,7 @@ use std::{
 
 use evlock::{
     Error, Resolution, Result,
+    case::Rules,
     case::{self, Case, CaseOptions, DecisionOptions, Query, Record},
 };
 use evlock_core::{
@@ -30,7 +31,8 @@ pub fn run(command: CaseCommand) -> Result<Exit> {
         CaseCommand::Run(arguments) => return run_case(*arguments),
         CaseCommand::Query { search, limit, format } => query(*search, limit, format),
         CaseCommand::Timeline { search, format } => timeline(*search, format),
-        CaseCommand::Rules { rules, format } => print(&case::rules(&rules, format == Format::Json)?),
+        CaseCommand::Rules { rules, format: Format::Text } => print(&Rules::load(&rules)?.text()),
+        CaseCommand::Rules { rules, format: Format::Json } => print(&Rules::load(&rules)?.json()),
         CaseCommand::Approve(arguments) => decide(arguments, Resolution::Approved),
         CaseCommand::Reject(arguments) => decide(arguments, Resolution::Rejected),
     }
@@ -48,12 +50,10 @@ fn run_case(arguments: RunArguments) -> Result<Exit> {
     let sealing = Sealing::new(arguments.seal, Path::new("."))?;
     let mut options = options(arguments.folder.folder, arguments.folder.reading);
     (options.claims, options.ground_truth) = (arguments.claims, arguments.ground_truth);
-    (options.sigma, options.rules, options.proposer) =
-        (arguments.sigma, arguments.rules, arguments.proposer.into_proposer());
-    (options.out, options.policy) = (sealing.out.clone(), sealing.policy.clone());
-    (options.evidence, options.budgets) = (sealing.evidence, sealing.budgets.clone());
-    sealing.finish(&with_progress(|progress| {
-        options.progress = progress;
+    (options.sigma, options.rules) = (arguments.sigma, arguments.rules);
+
+    sealing.finish(&sealing.start(Some(arguments.proposer), |run| {
+        options.run = run;
         case::run(&options)
     })?)
 }
@@ -71,7 +71,7 @@ fn open(arguments: SearchArguments) -> Result<(Case, Query)> {
     query.fields.extend(named.into_iter().filter_map(|(name, value)| Some((name.into(), value?))));
     let mut options = options(arguments.folder.folder, arguments.folder.reading);
     let case = with_progress(|progress| {
-        options.progress = progress;
+        options.run.progress = progress;
         Case::open(&options)
     })?;
     output::warnings(&case.warnings(), false);

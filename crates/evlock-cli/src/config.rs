@@ -5,6 +5,7 @@ use std::{path::Path, time::Duration};
 
 use evlock::{Budgets, Error, Result, Status};
 use evlock_core::{
+    data,
     text::Decoded,
     units::{parse_duration, parse_size},
 };
@@ -21,14 +22,15 @@ const LARGEST: u64 = 1 << 20;
 pub struct Config {
     pub format: Option<RunFormat>,
     pub policy: Option<String>,
+    #[serde(deserialize_with = "statuses", alias = "fail-on")]
     pub fail_on: Option<Vec<Status>>,
-    #[serde(deserialize_with = "size")]
+    #[serde(deserialize_with = "size", alias = "max-disk")]
     pub max_disk: Option<u64>,
-    #[serde(deserialize_with = "size")]
+    #[serde(deserialize_with = "size", alias = "max-input")]
     pub max_input: Option<u64>,
-    #[serde(deserialize_with = "duration")]
+    #[serde(deserialize_with = "duration", alias = "max-elapsed")]
     pub max_elapsed: Option<Duration>,
-    #[serde(deserialize_with = "duration")]
+    #[serde(deserialize_with = "duration", alias = "max-cpu")]
     pub max_cpu: Option<Duration>,
     #[serde(flatten)]
     others: toml::Table,
@@ -44,6 +46,13 @@ fn with_unit<'de, D: Deserializer<'de>, T>(
         _ => String::new(),
     };
     parse(&text).map(Some).map_err(de::Error::custom)
+}
+
+/// A list, or text as the flag takes it.
+fn statuses<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Vec<Status>>, D::Error> {
+    let given = serde_json::Value::deserialize(deserializer)?;
+    let words = Vec::from_iter(data::items(&given).iter().map(data::plain)).join(",");
+    words.split_terminator(',').map(str::parse).collect::<Result<_, _>>().map(Some).map_err(de::Error::custom)
 }
 
 fn size<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<u64>, D::Error> {

@@ -1,12 +1,9 @@
 //! What the commands that seal a bundle share: their settings, their progress, and how they end.
 
-use std::{
-    path::{Path, PathBuf},
-    sync::Arc,
-};
+use std::{path::Path, sync::Arc};
 
 use evlock::{
-    Budgets, EvidenceMode, OnProgress, Policy, Proposer, Result, Run, Status, bundle::ReportFormat,
+    Budgets, EvidenceMode, OnProgress, Proposer, Result, Run, RunOptions, Status, bundle::ReportFormat,
 };
 use evlock_core::text::printable;
 
@@ -18,10 +15,7 @@ use crate::{
 
 /// The flags, with the configuration and the defaults below them.
 pub struct Sealing {
-    pub policy: Policy,
-    pub out: Option<PathBuf>,
-    pub evidence: EvidenceMode,
-    pub budgets: Budgets,
+    options: RunOptions,
     pub format: RunFormat,
     fail_on: Vec<Status>,
     all: bool,
@@ -39,7 +33,7 @@ impl BudgetArguments {
 }
 
 impl ProposerArguments {
-    pub fn into_proposer(self) -> Option<Proposer> {
+    fn into_proposer(self) -> Option<Proposer> {
         let mut proposer = Proposer::new(self.proposer?, self.model?);
         proposer.time_limit = self.proposer_timeout.unwrap_or(proposer.time_limit);
         Some(proposer)
@@ -65,18 +59,29 @@ impl Sealing {
     /// `root` is the folder whose configuration applies.
     pub fn new(arguments: SealArguments, root: &Path) -> Result<Self> {
         let config = Config::load(root)?;
-        let budgets = arguments.budgets.over(&config);
+        let mut options = RunOptions::default();
+        (options.budgets, options.out) = (arguments.budgets.over(&config), arguments.out);
+        options.policy =
+            evlock::load_policy(arguments.policy.or(config.policy).as_deref().unwrap_or("standard"))?;
+        options.evidence = match arguments.evidence {
+            Evidence::Copy => EvidenceMode::Copy,
+            Evidence::Reference => EvidenceMode::Reference,
+        };
         Ok(Self {
-            policy: evlock::load_policy(arguments.policy.or(config.policy).as_deref().unwrap_or("standard"))?,
-            out: arguments.out,
-            evidence: match arguments.evidence {
-                Evidence::Copy => EvidenceMode::Copy,
-                Evidence::Reference => EvidenceMode::Reference,
-            },
-            budgets,
+            options,
             format: arguments.format.or(config.format).unwrap_or_default(),
             fail_on: arguments.fail_on.or(config.fail_on).unwrap_or_default(),
             all: arguments.all,
+        })
+    }
+
+    /// Does `work` with these options, under a progress bar.
+    pub fn start<T>(&self, proposer: Option<ProposerArguments>, work: impl FnOnce(RunOptions) -> T) -> T {
+        let mut options = self.options.clone();
+        options.proposer = proposer.and_then(ProposerArguments::into_proposer);
+        with_progress(|progress| {
+            options.progress = progress;
+            work(options)
         })
     }
 

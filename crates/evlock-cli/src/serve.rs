@@ -10,20 +10,19 @@ use crate::{
     arguments::serve::{AskArguments, McpArguments, ServeArguments},
     config::Config,
     output::{self, Exit, print},
-    sealing::{Sealing, with_progress},
+    sealing::Sealing,
 };
 
 pub fn ask(arguments: AskArguments) -> Result<Exit> {
     let sealing = Sealing::new(arguments.seal, Path::new("."))?;
     let mut options = AskOptions::new(arguments.corpus);
     (options.question, options.spec, options.top_k) = (arguments.question, arguments.spec, arguments.top_k);
-    (options.answer, options.proposer) = (arguments.answer, arguments.proposer.into_proposer());
+    options.answer = arguments.answer;
     options.max_corpus_bytes = arguments.max_corpus_bytes.unwrap_or(options.max_corpus_bytes);
-    (options.out, options.policy) = (sealing.out.clone(), sealing.policy.clone());
-    (options.evidence, options.budgets) = (sealing.evidence, sealing.budgets.clone());
-    options.policy.min_supports = arguments.min_supports.or(options.policy.min_supports);
-    sealing.finish(&with_progress(|progress| {
-        options.progress = progress;
+
+    sealing.finish(&sealing.start(Some(arguments.proposer), |run| {
+        options.run = run;
+        options.run.policy.min_supports = arguments.min_supports.or(options.run.policy.min_supports);
         evlock::ask(&options)
     })?)
 }

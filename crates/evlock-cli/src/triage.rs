@@ -1,7 +1,10 @@
 use std::path::{Path, PathBuf};
 
 use evlock::{Result, SandboxOptions, TriageOptions, Triaged};
-use evlock_core::text::{counted, printable, shortened, shown};
+use evlock_core::{
+    Error,
+    text::{counted, printable, shortened, shown},
+};
 use evlock_store::input::read_settings;
 use evlock_triage::ScopePolicy;
 
@@ -13,7 +16,7 @@ use crate::{
         triage::{LabArguments, SandboxArguments, TriageArguments},
     },
     output::{self, Exit, print, show},
-    sealing::{Sealing, with_progress},
+    sealing::Sealing,
 };
 
 fn sandbox_options(arguments: SandboxArguments) -> SandboxOptions {
@@ -23,14 +26,13 @@ fn sandbox_options(arguments: SandboxArguments) -> SandboxOptions {
     options
 }
 
-fn options(report: PathBuf, lab: LabArguments, sealing: &Sealing) -> TriageOptions {
+fn options(report: PathBuf, lab: LabArguments) -> TriageOptions {
     let mut options = TriageOptions::new(report);
     (options.repo, options.revision, options.known) = (lab.repo, lab.revision, lab.known);
     (options.dependencies, options.allow_fetch) = (lab.deps, lab.allow_fetch);
     (options.timeout, options.cache, options.sandbox) =
         (lab.timeout, lab.cache, sandbox_options(lab.sandbox));
-    (options.out, options.policy) = (sealing.out.clone(), sealing.policy.clone());
-    (options.evidence, options.budgets) = (sealing.evidence, sealing.budgets.clone());
+
     options
 }
 
@@ -41,13 +43,17 @@ pub fn run(mut arguments: TriageArguments) -> Result<Exit> {
         .policy
         .take_if(|file| read_settings(Path::new(file)).is_ok_and(|bytes| ScopePolicy::is_one(&bytes)));
     let sealing = Sealing::new(arguments.seal, Path::new("."))?;
-    let mut options = options(arguments.report, arguments.lab, &sealing);
+    let mut options = options(arguments.report, arguments.lab);
     (options.compare, options.attachments) = (arguments.compare, arguments.attach);
     (options.recipe, options.property, options.scope) =
         (arguments.recipe, arguments.property, scope.map(Into::into));
-    options.proposer = arguments.proposer.into_proposer();
-    let triaged = with_progress(|progress| {
-        options.progress = progress;
+    if options.report.is_dir() && !matches!(sealing.format, RunFormat::Text | RunFormat::Json) {
+        return Err(Error::Input(
+            "a folder of reports is shown as text or json; `bundle report` exports each bundle".into(),
+        ));
+    }
+    let triaged = sealing.start(Some(arguments.proposer), |run| {
+        options.run = run;
         evlock::triage(&options)
     })?;
     match &triaged[..] {
@@ -96,9 +102,9 @@ fn finish_folder(all: &[Triaged], sealing: &Sealing) -> Result<Exit> {
 
 pub fn rerun(arguments: RerunArguments) -> Result<Exit> {
     let sealing = Sealing::new(arguments.seal, Path::new("."))?;
-    let mut options = options(arguments.path, arguments.lab, &sealing);
-    sealing.finish(&with_progress(|progress| {
-        options.progress = progress;
+    let mut options = options(arguments.path, arguments.lab);
+    sealing.finish(&sealing.start(None, |run| {
+        options.run = run;
         evlock::bundle::rerun(&options)
     })?)
 }

@@ -1,6 +1,6 @@
 //! JSON and YAML, read strictly and written safely.
 
-use std::{fmt, ops::Range};
+use std::{borrow::Cow, fmt, ops::Range};
 
 use serde::{
     Deserialize, Deserializer, Serialize,
@@ -11,7 +11,9 @@ use serde_saphyr::{DuplicateKeyPolicy, MergeKeyPolicy, Spanned};
 
 use crate::text::{Decoded, is_deceptive, shortened};
 
-pub const DEEPEST_YAML: usize = 32;
+const DEEPEST_YAML: usize = 32;
+/// It cannot be counted before it is parsed, and takes tens of times its size in memory.
+const LARGEST_YAML: usize = 32 << 20;
 
 /// A value with no repeated and no non-string keys. A plain `Value` keeps the last of two equal
 /// keys and turns `1:` into `"1"`, both in silence.
@@ -72,6 +74,12 @@ impl<'de> Visitor<'de> for StrictVisitor {
 }
 
 fn from_yaml<T: DeserializeOwned>(text: &str) -> Result<T, String> {
+    if text.len() > LARGEST_YAML {
+        return Err(format!(
+            "it is larger than the limit of {} MiB for YAML; write it as JSON",
+            LARGEST_YAML >> 20
+        ));
+    }
     // No honest text has more nodes than bytes, and aliases may add only a little.
     let nodes = text.len() + 1000;
     let options = serde_saphyr::options! {
@@ -127,7 +135,21 @@ pub fn json(text: &str) -> serde_json::Result<Value> {
 /// Reads a settings file, in YAML or JSON.
 pub fn settings<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, String> {
     let text = Decoded::new(bytes)?.text;
-    let text = unfenced(&text);
+    read_part(&text, unfenced(&text))
+}
+
+/// [`settings`] for what a model may have written: it often puts words around its code block.
+pub fn drafted<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, String> {
+    let text = Decoded::new(bytes)?.text;
+    read_part(&text, code_block(&text).map_or(0..text.len(), |(inside, _)| inside))
+}
+
+fn read_part<T: DeserializeOwned>(whole: &str, part: Range<usize>) -> Result<T, String> {
+    // An error then gives the line of the whole.
+    let text = &match whole[..part.start].matches('\n').count() {
+        0 => Cow::Borrowed(&whole[part]),
+        lines_above => Cow::Owned("\n".repeat(lines_above) + &whole[part]),
+    };
     let value = match text.trim_start().starts_with(['{', '[']).then(|| json(text)) {
         Some(Ok(value)) => Ok(value),
         Some(Err(error)) if error.to_string().starts_with("recursion limit") => {
@@ -141,13 +163,19 @@ pub fn settings<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, String> {
     })
 }
 
-/// The inside of a text that is one Markdown code block, with its lines numbered as before.
-fn unfenced(text: &str) -> &str {
-    let inside = || {
-        let block = text.trim().strip_prefix("```")?.strip_suffix("\n```")?;
-        Some(&block[block.find('\n')?..]).filter(|inside| !inside.contains("\n```"))
-    };
-    inside().unwrap_or(text)
+/// Where the inside of a text's only Markdown code block lies, and whether there are words around it.
+fn code_block(text: &str) -> Option<(Range<usize>, bool)> {
+    let start = text.len() - text.trim_start().len();
+    let starts_line = |&at: &usize| at == start || text[..at].ends_with('\n');
+    let mut fences = text.match_indices("```").map(|(at, _)| at).filter(starts_line);
+    let (Some(open), Some(close), None) = (fences.next(), fences.next(), fences.next()) else { return None };
+    let has_words = open > start || !text[close..].trim_start_matches('`').trim().is_empty();
+    Some((open + text[open..].find('\n')? + 1..close, has_words))
+}
+
+/// The part of a text that is inside the code block which a model may have made of it.
+pub fn unfenced(text: &str) -> Range<usize> {
+    code_block(text).filter(|(_, has_words)| !has_words).map_or(0..text.len(), |(inside, _)| inside)
 }
 
 /// Text that is copied from a web page looks right, and YAML reads it otherwise.
@@ -167,6 +195,20 @@ pub fn typed<T: DeserializeOwned>(value: Value) -> Result<T, String> {
     })
 }
 
+/// Text as it stands, and any other value as JSON writes it.
+pub fn plain(value: &Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
+}
+
+/// The items of a list; any other value but null is a list of one.
+pub fn items(value: &Value) -> &[Value] {
+    match value {
+        Value::Array(items) => items,
+        Value::Null => &[],
+        single => std::slice::from_ref(single),
+    }
+}
+
 /// Drops the keys that have no value, as when every item of a list is commented out.
 pub fn without_blanks(mut value: Value) -> Value {
     if let Some(fields) = value.as_object_mut() {
@@ -178,20 +220,11 @@ pub fn without_blanks(mut value: Value) -> Value {
 /// Reads `7`, `7.0` or `"7"`, for `deserialize_with`.
 pub fn whole<'de, D: Deserializer<'de>, T: DeserializeOwned>(deserializer: D) -> Result<T, D::Error> {
     let given = Value::deserialize(deserializer)?;
-    let text = given.as_str().map_or_else(|| given.to_string(), str::to_owned);
+    let text = plain(&given);
     let digits = text.trim();
     let number = digits.strip_suffix(".0").unwrap_or(digits).parse::<u64>().map(Value::from);
     T::deserialize(number.unwrap_or(given))
         .map_err(|_| de::Error::custom(format!("{} is not a whole number in range", shortened(digits, 40))))
-}
-
-/// [`settings`] for what a model may have written: it often puts words around its one Markdown fence.
-pub fn drafted<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, String> {
-    let text = format!("\n{}", Decoded::new(bytes)?.text);
-    match text.splitn(4, "\n```").collect::<Vec<_>>()[..] {
-        [_, fenced, _] => settings(fenced.split_once('\n').unwrap_or_default().1.as_bytes()),
-        _ => settings(bytes),
-    }
 }
 
 /// The items of a list of claims, bare or under `claims`.
@@ -242,4 +275,26 @@ fn terminal_safe(json: serde_json::Result<String>) -> String {
         }
     }
     safe + "\n"
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_code_block_is_read_with_the_lines_of_the_whole_text() {
+        let list = Ok(serde_json::json!([1]));
+        for text in ["```json\n[1]\n```", "\n  ```\r\n- 1\r\n```\r\n\n", "````\n[1]\n````"] {
+            assert_eq!(
+                (settings(text.as_bytes()), drafted(text.as_bytes())),
+                (list.clone(), list.clone()),
+                "{text}"
+            );
+        }
+        let with_words = b"Here:\n```\n[1]\n```\nDone.";
+        assert_eq!(drafted(with_words), list);
+        assert_ne!(settings(with_words), list);
+        assert_ne!(drafted(b"```\n[1]\n```\n```\n[2]\n```"), list);
+        assert!(drafted::<Value>(b"Here:\n\n```\na: 1\na: 2\n```").is_err_and(|why| why.contains("line 5")));
+    }
 }

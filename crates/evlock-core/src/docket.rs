@@ -21,7 +21,7 @@ pub trait Docket: Send + Sync {
 }
 
 /// What a kind of run shows beside its claims. Unlike the core files, it may hold cited text.
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, Default)]
 pub struct Annex {
     /// More files of the bundle, by name.
     pub files: Vec<(&'static str, String)>,
@@ -37,7 +37,7 @@ pub struct Annex {
 }
 
 /// One run in the sandbox, for a reader.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct RunShown {
     pub title: String,
     pub ending: String,
@@ -60,7 +60,7 @@ pub struct Moment {
     pub claims: Vec<String>,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Table {
     pub title: &'static str,
     pub columns: &'static [&'static str],

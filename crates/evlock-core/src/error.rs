@@ -1,3 +1,5 @@
+use std::fmt::Display;
+
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Why work stopped. A finding that fails its checks is a result, never an error.
@@ -19,4 +21,12 @@ pub enum Error {
     /// Replay needs a file that is withheld, or kept by reference and not supplied.
     #[error("{0} is not at hand")]
     NotAtHand(String),
+}
+
+impl Error {
+    /// An input that cannot be used, by its name.
+    #[doc(hidden)]
+    pub fn at(name: impl Display, cause: impl Display) -> Self {
+        Self::Input(format!("{name}: {cause}"))
+    }
 }

@@ -8,7 +8,7 @@ use std::{
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Digest, Hasher, LineRange, Result, text::Encoding};
+use crate::{Digest, Error, Hasher, LineRange, Result, text::Encoding};
 
 /// How much is read at a time. Even, so that UTF-16 units are never split.
 const CHUNK: u64 = 256 << 10;
@@ -97,10 +97,12 @@ pub struct Support {
 }
 
 impl Support {
+    /// From `start` to `end`.
     pub fn range(&self) -> Range<u64> {
         self.start..self.end
     }
 
+    #[doc(hidden)]
     #[must_use]
     pub fn noted(mut self, note: impl Into<String>) -> Self {
         self.note = Some(note.into());
@@ -170,6 +172,16 @@ impl Evidence {
                 Ok(Cow::Owned(buffer))
             }
         }
+    }
+
+    /// All of it, for what is known to be small.
+    pub fn bytes(&self) -> Result<Cow<'_, [u8]>> {
+        self.read(self.whole())
+    }
+
+    /// What `parse` makes of all of it. An error names the file.
+    pub fn parsed<T>(&self, parse: impl FnOnce(&[u8]) -> Result<T, String>) -> Result<T> {
+        parse(&self.bytes()?).map_err(|cause| Error::at(self.source(), cause))
     }
 
     /// Visits `range` piece by piece. Each piece runs `overlap` bytes into the next, so that nothing

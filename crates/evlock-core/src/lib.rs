@@ -40,3 +40,8 @@ pub use triage::{Triage, TriageVerdict};
 pub use verdict::{
     Asked, ClaimVerdict, InputRecord, RepositoryState, SCHEMA_VERSION, Summary, Verdict, judge,
 };
+
+/// Takes a lock even after a panic: that costs one check its result, and the run goes on.
+pub fn locked<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}

@@ -24,6 +24,7 @@ pub struct Standing {
 }
 
 impl Standing {
+    /// Whether it has a dismissal that has not lapsed.
     pub fn is_dismissed(&self) -> bool {
         self.dismissal.as_ref().is_some_and(|dismissal| dismissal.lapsed.is_none())
     }

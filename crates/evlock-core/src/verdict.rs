@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     Approval, Baseline, Bearing, CaseClaim, Check, CheckResult, Digest, Finding, Lookup, Materials, Opinion,
     Outcome, Place, Policy, Result, Role, Search, Standing, Status, Support, Trace, Triage,
-    check::run_checks, decide,
+    check::run_checks, decide, locked,
 };
 
 /// The version of the bundle format.
@@ -169,6 +169,7 @@ pub struct Summary {
 }
 
 impl Summary {
+    #[doc(hidden)]
     pub fn of(claims: &[ClaimVerdict]) -> Self {
         let mut by_status = BTreeMap::new();
         for claim in claims {
@@ -270,7 +271,7 @@ impl Materials for NotingReads<'_> {
     fn file(&self, place: Place, path: &str) -> Result<Lookup> {
         let found = self.materials.file(place, path)?;
         if let Ok(evidence) = &found {
-            self.read.lock().unwrap_or_else(PoisonError::into_inner).insert(evidence.record().path.clone());
+            locked(&self.read).insert(evidence.record().path.clone());
         }
         Ok(found)
     }

@@ -102,9 +102,7 @@ pub struct Inquiry {
 impl Inquiry {
     pub fn open(settings: &Settings, materials: &dyn Materials) -> Result<Self> {
         let spec_file = materials.kept(&settings.spec)?;
-        let unreadable = |file: &Evidence, cause| Error::Input(format!("{}: {cause}", file.source()));
-        let spec: Spec = data::settings(&spec_file.read(spec_file.whole())?)
-            .map_err(|cause| unreadable(&spec_file, cause))?;
+        let spec: Spec = spec_file.parsed(data::settings)?;
         let mut retrieved = Vec::new();
         for (number, question) in (1..).zip(spec.all_questions()) {
             let lines = materials.search(&Search::Index { query: retrieval_query(number) })?;
@@ -114,8 +112,7 @@ impl Inquiry {
         let (origin, statements) = match &settings.answer {
             Some(path) => {
                 let file = materials.kept(path)?;
-                let statements =
-                    read_answer(&file.read(file.whole())?).map_err(|cause| unreadable(&file, cause))?;
+                let statements = file.parsed(read_answer)?;
                 (file, statements)
             }
             None => (spec_file, if settings.checks_an_answer { Vec::new() } else { of_passages(&retrieved) }),

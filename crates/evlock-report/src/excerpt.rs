@@ -3,7 +3,7 @@
 use std::{collections::HashMap, ops::Range};
 
 use evlock_core::{
-    ClaimVerdict, Evidence, Result, Support,
+    ClaimVerdict, Evidence, Result, Role, Support,
     credentials::{self, MASK},
     text::{Encoding, is_deceptive},
 };
@@ -153,10 +153,15 @@ impl FromIterator<Excerpts> for Excerpts {
     }
 }
 
-/// The supports, and then the spans that explain them.
+/// The supports, and then the spans that explain them. A cited file adds nothing beside a part of it.
 pub(crate) fn spans_shown(claim: &ClaimVerdict) -> impl Iterator<Item = &Support> {
     let context = claim.checks.iter().flat_map(|check| &check.context);
-    claim.supports.iter().take(MOST_SPANS_SHOWN).chain(context.take(MOST_SPANS_SHOWN))
+    let all = claim.supports.iter().take(MOST_SPANS_SHOWN).chain(context.take(MOST_SPANS_SHOWN));
+    let has_part = {
+        let parts = all.clone().filter(|span| span.role != Role::File);
+        move |file: &Support| parts.clone().any(|part| part.evidence == file.evidence)
+    };
+    all.filter(move |span| span.role != Role::File || !has_part(span))
 }
 
 #[cfg(test)]

@@ -55,8 +55,10 @@ fn evidence(claim: &ClaimVerdict) -> String {
         claim.trace.iter().flat_map(|trace| &trace.files_read).map(|file| code(file)).collect();
     let or_none =
         |list: Vec<String>, separator| if list.is_empty() { "none".into() } else { list.join(separator) };
-    let check =
-        claim.checks.iter().rfind(|result| result.check != "review").map_or("none", |result| &result.check);
+    let deciding = claim.checks.iter().rfind(|result| claim.trace.is_none() && result.detail == claim.reason);
+    let check = deciding
+        .or(claim.checks.iter().rfind(|result| result.check != "review"))
+        .map_or("none", |result| &result.check);
     format!(
         "Check: {}. References: {}. Files read: {}.",
         code(check),

@@ -71,11 +71,8 @@ fn of_group(group: &[&ClaimVerdict], excerpts: &Excerpts) -> String {
         quotes += usize::from(span.role == Role::Quote);
         let repeats_a_quote =
             span.role == Role::Literal && claim.supports.iter().any(|support| covers(support, span));
-        let shown_by_a_part = is_whole_file(span)
-            && spans_shown(claim).any(|other| other != span && other.evidence == span.evidence);
         if !repeats_a_quote
             && span.role != Role::Elsewhere
-            && !shown_by_a_part
             && (span.role != Role::Quote || quotes <= MOST_MATCHES)
         {
             listing.span(span, excerpts.get(span).filter(|_| !is_whole_file(span)));

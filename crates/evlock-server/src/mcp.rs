@@ -5,14 +5,14 @@ use std::{
     io::{BufRead, BufReader, Read, Write},
     os::unix::fs::OpenOptionsExt,
     path::Path,
-    sync::{Arc, Mutex, PoisonError},
+    sync::{Arc, Mutex},
 };
 
 use evlock::{
     Digest, Error, Result,
     tools::{self, Desk},
 };
-use evlock_core::data;
+use evlock_core::{data, locked};
 use evlock_store::describe;
 use rmcp::{
     ErrorData, RoleServer, ServerHandler, ServiceExt,
@@ -70,9 +70,7 @@ impl Tools {
 
     /// A call that cannot be recorded is not answered.
     fn record(&self, call: &Call) -> std::io::Result<()> {
-        let write = |log: &Mutex<File>| {
-            log.lock().unwrap_or_else(PoisonError::into_inner).write_all(data::line(call).as_bytes())
-        };
+        let write = |log: &Mutex<File>| locked(log).write_all(data::line(call).as_bytes());
         self.log.as_ref().map_or(Ok(()), write)
     }
 }
@@ -139,7 +137,7 @@ impl ServerHandler for Server {
 pub fn serve(desk: Desk, log: Option<&Path>) -> Result<()> {
     let open = |path: &Path| {
         let file = OpenOptions::new().append(true).create(true).mode(0o600).open(path);
-        file.map_err(|error| Error::Input(format!("{}: {}", path.display(), describe(&error))))
+        file.map_err(|error| Error::at(path.display(), describe(&error)))
     };
     let server = Server(Arc::new(Tools::new(desk, log.map(open).transpose()?)));
     let runtime = crate::runtime()?;
@@ -157,7 +155,7 @@ pub fn serve(desk: Desk, log: Option<&Path>) -> Result<()> {
 
 /// Makes each call of a log again, and gives how many there were. A result that differs is an error.
 pub fn replay(desk: Desk, log: &Path) -> Result<usize> {
-    let unreadable = |cause: String| Error::Input(format!("{}: {cause}", log.display()));
+    let unreadable = |cause: String| Error::at(log.display(), cause);
     let mut file = BufReader::new(File::open(log).map_err(|error| unreadable(describe(&error)))?);
     let lines = std::iter::from_fn(|| file.by_ref().take(LONGEST_RECORD + 1).lines().next());
     let (tools, mut count) = (Tools::new(desk, None), 0);

@@ -3,10 +3,12 @@
 use std::{
     collections::{BTreeMap, BTreeSet},
     io::Read,
-    sync::{Arc, Mutex, OnceLock, PoisonError},
+    sync::{Arc, Mutex, OnceLock},
 };
 
-use evlock_core::{Digest, Error, Evidence, EvidenceRecord, Lookup, Materials, Place, Result, Search};
+use evlock_core::{
+    Digest, Error, Evidence, EvidenceRecord, Lookup, Materials, Place, Result, Search, locked,
+};
 
 use crate::{
     Answer, Intake, Meter, Placed, Question, Recorded, Refusal, Repository, Root,
@@ -27,17 +29,17 @@ impl<Key: Ord + Clone, Value: Clone> Memo<Key, Value> {
     }
 
     fn get(&self, key: Key, compute: impl FnOnce() -> Result<Value>) -> Result<Value> {
-        let cell = self.0.lock().unwrap_or_else(PoisonError::into_inner).entry(key).or_default().clone();
+        let cell = locked(&self.0).entry(key).or_default().clone();
         cell.get_or_init(compute).clone()
     }
 
     fn has(&self, key: &Key) -> bool {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).contains_key(key)
+        locked(&self.0).contains_key(key)
     }
 
     /// Sorted by key, so that the order in which threads asked leaves no mark.
     fn answered(&self) -> Vec<(Key, Value)> {
-        let cells = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let cells = locked(&self.0);
         cells.iter().filter_map(|(key, cell)| Some((key.clone(), cell.get()?.clone().ok()?))).collect()
     }
 }
@@ -92,8 +94,7 @@ impl<'a> Gatherer<'a> {
 
     fn copy(&self, path: &str, source: &str, reader: impl Read, size: u64) -> Result<Arc<Evidence>> {
         let Some(staging) = self.staging else {
-            let bytes = read_at_most(reader, LARGEST_UNSEALED)
-                .map_err(|cause| Error::Input(format!("{source}: {cause}")))?;
+            let bytes = read_at_most(reader, LARGEST_UNSEALED).map_err(|cause| Error::at(source, cause))?;
             let (sha256, size) = (Digest::of(&bytes), bytes.len() as u64);
             let record = EvidenceRecord { path: path.into(), source: source.into(), sha256, size };
             return Ok(Arc::new(Evidence::in_memory(record, bytes)));

@@ -102,7 +102,7 @@ pub fn files_of(path: &Path) -> Result<(Root, Vec<String>), String> {
 
 /// The name and the bytes of the one file or stream that `path` names.
 pub fn read_one(path: &Path, meter: &Meter) -> Result<(String, Vec<u8>)> {
-    let refused = |cause: String| Error::Input(format!("{}: {cause}", path.display()));
+    let refused = |cause: String| Error::at(path.display(), cause);
     let name = match path.file_name().filter(|_| !is_stream(path)) {
         Some(name) => name.to_string_lossy().into_owned(),
         None => STANDARD_INPUT.into(),
@@ -183,5 +183,5 @@ pub fn read_at_most(reader: impl Read, limit: u64) -> Result<Vec<u8>, String> {
 pub fn read_settings(path: &Path) -> Result<Vec<u8>> {
     (File::open(path).map_err(|error| describe(&error)))
         .and_then(|file| read_at_most(file, LARGEST_SETTINGS))
-        .map_err(|cause| Error::Input(format!("{}: {cause}", path.display())))
+        .map_err(|cause| Error::at(path.display(), cause))
 }

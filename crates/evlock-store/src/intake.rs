@@ -111,11 +111,6 @@ impl Intake {
         Self { meter, room: MEMORY_FOR_EVIDENCE.into() }
     }
 
-    /// For files that are only to be hashed.
-    pub fn keeping_nothing(meter: Arc<Meter>) -> Self {
-        Self { meter, room: 0.into() }
-    }
-
     pub(crate) fn meter(&self) -> &Meter {
         &self.meter
     }
@@ -153,14 +148,9 @@ impl Intake {
                 self.0.read(buffer)
             }
         }
-        let threads = rayon::current_num_threads().min(MOST_THREADS).min(sizes.len());
-        let (batch, results) = (
-            Batch::new(Kernel::chosen(), sizes, threads),
-            Vec::from_iter(sizes.iter().map(|_| OnceLock::new())),
-        );
+        let results = Vec::from_iter(sizes.iter().map(|_| OnceLock::new()));
         let settle = |number: usize, result| drop(results[number].set(result));
-        // One file stays on this thread, which may hold a lock that other work waits for.
-        (0..threads).into_par_iter().for_each(|_| {
+        on_all_cores(sizes, |batch| {
             let open = |number| {
                 open(number)
                     .map_err(|result| settle(number, result))
@@ -198,6 +188,16 @@ impl Intake {
 
     pub(crate) fn reopening(&self, root: &Root, path: &str, identity: Identity) -> Box<dyn ReadAt> {
         Box::new(Reopening { root: root.clone(), path: path.into(), identity, meter: self.meter.clone() })
+    }
+}
+
+/// Plans the hashing of files of these sizes, and has each thread `work` at it.
+pub(crate) fn on_all_cores(sizes: &[u64], work: impl Fn(&Batch) + Sync) {
+    let threads = rayon::current_num_threads().min(MOST_THREADS).min(sizes.len());
+    if threads > 0 {
+        let batch = Batch::new(Kernel::chosen(), sizes, threads);
+        // One file stays on this thread, which may hold a lock that other work waits for.
+        (0..threads).into_par_iter().for_each(|_| work(&batch));
     }
 }
 

@@ -21,7 +21,7 @@ use crate::describe;
 /// Without `NONBLOCK`, opening a FIFO waits for a writer.
 const READ: OFlags = OFlags::RDONLY.union(OFlags::CLOEXEC).union(OFlags::NONBLOCK).union(OFlags::NOCTTY);
 const DEEPEST_FOLDER: usize = 128;
-const MOST_ENTRIES: usize = 2_000_000;
+pub(crate) const MOST_ENTRIES: usize = 2_000_000;
 
 /// Why a path was not opened.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -104,7 +104,8 @@ impl Root {
         open(&*self.path, READ | OFlags::DIRECTORY, Mode::empty())
     }
 
-    fn open_below(&self, path: &str) -> Result<OwnedFd, Refusal> {
+    /// Opens whatever is there. The caller must know its kind, or ask.
+    pub(crate) fn open_below(&self, path: &str) -> Result<OwnedFd, Refusal> {
         if !is_plain_relative(path) {
             return Err(Refusal::Leaves);
         }
@@ -168,6 +169,17 @@ impl Root {
         folder: &str,
         skip: impl Fn(&str, &[(String, EntryKind)]) -> bool,
     ) -> Result<Vec<(String, EntryKind)>, String> {
+        let mut found = self.walk_unsorted(folder, skip, MOST_ENTRIES)?;
+        found.sort_unstable_by(|a, b| a.0.cmp(&b.0));
+        Ok(found)
+    }
+
+    pub(crate) fn walk_unsorted(
+        &self,
+        folder: &str,
+        skip: impl Fn(&str, &[(String, EntryKind)]) -> bool,
+        most: usize,
+    ) -> Result<Vec<(String, EntryKind)>, String> {
         let mut found = Vec::new();
         let mut pending = vec![folder.to_owned()];
         while let Some(current) = pending.pop() {
@@ -176,24 +188,25 @@ impl Root {
             } else {
                 self.open_below(&current)
             };
-            let entries = opened.and_then(|folder| Ok(entries_of(&folder)?));
+            let entries = opened.and_then(|folder| Ok(entries_of(&folder, most + 1)?));
             if current != folder {
                 if skip(&current, entries.as_deref().unwrap_or_default()) {
                     continue;
                 }
                 found.push((current.clone(), EntryKind::Folder));
             }
-            if current.matches('/').count() >= DEEPEST_FOLDER || found.len() > MOST_ENTRIES {
-                return Err(format!(
-                    "{current} is past the limit of {DEEPEST_FOLDER} levels or {MOST_ENTRIES} entries"
-                ));
+            let entries = entries.map_err(|refusal| format!("the folder {current} {refusal}"))?;
+            if current.matches('/').count() >= DEEPEST_FOLDER
+                || found.len() + pending.len() + entries.len() > most
+            {
+                let name = if current.is_empty() { "it" } else { &current };
+                return Err(format!("{name} is past the limit of {DEEPEST_FOLDER} levels or {most} entries"));
             }
-            for (name, kind) in entries.map_err(|refusal| format!("the folder {current} {refusal}"))? {
-                let path = if current.is_empty() { name } else { format!("{current}/{name}") };
+            for (name, kind) in entries {
+                let path = if current.is_empty() { name } else { [current.as_str(), &name].join("/") };
                 if kind == EntryKind::Folder { pending.push(path) } else { found.push((path, kind)) }
             }
         }
-        found.sort_unstable_by(|a, b| a.0.cmp(&b.0));
         Ok(found)
     }
 }
@@ -203,9 +216,10 @@ fn open_by_segments(root: OwnedFd, path: &str) -> rustix::io::Result<OwnedFd> {
         .try_fold(root, |folder, segment| openat(&folder, segment, READ | OFlags::NOFOLLOW, Mode::empty()))
 }
 
-fn entries_of(folder: &OwnedFd) -> rustix::io::Result<Vec<(String, EntryKind)>> {
+fn entries_of(folder: &OwnedFd, most: usize) -> rustix::io::Result<Vec<(String, EntryKind)>> {
     let mut entries = Vec::new();
-    for entry in Dir::read_from(folder.as_fd())? {
+    // `.` and `..` are among them.
+    for entry in Dir::read_from(folder.as_fd())?.take(most + 2) {
         let entry = entry?;
         let file_type = match entry.file_type() {
             FileType::Unknown => {
@@ -275,5 +289,20 @@ mod tests {
             done.store(true, Ordering::Relaxed);
         });
         assert!(read.iter().all(|text| text == "inside"));
+    }
+
+    #[test]
+    fn a_walk_stops_at_its_limit_in_one_folder_or_over_several() {
+        let folder = tempfile::tempdir().expect("a folder");
+        for path in ["a/1", "a/2", "a/3", "b/1"].map(|path| folder.path().join(path)) {
+            fs::create_dir_all(path.parent().expect("a parent"))
+                .and_then(|()| fs::write(path, ""))
+                .expect("it is written");
+        }
+        let root = Root::new(folder.path(), "root").expect("it opens");
+        let count = |top, most| root.walk_unsorted(top, |_, _| false, most).map(|found| found.len());
+        assert_eq!((count("", 6), count("a", 3)), (Ok(6), Ok(3)));
+        assert!(count("", 5).is_err_and(|why| why.ends_with("5 entries")));
+        assert!(count("a", 2).is_err_and(|why| why.ends_with("2 entries")));
     }
 }

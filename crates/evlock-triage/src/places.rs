@@ -35,6 +35,12 @@ impl Named {
     }
 }
 
+/// With or without a line after it.
+pub(crate) fn is_source_file(name: &str) -> bool {
+    let path = name.split(':').next().unwrap_or_default();
+    path.rsplit_once('.').is_some_and(|(_, extension)| SOURCE_EXTENSIONS.contains(&extension))
+}
+
 /// The names in `text`, and whether each is surely one: a plain word may be a package or just a word.
 fn names_in(text: &str) -> Vec<(Name, bool)> {
     let words = text
@@ -43,8 +49,7 @@ fn names_in(text: &str) -> Vec<(Name, bool)> {
     let mut names = Vec::new();
     for word in words.filter(|word| !word.is_empty()) {
         let (head, tail) = word.split_once(':').unwrap_or((word, ""));
-        let is_file =
-            head.rsplit_once('.').is_some_and(|(_, extension)| SOURCE_EXTENSIONS.contains(&extension));
+        let is_file = is_source_file(head);
         let line = tail.split(|c: char| !c.is_ascii_digit()).next().and_then(|digits| digits.parse().ok());
         names
             .extend(is_file.then(|| (Name::File { path: head.trim_start_matches("./").into(), line }, true)));
@@ -144,7 +149,7 @@ fn find_function(function: &str, earlier: &[Named], materials: &dyn Materials) -
     });
     for path in paths.iter().take(MOST_FILES_SEARCHED) {
         let Ok(file) = materials.file(Place::Repository, path)? else { continue };
-        let bytes = file.read(file.whole())?;
+        let bytes = file.bytes()?;
         let definition = memchr::memmem::find_iter(&bytes, function).find(|&at| {
             let before = &bytes[memchr::memrchr(b'\n', &bytes[..at]).map_or(0, |end| end + 1)..at];
             let after = bytes[at + function.len()..]

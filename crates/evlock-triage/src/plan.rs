@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use evlock_core::{Digest, Error, Evidence, Materials, Place, Result};
+use evlock_core::{Digest, Evidence, Materials, Place, Result};
 use evlock_sandbox::Placed;
 use evlock_store::is_plain_relative;
 
@@ -10,7 +10,7 @@ use crate::{
     Report, Settings,
     attachments::{Members, escapes, preflight},
     policy::ScopePolicy,
-    report::{Expectation, Oracle, Step, runner_for},
+    report::{Expectation, Oracle, Step, runner_for, scripts_run},
 };
 
 const MOST_STEPS: usize = 100;
@@ -33,22 +33,14 @@ pub struct Plan {
     pub(crate) quoted_from_target: Vec<String>,
 }
 
-pub(crate) fn bytes_of(materials: &dyn Materials, path: &str) -> Result<Vec<u8>> {
-    let file = materials.kept(path)?;
-    Ok(file.read(file.whole())?.into_owned())
-}
-
 impl Plan {
     pub fn make(settings: &Settings, materials: &dyn Materials) -> Result<Self> {
         let original = materials.kept(&settings.report)?;
-        let optional =
-            |path: &Option<String>| path.as_deref().map(|path| bytes_of(materials, path)).transpose();
-        let report = Report::read(
-            original.source(),
-            &original.read(original.whole())?,
-            optional(&settings.draft)?.as_deref(),
-        )
-        .map_err(|cause| Error::Input(format!("{}: {cause}", original.source())))?;
+        let optional = |path: &Option<String>| {
+            path.as_deref().map(|path| Ok(materials.kept(path)?.bytes()?.into_owned())).transpose()
+        };
+        let draft = optional(&settings.draft)?;
+        let report = original.parsed(|bytes| Report::read(original.source(), bytes, draft.as_deref()))?;
         let any_fault =
             Expectation { oracles: vec![Oracle::Crash, Oracle::Exception], ..Expectation::default() };
         let mut plan = Self {
@@ -68,6 +60,7 @@ impl Plan {
             plan.expect = Expectation { oracles: vec![Oracle::Property], ..Expectation::default() };
         }
         plan.place_files(settings, materials)?;
+        plan.note_absent_script(materials)?;
         plan.note_missing();
         Ok(plan)
     }
@@ -91,7 +84,8 @@ impl Plan {
     fn place_files(&mut self, settings: &Settings, materials: &dyn Materials) -> Result<()> {
         let mut attached = std::mem::take(&mut self.report.enclosed);
         for attachment in &settings.attachments {
-            attached.push((attachment.name.clone(), bytes_of(materials, &attachment.original)?));
+            attached
+                .push((attachment.name.clone(), materials.kept(&attachment.original)?.bytes()?.into_owned()));
         }
         let mut members = Members::new();
         for (name, bytes) in attached {
@@ -117,6 +111,19 @@ impl Plan {
             })
         {
             members.into_iter().for_each(|(name, bytes)| self.place(&name, bytes));
+        }
+        Ok(())
+    }
+
+    /// Only the first command is looked at, since any command could make a file for those after it.
+    fn note_absent_script(&mut self, materials: &dyn Materials) -> Result<()> {
+        let first = self.steps.first().and_then(|step| step.script.lines().next()).unwrap_or_default();
+        let is_declared = |name: &str| self.report.inputs.iter().any(|(path, _)| path == name);
+        if let Some(name) = scripts_run(first).find(|name| !self.has(name) && !is_declared(name))
+            && materials.has_repository()
+            && materials.file(Place::Repository, name)?.is_err()
+        {
+            self.missing.push(format!("the script {name}, which the report runs and did not bring"));
         }
         Ok(())
     }

@@ -2,12 +2,15 @@
 
 use std::sync::Arc;
 
-use evlock_core::{Error, Evidence, Materials, Result, Role, Support, data, text::Decoded};
+use evlock_core::{Evidence, Materials, Result, Role, Support, data, data::plain, text::Decoded};
 use semver::{Version, VersionReq};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Report, Settings, report::class_of};
+use crate::{
+    Report, Settings,
+    report::{Quoted, class_of},
+};
 
 const EVIDENCE: [&str; 7] = ["poc", "commands", "expected", "version", "class", "component", "impact"];
 
@@ -49,10 +52,6 @@ pub(crate) struct Subject<'a> {
     pub files: Vec<&'a str>,
 }
 
-fn plain(value: &Value) -> String {
-    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
-}
-
 /// The first version in `text`, such as `v1.2` or `libfoo-1.2.3`. A commit's name has none.
 fn version_in(text: &str) -> Option<Version> {
     let word = text
@@ -78,7 +77,7 @@ fn covers(glob: &str, file: &str) -> bool {
 
 /// `wanted` where it first stands after `key`, or else the key.
 fn cite(file: &Evidence, key: &str, wanted: &str) -> Result<Support> {
-    let bytes = file.read(file.whole())?;
+    let bytes = file.bytes()?;
     let Ok(decoded) = Decoded::new(&bytes) else { return file.pin(file.whole(), Role::Clause) };
     let from = decoded.text.find(key).unwrap_or(0);
     let (start, length) =
@@ -150,8 +149,7 @@ impl ScopePolicy {
         let mut policy =
             Self { file: kept(&settings.policy)?, hints: kept(&settings.hints)?, ..Self::default() };
         if let Some(file) = &policy.file {
-            policy.clauses = Self::parse(&file.read(file.whole())?)
-                .map_err(|cause| Error::Input(format!("{}: {cause}", file.source())))?;
+            policy.clauses = file.parsed(Self::parse)?;
         }
         Ok(policy)
     }
@@ -168,7 +166,7 @@ impl ScopePolicy {
                 "expected" => (report.expect.is_some(), "the result to look for"),
                 "version" => (report.version.is_some(), "the affected version"),
                 "class" => (report.class.is_some(), "the class of the weakness"),
-                "component" => (report.component.is_some(), "the affected file or function"),
+                "component" => (report.names_a_place(), "the affected file or function"),
                 _ => (report.impact.is_some(), "the impact"),
             };
             (!is_there).then_some((name.as_str(), what))
@@ -242,9 +240,7 @@ impl ScopePolicy {
     /// Prose is too loose to close a report by, so its lines are only shown.
     fn hinted(&self, subject: &Subject<'_>) -> Result<Vec<ClauseMatch>> {
         let Some(file) = &self.hints else { return Ok(Vec::new()) };
-        let text = Decoded::new(&file.read(file.whole())?)
-            .map(|decoded| decoded.text.into_owned())
-            .unwrap_or_default();
+        let text = Decoded::new(&file.bytes()?).map(|decoded| decoded.text.into_owned()).unwrap_or_default();
         let excludes = |text: &str| {
             let text = text.to_lowercase().replace('-', " ");
             [
@@ -297,8 +293,11 @@ impl ScopePolicy {
 fn names_class(clause: &str, report: &Report) -> bool {
     let number = |text: &str| class_of(text).map(|(number, _)| number);
     let (named, words) = (number(clause), clause.to_lowercase());
-    [&report.class, &report.impact]
-        .into_iter()
-        .flatten()
+    // An impact that only mentions the class, among others, excludes nothing.
+    let is_only_a_class = |impact: &&Quoted| {
+        class_of(&impact.text).is_none_or(|(_, words)| words.len() >= impact.text.trim_end_matches('.').len())
+    };
+    let mut stated = report.class.iter().chain(report.impact.iter().filter(is_only_a_class));
+    stated
         .any(|stated| named.is_some() && number(&stated.text) == named || stated.text.to_lowercase() == words)
 }

@@ -33,6 +33,8 @@ pub(crate) struct Build {
     /// `recipe`, or what the default recipe detected.
     pub recipe: String,
     pub commands: Vec<String>,
+    /// Whether evlock added them; null for a target with no C or C++.
+    pub sanitizers: Option<bool>,
     pub succeeded: bool,
     pub cached: bool,
     pub limit: Option<Limit>,
@@ -215,13 +217,14 @@ impl Recording {
     /// Gives the recording, with the build log and the run log as evidence.
     pub(crate) fn read(materials: &dyn Materials) -> Result<(Self, [Arc<Evidence>; 2])> {
         fn parsed<T: DeserializeOwned>(materials: &dyn Materials, name: &str) -> Result<T> {
-            serde_json::from_slice(&crate::plan::bytes_of(materials, name)?)
-                .map_err(|error| Error::Input(format!("{name}: {error}")))
+            materials
+                .kept(name)?
+                .parsed(|bytes| serde_json::from_slice(bytes).map_err(|error| error.to_string()))
         }
         let mut recording: Self = parsed(materials, RUNS)?;
         let logs = [materials.kept(BUILD_LOG)?, materials.kept(RUN_LOG)?];
         recording.builds = parsed::<Builds>(materials, BUILDS)?.builds;
-        recording.run_log = logs[1].read(logs[1].whole())?.into();
+        recording.run_log = logs[1].bytes()?.into();
         let (changes, connections): (Vec<OfRun<Change>>, Vec<OfRun<Connection>>) =
             (parsed(materials, CHANGES)?, parsed(materials, CONNECTIONS)?);
         let fits = |range: &Range<u64>, log: &Evidence| range.start <= range.end && range.end <= log.size();

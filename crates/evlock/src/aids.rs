@@ -6,7 +6,7 @@ use std::{collections::BTreeMap, path::Path};
 use evlock_core::{ClaimVerdict, Digest, Error, Finding, Result, Status, data};
 use evlock_findings::{Reviewed, read_review};
 use evlock_store::{
-    Gatherer, Meter, Proposer,
+    Meter, Proposer,
     bundle::{DraftedPart, OriginalNames, Staging},
     input::read_settings,
 };
@@ -15,7 +15,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::{kind::Kind, record::Plan};
+use crate::{kind::Kind, originals::Originals, record::Plan};
 
 /// Malformed output is tried once more.
 const ATTEMPTS: usize = 2;
@@ -118,9 +118,7 @@ pub(crate) struct Collector<'a> {
 impl Collector<'_> {
     pub fn add_file(&mut self, part: Part, path: &Path) -> Result<()> {
         let (bytes, name) = (read_settings(path)?, path.file_name().unwrap_or_default().to_string_lossy());
-        self.advice
-            .take_in(part, &name, &bytes)
-            .map_err(|cause| Error::Input(format!("{}: {cause}", path.display())))?;
+        self.advice.take_in(part, &name, &bytes).map_err(|cause| Error::at(path.display(), cause))?;
         let original = self.names.path_for(&name);
         let sha256 = self.staging.write(&original, &bytes)?;
         self.aids.push(Aid { part, source: name.into(), original, sha256, error: None });
@@ -185,12 +183,12 @@ pub(crate) fn ask_and_keep(
     proposer: &Proposer,
     request: Value,
     meter: &Meter,
-    (gatherer, names): (&Gatherer<'_>, &mut OriginalNames),
+    originals: &mut Originals<'_>,
     accept: impl FnMut(&[u8]) -> Result<(), String>,
 ) -> Result<Vec<Aid>> {
     ask(proposer, request, meter, accept, |name, bytes| {
-        let original = names.path_for(&format!("{name}.json"));
-        Ok((gatherer.keep(&original, &proposer.model, bytes)?.record().sha256, original))
+        let original = originals.names.path_for(&format!("{name}.json"));
+        Ok((originals.gatherer.keep(&original, &proposer.model, bytes)?.record().sha256, original))
     })
 }
 

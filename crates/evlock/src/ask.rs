@@ -3,25 +3,23 @@
 use std::{
     collections::BTreeMap,
     path::{Path, PathBuf},
-    sync::Arc,
 };
 
-use evlock_core::{Digest, Error, Materials, Place, Policy, Result, data};
+use evlock_core::{Digest, Error, Materials, Place, Result, data};
 use evlock_corpus::{
     Corpus, Inquiry, Passage, PinnedFile, Settings, Spec, read_answer, retrieval_query, retrieve,
 };
-use evlock_store::{Budgets, Gatherer, Meter, Proposer, Root, bundle::evidence_path, input};
+use evlock_store::{Gatherer, Meter, Root, bundle::evidence_path, input};
 use serde_json::json;
 
 use crate::{
-    EvidenceMode, OnProgress, Run,
+    Run, RunOptions,
     aids::{accepted, ask_and_keep},
     judging::in_parallel,
     kind::Kind,
-    options::default_store,
     originals::Originals,
-    record::{Plan, Record},
-    sealing::{Placement, judge_all, seal, tell},
+    record::Plan,
+    sealing::OpenRun,
 };
 
 pub(crate) const DEFAULT_MAX_CORPUS: u64 = 256 << 20;
@@ -41,19 +39,13 @@ pub struct AskOptions {
     pub top_k: Option<usize>,
     /// Someone else's answer, to be checked in place of making claims.
     pub answer: Option<PathBuf>,
-    /// Asked for an answer, given the passages found.
-    pub proposer: Option<Proposer>,
     pub max_corpus_bytes: u64,
-    pub policy: Policy,
-    pub out: Option<PathBuf>,
-    pub store: PathBuf,
-    /// Only cited documents are ever kept.
-    pub evidence: EvidenceMode,
-    pub budgets: Budgets,
-    pub progress: Option<OnProgress>,
+    /// Only cited documents are ever kept as evidence.
+    pub run: RunOptions,
 }
 
 impl AskOptions {
+    /// The defaults, with nothing asked yet.
     pub fn new(corpus: impl Into<PathBuf>) -> Self {
         Self {
             corpus: corpus.into(),
@@ -61,14 +53,8 @@ impl AskOptions {
             spec: None,
             top_k: None,
             answer: None,
-            proposer: None,
             max_corpus_bytes: DEFAULT_MAX_CORPUS,
-            policy: Policy::default(),
-            out: None,
-            store: default_store(),
-            evidence: EvidenceMode::default(),
-            budgets: Budgets::default(),
-            progress: None,
+            run: RunOptions::default(),
         }
     }
 }
@@ -143,7 +129,7 @@ fn specification(options: &AskOptions, meter: &Meter) -> Result<Spec> {
             let read = data::settings(&input::read_one(path, meter)?.1)
                 .map(data::without_blanks)
                 .and_then(data::typed);
-            read.map_err(|cause| Error::Input(format!("{}: {cause}", path.display())))?
+            read.map_err(|cause| Error::at(path.display(), cause))?
         }
         None => Spec::default(),
     };
@@ -161,17 +147,16 @@ fn specification(options: &AskOptions, meter: &Meter) -> Result<Spec> {
 /// Asks a corpus, and seals a bundle. The best status is `cited`.
 pub fn ask(options: &AskOptions) -> Result<Run> {
     in_parallel(|| {
-        let meter = Arc::new(Meter::start(options.budgets.clone()));
+        let meter = options.run.start_meter();
         let spec = specification(options, &meter)?;
-        tell(options.progress.as_ref(), "searching", 0, 1);
+        options.run.tell("searching", 0, 1);
         let pinned = Pinned::read(&options.corpus, options.max_corpus_bytes, &meter)?;
-        let staging = Placement { out: options.out.as_deref(), store: &options.store }.begin(&meter)?;
-        let gatherer =
-            Gatherer::new(Some(&pinned.root), None, &staging, options.evidence == EvidenceMode::Reference);
+        let run = OpenRun::begin(&options.run, Some(&pinned.root), &meter)?;
+        let gatherer = run.gatherer(None);
         let mut originals = Originals::new(&gatherer);
         let mut settings = Settings {
             spec: originals.keep("spec.json", "spec", data::pretty(&spec).as_bytes())?,
-            checks_an_answer: options.answer.is_some() || options.proposer.is_some(),
+            checks_an_answer: options.answer.is_some() || options.run.proposer.is_some(),
             files: pinned.files.clone(),
             document_count: pinned.corpus.documents.len(),
             notes: pinned.corpus.notes.clone(),
@@ -185,16 +170,15 @@ pub fn ask(options: &AskOptions) -> Result<Run> {
         let (mut statements, mut aids) = (Vec::new(), Vec::new());
         if let Some(path) = &options.answer {
             let (name, bytes) = input::read_one(path, &meter)?;
-            statements =
-                read_answer(&bytes).map_err(|cause| Error::Input(format!("{}: {cause}", path.display())))?;
+            statements = read_answer(&bytes).map_err(|cause| Error::at(path.display(), cause))?;
             settings.answer = Some(originals.keep(&name, "answer", &bytes)?);
-        } else if let Some(proposer) = options.proposer.as_ref().filter(|_| passages().next().is_some()) {
+        } else if let Some(proposer) = options.run.proposer.as_ref().filter(|_| passages().next().is_some()) {
             let shown: Vec<_> = passages()
                 .map(|passage| json!({ "doc_id": passage.doc_id, "text": pinned.text_of(passage) }))
                 .collect();
             let request = json!({ "task": "answer", "instructions": INSTRUCTIONS, "questions": questions, "passages": shown });
             let accept = |bytes: &[u8]| read_answer(bytes).map(|read| statements = read);
-            aids = ask_and_keep(proposer, request, &meter, (&gatherer, &mut originals.names), accept)?;
+            aids = ask_and_keep(proposer, request, &meter, &mut originals, accept)?;
             (settings.answer, settings.answered_by) = (accepted(&aids), Some(proposer.model.clone()));
         }
         let cited =
@@ -212,11 +196,8 @@ pub fn ask(options: &AskOptions) -> Result<Run> {
         gatherer.use_index(move |query| Ok(answers.get(query).cloned().unwrap_or_default()));
 
         let inquiry = Inquiry::open(&settings, &gatherer)?;
-        let claims = judge_all(&inquiry, &gatherer, &options.policy, options.progress.as_ref())?;
-        let plan = Plan { aids, ..Plan::new(Kind::Ask(Box::new(settings)), options.evidence) };
-        let record = Record::new(originals.records, plan, &options.policy, gatherer.record());
-        let files = gatherer.evidence();
-        drop(gatherer);
-        seal(staging, &record, &inquiry, claims, &files, Some(pinned.root.path()))
+        let claims = run.judge(&inquiry, &gatherer)?;
+        let plan = Plan { aids, ..Plan::new(Kind::Ask(Box::new(settings))) };
+        run.seal(&run.record(originals.records, plan, &gatherer), &inquiry, claims, &gatherer)
     })
 }

@@ -48,8 +48,7 @@ impl Backlog {
         }
         if let Some(path) = dismissals {
             let bytes = read_settings(path)?;
-            let read = Dismissals::read(&bytes)
-                .map_err(|cause| Error::Input(format!("{}: {cause}", path.display())))?;
+            let read = Dismissals::read(&bytes).map_err(|cause| Error::at(path.display(), cause))?;
             backlog.expired = read.expired_by(Timestamp::now().to_zoned(TimeZone::UTC).date());
             backlog.dismissals = keep(&path.file_name().unwrap_or_default().to_string_lossy(), &bytes)?;
         }
@@ -61,7 +60,7 @@ impl Backlog {
             let file = files
                 .get(path)
                 .ok_or_else(|| Error::Broken(format!("{path} is in the plan, and not in the bundle")))?;
-            Ok::<_, Error>(file.read(file.whole())?.into_owned())
+            Ok::<_, Error>(file.bytes()?.into_owned())
         };
         let broken =
             |cause| Error::Broken(format!("the baseline or the dismissals cannot be read again: {cause}"));

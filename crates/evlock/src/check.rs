@@ -1,24 +1,23 @@
 //! `evlock check`: reads findings, judges each against its evidence, and seals a bundle.
 
-use std::{collections::HashSet, num::NonZeroUsize, path::PathBuf, sync::Arc};
+use std::{collections::HashSet, num::NonZeroUsize, path::PathBuf};
 
-use evlock_core::{Digest, Docket, Error, InputRecord, Place, Policy, Result};
+use evlock_core::{Digest, Docket, Error, InputRecord, Place, Result};
 use evlock_findings::{ReadError, may_hold_findings};
 use evlock_store::{
-    Answer, Budgets, Gatherer, Meter, Proposer, Question, Repository, Root,
+    Answer, Meter, Question, Repository, Root,
     bundle::{OriginalNames, Staging},
     input,
 };
 
 use crate::{
-    EvidenceMode, OnProgress, Run,
+    Run, RunOptions,
     aids::{Collector, Part},
     backlog::Backlog,
     judging::{Understood, in_parallel, registry},
     kind::Kind,
-    options::default_store,
     record::{Plan, Record},
-    sealing::{Placement, judge_all, seal},
+    sealing::OpenRun,
 };
 
 /// What to check, and how.
@@ -33,13 +32,6 @@ pub struct CheckOptions {
     pub repo: Option<PathBuf>,
     /// The commit to read, in place of the working tree.
     pub revision: Option<String>,
-    pub policy: Policy,
-    /// An absent or empty folder. By default, `bundles/<run id>` below `store`.
-    pub out: Option<PathBuf>,
-    /// `.evlock` in the current folder by default.
-    pub store: PathBuf,
-    pub evidence: EvidenceMode,
-    pub budgets: Budgets,
     /// How many files the trace of one finding may read.
     pub max_files: NonZeroUsize,
     /// Files of added sources, sinks, sanitisers and guards.
@@ -50,9 +42,7 @@ pub struct CheckOptions {
     pub baseline: Option<PathBuf>,
     /// A file of a team's decisions, by fingerprint.
     pub dismissals: Option<PathBuf>,
-    /// Asked for a review of the code findings that are left `cited`.
-    pub proposer: Option<Proposer>,
-    pub progress: Option<OnProgress>,
+    pub run: RunOptions,
 }
 
 impl CheckOptions {
@@ -63,18 +53,12 @@ impl CheckOptions {
             root: ".".into(),
             repo: None,
             revision: None,
-            policy: Policy::default(),
-            out: None,
-            store: default_store(),
-            evidence: EvidenceMode::default(),
-            budgets: Budgets::default(),
             max_files: evlock_trace::DEFAULT_MAX_FILES,
             models: Vec::new(),
             review: None,
             baseline: None,
             dismissals: None,
-            proposer: None,
-            progress: None,
+            run: RunOptions::default(),
         }
     }
 }
@@ -83,18 +67,22 @@ impl CheckOptions {
 /// `inputs`, and the others go on; it is an error only if none can be read.
 pub fn check(options: &CheckOptions) -> Result<Run> {
     in_parallel(|| {
-        let meter = Arc::new(Meter::start(options.budgets.clone()));
+        let meter = options.run.start_meter();
         let root = Root::new(&options.root, "root")?;
         let repository = match (&options.repo, options.revision.as_deref()) {
             (None, Some(_)) => return Err(Error::Input("--ref needs --repo".into())),
             (path, revision) => path.as_ref().map(|path| Repository::open_at(path, revision)).transpose()?,
         };
-        let staging = Placement { out: options.out.as_deref(), store: &options.store }.begin(&meter)?;
+        let run = OpenRun::begin(&options.run, Some(&root), &meter)?;
         let mut names = OriginalNames::default();
         let Inputs { mut understood, records, passed_over } =
-            Inputs::read(&options.inputs, &root, &staging, &mut names, &meter)?;
-        let mut collector =
-            Collector { staging: &staging, names: &mut names, aids: Vec::new(), advice: Default::default() };
+            Inputs::read(&options.inputs, &root, &run.staging, &mut names, &meter)?;
+        let mut collector = Collector {
+            staging: &run.staging,
+            names: &mut names,
+            aids: Vec::new(),
+            advice: Default::default(),
+        };
         let files = options
             .models
             .iter()
@@ -104,8 +92,7 @@ pub fn check(options: &CheckOptions) -> Result<Run> {
         collector.advice.attach(&mut understood.findings);
 
         understood.checks = registry(std::mem::take(&mut collector.advice.models), options.max_files);
-        let by_reference = options.evidence == EvidenceMode::Reference;
-        let gatherer = Gatherer::new(Some(&root), repository.as_ref(), &staging, by_reference);
+        let gatherer = run.gatherer(repository.as_ref());
         let backlog = Backlog::keep(
             options.baseline.as_deref(),
             options.dismissals.as_deref(),
@@ -114,9 +101,9 @@ pub fn check(options: &CheckOptions) -> Result<Run> {
         )?;
         let declared = understood.findings.iter().flat_map(|finding| &finding.references);
         gatherer.gather(&Vec::from_iter(declared.map(|reference| reference.path.as_str())), || ())?;
-        let mut claims = judge_all(&understood, &gatherer, &options.policy, options.progress.as_ref())?;
+        let mut claims = run.judge(&understood, &gatherer)?;
 
-        if let Some(proposer) = &options.proposer {
+        if let Some(proposer) = &options.run.proposer {
             collector.consult(proposer, &understood.findings, &claims, &meter)?;
         }
         let Collector { aids, advice, .. } = collector;
@@ -124,27 +111,22 @@ pub fn check(options: &CheckOptions) -> Result<Run> {
         understood.warnings.extend(unmatched);
         for (index, claim) in claims.iter_mut().enumerate() {
             if understood.findings[index].opinion != claim.opinion {
-                *claim = understood.judge(index, &gatherer, &options.policy)?;
+                *claim = understood.judge(index, &gatherer, &options.run.policy)?;
             }
         }
         // They hold every parsed source file.
         understood.checks.clear();
 
-        let (lookups, files) = (gatherer.record(), gatherer.evidence());
-        let sources_read = lookups.iter().filter_map(|lookup| match (&lookup.question, &lookup.answer) {
-            (Question::File { place: Place::Repository, path }, Answer::Found(_)) => Some(path.as_str()),
-            _ => None,
-        });
-        let state = repository.as_ref().map(|repository| repository.state(sources_read));
-        let plan = Plan {
-            repository: state,
-            max_files: options.max_files,
-            aids,
-            backlog: Some(backlog),
-            ..Plan::new(Kind::Check, options.evidence)
-        };
-        let record = Record { passed_over, ..Record::new(records, plan, &options.policy, lookups) };
-        seal(staging, &record, &understood, claims, &files, Some(&options.root))
+        let plan =
+            Plan { max_files: options.max_files, aids, backlog: Some(backlog), ..Plan::new(Kind::Check) };
+        let mut record = Record { passed_over, ..run.record(records, plan, &gatherer) };
+        let sources_read =
+            record.lookups.iter().filter_map(|lookup| match (&lookup.question, &lookup.answer) {
+                (Question::File { place: Place::Repository, path }, Answer::Found(_)) => Some(path.as_str()),
+                _ => None,
+            });
+        record.plan.repository = repository.as_ref().map(|repository| repository.state(sources_read));
+        run.seal(&record, &understood, claims, &gatherer)
     })
 }
 

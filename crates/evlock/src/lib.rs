@@ -12,7 +12,7 @@
 //!
 //! let mut options = CheckOptions::new(["findings/a.md"]);
 //! options.root = root.into();
-//! options.out = Some(root.join("bundle"));
+//! options.run.out = Some(root.join("bundle"));
 //! let run = evlock::check(&options)?;
 //! assert_eq!(run.verdict().claims[0].status, Status::Cited);
 //!
@@ -33,6 +33,7 @@ mod kind;
 mod options;
 mod originals;
 mod record;
+mod run;
 mod schema;
 mod sealing;
 #[doc(hidden)]
@@ -50,9 +51,9 @@ pub use evlock_core::{
 };
 pub use evlock_sandbox::{SUPERVISE, supervise};
 pub use evlock_store::{Budgets, Proposer};
-pub use options::{EvidenceMode, load_policy};
+pub use options::{EvidenceMode, OnProgress, Progress, RunOptions, load_policy};
+pub use run::Run;
 pub use schema::{schema, schema_names};
-pub use sealing::{OnProgress, Progress, Run};
 pub use triage::{Diagnosis, Doctor, SandboxOptions, TriageOptions, Triaged, doctor, triage};
 pub use validate::{ValidatedReference, Validation, validate_evidence_metadata, validate_finding_document};
 

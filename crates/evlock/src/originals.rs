@@ -17,7 +17,12 @@ impl<'a> Originals<'a> {
 
     /// Gives its path in the bundle.
     pub fn keep(&mut self, name: &str, format: &str, bytes: &[u8]) -> Result<String> {
-        let (path, mut record) = (self.names.path_for(name), InputRecord::named(name.into()));
+        self.keep_as(name, name, format, bytes)
+    }
+
+    /// [`Self::keep`], with a stored name that is not made from its own.
+    pub fn keep_as(&mut self, stored_name: &str, name: &str, format: &str, bytes: &[u8]) -> Result<String> {
+        let (path, mut record) = (self.names.path_for(stored_name), InputRecord::named(name.into()));
         record.sha256 = Some(self.gatherer.keep(&path, name, bytes)?.record().sha256);
         (record.original, record.format) = (Some(path.clone()), Some(format.into()));
         self.records.push(record);

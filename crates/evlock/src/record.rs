@@ -14,7 +14,7 @@ use evlock_store::{
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{EvidenceMode, VERSION, aids::Aid, backlog::Backlog, kind::Kind};
+use crate::{EvidenceMode, aids::Aid, backlog::Backlog, kind::Kind};
 
 /// A core file, or a line of the trace, with the run that it belongs to.
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
@@ -48,9 +48,17 @@ pub(crate) struct Plan {
 }
 
 impl Plan {
-    pub fn new(settings: Kind, evidence: EvidenceMode) -> Self {
+    pub fn new(settings: Kind) -> Self {
         let (checks, max_files) = (settings.checks(), evlock_trace::DEFAULT_MAX_FILES);
-        Self { settings, checks, evidence, repository: None, max_files, aids: Vec::new(), backlog: None }
+        Self {
+            settings,
+            checks,
+            evidence: EvidenceMode::default(),
+            repository: None,
+            max_files,
+            aids: Vec::new(),
+            backlog: None,
+        }
     }
 }
 
@@ -103,11 +111,6 @@ pub(crate) struct Record {
 }
 
 impl Record {
-    pub fn new(inputs: Vec<InputRecord>, plan: Plan, policy: &Policy, lookups: Vec<Recorded>) -> Self {
-        let (tool_version, policy) = (VERSION.into(), policy.clone());
-        Self { tool_version, inputs, passed_over: Vec::new(), plan, policy, lookups }
-    }
-
     /// The evidence that the run recorded, by its path in the bundle.
     pub fn evidence(&self) -> BTreeMap<&str, &EvidenceRecord> {
         let found = self.lookups.iter().filter_map(|lookup| match &lookup.answer {

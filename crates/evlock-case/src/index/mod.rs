@@ -9,11 +9,11 @@ use std::{
     fs,
     ops::ControlFlow,
     path::Path,
-    sync::{Mutex, MutexGuard, PoisonError},
+    sync::{Mutex, MutexGuard},
 };
 
 use evlock_artifacts::Kind;
-use evlock_core::{Digest, Error, Materials, Place, Result, data};
+use evlock_core::{Digest, Error, Materials, Place, Result, data, locked};
 use rows::Layout;
 use rusqlite::{Connection, OpenFlags};
 use serde::{Deserialize, Serialize};
@@ -103,7 +103,7 @@ impl Index {
     }
 
     fn connection(&self) -> MutexGuard<'_, Connection> {
-        self.connection.lock().unwrap_or_else(PoisonError::into_inner)
+        locked(&self.connection)
     }
 
     /// Answers a recorded search.

@@ -1,12 +1,9 @@
 //! How a record is stored in a row.
 
-use std::{
-    collections::BTreeSet,
-    sync::{Mutex, PoisonError},
-    time::SystemTime,
-};
+use std::{collections::BTreeSet, sync::Mutex, time::SystemTime};
 
 use evlock_artifacts::{Field, Kind, Position, Record, Time};
+use evlock_core::locked;
 use jiff::Timestamp;
 use rusqlite::{Row, Statement, params};
 use serde::{Deserialize, Serialize};
@@ -52,7 +49,7 @@ pub(super) struct Unit {
 /// The readers have a few dozen meanings among them.
 fn interned(meaning: &str) -> &'static str {
     static KNOWN: Mutex<BTreeSet<&'static str>> = Mutex::new(BTreeSet::new());
-    let mut known = KNOWN.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut known = locked(&KNOWN);
     known.get(meaning).copied().unwrap_or_else(|| {
         let kept: &'static str = meaning.to_owned().leak();
         known.insert(kept);

@@ -8,6 +8,7 @@ use super::{Holds, Lock, Ruling, described, enough_for, unread};
 use crate::{
     Subject,
     casefile::Exhibit,
+    compare::windows_path,
     query::{Loosely, Selection},
     rules::{Method, Pattern, Rule},
 };
@@ -25,12 +26,20 @@ impl Lock<'_> {
         let subject = &self.claim.subject;
         let denied = self.claim.of.as_deref().and_then(|name| self.case.rules.get(name));
         let denied = denied.filter(|rule| matches!(rule.method, Method::Record | Method::Lineage));
-        let (Some(denied), Some(after), Some(before)) = (denied, subject.after, subject.before) else {
-            let next_step =
-                Some("give `of`, the type of claim that it denies, and both `after` and `before`".into());
+        let period = subject.after.zip(subject.before).filter(|(after, before)| after < before);
+        let (Some(denied), Some((after, before))) = (denied, period) else {
+            let next_step = Some(
+                "give `of`, the type of claim that it denies, and an `after` that is earlier than `before`"
+                    .into(),
+            );
             let detail = "it does not say what is absent, and in which period".into();
             return Ok(Ruling { next_step, ..Ruling::short("no_subject", detail, Vec::new()) });
         };
+        if let Some(detail) = too_narrow(subject) {
+            let next_step =
+                Some("make one claim for each value, or leave the field out to deny them all".into());
+            return Ok(Ruling { next_step, ..Ruling::short("no_subject", detail, Vec::new()) });
+        }
         let mut contrary = self.search(Selection::new(&denied.enough, subject.clone(), MOST_CONTRARY))?;
         contrary.retain(|found| {
             denied.method == Method::Record
@@ -113,6 +122,23 @@ impl Lock<'_> {
             Ruling { next_step, ..Ruling::short("source_unread", detail, Vec::new()) }
         }))
     }
+}
+
+/// Values are compared as they stand, so no record would be a pattern or a list, whatever took place.
+fn too_narrow(subject: &Subject) -> Option<String> {
+    let is_pattern = |field: Field, value: &str| match field {
+        Field::Url | Field::CommandLine | Field::Subject => value.contains('*'),
+        _ => {
+            value.contains(['*', '|', ',', ';'])
+                || windows_path(value).contains('?')
+                || value.contains(" or ")
+        }
+    };
+    let (field, value) = subject.fields.iter().find(|&(&field, value)| is_pattern(field, value))?;
+    Some(format!(
+        "the {} {value} looks like a pattern or a list, and is only compared as it stands",
+        field.as_str()
+    ))
 }
 
 /// The records of a kind that are not known to have come to nothing.

@@ -100,6 +100,10 @@ impl SigmaRules {
         Self { files, rules, engines: by_scope.into_iter().map(engine).collect(), refused }
     }
 
+    pub fn loaded(&self) -> usize {
+        self.rules.len()
+    }
+
     /// Why rules did not load. Those with one reason are told together.
     pub fn notes(&self) -> Vec<String> {
         let note = |(cause, names): (&String, &Vec<String>)| {

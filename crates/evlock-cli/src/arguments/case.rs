@@ -117,13 +117,16 @@ pub struct SearchArguments {
     /// A kind of record, such as process_start or download
     #[arg(long, value_delimiter = ',')]
     pub kind: Vec<String>,
+    /// Only the records of this host
     #[arg(long, value_name = "NAME")]
     pub host: Option<String>,
     /// A field as a claim has it, such as sha256=..., or outcome or event_id
     #[arg(long, value_name = "NAME=VALUE")]
     pub field: Vec<String>,
+    /// Only those at or after this time, such as 2026-03-02T09:00:00Z
     #[arg(long, value_name = "TIME")]
     pub after: Option<String>,
+    /// Only those at or before this time
     #[arg(long, value_name = "TIME")]
     pub before: Option<String>,
 }

@@ -32,7 +32,7 @@ pub enum Evidence {
 #[derive(Args)]
 #[command(next_help_heading = "Results")]
 pub struct SealArguments {
-    /// standard, strict, audit, or a policy file [default: standard]
+    /// standard, strict, audit, or a policy file; for triage, also a file of scope [default: standard]
     #[arg(long, value_name = "NAME|FILE", env = "EVLOCK_POLICY")]
     pub policy: Option<String>,
     /// Exit 1 if any claim has one of these statuses

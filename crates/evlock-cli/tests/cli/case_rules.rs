@@ -417,6 +417,44 @@ fn an_absence_needs_every_record_that_may_be_it_ruled_out() {
 }
 
 #[test]
+fn a_pattern_a_folder_or_a_loose_spelling_is_never_absent() {
+    let files = [
+        coverage("executed"),
+        coverage("resolved"),
+        sysmon(1, json!({ "Image": PATH })),
+        row("event=process_start|image=/tmp/drop/y"),
+        row("event=dns|query=cdn.a.example"),
+    ];
+    let names = ["*.exe", "x*", "?.exe", ".exe", "w.exe, x.exe", "w.exe or x.exe"]
+        .map(|name| json!({ "name": name }));
+    let paths = [r"C:\Users\a\*", r"C:\Users\a\", r"C:\Users", r"Users\a", "/tmp/"]
+        .map(|path| json!({ "path": path }));
+    let domains = ["*.a.example", ".a.example", "https://a.example/", "a.example:443"];
+    let mut claims =
+        Vec::from_iter(names.into_iter().chain(paths).map(|subject| absence("executed", subject)));
+    claims.extend(domains.map(|domain| absence("resolved", json!({ "domain": domain }))));
+    claims.push(absence("executed", json!({ "name": "x.exe", "after": NOON, "before": NOON })));
+    for claim in judged(&files, claims.into()) {
+        assert_eq!(claim["status"], "unsupported", "{claim:#}");
+    }
+    let others = [
+        json!({ "name": "x.exe", "after": "2026-03-02", "before": "2026-03-02" }),
+        json!({ "path": r"C:\Windows\" }),
+    ];
+    let all = judged(&files, others.map(|subject| absence("executed", subject)).into());
+    assert_eq!(each(&all.into(), "status"), ["refuted", "supported"]);
+}
+
+#[test]
+fn the_process_that_wrote_a_run_key_is_not_the_program() {
+    let key = r"HKLM\SOFTWARE\Microsoft\Windows\CurrentVersion\Run\x";
+    let file = sysmon(13, json!({ "TargetObject": key, "Details": PATH, "ProcessId": 4242 }));
+    let claim = &judged(&[file], json!([with(&about_the_file("persistence"), json!({ "pid": 4242 }))]))[0];
+    assert!(!claim["statement"].as_str().unwrap().contains("4242"), "{claim:#}");
+    assert!(claim["not_established"].to_string().contains("the claim's pid"), "{claim:#}");
+}
+
+#[test]
 fn a_skipped_file_blocks_an_absence_if_it_could_be_a_log() {
     let claims = json!({ "claims": [absence("executed", json!({ "name": "x.exe" }))] }).to_string();
     let workspace = Workspace::with(&[

@@ -212,3 +212,10 @@ fn schemas_and_completions_are_printed() {
     }
     workspace.run("completions bash").exits(0).says("--fail-on");
 }
+
+#[test]
+fn a_readme_among_the_findings_is_not_one() {
+    let workspace = Workspace::sample();
+    workspace.write("findings/README.md", "# How we write findings\n");
+    assert_eq!(each(&workspace.check("findings")["claims"], "id"), ["F-1", "F-2"]);
+}

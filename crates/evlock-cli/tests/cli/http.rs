@@ -111,12 +111,12 @@ fn the_command_line_http_and_the_library_give_one_verdict() {
     let workspace = examples();
     let server = Server::start(&workspace, "", &[]);
     let mut check = evlock::CheckOptions::new([workspace.path("findings"), workspace.path("scans")]);
-    (check.root, check.repo, check.out) =
+    (check.root, check.repo, check.run.out) =
         (workspace.path(""), Some(workspace.path("")), Some(workspace.path(".one")));
     let mut case = evlock::case::CaseOptions::new(workspace.path("case"));
-    (case.cache, case.out) = (Some(workspace.path(".cache")), Some(workspace.path(".two")));
+    (case.cache, case.run.out) = (Some(workspace.path(".cache")), Some(workspace.path(".two")));
     let mut ask = evlock::AskOptions::new(workspace.path("findings"));
-    (ask.question, ask.out) = (Some("session".into()), Some(workspace.path(".three")));
+    (ask.question, ask.run.out) = (Some("session".into()), Some(workspace.path(".three")));
     for (request, words, run) in [
         (
             json!({ "kind": "check", "inputs": ["findings", "./scans/"], "repo": "." }),

@@ -47,6 +47,8 @@ fn a_huge_file_is_refused_by_every_option_that_reads_one_whole() {
         (r#"huge x; evlock case rules --rules x"#, 2, "limit of 4 MiB"),
         (r#"huge x; evlock case run c --mapping x"#, 2, "limit of 4 MiB"),
         (r#"huge x; evlock case run c --claims x"#, 3, "the input size budget"),
+        (r#"yes -- '- a' | head -c 40M >x; evlock case run c --claims x"#, 2, "limit of 32 MiB for YAML"),
+        (r#"evlock check f.json --out b; huge b/withheld.json; evlock bundle verify b"#, 1, "limit of 256 MiB"),
         (r#"huge c/x; evlock ask keys --corpus c"#, 2, "limit of 268435456"),
         (r#"huge x; evlock ask --corpus c --spec x"#, 3, "the input size budget"),
         (r#"huge x; evlock ask --corpus c --answer x"#, 3, "the input size budget"),

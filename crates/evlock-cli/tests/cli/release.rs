@@ -1,6 +1,6 @@
 //! What a release ships and promises.
 
-use std::fs;
+use std::{collections::BTreeSet, fs};
 
 use crate::workspace::{Workspace, project_file};
 
@@ -45,4 +45,22 @@ fn the_shipped_man_pages_are_current() {
     let compared = Workspace::empty()
         .shell(&format!("$EVLOCK man pages; diff -r pages '{}'", project_file("man").display()));
     assert_eq!(compared.code, 0, "write them again with `cargo run -- man man`\n{}", compared.stdout);
+}
+
+/// A program written against a release must keep working, so names are only ever added.
+#[test]
+fn every_released_flag_field_route_and_tool_is_still_there() {
+    let script = project_file("scripts/surface.py");
+    let now = Workspace::empty()
+        .shell(&format!("/usr/bin/python3 '{}' \"$EVLOCK\"", script.display()))
+        .exits(0)
+        .stdout;
+    let now = BTreeSet::from_iter(now.lines());
+    let frozen = fs::read_dir(project_file("crates/evlock-cli/tests/frozen"))
+        .unwrap()
+        .map(|entry| entry.unwrap().path());
+    let lists = frozen.filter(|path| path.extension().is_some_and(|end| end == "txt"));
+    let released = String::from_iter(lists.map(|path| fs::read_to_string(path).unwrap()));
+    assert!(released.lines().any(|name| name == "evlock check --fail-on"));
+    assert_eq!(Vec::from_iter(released.lines().filter(|name| !now.contains(name))), [""; 0]);
 }

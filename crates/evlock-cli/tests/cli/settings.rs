@@ -73,3 +73,12 @@ fn each_budget_stops_the_run_and_is_named() {
         .exits(3)
         .says("elapsed time");
 }
+
+#[test]
+fn the_configuration_takes_a_setting_as_its_flag_is_written() {
+    let workspace = Workspace::sample();
+    workspace.write(".evlock/config.toml", "fail-on = 'refuted, unsupported'\n");
+    workspace.run("check findings").exits(1).never_says("ignored");
+    workspace.write(".evlock/config.toml", "max-disk = '1KiB'\n");
+    workspace.run("check findings --out b").exits(3).says("the disk budget");
+}

@@ -346,3 +346,29 @@ fn line_ends_converted_by_git_are_named_as_the_cause() {
         );
     }
 }
+
+#[test]
+fn a_folder_that_is_no_bundle_is_a_slip_and_not_a_broken_one() {
+    let workspace = Workspace::sealed();
+    workspace.run("bundle verify .").exits(2).says("b inside it may be one");
+    workspace.remove("b/manifest.json");
+    workspace.run("bundle verify b").exits(1).says("manifest.json is missing");
+}
+
+#[test]
+fn checking_only_the_files_finds_each_kind_of_change_to_one() {
+    let workspace = Workspace::sealed();
+    let path = workspace.bundle_files().into_iter().find(|path| path.contains("export.http")).unwrap();
+    let (path, verify) =
+        (format!("b/{}", path.trim_start_matches("b/")), || workspace.run("bundle verify b --files-only"));
+    verify().exits(3).never_says("0 of 0");
+    let sealed = workspace.read(&path);
+    for (text, cause) in [
+        (sealed.replace("200", "403"), "its digest"),
+        (sealed.clone() + "x", "were sealed"),
+        (sealed.replace("\r\n", "\n"), "line ends"),
+    ] {
+        workspace.write(&path, text);
+        verify().exits(1).says(cause);
+    }
+}

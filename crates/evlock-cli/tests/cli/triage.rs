@@ -308,3 +308,30 @@ fn a_command_that_an_editor_changed_is_named_as_the_cause() {
         workspace.run("triage report.md --repo t").exits(0).says("INCONCLUSIVE").says("curly quotes");
     }
 }
+
+#[test]
+fn a_policy_goes_by_what_the_report_states_and_not_by_what_it_mentions() {
+    let workspace = Workspace::c_target();
+    workspace.write("t/.evlock/policy.yml", "excluded_classes: [CWE-400]\nrequired_evidence: [component]");
+    let with_impact = |impact| workspace.triage(&format!("{}\nImpact: {impact}\n", example()), "");
+    assert_outcome(&with_impact("a leak, and possibly denial of service."), "REPRODUCED 1 supported");
+    assert!(workspace.read("b/plan.txt").contains("component: kv_unquote(), kv.c"));
+    assert_outcome(&with_impact("Denial of service."), "OUT_OF_SCOPE 1 supported");
+}
+
+#[test]
+fn what_the_maintainer_or_the_reporter_left_out_does_not_count_against_a_report() {
+    let workspace = Workspace::c_target();
+    assert_outcome(&workspace.triage("Run `python3 crash.py`: it segfaults.", ""), "NEEDS_INFO unverifiable");
+    assert!(workspace.read("b/draft_reply.md").contains("crash.py"));
+    workspace.write("t/.evlock/recipe.yml", "sanitizers: false");
+    let verdict = workspace.triage(&example(), "");
+    assert_outcome(&verdict, "INCONCLUSIVE unverifiable");
+    assert!(verdict["claims"][0]["reason"].as_str().unwrap().contains("built without one"));
+}
+
+#[test]
+fn a_folder_of_reports_refuses_a_format_that_it_cannot_give() {
+    let workspace = Workspace::with(&[("in/report.md", "A crash.")]);
+    workspace.run("triage in --format sarif").exits(2).says("text or json");
+}

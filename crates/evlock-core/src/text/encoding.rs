@@ -15,10 +15,11 @@ impl Encoding {
     /// Judges from the first few kilobytes.
     pub fn detect(head: &[u8]) -> Self {
         let pairs = head.len() / 2;
+        let may_be_utf16 = pairs >= 4 && memchr::memchr_iter(0, head).count() * 10 >= pairs * 9;
         let mostly_latin = |zero: usize| {
             let latin =
                 head.chunks_exact(2).filter(|pair| pair[zero] == 0 && !is_binary_byte(pair[1 - zero]));
-            pairs >= 4 && head.contains(&0) && latin.count() * 10 >= pairs * 9
+            may_be_utf16 && latin.count() * 10 >= pairs * 9
         };
         if head.starts_with(b"\xff\xfe") || mostly_latin(1) {
             Self::Utf16Le
@@ -26,7 +27,7 @@ impl Encoding {
             Self::Utf16Be
         } else if BINARY_SIGNATURES.iter().any(|signature| head.starts_with(signature))
             // A stray NUL in a log must not excuse its quotes from being checked.
-            || head.iter().filter(|&&byte| is_binary_byte(byte)).count() > (head.len() / 20).max(1)
+            || count_binary_bytes(head) > (head.len() / 20).max(1)
         {
             Self::Binary
         } else {
@@ -97,7 +98,13 @@ impl Encoding {
 }
 
 fn is_binary_byte(byte: u8) -> bool {
-    byte < 0x20 && !matches!(byte, 0x07..=0x0d | 0x1b)
+    (byte < 0x20) & (byte.wrapping_sub(0x07) > 0x0d - 0x07) & (byte != 0x1b)
+}
+
+/// With no branch, and in sums of one byte, it is done in vectors.
+fn count_binary_bytes(bytes: &[u8]) -> usize {
+    let count = |chunk: &[u8]| chunk.iter().fold(0, |count, &byte| count + u8::from(is_binary_byte(byte)));
+    bytes.chunks(128).map(|chunk| usize::from(count(chunk))).sum()
 }
 
 fn windows_1252(byte: u8) -> char {

@@ -75,7 +75,7 @@ struct StoredOffsets(Option<Peekable<std::vec::IntoIter<(usize, u64)>>>, u64);
 
 impl StoredOffsets {
     fn of(code: &Evidence, text: &str) -> Result<Self> {
-        let bytes = code.read(code.whole())?;
+        let bytes = code.bytes()?;
         let stored = code.encoding()?.chars(&bytes).map(|(at, _)| at as u64);
         let pairs =
             || Vec::from_iter(text.char_indices().map(|(at, _)| at).zip(stored)).into_iter().peekable();

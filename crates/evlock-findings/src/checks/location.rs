@@ -4,7 +4,7 @@ use std::{ops::Range, sync::LazyLock};
 
 use evlock_core::{
     Check, CheckResult, CodeLocation, ColumnUnit, Columns, Context, Evidence, Finding, LineRange, Outcome,
-    Result, Role,
+    Result, Role, data,
     quote::{Found, find, nearest},
     text::{Spacing, counted, shortened},
 };
@@ -147,7 +147,7 @@ fn narrowed(file: &Evidence, lines: Range<u64>, columns: Option<Columns>) -> Res
 fn find_snippet(file: &Evidence, within: Range<u64>, snippet: &str) -> Result<(Vec<Range<u64>>, bool)> {
     let unnumbered = LINE_NUMBER.replace_all(snippet, "");
     let numbered = LINE_NUMBER.find_iter(snippet).count() == snippet.lines().count();
-    let unfenced = snippet.strip_prefix("```").and_then(|rest| rest.split_once('\n')?.1.strip_suffix("```"));
+    let unfenced = Some(&snippet[data::unfenced(snippet)]).filter(|inside| inside.len() < snippet.len());
     for form in [Some(snippet), numbered.then_some(&unnumbered), unfenced].into_iter().flatten() {
         match find(file, within.clone(), form, Spacing::Code)? {
             Found::Exact(places) | Found::Normalised(places) => return Ok((places, false)),

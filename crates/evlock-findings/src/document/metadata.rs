@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use evlock_core::{Excerpted, Reference, text::shortened};
+use evlock_core::{Excerpted, Reference, data, text::shortened};
 use serde_json::{Map, Value};
 
 use super::{Declaration, paths::check_evidence_path};
@@ -87,10 +87,7 @@ impl Reader {
         (finding.id, finding.statement) = (id.unwrap_or_default(), title.unwrap_or_default());
         finding.cwe = fields.get("cwe").map(|cwe| cwe_numbers(cwe, true)).unwrap_or_default();
         finding.severity = fields.get("severity").and_then(Value::as_str).map(str::to_owned);
-        let locations = fields
-            .get("location")
-            .map(|value| value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice));
-        let written = locations.unwrap_or_default().iter().filter_map(Value::as_str);
+        let written = fields.get("location").into_iter().flat_map(data::items).filter_map(Value::as_str);
         finding.locations = written.filter(|text| names_code(text)).map(parse_location).collect();
     }
 
@@ -216,8 +213,7 @@ impl Reader {
         key: &str,
     ) -> Option<T> {
         let value = present(fields, key)?;
-        let text = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
-        text.parse().map_err(|why| self.error(&below(at, key), why)).ok()
+        data::plain(value).parse().map_err(|why| self.error(&below(at, key), why)).ok()
     }
 
     fn near_misses(&mut self, at: &str, fields: &Fields, known: &[&str]) {

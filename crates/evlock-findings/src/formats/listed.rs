@@ -2,12 +2,12 @@
 
 use std::ops::Range;
 
-use evlock_core::{CodeLocation, Excerpted, Finding, LineRange, data};
+use evlock_core::{CodeLocation, Excerpted, Finding, LineRange, data, data::items};
 use serde_json::{Value, value::RawValue};
 
 use super::{
     Format, Items, range_in, unreadable,
-    values::{cwe_numbers, items, number, snippet, text},
+    values::{cwe_numbers, number, snippet, text},
 };
 use crate::place::parse_location;
 

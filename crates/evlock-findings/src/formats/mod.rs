@@ -93,7 +93,8 @@ pub fn read(name: &str, original: &str, bytes: &[u8]) -> Result<Reading, ReadErr
         Err(cause) if !markdown => return Err(ReadError::Malformed(cause)),
         _ => return Ok(document(name, original, bytes)),
     };
-    let (skipped, text) = unfenced(&decoded.text);
+    let inside = data::unfenced(&decoded.text);
+    let (skipped, text) = (inside.start, &decoded.text[inside]);
     let items = if text.trim_start().starts_with(['{', '[']) {
         read_json(text).or_else(|error| if name.ends_with("ml") { read_yaml(text) } else { Err(error) })?
     } else if has_front_matter(text) {
@@ -114,12 +115,6 @@ pub fn read(name: &str, original: &str, bytes: &[u8]) -> Result<Reading, ReadErr
     Ok(Reading { format: items.format, findings: findings.collect(), warnings: items.warnings, doubtful })
 }
 
-/// What is inside the code fence that a model may put around its answer, and where that begins.
-fn unfenced(text: &str) -> (usize, &str) {
-    let inside = || text.trim().strip_prefix("```")?.split_once('\n')?.1.strip_suffix("```");
-    inside().map_or((0, text), |inside| (inside.as_ptr().addr() - text.as_ptr().addr(), inside))
-}
-
 fn is_json(text: &str) -> bool {
     text.trim_start().starts_with(['{', '[']) && serde_json::from_str::<&RawValue>(text).is_ok()
 }
@@ -132,7 +127,8 @@ fn document(name: &str, original: &str, bytes: &[u8]) -> Reading {
         finding.id = file_name.rsplit_once('.').map_or(file_name, |(stem, _)| stem).into();
     }
     let origin = Origin { original: original.into(), start: 0, end: bytes.len() as u64 };
-    let doubtful = !declaration.declares_finding && check_document_path(name).is_err();
+    let is_readme = finding.id.eq_ignore_ascii_case("readme");
+    let doubtful = !declaration.declares_finding && (is_readme || check_document_path(name).is_err());
     Reading {
         format: Format::Document,
         findings: vec![completed(finding, origin)],

@@ -7,14 +7,14 @@ use std::{
 };
 
 use evlock_core::{
-    CodeLocation, ColumnUnit, Columns, Excerpted, Finding, LineRange, Reported, text::shortened,
+    CodeLocation, ColumnUnit, Columns, Excerpted, Finding, LineRange, Reported, data::items, text::shortened,
 };
 use regex::{Captures, Regex};
 use serde_json::Value;
 
 use super::{
     Format, Items, RawObject, ReadError, range_in, raw_list, unreadable,
-    values::{cwe_numbers, items, number, snippet, text, without_repeats},
+    values::{cwe_numbers, number, snippet, text, without_repeats},
 };
 
 /// A base may name another base, and a hostile file may make that a circle.

@@ -2,13 +2,14 @@
 
 use evlock_core::{
     CodeLocation, ColumnUnit, Columns, Finding, LineRange, data,
+    data::items,
     text::{counted, shortened},
 };
 use serde_json::Value;
 
 use super::{
     Format, Items, RawObject, ReadError, range_in, raw_list, unreadable,
-    values::{cwe_numbers, items, number, snippet, text},
+    values::{cwe_numbers, number, snippet, text},
 };
 
 pub(super) fn recognises(top: &RawObject<'_>) -> bool {

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use evlock_core::Excerpted;
+use evlock_core::{Excerpted, data::items};
 use regex::Regex;
 use serde_json::Value;
 
@@ -22,15 +22,6 @@ pub(crate) fn text(value: &Value) -> Option<String> {
 pub(crate) fn number(value: &Value) -> Option<u64> {
     let number = value.as_f64().or_else(|| value.as_str()?.trim().parse().ok())?;
     (number >= 0.0 && number.fract() == 0.0).then_some(number.min(f64::from(u32::MAX)) as u64)
-}
-
-/// The items of a list; any other value but null is a list of one.
-pub(crate) fn items(value: &Value) -> &[Value] {
-    match value {
-        Value::Array(items) => items,
-        Value::Null => &[],
-        single => std::slice::from_ref(single),
-    }
 }
 
 /// Text, or a list of lines. Semgrep writes a placeholder for the code when it is not logged in.

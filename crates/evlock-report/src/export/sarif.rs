@@ -29,13 +29,8 @@ pub fn sarif<'a>(
     findings: &[&Finding],
     file: impl Fn(&str) -> Option<&'a Evidence>,
 ) -> Result<String> {
-    if verdict.claims.len() > MOST_RUNS * MOST_RESULTS_IN_A_RUN {
-        return Err(Error::Input("it has more than the 500,000 claims that one SARIF file may hold".into()));
-    }
+    let parts = in_runs(&verdict.claims)?;
     let findings: HashMap<_, _> = findings.iter().map(|&finding| (finding.id.as_str(), finding)).collect();
-    let mut parts: Vec<_> = verdict.claims.chunks(MOST_RESULTS_IN_A_RUN).collect();
-    // An empty run is what closes old alerts.
-    parts.resize(parts.len().max(1), &[]);
     let mut runs = Vec::new();
     for (number, claims) in (1..).zip(parts) {
         let (mut rules, mut numbers, mut results) = (Vec::new(), HashMap::new(), Vec::new());
@@ -76,6 +71,15 @@ pub fn sarif<'a>(
     Ok(data::pretty(
         &json!({ "$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": runs }),
     ))
+}
+
+fn in_runs<Claim>(claims: &[Claim]) -> Result<Vec<&[Claim]>> {
+    match claims.len().div_ceil(MOST_RESULTS_IN_A_RUN) {
+        // An empty run is what closes old alerts.
+        0 => Ok(vec![claims]),
+        1..=MOST_RUNS => Ok(claims.chunks(MOST_RESULTS_IN_A_RUN).collect()),
+        _ => Err(Error::Input("it has more than the 500,000 claims that one SARIF file may hold".into())),
+    }
 }
 
 /// Braces would make a placeholder. Brackets are escaped only where they could make a link, since
@@ -248,4 +252,19 @@ fn pinned(span: &Support, evidence: Option<&Evidence>) -> Result<Value> {
     let last = evidence.line_of(span.end - 1)?;
     let region = json!({ "startLine": span.line, "startColumn": column(span.line, span.start)?, "endLine": last, "endColumn": column(last, span.end)? });
     Ok(location(&span.source, region))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::in_runs;
+
+    #[test]
+    fn results_are_split_into_runs_up_to_the_limit() {
+        let lengths =
+            |count| in_runs(&vec![(); count]).map(|runs| Vec::from_iter(runs.iter().map(|run| run.len())));
+        assert_eq!(lengths(0), Ok(vec![0]));
+        assert_eq!(lengths(25_001), Ok(vec![25_000, 1]));
+        assert_eq!(lengths(500_000), Ok(vec![25_000; 20]));
+        assert!(lengths(500_001).is_err_and(|error| error.to_string().contains("500,000")));
+    }
 }

@@ -9,7 +9,7 @@ use askama::{
     filters::{Html, escape},
 };
 use base64ct::{Base64, Encoding};
-use evlock_core::{Annex, Digest, Error, Result, Status, Verdict, text::counted};
+use evlock_core::{Annex, Digest, Error, Result, Status, Verdict, text::capitalised, text::counted};
 use graph::Graph;
 use row::Row;
 
@@ -116,11 +116,9 @@ impl Page<'_> {
         let of_all = |status: Status, noun| {
             format!("{} of {} {status}", count(status), counted(verdict.summary.total, noun))
         };
-        let capitalised =
-            |word: String| word[..1].to_uppercase() + &word[1..].to_lowercase().replace('_', " ");
         match (&verdict.triage, &verdict.approval, verdict.kind.as_str(), verdict.summary.total) {
-            (Some(triage), ..) => capitalised(triage.verdict.to_string()),
-            (_, Some(approval), ..) => capitalised(approval.decision.to_string()),
+            (Some(triage), ..) => capitalised(&triage.verdict.to_string().to_lowercase().replace('_', " ")),
+            (_, Some(approval), ..) => capitalised(&approval.decision.to_string()),
             (.., "ask", 0) => "Insufficient evidence".into(),
             (.., "check", 0) => "No findings".into(),
             (.., 0) => "No claims".into(),

@@ -64,12 +64,6 @@ impl<'a> Row<'a> {
             lines: self.excerpts.get(span).map(|excerpt| excerpt.lines()).unwrap_or_default(),
             span,
         };
-        // A whole file adds nothing beside a part of it.
-        let is_covered = |span: &Support| {
-            span.role == Role::File
-                && spans_shown(self.claim)
-                    .any(|other| other.role != Role::File && other.evidence == span.evidence)
-        };
-        spans_shown(self.claim).filter(|span| !is_covered(span)).map(hop).collect()
+        spans_shown(self.claim).map(hop).collect()
     }
 }

@@ -7,11 +7,12 @@ use std::{
     net::IpAddr,
     os::unix::fs::FileExt,
     path::Path,
-    sync::{Arc, Mutex, PoisonError, mpsc},
+    sync::{Arc, Mutex, mpsc},
 };
 
 use super::filters;
 use crate::{Connection, sys::Listener};
+use evlock_core::locked;
 
 const MOST_DESTINATIONS: usize = 1000;
 const MOST_MESSAGES: u64 = 64;
@@ -40,7 +41,7 @@ pub(super) fn listen() -> io::Result<Arc<Connections>> {
 
 impl Connections {
     pub fn taken(&self) -> Vec<Connection> {
-        std::mem::take(&mut self.0.lock().unwrap_or_else(PoisonError::into_inner))
+        std::mem::take(&mut locked(&self.0))
     }
 
     fn note(&self, thread: i32, call: libc::c_long, arguments: [u64; 6]) {
@@ -68,7 +69,7 @@ impl Connections {
     }
 
     fn count(&self, call: &str, address: String, port: Option<u16>) {
-        let mut all = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut all = locked(&self.0);
         match all
             .iter()
             .position(|seen| (seen.call.as_str(), &seen.address, seen.port) == (call, &address, port))

@@ -4,10 +4,11 @@ use std::{
     fs,
     io::{self, PipeReader, Read},
     path::{Path, PathBuf},
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::{Arc, Mutex, MutexGuard},
     time::{Duration, Instant},
 };
 
+use evlock_core::locked;
 use rustix::{
     event::{PollFd, PollFlags, Timespec, poll},
     fs::{OFlags, fcntl_setfl, statvfs},
@@ -122,7 +123,7 @@ impl Watchdog {
 
     /// The state, with all that has been written so far.
     fn drained(&self) -> MutexGuard<'_, State> {
-        let mut state = self.state.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut state = locked(&self.state);
         let room = (self.limits.output + 1).saturating_sub(state.output.len() as u64);
         // It ends with `WouldBlock`, and keeps what it has read.
         let _ = (&self.reader).take(room).read_to_end(&mut state.output);

@@ -127,8 +127,7 @@ pub fn serve(mut options: Options, listening: impl FnOnce(SocketAddr) -> Result<
         return Err(Error::Input("with no EVLOCK_API_TOKEN, only a loopback address is served".into()));
     }
     let absolute = |path: &PathBuf| {
-        std::path::absolute(path)
-            .map_err(|error| Error::Input(format!("{}: {}", path.display(), describe(&error))))
+        std::path::absolute(path).map_err(|error| Error::at(path.display(), describe(&error)))
     };
     (options.root, options.store) = (absolute(&options.root)?, absolute(&options.store)?);
     let turns = |count| (Arc::new(Semaphore::new(count)), Semaphore::new(MOST_WAITING));

@@ -9,7 +9,7 @@ use axum::{
     response::IntoResponse,
 };
 use evlock::{
-    AskOptions, CheckOptions, Policy, Result, Run, Summary,
+    AskOptions, CheckOptions, Policy, Result, Run, RunOptions, Summary,
     bundle::{self, Failure, Integrity, Link, Verification, VerifyOptions},
     case::{self, CaseOptions},
 };
@@ -97,16 +97,19 @@ impl App {
         self.root.confined(path)
     }
 
-    fn policy(&self, name: Option<String>) -> Result<Policy> {
-        let name = name.unwrap_or("standard".into());
-        Policy::named(&name).map_or_else(|| evlock::load_policy(&self.file(&name)?.to_string_lossy()), Ok)
+    fn run_options(&self, policy: Option<String>) -> Result<RunOptions> {
+        let (name, mut options) = (policy.unwrap_or("standard".into()), RunOptions::default());
+        options.policy = Policy::named(&name)
+            .map_or_else(|| evlock::load_policy(&self.file(&name)?.to_string_lossy()), Ok)?;
+        (options.store, options.budgets) = (self.options.store.clone(), self.options.budgets.clone());
+        Ok(options)
     }
 
     fn run(&self, request: RunRequest) -> Result<Run> {
         let any = |path: Option<String>| path.map(|path| self.root.confined(&path)).transpose();
         let file = |path: Option<String>| path.map(|path| self.file(&path)).transpose();
         let files = |paths: Vec<String>| paths.iter().map(|path| self.file(path)).collect::<Result<Vec<_>>>();
-        let shared = (self.options.store.clone(), self.options.budgets.clone());
+
         match request {
             RunRequest::Check { inputs, .. } if inputs.is_empty() => {
                 Err(evlock::Error::Input("inputs is empty".into()))
@@ -115,11 +118,10 @@ impl App {
                 let mut options = CheckOptions::new(
                     inputs.iter().map(|path| self.root.confined(path)).collect::<Result<Vec<_>>>()?,
                 );
-                (options.store, options.budgets) = shared;
+                options.run = self.run_options(policy)?;
                 (options.root, options.repo, options.revision) =
                     (any(root)?.unwrap_or(self.root.path().into()), any(repo)?, revision);
-                (options.models, options.review, options.policy) =
-                    (files(models)?, file(review)?, self.policy(policy)?);
+                (options.models, options.review) = (files(models)?, file(review)?);
                 evlock::check(&options)
             }
             RunRequest::Case {
@@ -134,21 +136,20 @@ impl App {
                 policy,
             } => {
                 let mut options = CaseOptions::new(self.root.confined(&case)?);
-                (options.store, options.budgets) = shared;
+                options.run = self.run_options(policy)?;
                 (options.claims, options.ground_truth, options.sigma) =
                     (file(claims)?, file(ground_truth)?, any(sigma)?);
                 (options.timezone, options.hosts, options.mapping) = (timezone, source_hosts, file(mapping)?);
-                (options.rules, options.policy, options.cache) =
-                    (files(rules)?, self.policy(policy)?, self.options.cache.clone());
+                (options.rules, options.cache) = (files(rules)?, self.options.cache.clone());
                 case::run(&options)
             }
             RunRequest::Ask { corpus, question, spec, answer, top_k, min_supports, policy } => {
                 let mut options = AskOptions::new(self.root.confined(&corpus)?);
-                (options.store, options.budgets) = shared;
+                options.run = self.run_options(policy)?;
                 (options.question, options.spec, options.answer, options.top_k) =
                     (question, file(spec)?, file(answer)?, top_k);
-                options.policy = self.policy(policy)?;
-                options.policy.min_supports = min_supports.or(options.policy.min_supports);
+
+                options.run.policy.min_supports = min_supports.or(options.run.policy.min_supports);
                 options.max_corpus_bytes = self.options.max_corpus_bytes.unwrap_or(options.max_corpus_bytes);
                 evlock::ask(&options)
             }

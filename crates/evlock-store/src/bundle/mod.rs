@@ -1,5 +1,6 @@
 //! Bundles on disk: how they are written, named, read, signed and packed.
 
+mod confirm;
 mod manifest;
 mod names;
 mod pack;
@@ -10,8 +11,8 @@ mod staging;
 pub use manifest::{DraftedPart, Environment, FileEntry, Manifest, TOOL, Withheld};
 pub use names::{OriginalNames, evidence_path, is_bundle_or_staging, is_litter};
 pub use pack::{matching, write_zip};
-pub use reader::Bundle;
-pub use staging::{Destination, Sealed, Staging, enclosing_bundle, write_new};
+pub use reader::{Bundle, Entries};
+pub use staging::{Destination, Sealed, Staging, enclosing_bundle, parent_of, write_new};
 
 pub const MANIFEST: &str = "manifest.json";
 pub const SIGNATURE: &str = "manifest.json.sig";
@@ -29,5 +30,7 @@ pub const RERUN: &str = "rerun.sh";
 
 /// The files that every bundle lists, and that can never be withheld.
 pub const CORE_FILES: [&str; 6] = [CLAIM, ENVIRONMENT, PLAN, POLICY, TRACE, VERDICT];
+/// A folder that has all of these is taken for a bundle.
+const MARKS: [&str; 3] = [MANIFEST, VERDICT, TRACE];
 /// The folders that every bundle has, even when they are empty.
 pub const FOLDERS: [&str; 2] = ["original", "evidence"];

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 
 use evlock_core::{Digest, Place};
 
-use super::{MANIFEST, VERDICT};
+use super::MARKS;
 use crate::EntryKind;
 
 pub(super) const STAGING_PREFIX: &str = ".evlock-staging-";
@@ -59,6 +59,5 @@ pub fn is_litter(path: &str) -> bool {
 
 /// Whether a folder with these entries is evlock's own output, and so no input and no source.
 pub fn is_bundle_or_staging(folder: &str, entries: &[(String, EntryKind)]) -> bool {
-    folder.contains(STAGING_PREFIX)
-        || [MANIFEST, VERDICT].iter().all(|core| entries.iter().any(|(name, _)| name == core))
+    folder.contains(STAGING_PREFIX) || MARKS.iter().all(|core| entries.iter().any(|(name, _)| name == core))
 }

@@ -13,41 +13,53 @@ use evlock_core::{Error, Evidence, ReadAt, Result};
 use rayon::prelude::*;
 use zip::{CompressionMethod, ZipArchive, read::ZipFile};
 
-use super::{MANIFEST, is_litter};
+use super::{FileEntry, MANIFEST, confirm, is_litter};
 use crate::{
     EntryKind, Intake, Placed, Refusal, Root, describe,
     input::read_at_most,
     intake::{Inflow, unreadable},
     is_plain_relative,
+    root::MOST_ENTRIES,
 };
 
 /// A larger file must not be packed more than `MOST_COMPRESSION` to one.
 pub(super) const LARGEST_FREELY_COMPRESSED: u64 = 16 << 20;
 const MOST_COMPRESSION: u64 = 200;
 const MOST_UNPACKED_EXCESS: u64 = 4 << 30;
+const MISSING: &str = "is missing";
 
-pub struct Bundle {
-    entries: BTreeMap<String, EntryKind>,
-    storage: Storage,
-}
+pub struct Bundle(Storage);
 
 enum Storage {
     Folder(Root),
-    Zip { archive: ZipArchive<Window>, file: Arc<File>, indices: BTreeMap<String, usize> },
+    Zip {
+        archive: ZipArchive<Window>,
+        file: Arc<File>,
+        entries: Entries,
+        /// Of the regular files.
+        indices: BTreeMap<String, usize>,
+    },
+}
+
+/// Every file, folder and link in a bundle, sorted by path.
+#[derive(Clone)]
+pub struct Entries(pub Vec<(String, EntryKind)>);
+
+impl Entries {
+    pub fn has_file(&self, path: &str) -> bool {
+        self.0
+            .binary_search_by(|(other, _)| other.as_str().cmp(path))
+            .is_ok_and(|at| self.0[at].1 == EntryKind::File)
+    }
 }
 
 impl Bundle {
-    /// Lists the bundle. The inner error says how its container is damaged.
+    /// The inner error says how its container is damaged.
     pub fn open(path: &Path) -> Result<Result<Self, String>> {
-        let failed = |error: io::Error| Error::Input(format!("{}: {}", path.display(), describe(&error)));
+        let failed = |error: io::Error| Error::at(path.display(), describe(&error));
         let metadata = path.metadata().map_err(failed)?;
         if metadata.is_dir() {
-            let root = Root::new(path, "bundle")?;
-            let entries = root.walk("", |_, _| false);
-            return Ok(entries.map(|entries| Self {
-                entries: entries.into_iter().collect(),
-                storage: Storage::Folder(root),
-            }));
+            return Ok(Ok(Self(Storage::Folder(Root::new(path, "bundle")?))));
         }
         let mut magic = [0; 2];
         let file = metadata.is_file().then(|| File::open(path)).transpose().map_err(failed)?;
@@ -106,18 +118,20 @@ impl Bundle {
             if entries.insert(path.to_owned(), kind).is_some() {
                 return Err(format!("{path} is in it twice").into());
             }
-            indices.insert(path.to_owned(), index);
+            indices.extend((kind == EntryKind::File).then(|| (path.to_owned(), index)));
         }
-        Ok(Self { entries, storage: Storage::Zip { archive, file, indices } })
+        Ok(Self(Storage::Zip { archive, file, entries: Entries(entries.into_iter().collect()), indices }))
     }
 
-    /// Every file, folder and link in it.
-    pub fn entries(&self) -> &BTreeMap<String, EntryKind> {
-        &self.entries
-    }
-
-    pub fn has(&self, path: &str) -> bool {
-        self.entries.get(path) == Some(&EntryKind::File)
+    pub fn list(&self) -> Result<Entries, String> {
+        match &self.0 {
+            Storage::Folder(root) => {
+                let mut entries = root.walk_unsorted("", |_, _| false, MOST_ENTRIES)?;
+                entries.par_sort_unstable_by(|a, b| a.0.cmp(&b.0));
+                Ok(Entries(entries))
+            }
+            Storage::Zip { entries, .. } => Ok(entries.clone()),
+        }
     }
 
     /// Hands `consume` a file's bytes and its size.
@@ -126,16 +140,19 @@ impl Bundle {
         path: &str,
         consume: impl FnOnce(&mut dyn Read, u64) -> T,
     ) -> Result<T, String> {
-        match &self.storage {
-            _ if !self.has(path) => Err("is missing".into()),
+        match &self.0 {
             Storage::Folder(root) => {
-                let mut file = root.open(path).map_err(|refusal| refusal.to_string())?;
-                let size = file.metadata().map_err(|error| describe(&error))?.len();
-                Ok(consume(&mut file, size))
+                let (mut file, metadata) = root.open_described(path).map_err(|refusal| match refusal {
+                    Refusal::Missing => MISSING.into(),
+                    other => other.to_string(),
+                })?;
+                Ok(consume(&mut file, metadata.len()))
             }
             Storage::Zip { archive, indices, .. } => {
                 let mut archive = archive.clone();
-                let mut entry = archive.by_index(indices[path]).map_err(|error| error.to_string())?;
+                let mut entry = archive
+                    .by_index(*indices.get(path).ok_or(MISSING)?)
+                    .map_err(|error| error.to_string())?;
                 let size = entry.size();
                 let consumed = consume(&mut entry.by_ref().take(size), size);
                 // Reading to the end checks the CRC, and finds bytes beyond the stated size.
@@ -151,10 +168,18 @@ impl Bundle {
         self.with_reader(path, |reader, _| read_at_most(reader, limit))?
     }
 
+    /// Of files that [`Self::list`] found, leaves out those that are quickly shown to be as listed.
+    pub fn not_confirmed<'a>(&self, files: Vec<&'a FileEntry>) -> Vec<&'a FileEntry> {
+        match &self.0 {
+            Storage::Folder(root) => confirm::not_confirmed(root, files),
+            Storage::Zip { .. } => files,
+        }
+    }
+
     /// Hashes files, and gives each as evidence.
     pub fn load(&self, intake: &Intake, files: &[Placed<'_>]) -> Vec<Result<Evidence, String>> {
-        let (archive, file, indices) = match &self.storage {
-            Storage::Zip { archive, file, indices } => (archive, file, indices),
+        let (archive, file, indices) = match &self.0 {
+            Storage::Zip { archive, file, indices, .. } => (archive, file, indices),
             Storage::Folder(root) => {
                 let told = |loaded: Result<Result<Evidence, Refusal>>| {
                     loaded.map_err(|error| error.to_string())?.map_err(|refusal| refusal.to_string())

@@ -5,14 +5,14 @@ use std::{
     io::{self, Write},
     os::unix::fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt},
     path::{Path, PathBuf},
-    sync::{Arc, Mutex, PoisonError},
+    sync::{Arc, Mutex},
     time::Duration,
 };
 
-use evlock_core::{Digest, Error, Evidence, EvidenceRecord, Result, data};
+use evlock_core::{Digest, Error, Evidence, EvidenceRecord, Result, data, locked};
 use tempfile::TempDir;
 
-use super::{FOLDERS, FileEntry, MANIFEST, Manifest, RERUN, TRACE, VERDICT, names::STAGING_PREFIX};
+use super::{FOLDERS, FileEntry, MANIFEST, MARKS, Manifest, RERUN, names::STAGING_PREFIX};
 use crate::{
     Intake, Meter, Root, describe,
     intake::{Hashed, Inflow, identity},
@@ -41,6 +41,7 @@ pub enum Sealed {
 }
 
 pub struct Staging {
+    /// Removed with all in it, unless it has been moved into place.
     folder: TempDir,
     root: Root,
     /// Locked for as long as the run lives, which tells its folder from one that a killed run left.
@@ -65,15 +66,15 @@ fn occupied(path: &Path) -> Error {
     ))
 }
 
-fn parent_of(path: &Path) -> &Path {
+/// The folder that holds `path`, which for a bare name is the current one.
+pub fn parent_of(path: &Path) -> &Path {
     path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 
 /// The sealed bundle that `path` lies in, or would.
 pub fn enclosing_bundle(path: &Path) -> Option<PathBuf> {
     let existing = std::path::absolute(path).ok()?.ancestors().find_map(|above| above.canonicalize().ok())?;
-    let is_bundle =
-        |folder: &&Path| [MANIFEST, VERDICT, TRACE].iter().all(|name| folder.join(name).is_file());
+    let is_bundle = |folder: &&Path| MARKS.iter().all(|name| folder.join(name).is_file());
     existing.ancestors().find(is_bundle).map(Path::to_path_buf)
 }
 
@@ -142,11 +143,7 @@ impl Staging {
     }
 
     fn list(&self, path: &str, sha256: Digest, size: u64) {
-        self.listed.lock().unwrap_or_else(PoisonError::into_inner).0.push(FileEntry {
-            path: path.into(),
-            sha256,
-            size,
-        });
+        locked(&self.listed).0.push(FileEntry { path: path.into(), sha256, size });
     }
 
     pub fn write(&self, path: &str, bytes: &[u8]) -> Result<Digest> {
@@ -180,13 +177,12 @@ impl Staging {
     }
 
     pub(crate) fn refer_to(&self, record: &EvidenceRecord) {
-        self.listed.lock().unwrap_or_else(PoisonError::into_inner).1.push(record.clone());
+        locked(&self.listed).1.push(record.clone());
     }
 
     /// Lists the files in `manifest`, writes it last, and moves the bundle into place.
-    pub fn seal(mut self, mut manifest: Manifest) -> Result<Sealed> {
-        (manifest.files, manifest.referenced) =
-            std::mem::take(self.listed.get_mut().unwrap_or_else(PoisonError::into_inner));
+    pub fn seal(&self, mut manifest: Manifest) -> Result<Sealed> {
+        (manifest.files, manifest.referenced) = std::mem::take(&mut *locked(&self.listed));
         manifest.files.sort_by(|a, b| a.path.cmp(&b.path));
         manifest.referenced.sort_by(|a, b| a.path.cmp(&b.path));
         let target = match &self.destination {
@@ -203,7 +199,6 @@ impl Staging {
             .and_then(|()| fs::rename(self.folder.path(), &target));
         match (moved, &self.destination) {
             (Ok(()), _) => {
-                self.folder.disable_cleanup(true);
                 // The bundle is whole either way; this only makes its name last through a power cut.
                 let _ = File::open(parent_of(&target)).and_then(|parent| parent.sync_all());
                 Ok(Sealed::New(target))

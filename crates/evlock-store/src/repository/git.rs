@@ -11,6 +11,7 @@ use std::{
     sync::{Mutex, PoisonError},
 };
 
+use evlock_core::locked;
 use tempfile::TempDir;
 
 use crate::{Refusal, describe, is_plain_relative};
@@ -124,7 +125,7 @@ impl Git {
 
     /// Every file and link of the commit with its mode and bytes. A link's bytes are its target.
     pub fn each_entry(&self, mut visit: impl FnMut(&str, &str, &[u8]) -> io::Result<()>) -> io::Result<()> {
-        let mut batch = self.batch.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut batch = locked(&self.batch);
         for (path, entry) in self.tree.iter().filter(|(_, entry)| entry.mode != "160000") {
             let bytes = self.read_object(&mut batch, &entry.object);
             visit(path, &entry.mode, &bytes.map_err(|error| io::Error::other(format!("{path}: {error}")))?)?;
@@ -163,7 +164,7 @@ impl Git {
             "160000" => return Err(Refusal::NotRegular("a submodule")),
             _ => {}
         }
-        let mut batch = self.batch.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut batch = locked(&self.batch);
         self.read_object(&mut batch, &entry.object).map_err(|error| {
             // What is left of the answer would be taken for the next one.
             stop(&mut batch);

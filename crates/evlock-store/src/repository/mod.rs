@@ -8,10 +8,10 @@ use std::{
     collections::BTreeMap,
     io::{Cursor, Read},
     path::Path,
-    sync::{Arc, Mutex, OnceLock, PoisonError},
+    sync::{Arc, Mutex, OnceLock},
 };
 
-use evlock_core::{Error, RepositoryState, Result, Search};
+use evlock_core::{Error, RepositoryState, Result, Search, locked};
 use git::Git;
 use words::WordIndex;
 
@@ -144,7 +144,7 @@ impl Repository {
     }
 
     fn words(&self, extensions: &[String], meter: &Meter) -> Result<Arc<WordIndex>> {
-        let mut indexes = self.words.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut indexes = locked(&self.words);
         if let Some(index) = indexes.get(extensions) {
             return Ok(index.clone());
         }

@@ -42,6 +42,13 @@ pub(super) fn intake(assessment: &Assessment, _: &Context<'_>) -> Found {
 pub(super) fn build(assessment: &Assessment, context: &Context<'_>) -> Found {
     let (recording, settings) = (&assessment.recording, &assessment.settings);
     let needs = |oracle| assessment.plan.expect.oracles == [oracle];
+    let log = assessment.build_log.bytes()?;
+    let asks_for_one = |text: &str| text.contains("sanitize");
+    let has_own_sanitizer = || {
+        assessment.sightings.iter().any(Option::is_some)
+            || asks_for_one(&String::from_utf8_lossy(&log))
+            || assessment.plan.texts().any(|text| asks_for_one(&text))
+    };
     let result = match recording.builds.iter().find(|build| build.at == At::Ref) {
         _ if has_failed(context) => return Ok(Vec::new()),
         Some(build) if !build.succeeded => {
@@ -68,6 +75,15 @@ pub(super) fn build(assessment: &Assessment, context: &Context<'_>) -> Found {
             "the property oracle runs only the maintainer's script, and there is none",
         )
         .next("give one with --property, or under `properties` in .evlock/recipe.yml"),
+        Some(build)
+            if needs(Oracle::Sanitizer) && build.sanitizers == Some(false) && !has_own_sanitizer() =>
+        {
+            failed(
+                "needs_sanitizer",
+                "the report's result is a sanitizer's, and the target was built without one",
+            )
+            .next("set `sanitizers: true` in .evlock/recipe.yml")
+        }
         Some(build) if build.commands.is_empty() => {
             passed("nothing_to_build", format!("there is nothing to build ({})", build.recipe))
         }

@@ -161,7 +161,7 @@ impl Cache {
             if revision.is_some() { Repository::open_at(path, revision) } else { Repository::folder(path) }?;
         let whole = path.canonicalize().map_err(failed)?;
         let name = revision.map_or_else(
-            || format!("the folder {}", whole.file_name().unwrap_or_default().to_string_lossy()),
+            || format!("the folder `{}`", whole.file_name().unwrap_or_default().to_string_lossy()),
             Into::into,
         );
         let commit = repository.state([].into_iter()).commit;

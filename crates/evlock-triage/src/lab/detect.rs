@@ -45,6 +45,8 @@ pub(super) struct Setup {
     pub name: &'static str,
     pub fetch: Vec<String>,
     pub build: Vec<String>,
+    /// Whether the compilers add them, if there is anything to add them to.
+    pub sanitizers: Option<bool>,
     pub mounts: Vec<Mount>,
     environment: Vec<(String, String)>,
     files: Vec<Placed>,
@@ -127,13 +129,16 @@ impl Setup {
             name: if recipe.build.is_some() { "recipe.yml" } else { kind },
             fetch: or_detected(&recipe.fetch, fetch),
             build: or_detected(&recipe.build, build),
+            sanitizers: recipe
+                .sanitizers
+                .or(has_c.then(|| !["Cargo", "Go", "Python", "Node"].contains(&kind))),
             mounts: Vec::new(),
             environment: Vec::new(),
             files: Vec::new(),
             links: Vec::new(),
         };
         setup.place(&format!("{TOOLS}/python"), PYTHON);
-        if recipe.sanitizers.unwrap_or(has_c && !["Cargo", "Go", "Python", "Node"].contains(&kind)) {
+        if setup.sanitizers == Some(true) {
             ["cc", "c++", "gcc", "g++", "clang", "clang++"]
                 .iter()
                 .for_each(|name| setup.place(&format!("{TOOLS}/{name}"), COMPILER));

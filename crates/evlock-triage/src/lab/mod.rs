@@ -132,6 +132,7 @@ impl Lab<'_> {
             at,
             recipe: setup.name.into(),
             commands: [fetch, setup.build.clone()].concat(),
+            sanitizers: setup.sanitizers,
             succeeded: failure.is_none(),
             cached,
             limit: failure.as_ref().and_then(|seen| seen.limit),

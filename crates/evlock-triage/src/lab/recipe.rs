@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use evlock_core::{
     data,
+    data::plain,
     units::{parse_duration, parse_size},
 };
 use evlock_sandbox::Limits;
@@ -46,20 +47,14 @@ struct GivenLimits {
     disk: Option<u64>,
 }
 
-fn plain(value: Value) -> String {
-    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
-}
-
 fn commands<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Vec<String>>, D::Error> {
     let is_command = |value: &Value| value.is_string() || value.is_boolean();
     match Value::deserialize(deserializer)? {
         Value::Null => Ok(None),
         Value::String(word) if word == "default" => Ok(None),
         Value::String(word) if word == "none" => Ok(Some(Vec::new())),
-        Value::Array(items) if items.iter().all(is_command) => {
-            Ok(Some(items.into_iter().map(plain).collect()))
-        }
-        one if is_command(&one) => Ok(Some(vec![plain(one)])),
+        Value::Array(items) if items.iter().all(is_command) => Ok(Some(items.iter().map(plain).collect())),
+        one if is_command(&one) => Ok(Some(vec![plain(&one)])),
         _ => Err(de::Error::custom("`build` and `fetch` take a command or a list of commands")),
     }
 }
@@ -70,19 +65,19 @@ fn variables<'de, D: Deserializer<'de>>(deserializer: D) -> Result<BTreeMap<Stri
         _ if value.is_f64() || value.is_array() || value.is_object() => {
             Err(de::Error::custom(format!("put the value of {name} in quotes; without them, 3.10 is 3.1")))
         }
-        _ => Ok((name, plain(value))),
+        _ => Ok((name, plain(&value))),
     };
     BTreeMap::deserialize(deserializer)?.into_iter().map(read).collect()
 }
 
 fn size<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<u64>, D::Error> {
-    parse_size(&plain(Value::deserialize(deserializer)?))
+    parse_size(&plain(&Value::deserialize(deserializer)?))
         .map(|size| Some(size.min(1 << 50)))
         .map_err(de::Error::custom)
 }
 
 fn milliseconds<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<u64>, D::Error> {
-    let time = parse_duration(&plain(Value::deserialize(deserializer)?)).map_err(de::Error::custom)?;
+    let time = parse_duration(&plain(&Value::deserialize(deserializer)?)).map_err(de::Error::custom)?;
     Ok(Some(time.as_millis().min(1 << 40) as u64))
 }
 

@@ -137,10 +137,10 @@ fn plan_text(assessment: &Assessment) -> String {
         ("version", &plan.report.version),
     ];
     for (name, quoted) in stated {
-        lines.push(format!(
-            "{name}: {}",
-            quoted.as_ref().map_or("not stated".into(), |quoted| printable(&quoted.text))
-        ));
+        let in_prose =
+            Some(assessment.places().join(", ")).filter(|places| name == "component" && !places.is_empty());
+        let text = quoted.as_ref().map(|quoted| quoted.text.clone()).or(in_prose);
+        lines.push(format!("{name}: {}", printable(text.as_deref().unwrap_or("not stated"))));
     }
     for build in assessment.recording.builds.iter().take(1) {
         lines.push(format!(

@@ -12,7 +12,9 @@ const OUTPUT_QUOTED: usize = 1200;
 
 pub(super) fn draft(assessment: &Assessment, claim: &ClaimVerdict, triage: &Triage) -> String {
     let plan = &assessment.plan;
-    let at = escaped(&assessment.settings.target.as_ref().map_or("the affected version".into(), version));
+    // The name of a folder means nothing to the reporter.
+    let committed = assessment.settings.target.as_ref().filter(|target| target.commit.is_some());
+    let at = escaped(&committed.map_or("our current version".into(), version));
     let reason = escaped(&claim.reason);
     let list =
         |items: Vec<&str>| items.iter().map(|item| format!("- {}\n", escaped(item))).collect::<String>();
@@ -68,7 +70,10 @@ pub(super) fn draft(assessment: &Assessment, claim: &ClaimVerdict, triage: &Tria
             "We reproduced it at {at}. It appears to be the same fault as one that was reported earlier.\n"
         ),
         TriageVerdict::Reproduced if triage.tier == Some(1) => {
-            format!("We reproduced it at {at}: {reason}.\n")
+            format!(
+                "We reproduced it at {at}, where we saw {}.\n",
+                escaped(assessment.sighting().map_or("it", |seen| &seen.saw))
+            )
         }
         TriageVerdict::Reproduced => format!(
             "Your proof of concept gives the result that you describe at {at}. We have yet to confirm its cause.\n"

@@ -2,7 +2,7 @@
 
 use std::{ops::Range, sync::LazyLock};
 
-use evlock_core::data;
+use evlock_core::{data, data::items};
 use regex::Regex;
 use serde_json::Value;
 
@@ -47,14 +47,6 @@ fn text(value: &Value) -> Option<String> {
         Value::String(text) => Some(text.clone()).filter(|text| !text.trim().is_empty()),
         Value::Number(_) | Value::Bool(_) => Some(value.to_string()),
         _ => None,
-    }
-}
-
-fn items(value: &Value) -> &[Value] {
-    match value {
-        Value::Array(items) => items,
-        Value::Null => &[],
-        one => std::slice::from_ref(one),
     }
 }
 

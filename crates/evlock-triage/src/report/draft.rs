@@ -26,7 +26,7 @@ struct DraftFile {
 }
 
 pub(super) fn apply(source: &Source<'_>, bytes: &[u8], report: &mut Report) -> Result<(), String> {
-    let draft: Draft = data::settings(bytes)?;
+    let draft: Draft = data::drafted(bytes)?;
     if draft.commands.len() + draft.files.len() > MOST_PIECES {
         return Err(format!("the draft has more than the limit of {MOST_PIECES} commands and files"));
     }

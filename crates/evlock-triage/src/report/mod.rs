@@ -13,6 +13,9 @@ mod wording;
 use std::{collections::HashSet, ops::Range};
 
 pub(crate) use classes::class_of;
+pub(crate) use prose::{runner_for, scripts_run};
+
+use crate::places::is_source_file;
 use evlock_core::{Digest, text::shortened};
 use serde::{Deserialize, Serialize};
 use source::Source;
@@ -145,6 +148,14 @@ impl Report {
         class_of(&self.class.as_ref()?.text).map(|(number, _)| number)
     }
 
+    /// Whether it gives the affected file or function, under a label or in its prose.
+    pub(crate) fn names_a_place(&self) -> bool {
+        let is_place =
+            |name: &str| name.ends_with("()") || is_source_file(name) && !prose::looks_like_poc(name);
+        self.component.is_some()
+            || !self.structured && self.mentions.iter().any(|mention| is_place(&mention.text))
+    }
+
     /// Whether a proposer could add anything.
     pub fn wants_a_draft(&self) -> bool {
         !self.structured && (self.steps.is_empty() || self.expect.is_none())
@@ -168,5 +179,3 @@ impl Report {
         named
     }
 }
-
-pub(crate) use prose::runner_for;

@@ -40,6 +40,15 @@ pub(super) fn looks_like_poc(name: &str) -> bool {
     POC.is_match(name) && name.contains('.')
 }
 
+/// The proofs of concept that these commands hand to an interpreter.
+pub(crate) fn scripts_run(commands: &str) -> impl Iterator<Item = &str> {
+    static RUN: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"(?m-u)^(?:python3?|node|ruby|perl|bash|sh) (?:\./)?([\w-]+\.\w+)(?: |$)"));
+    RUN.captures_iter(commands)
+        .filter_map(|found| Some(found.get(1)?.as_str()))
+        .filter(|name| looks_like_poc(name))
+}
+
 /// The recipe's command for a script that came with none.
 pub(crate) fn runner_for(name: &str) -> Option<String> {
     let program = match name.rsplit_once('.')?.1 {

@@ -9,6 +9,7 @@ mod verify;
 
 pub use diff::{ClaimChange, Difference, EvidenceChange, diff};
 pub use explain::{ExplainedLink, Explanation, explain};
+pub(crate) use report::report_on;
 pub use report::{Report, ReportFormat, report};
 pub use share::{PackOptions, Packed, pack, sign};
 pub use verification::{Failure, Integrity, Link, LinkState, Signature, Verification, VerifiedClaim};

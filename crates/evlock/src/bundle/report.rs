@@ -2,11 +2,14 @@
 
 use std::{path::Path, sync::Arc};
 
-use evlock_core::{Annex, Finding, Result};
-use evlock_report::{card, export, page, public_page};
+use evlock_core::{Annex, Finding, Result, Verdict};
+use evlock_report::{Excerpts, card, export, page, public_page};
 
-use super::{VerifyOptions, require_intact};
-use crate::judging::{Conclusion, excerpts};
+use super::{VerifyOptions, Walked, require_intact, verify::reopen};
+use crate::{
+    Run,
+    judging::{Conclusion, excerpts},
+};
 
 /// What a report is written as.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -33,29 +36,46 @@ pub struct Report {
 
 /// Verifies a bundle, and renders it.
 pub fn report(path: impl AsRef<Path>, format: ReportFormat, options: &VerifyOptions) -> Result<Report> {
-    let walked = require_intact(path.as_ref(), options)?;
-    let (contents, files, partial) = (&walked.contents, &walked.files, !walked.is_whole());
-    let mut verdict = contents.verdict.clone();
-    let Conclusion { excerpts, annex, .. } = match walked.docket.as_deref().filter(|_| !partial) {
-        Some(docket) => {
-            Conclusion::draw(&contents.record, &verdict.run_id, docket, verdict.claims.clone(), files)?
-        }
+    let mut walked = require_intact(path.as_ref(), options)?;
+    let partial = !walked.is_whole();
+    let Conclusion { mut verdict, excerpts, annex } = match walked.conclusion.take() {
+        Some(conclusion) => conclusion,
         None => Conclusion {
-            excerpts: excerpts(&verdict.claims, files)?,
-            verdict: verdict.clone(),
+            excerpts: excerpts(&walked.contents.verdict.claims, &walked.files)?,
+            verdict: walked.contents.verdict.clone(),
             annex: Annex::default(),
         },
     };
-    let caution = "some evidence was not at hand, so the bundle was verified only in part and its statuses are its own word";
+    let caution = "the bundle could be verified only in part, so its statuses are its own word";
     verdict.warnings.splice(0..0, partial.then(|| caution.into()));
-    let findings: Vec<&Finding> = walked.docket.iter().flat_map(|docket| docket.findings()).collect();
-    let text = match format {
-        ReportFormat::Html => page(&verdict, &excerpts, &annex)?,
-        ReportFormat::PublicHtml => public_page(&verdict, annex)?,
-        ReportFormat::Markdown => card(&verdict, &annex),
-        ReportFormat::Sarif => export::sarif(&verdict, &findings, |path| files.get(path).map(Arc::as_ref))?,
-        ReportFormat::Csv => export::csv(&verdict),
-        ReportFormat::DefectDojo => export::defectdojo(&verdict),
-    };
-    Ok(Report { text, partial })
+    Ok(Report { text: render(format, &verdict, &excerpts, &annex, || Ok(walked))?, partial })
+}
+
+pub(crate) fn report_on(run: &Run, format: ReportFormat) -> Result<Report> {
+    Ok(Report {
+        text: render(format, &run.verdict, &run.excerpts, &run.annex, || reopen(run))?,
+        partial: false,
+    })
+}
+
+/// Only SARIF needs the `bundle`, for what the inputs said and for columns.
+fn render(
+    format: ReportFormat,
+    verdict: &Verdict,
+    excerpts: &Excerpts,
+    annex: &Annex,
+    bundle: impl FnOnce() -> Result<Walked>,
+) -> Result<String> {
+    match format {
+        ReportFormat::Html => page(verdict, excerpts, annex),
+        ReportFormat::PublicHtml => public_page(verdict, annex.clone()),
+        ReportFormat::Markdown => Ok(card(verdict, annex)),
+        ReportFormat::Sarif => {
+            let Walked { docket, files, .. } = bundle()?;
+            let findings: Vec<&Finding> = docket.iter().flat_map(|docket| docket.findings()).collect();
+            export::sarif(verdict, &findings, |path| files.get(path).map(Arc::as_ref))
+        }
+        ReportFormat::Csv => Ok(export::csv(verdict)),
+        ReportFormat::DefectDojo => Ok(export::defectdojo(verdict)),
+    }
 }

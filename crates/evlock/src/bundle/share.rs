@@ -72,8 +72,11 @@ pub fn pack(path: impl AsRef<Path>, options: &PackOptions) -> Result<Packed> {
     }
     let withheld = to_withhold(&walked, &options.withhold)?;
     let listed = walked.listing.files.keys().map(String::as_str).filter(|&path| !withheld.contains(path));
-    let kept: Vec<&str> =
-        [MANIFEST, SIGNATURE].into_iter().filter(|name| walked.bundle.has(name)).chain(listed).collect();
+    let kept: Vec<&str> = [MANIFEST, SIGNATURE]
+        .into_iter()
+        .filter(|name| walked.listing.entries.has_file(name))
+        .chain(listed)
+        .collect();
     let declared = Withheld {
         run_id: walked.contents.verdict.run_id.clone(),
         withheld: withheld.iter().filter_map(|&path| walked.listing.files.get(path).cloned()).collect(),

@@ -218,14 +218,17 @@ impl Verification {
         let signer = shown(self.signer.as_deref().unwrap_or_default());
         let signature = match self.signature {
             Signature::Trusted => format!("trusted signature by {signer}"),
-            Signature::Untrusted => format!("untrusted signature by {signer}"),
+            Signature::Untrusted => {
+                format!("good but untrusted signature by {signer}, which no --allowed-signers names")
+            }
             Signature::Bad => "bad signature".into(),
             Signature::None => "no signature".into(),
         };
         let standing = self.claims.iter().filter(|claim| claim.status.is_some()).count();
-        format!(
-            "{style}{word}{style:#}: {standing} of {} checked to the end; {signature}",
-            counted(self.claims.len(), "claim")
-        )
+        let claims = match self.claims.len() {
+            0 => String::new(),
+            count => format!("{standing} of {} checked to the end; ", counted(count, "claim")),
+        };
+        format!("{style}{word}{style:#}: {claims}{signature}")
     }
 }

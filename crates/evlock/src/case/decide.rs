@@ -1,19 +1,18 @@
 //! `evlock case approve` and `reject`. No server offers this.
 
-use std::{path::PathBuf, sync::Arc};
+use std::path::PathBuf;
 
 use evlock_case::approval::{DECISION, Decided, SIGNATURE};
-use evlock_core::{Approval, Digest, Error, Policy, Resolution, Result, Status, data};
-use evlock_store::{Budgets, Gatherer, Meter, bundle::signature, input::read_settings};
+use evlock_core::{Approval, Digest, Error, Resolution, Result, Status, data};
+use evlock_store::{bundle::signature, input::read_settings};
 
 use crate::{
-    EvidenceMode, Run,
+    Run, RunOptions,
     bundle::{self, VerifyOptions, require_intact},
     kind::Kind,
-    options::default_store,
     originals::Originals,
-    record::{Plan, Record},
-    sealing::{Placement, judge_all, seal},
+    record::Plan,
+    sealing::OpenRun,
 };
 
 /// A decision on one action of a case.
@@ -27,11 +26,13 @@ pub struct DecisionOptions {
     /// An Ed25519 OpenSSH private key.
     pub key: PathBuf,
     pub note: Option<String>,
+    /// As in [`RunOptions`], and so is `store`.
     pub out: Option<PathBuf>,
     pub store: PathBuf,
 }
 
 impl DecisionOptions {
+    /// With no note.
     pub fn new(
         bundle: impl Into<PathBuf>,
         claim: impl Into<String>,
@@ -45,7 +46,7 @@ impl DecisionOptions {
             key: key.into(),
             note: None,
             out: None,
-            store: default_store(),
+            store: RunOptions::default().store,
         }
     }
 }
@@ -71,30 +72,24 @@ pub fn decide(options: &DecisionOptions) -> Result<Run> {
     let mut approval =
         Approval::new(options.decision, verdict.run_id.clone(), Digest::of(&walked.listing.bytes));
     (approval.claim, approval.statement) = (action.id.clone(), action.statement.clone());
-    (approval.note, approval.decided_at) = (options.note.clone(), jiff::Timestamp::now().to_string());
+    (approval.note, approval.decided_at) = (options.note.clone(), format!("{:.0}", jiff::Timestamp::now()));
     let decision = data::pretty(&approval);
     let signed = signature::sign(decision.as_bytes(), &key);
     let (signed, _) =
         signed.map_err(|cause| Error::Input(format!("key {}: {cause}", options.key.display())))?;
 
-    let meter = Arc::new(Meter::start(Budgets::default()));
-    let staging = Placement { out: options.out.as_deref(), store: &options.store }.begin(&meter)?;
-    let gatherer = Gatherer::new(None, None, &staging, false);
+    let placed =
+        RunOptions { out: options.out.clone(), store: options.store.clone(), ..RunOptions::default() };
+    let run = OpenRun::begin(&placed, None, &placed.start_meter())?;
+    let gatherer = run.gatherer(None);
     let mut originals = Originals::new(&gatherer);
     for (path, format, text) in [(DECISION, "decision", decision), (SIGNATURE, "signature", signed)] {
         originals.keep(path.trim_start_matches("original/"), format, text.as_bytes())?;
     }
-    let (decided, policy) = (Decided::open(&gatherer)?, Policy::default());
-    let claims = judge_all(&decided, &gatherer, &policy, None)?;
-    let record = Record::new(
-        originals.records,
-        Plan::new(Kind::Approval, EvidenceMode::Copy),
-        &policy,
-        gatherer.record(),
-    );
-    let files = gatherer.evidence();
-    drop(gatherer);
-    let run = seal(staging, &record, &decided, claims, &files, None)?;
+    let decided = Decided::open(&gatherer)?;
+    let claims = run.judge(&decided, &gatherer)?;
+    let record = run.record(originals.records, Plan::new(Kind::Approval), &gatherer);
+    let run = run.seal(&record, &decided, claims, &gatherer)?;
     bundle::sign(run.bundle(), &options.key)?;
     Ok(run)
 }

@@ -4,19 +4,20 @@
 mod decide;
 pub(crate) mod open;
 mod records;
+mod rules;
 mod run;
 
 use std::path::PathBuf;
 
 pub use decide::{DecisionOptions, decide};
-use evlock_core::{Error, Policy, Result};
-use evlock_store::{Budgets, Proposer, input::read_settings};
 pub use records::{Case, Query, Record};
+pub use rules::Rules;
 pub use run::run;
 
-use crate::{EvidenceMode, OnProgress, options::default_store};
+use crate::RunOptions;
 
-/// Which case, and how to read it. Only [`run`] uses the fields from `claims` on.
+/// Which case, and how to read it. Of the fields from `claims` on, [`Case`] uses only the budgets and
+/// the progress of `run`.
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CaseOptions {
@@ -32,21 +33,17 @@ pub struct CaseOptions {
     pub rules: Vec<PathBuf>,
     /// Where the index is kept. By default, `evlock` in the user's cache folder.
     pub cache: Option<PathBuf>,
-    pub budgets: Budgets,
-    pub progress: Option<OnProgress>,
+
     /// With none, the built-in builder proposes claims.
     pub claims: Option<PathBuf>,
     pub ground_truth: Option<PathBuf>,
     /// A Sigma rule, or a folder of them.
     pub sigma: Option<PathBuf>,
-    pub proposer: Option<Proposer>,
-    pub policy: Policy,
-    pub out: Option<PathBuf>,
-    pub store: PathBuf,
-    pub evidence: EvidenceMode,
+    pub run: RunOptions,
 }
 
 impl CaseOptions {
+    /// The defaults: the built-in rules, and claims that evlock proposes.
     pub fn new(folder: impl Into<PathBuf>) -> Self {
         Self {
             folder: folder.into(),
@@ -55,36 +52,11 @@ impl CaseOptions {
             mapping: None,
             rules: Vec::new(),
             cache: None,
-            budgets: Budgets::default(),
-            progress: None,
+
             claims: None,
             ground_truth: None,
             sigma: None,
-            proposer: None,
-            policy: Policy::default(),
-            out: None,
-            store: default_store(),
-            evidence: EvidenceMode::default(),
+            run: RunOptions::default(),
         }
     }
-}
-
-pub(crate) fn load_rules(extensions: &[PathBuf]) -> Result<evlock_case::Rules> {
-    let mut rules = evlock_case::Rules::default();
-    for path in extensions {
-        rules
-            .extend(&read_settings(path)?)
-            .map_err(|cause| Error::Input(format!("{}: {cause}", path.display())))?;
-    }
-    Ok(rules)
-}
-
-/// The evidence rules with these extensions: as the YAML that they were written in, or merged as JSON.
-pub fn rules(extensions: &[PathBuf], as_json: bool) -> Result<String> {
-    let rules = load_rules(extensions)?;
-    Ok(if as_json {
-        evlock_core::data::pretty(&rules.merged())
-    } else {
-        evlock_core::text::shown_lines(rules.text())
-    })
 }

@@ -17,7 +17,7 @@ use evlock_store::{
 };
 
 use super::CaseOptions;
-use crate::{originals::Originals, sealing::tell};
+use crate::{RunOptions, originals::Originals};
 
 pub(crate) struct Opened {
     pub settings: Settings,
@@ -31,8 +31,7 @@ pub(crate) fn prepare(
     root: &Root,
     originals: &mut Originals<'_>,
 ) -> Result<(Settings, Casefile)> {
-    let sources =
-        files_below(root).map_err(|cause| Error::Input(format!("{}: {cause}", options.folder.display())))?;
+    let sources = files_below(root).map_err(|cause| Error::at(options.folder.display(), cause))?;
     let settings = Settings {
         timezone: options.timezone.clone(),
         hosts: options
@@ -54,13 +53,12 @@ pub(crate) fn index(
     (settings, case): (Settings, Casefile),
     gatherer: &Gatherer<'_>,
 ) -> Result<Opened> {
-    let listener = options.progress.as_ref();
-    gather(&settings.sources, gatherer, listener)?;
+    gather(&settings.sources, gatherer, &options.run)?;
     let folder = options.folder.canonicalize().unwrap_or(options.folder.clone());
     let name = Digest::of(folder.as_os_str().as_bytes()).short(32);
     let path = cache_folder(options.cache.as_deref())?.join("cases").join(name).with_extension("sqlite");
     let progress = |done: u64, total: u64| {
-        tell(listener, "indexing, in KiB", (done >> 10) as usize, (total >> 10) as usize)
+        options.run.tell("indexing, in KiB", (done >> 10) as usize, (total >> 10) as usize)
     };
     let index = Arc::new(Index::open(&path, &case, gatherer, &progress)?);
     let finder = index.clone();
@@ -68,14 +66,10 @@ pub(crate) fn index(
     Ok(Opened { settings, case: Arc::new(case), index })
 }
 
-pub(super) fn gather(
-    sources: &[String],
-    gatherer: &Gatherer<'_>,
-    listener: Option<&crate::OnProgress>,
-) -> Result<()> {
+pub(super) fn gather(sources: &[String], gatherer: &Gatherer<'_>, options: &RunOptions) -> Result<()> {
     let done = AtomicUsize::new(0);
-    tell(listener, "hashing", 0, sources.len());
-    let count = || tell(listener, "hashing", done.fetch_add(1, Ordering::Relaxed) + 1, sources.len());
+    options.tell("hashing", 0, sources.len());
+    let count = || options.tell("hashing", done.fetch_add(1, Ordering::Relaxed) + 1, sources.len());
     gatherer.gather(&Vec::from_iter(sources.iter().map(String::as_str)), count)
 }
 

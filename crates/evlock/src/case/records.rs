@@ -1,11 +1,11 @@
 //! `evlock case query` and `case timeline`: a case's records, with no bundle.
 
-use std::{collections::BTreeMap, ops::ControlFlow, sync::Arc};
+use std::{collections::BTreeMap, ops::ControlFlow};
 
 use evlock_artifacts::{Field, Kind};
 use evlock_case::{Entry, Filter, Index};
 use evlock_core::{Error, Result};
-use evlock_store::{Gatherer, Meter, Root};
+use evlock_store::{Gatherer, Root};
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -80,7 +80,7 @@ impl Case {
     /// Hashes the sources, and indexes them unless an index of these same bytes is at hand.
     pub fn open(options: &CaseOptions) -> Result<Self> {
         let root = Root::new(&options.folder, "case folder")?;
-        let gatherer = Gatherer::unsealed(Some(&root), None, Arc::new(Meter::start(options.budgets.clone())));
+        let gatherer = Gatherer::unsealed(Some(&root), None, options.run.start_meter());
         let prepared = open::prepare(options, &root, &mut Originals::new(&gatherer))?;
         open::index(options, prepared, &gatherer).map(Self)
     }

@@ -15,13 +15,13 @@ use super::{
     open::{self, Opened},
 };
 use crate::{
-    EvidenceMode, Run,
+    Run, RunOptions,
     aids::{Aid, accepted, ask_and_keep},
     judging::in_parallel,
     kind::Kind,
     originals::Originals,
-    record::{Plan, Record},
-    sealing::{Placement, judge_all, seal, tell},
+    record::Plan,
+    sealing::OpenRun,
 };
 
 const INSTRUCTIONS: &str = "Propose claims about this incident. Answer with JSON alone: {\"claims\": [{\"id\", \"type\", the fields of its \
@@ -33,22 +33,22 @@ const MOST_SHOWN: usize = 100;
 /// Reads a case, holds each claim to its evidence rule, and seals a bundle.
 pub fn run(options: &CaseOptions) -> Result<Run> {
     in_parallel(|| {
-        let (started, meter) = (Timestamp::now(), Arc::new(Meter::start(options.budgets.clone())));
+        let (started, meter) = (Timestamp::now(), options.run.start_meter());
         let root = Root::new(&options.folder, "case folder")?;
-        let staging = Placement { out: options.out.as_deref(), store: &options.store }.begin(&meter)?;
-        let gatherer =
-            Gatherer::new(Some(&root), None, &staging, options.evidence == EvidenceMode::Reference);
+        let run = OpenRun::begin(&options.run, Some(&root), &meter)?;
+        let gatherer = run.gatherer(None);
         let mut originals = Originals::new(&gatherer);
         let (mut settings, case) = open::prepare(options, &root, &mut originals)?;
         if let Some(path) = &options.claims {
             let (name, bytes) = input::read_one(path, &meter)?;
-            read_claims(&bytes, &case.rules, &case.options).map_err(|cause| unreadable(path, &cause))?;
+            read_claims(&bytes, &case.rules, &case.options)
+                .map_err(|cause| Error::at(path.display(), cause))?;
             let original = originals.keep(&name, "claims", &bytes)?;
             settings.claims.push(ClaimsFile { original, proposed_by: None, is_model: false });
         }
         if let Some(path) = &options.ground_truth {
             let (name, bytes) = input::read_one(path, &meter)?;
-            read_ground_truth(&bytes).map_err(|cause| unreadable(path, &cause))?;
+            read_ground_truth(&bytes).map_err(|cause| Error::at(path.display(), cause))?;
             settings.ground_truth = Some(originals.keep(&name, "ground_truth", &bytes)?);
         }
         let sigma = options.sigma.as_deref().map(|path| load_sigma(path, &meter)).transpose()?;
@@ -56,39 +56,31 @@ pub fn run(options: &CaseOptions) -> Result<Run> {
         let mut opened = open::index(options, (settings, case), &gatherer)?;
         let indexed = Timestamp::now();
         let built = add_built_claims(options, sigma, &mut opened, &mut originals)?;
-        let aids = match &options.proposer {
+        let aids = match &options.run.proposer {
             Some(proposer) => add_drafted_claims(proposer, built, &mut opened, &mut originals, &meter)?,
             None => Vec::new(),
         };
         let mut inquest = Inquest::open(&opened.settings, opened.case, &gatherer)?;
-        let claims = judge_all(&inquest, &gatherer, &options.policy, options.progress.as_ref())?;
-        tell(options.progress.as_ref(), "hashing again", 0, 1);
+        let claims = run.judge(&inquest, &gatherer)?;
+        options.run.tell("hashing again", 0, 1);
         inquest.settings.changed = changed_sources(&opened.settings.sources, &root, &gatherer, &meter)?;
         inquest.times = Some((started, indexed));
 
-        let plan =
-            Plan { aids, ..Plan::new(Kind::Case(Box::new(inquest.settings.clone())), options.evidence) };
-        let record = Record::new(originals.records, plan, &options.policy, gatherer.record());
-        let files = gatherer.evidence();
-        drop(gatherer);
-        seal(staging, &record, &inquest, claims, &files, Some(&options.folder))
+        let plan = Plan { aids, ..Plan::new(Kind::Case(Box::new(inquest.settings.clone()))) };
+        run.seal(&run.record(originals.records, plan, &gatherer), &inquest, claims, &gatherer)
     })
-}
-
-fn unreadable(path: &Path, cause: &str) -> Error {
-    Error::Input(format!("{}: {cause}", path.display()))
 }
 
 fn load_sigma(path: &Path, meter: &Meter) -> Result<SigmaRules> {
     let is_yaml = |name: &str| [".yml", ".yaml"].iter().any(|end| name.to_lowercase().ends_with(end));
     let root = Root::new(if path.is_dir() { path } else { Path::new(".") }, "--sigma")?;
     let mut files = Vec::new();
-    for file in input::resolve(&root, path, is_yaml).map_err(|cause| unreadable(path, &cause))? {
-        let bytes = file.read(meter)?.map_err(|cause| unreadable(&path.join(&file.name), &cause))?;
+    for file in input::resolve(&root, path, is_yaml).map_err(|cause| Error::at(path.display(), cause))? {
+        let bytes = file.read(meter)?.map_err(|cause| Error::at(path.join(&file.name).display(), cause))?;
         files.push((file.name, bytes));
     }
     if files.is_empty() {
-        return Err(unreadable(path, "it holds no .yml file"));
+        return Err(Error::at(path.display(), "it holds no .yml file"));
     }
     Ok(SigmaRules::load(files))
 }
@@ -105,12 +97,16 @@ fn add_built_claims(
         Some(_) => Default::default(),
     };
     if let Some(sigma) = sigma {
-        tell(options.progress.as_ref(), "matching Sigma rules", 0, 1);
-        claims.extend(
-            sigma.claims(&opened.case, originals.gatherer, |name, bytes| {
-                originals.keep(name, "sigma", bytes)
-            })?,
-        );
+        options.run.tell("matching Sigma rules", 0, 1);
+        let matches = sigma
+            .claims(&opened.case, originals.gatherer, |name, bytes| originals.keep(name, "sigma", bytes))?;
+        notes.extend(matches.is_empty().then(|| {
+            format!(
+                "Sigma: {} loaded, and none matches a record of its log source",
+                counted(sigma.loaded(), "rule")
+            )
+        }));
+        claims.extend(matches);
         notes.extend(sigma.notes());
     }
     if !claims.is_empty() {
@@ -118,7 +114,7 @@ fn add_built_claims(
             originals.keep("built-claims.json", "claims", claims_file(claims.clone()).as_bytes())?;
         let proposed_by = Some("evlock's builder".into());
         opened.settings.claims.push(ClaimsFile { original, proposed_by, is_model: false });
-    } else if options.claims.is_none() && options.proposer.is_none() {
+    } else if options.claims.is_none() && options.run.proposer.is_none() {
         let records = counted(opened.index.record_count() as usize, "record");
         notes.push(format!(
             "no failed mail or flagged hash in {records} gave the builder a lead; give --claims or --sigma"
@@ -148,8 +144,7 @@ fn add_drafted_claims(
         "record_count": index.record_count(), "already_proposed": built,
     });
     let accept = |bytes: &[u8]| read_claims(bytes, &case.rules, &case.options).map(drop);
-    let attempts =
-        ask_and_keep(proposer, request, meter, (originals.gatherer, &mut originals.names), accept)?;
+    let attempts = ask_and_keep(proposer, request, meter, originals, accept)?;
     let drafted =
         |original| ClaimsFile { original, proposed_by: Some(proposer.model.clone()), is_model: true };
     opened.settings.claims.extend(accepted(&attempts).map(drafted));
@@ -164,7 +159,7 @@ fn changed_sources(
     meter: &Arc<Meter>,
 ) -> Result<BTreeMap<String, Option<Digest>>> {
     let after = Gatherer::unsealed(Some(root), None, meter.clone());
-    open::gather(sources, &after, None)?;
+    open::gather(sources, &after, &RunOptions::default())?;
     let digest = |gatherer: &Gatherer<'_>, name: &str| {
         Ok::<_, Error>(
             gatherer

@@ -174,13 +174,12 @@ pub(super) fn check_finding(desk: &Desk, request: CheckFinding) -> Result<Judged
             let file = desk.root.open(&path).map_err(|refusal| format!("it {refusal}"));
             let bytes = file
                 .and_then(|file| input::read_at_most(file, 4 << 20))
-                .map_err(|cause| Error::Input(format!("{path}: {cause}")))?;
+                .map_err(|cause| Error::at(&path, cause))?;
             (path, bytes)
         }
         _ => return Err(Error::Input("give either `finding` or `document`".into())),
     };
-    let reading = evlock_findings::read(&name, &name, &bytes)
-        .map_err(|error| Error::Input(format!("{name}: {error}")))?;
+    let reading = evlock_findings::read(&name, &name, &bytes).map_err(|error| Error::at(&name, error))?;
     let mut understood = Understood {
         checks: registry(Default::default(), evlock_trace::DEFAULT_MAX_FILES),
         ..Understood::default()
@@ -207,7 +206,7 @@ pub(super) fn validate_document(desk: &Desk, request: ValidateDocument) -> Resul
 pub struct Nothing {}
 
 pub(super) fn evidence_rules(desk: &Desk, _: Nothing) -> Result<RulesFile> {
-    Ok(case::load_rules(&desk.case.rules)?.merged())
+    Ok(case::Rules::load(&desk.case.rules)?.0.merged())
 }
 
 #[derive(Deserialize, JsonSchema)]

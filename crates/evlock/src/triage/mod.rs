@@ -1,6 +1,7 @@
 //! `evlock triage`: reproduces reports in a sandbox, and seals a bundle for each.
 
 mod doctor;
+mod keeping;
 mod known;
 mod rerun;
 mod session;
@@ -13,13 +14,13 @@ use std::{
 };
 
 pub use doctor::{Diagnosis, Doctor, doctor};
-use evlock_core::{Error, Policy, Result};
-use evlock_store::{Budgets, Proposer, Root, bundle::OriginalNames, input};
+use evlock_core::{Error, Result};
+use evlock_store::{Root, bundle::OriginalNames, input};
 pub use rerun::rerun;
 use session::Session;
 use submission::Submission;
 
-use crate::{EvidenceMode, OnProgress, Run, judging::in_parallel, options::default_store};
+use crate::{Run, RunOptions, judging::in_parallel};
 
 /// Which sandbox to use.
 #[derive(Debug, Clone, Default)]
@@ -63,19 +64,12 @@ pub struct TriageOptions {
     pub sandbox: SandboxOptions,
     /// For sources and builds. By default, `evlock` in the user's cache folder.
     pub cache: Option<PathBuf>,
-    pub policy: Policy,
-    /// The bundle's folder; for a folder of reports, the one that holds their bundles.
-    pub out: Option<PathBuf>,
-    pub store: PathBuf,
-    /// With `Reference`, the target's source stays out of the bundle.
-    pub evidence: EvidenceMode,
-    pub budgets: Budgets,
-    /// Asked for a plan when the prose gives none.
-    pub proposer: Option<Proposer>,
-    pub progress: Option<OnProgress>,
+    /// For a folder of reports, `out` is the folder that holds their bundles.
+    pub run: RunOptions,
 }
 
 impl TriageOptions {
+    /// The defaults: bubblewrap, no network, and the target that the report names.
     pub fn new(report: impl Into<PathBuf>) -> Self {
         Self {
             report: report.into(),
@@ -92,13 +86,7 @@ impl TriageOptions {
             timeout: None,
             sandbox: SandboxOptions::default(),
             cache: None,
-            policy: Policy::default(),
-            out: None,
-            store: default_store(),
-            evidence: EvidenceMode::default(),
-            budgets: Budgets::default(),
-            proposer: None,
-            progress: None,
+            run: RunOptions::default(),
         }
     }
 }
@@ -118,13 +106,14 @@ pub fn triage(options: &TriageOptions) -> Result<Vec<Triaged>> {
     in_parallel(|| {
         let mut session = Session::start(options)?;
         if !options.report.is_dir() {
-            let run = session.submit(&options.report, options.out.as_deref())?;
+            let run = session.submit(&options.report, options.run.out.as_deref())?;
             return Ok(vec![Triaged { report: options.report.clone(), run: Ok(run) }]);
         }
         let (mut names, mut done) = (OriginalNames::default(), Vec::new());
         for (name, report) in reports_in(&options.report)? {
             let stem = name.rsplit_once('.').map_or(name.as_str(), |(stem, _)| stem).replace('/', "-");
             let out = options
+                .run
                 .out
                 .as_ref()
                 .map(|out| out.join(names.path_for(&stem).trim_start_matches("original/")));
@@ -143,7 +132,7 @@ fn reports_in(folder: &Path) -> Result<Vec<(String, PathBuf)>> {
         [".md", ".markdown", ".txt", ".eml"].iter().any(|end| path.to_lowercase().ends_with(end))
     };
     let found = input::resolve(&Root::new(folder, "folder")?, folder, is_report);
-    let found = found.map_err(|cause| Error::Input(format!("{}: {cause}", folder.display())))?;
+    let found = found.map_err(|cause| Error::at(folder.display(), cause))?;
     let mut inputs = BTreeSet::new();
     for path in found.iter().map(|input| folder.join(&input.name)) {
         if let Ok((_, report)) = Submission::read_report(&path) {

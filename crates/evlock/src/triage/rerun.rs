@@ -32,12 +32,12 @@ pub fn rerun(options: &TriageOptions) -> Result<Run> {
     };
     let named = |path: &String| -> Result<Named> {
         let file = walked.files.get(path).ok_or_else(|| Error::NotAtHand(path.clone()))?;
-        Ok(Named(file.source().into(), file.read(file.whole())?.into()))
+        Ok(Named(file.source().into(), file.bytes()?.into()))
     };
     let optional = |path: &Option<String>| path.as_ref().map(named).transpose();
     let mut options = options.clone();
-    options.policy = walked.contents.record.policy.clone();
-    let out = options.out.clone().map_or_else(|| sibling(path), Ok)?;
+    options.run.policy = walked.contents.record.policy.clone();
+    let out = options.run.out.clone().map_or_else(|| sibling(path), Ok)?;
     in_parallel(|| {
         let mut session = Session::start(&options)?;
         let find = |recorded: &Revision, other: Option<&str>| source(&session, &walked, recorded, other);

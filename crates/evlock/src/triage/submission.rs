@@ -4,7 +4,9 @@ use std::path::{Path, PathBuf};
 
 use evlock_core::{Error, Result};
 use evlock_store::{
-    Refusal, Root, describe,
+    Refusal, Root,
+    bundle::parent_of,
+    describe,
     input::{read_at_most, read_settings},
     is_plain_relative,
 };
@@ -58,18 +60,14 @@ fn read_named(path: &Path, limit: u64) -> Result<Named> {
         _ => std::fs::File::open(path).map_err(|error| describe(&error)),
     };
     let bytes = opened.and_then(|file| read_at_most(file, limit));
-    Ok(Named(name_of(path), bytes.map_err(|cause| Error::Input(format!("{}: {cause}", path.display())))?))
-}
-
-pub(super) fn folder_of(report: &Path) -> &Path {
-    report.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
+    Ok(Named(name_of(path), bytes.map_err(|cause| Error::at(path.display(), cause))?))
 }
 
 impl Submission {
     pub fn read_report(path: &Path) -> Result<(Named, Report)> {
         let file = read_named(path, LARGEST_REPORT)?;
-        let report = Report::read(&file.0, &file.1, None)
-            .map_err(|cause| Error::Input(format!("{}: {cause}", path.display())))?;
+        let report =
+            Report::read(&file.0, &file.1, None).map_err(|cause| Error::at(path.display(), cause))?;
         Ok((file, report))
     }
 
@@ -84,7 +82,7 @@ impl Submission {
             self.attachments.push(Named(declared.map_or(name, |(wanted, _)| wanted.clone()), bytes));
             self.check_total(path)?;
         }
-        let beside = Root::new(folder_of(path), "the report's folder")?;
+        let beside = Root::new(parent_of(path), "the report's folder")?;
         for (name, is_declared) in wanted {
             let in_target = || {
                 self.target
@@ -135,7 +133,7 @@ impl House {
                 .map_err(|refusal| format!("it {refusal}"))
                 .and_then(|file| read_at_most(file, LARGEST_OWN_FILE)))
             .map(|bytes| Some(Named(path.into(), bytes)))
-            .map_err(|cause| Error::Input(format!("{path}: {cause}"))),
+            .map_err(|cause| Error::at(path, cause)),
         };
         let given = |path: &Option<PathBuf>| {
             path.as_deref().map(|path| Ok(Named(name_of(path), read_settings(path)?))).transpose()
@@ -158,7 +156,7 @@ impl House {
                 house.property = Some(file.unwrap_or(Named("property.sh".into(), script.clone().into())));
             }
         }
-        let base = options.recipe.as_deref().map(folder_of).or(checkout).unwrap_or(Path::new("."));
+        let base = options.recipe.as_deref().map(parent_of).or(checkout).unwrap_or(Path::new("."));
         for folder in &recipe.dependencies {
             let is_inside = base
                 .join(folder)
@@ -177,9 +175,7 @@ impl House {
     }
 
     pub fn recipe(&self) -> Result<Recipe> {
-        let parse = |Named(name, bytes): &Named| {
-            Recipe::parse(bytes).map_err(|cause| Error::Input(format!("{name}: {cause}")))
-        };
+        let parse = |Named(name, bytes): &Named| Recipe::parse(bytes).map_err(|cause| Error::at(name, cause));
         self.recipe.as_ref().map_or(Ok(Recipe::default()), parse)
     }
 }

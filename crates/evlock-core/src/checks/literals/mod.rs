@@ -16,7 +16,7 @@ use tokens::{Kind, Token};
 use super::{each_cited_text, unread};
 use crate::{
     Check, CheckResult, Context, Evidence, Finding, Outcome, Result, Role,
-    text::{Encoding, Spacing, counted, normalise, scan_normalised, shortened},
+    text::{Encoding, Spacing, normalise, scan_normalised, shortened},
 };
 
 /// A status as a response, an access log or a tool's JSON gives it.
@@ -57,7 +57,7 @@ pub fn check_sentence(evidence: &Evidence, sentence: &str) -> Result<Option<Chec
     }
     let mut result = CheckResult::new(Outcome::Passed, "present", "");
     let mut missing = Vec::new();
-    let mut present = 0;
+    let mut is_any_present = false;
     for token in &tokens {
         match (locate(evidence, token)?, token.denied) {
             (Sighting::At(range), denied) => {
@@ -68,7 +68,7 @@ pub fn check_sentence(evidence: &Evidence, sentence: &str) -> Result<Option<Chec
                         token.kind, span.line
                     ));
                 }
-                present += usize::from(!denied);
+                is_any_present |= !denied;
                 result = result.showing([span]);
             }
             (_, true) => {
@@ -85,9 +85,9 @@ pub fn check_sentence(evidence: &Evidence, sentence: &str) -> Result<Option<Chec
         }
     }
     if missing.is_empty() {
-        result.detail = match present {
-            0 => format!("the supports sentence only says what {source} lacks"),
-            _ => format!("{source} holds {} of the supports sentence", counted(present, "hard token")),
+        result.detail = match is_any_present {
+            false => format!("the supports sentence only says what {source} lacks"),
+            true => format!("{source} holds every literal that the supports sentence names"),
         };
         return Ok(Some(result));
     }

@@ -1,29 +1,20 @@
 //! Links 3 to 6, claim by claim: span, support, check and status.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::{
+    cell::LazyCell,
+    collections::{BTreeMap, HashMap, HashSet},
+};
 
 use evlock_core::{ClaimVerdict, Docket, Error, EvidenceRecord, Finding, Result, Role, decide};
 use evlock_store::{
     Replay,
-    bundle::{CLAIM, PLAN, TRACE, VERDICT},
+    bundle::{CLAIM, TRACE, VERDICT},
 };
 use rayon::prelude::*;
 use serde_json::Value;
 
-use super::{Contents, Listing, Notes};
-use crate::{
-    aids::Advice,
-    bundle::Link,
-    judging::{Files, Understood, registry},
-    kind::open_docket,
-};
-
-pub(super) struct Replayed {
-    /// Absent if something that every claim rests on is not at hand.
-    pub docket: Option<Box<dyn Docket>>,
-    /// For each claim, the lowest link that could not be checked.
-    pub unchecked: Vec<Option<Link>>,
-}
+use super::{Contents, Listing, Notes, docket::disagree};
+use crate::{bundle::Link, judging::Files};
 
 /// Why a claim's walk ended early.
 enum Stop {
@@ -45,26 +36,18 @@ impl From<Error> for Stop {
     }
 }
 
+/// Gives, for each claim, the lowest link that could not be checked.
 pub(super) fn check(
     listing: &Listing,
     contents: &Contents,
     files: &Files,
+    docket: Option<&dyn Docket>,
     notes: &mut Notes,
-) -> Result<Replayed> {
+) -> Result<Vec<Option<Link>>> {
     tie_to_manifest(listing, contents, notes);
     let record = &contents.record;
     let materials = Replay::new(&record.lookups, files, record.plan.repository.is_some());
-    let docket = match open_docket(&record.plan, &materials) {
-        Ok(None) => read_findings(contents, files, notes)?,
-        Ok(docket) => docket,
-        Err(Error::NotAtHand(_)) => None,
-        Err(error @ (Error::NotRecorded(_) | Error::Input(_))) => {
-            disagree(contents, notes, PLAN, &format!("cannot be followed again: {error}"));
-            None
-        }
-        Err(error) => return Err(error),
-    };
-    let findings = docket.as_ref().map(|docket| docket.findings()).unwrap_or_default();
+    let findings = docket.map(|docket| docket.findings()).unwrap_or_default();
     let walker = Walker {
         contents,
         files,
@@ -76,7 +59,7 @@ pub(super) fn check(
             .map(|(index, &found)| (found.id.as_str(), (index, found)))
             .collect(),
         materials,
-        docket: docket.as_deref(),
+        docket,
     };
     let claims = &contents.verdict.claims;
     let stops: Vec<_> = claims
@@ -106,15 +89,7 @@ pub(super) fn check(
     {
         disagree(contents, notes, VERDICT, "does not hold the claims of original/, each once and in order");
     }
-    Ok(Replayed { docket, unchecked })
-}
-
-fn disagree(contents: &Contents, notes: &mut Notes, file: &str, why: &str) {
-    if contents.same_version {
-        notes.fail(Link::Support, file, why);
-    } else {
-        notes.leave_unchecked(Link::Support, format!("{file}, from another version, {why}"));
-    }
+    Ok(unchecked)
 }
 
 /// Each file that the run read must be the one that the manifest lists.
@@ -127,7 +102,7 @@ fn tie_to_manifest(listing: &Listing, contents: &Contents, notes: &mut Notes) {
     let sealed: HashMap<_, _> =
         listing.files.iter().map(|(path, entry)| (path.as_str(), entry.sha256)).chain(referenced).collect();
     let originals = contents.record.originals().map(|(path, _, sha256)| (path, sha256));
-    let dependants = contents.dependants();
+    let dependants = LazyCell::new(|| contents.dependants());
     for (path, read) in originals
         .chain(contents.record.evidence().into_iter().map(|(path, record)| (path, Some(record.sha256))))
     {
@@ -143,37 +118,6 @@ fn tie_to_manifest(listing: &Listing, contents: &Contents, notes: &mut Notes) {
             format!("{path} {why}"),
         );
     }
-}
-
-/// Reads the inputs of `check` again, with the models and reviews that it used.
-fn read_findings(contents: &Contents, files: &Files, notes: &mut Notes) -> Result<Option<Box<dyn Docket>>> {
-    let (dependants, mut understood) = (contents.dependants(), Understood::default());
-    for input in &contents.record.inputs {
-        let Some(original) = &input.original else { continue };
-        let Some(file) = files.get(original) else {
-            // Its claims still took their ids, which later claims had to avoid.
-            for id in dependants.get(original.as_str()).into_iter().flatten() {
-                understood.ids.reserve(id);
-            }
-            continue;
-        };
-        let mut again = input.clone();
-        understood.add(&mut again, evlock_findings::read(&input.source, original, &file.read(file.whole())?));
-        if again != *input {
-            disagree(contents, notes, CLAIM, &format!("does not say what comes of reading {original}"));
-        }
-    }
-    let (plan, mut advice) = (&contents.record.plan, Advice::default());
-    for aid in plan.aids.iter().filter(|aid| aid.error.is_none()) {
-        let Some(file) = files.get(&aid.original) else { return Ok(None) };
-        if let Err(cause) = advice.take_in(aid.part, &aid.source, &file.read(file.whole())?) {
-            disagree(contents, notes, &aid.original, &format!("cannot be read again: {cause}"));
-        }
-    }
-    let unmatched = advice.attach(&mut understood.findings);
-    understood.warnings.extend(unmatched);
-    understood.checks = registry(advice.models, plan.max_files);
-    Ok(Some(Box::new(understood)))
 }
 
 struct Walker<'a> {

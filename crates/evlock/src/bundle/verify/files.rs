@@ -28,18 +28,24 @@ pub(super) fn check(
 ) -> Result<Files> {
     let recorded = contents.map(|contents| contents.record.evidence()).unwrap_or_default();
     let source_of = |path: &str| recorded.get(path).map(|record| record.source.as_str());
-    let (present, absent): (Vec<_>, Vec<_>) = {
-        let mut found = bundle.entries().iter().peekable();
+    let (mut present, absent): (Vec<_>, Vec<_>) = {
+        let mut found = listing.entries.0.iter().peekable();
         listing.files.values().partition(|entry| {
-            while found.next_if(|(earlier, _)| **earlier < entry.path).is_some() {}
-            found.peek() == Some(&(&entry.path, &EntryKind::File))
+            while found.next_if(|(earlier, _)| *earlier < entry.path).is_some() {}
+            found.peek().is_some_and(|(path, kind)| (path, *kind) == (&entry.path, EntryKind::File))
         })
     };
+    // With no claims to check, no file but the script will be read again.
+    if contents.is_none() {
+        let script = present.extract_if(.., |entry| entry.path == RERUN).next();
+        present = bundle.not_confirmed(present);
+        present.extend(script);
+    }
     let placed = present.iter().map(|entry| {
         let path = entry.path.as_str();
         Placed { below_root: path, path, source: source_of(path).unwrap_or(path), size: entry.size }
     });
-    let mut states = Vec::with_capacity(listing.files.len());
+    let mut states = Vec::with_capacity(present.len());
     for (entry, loaded) in present.iter().zip(bundle.load(intake, &Vec::from_iter(placed))) {
         states.push((
             &entry.path,
@@ -66,14 +72,13 @@ pub(super) fn check(
                 .map_or(path.clone(), |source| format!("{path} ({source})"))
         };
         match state {
-            // With no claims to check, nothing else will be read.
-            State::Holds(_) if contents.is_none() && path != RERUN => {}
             State::Holds(evidence) => files.push((path.clone(), evidence)),
             State::NotAtHand(why) => notes.leave_unchecked(Link::File, format!("{} {why}", name())),
             State::Broken(why) => {
                 let required = listing.manifest.is_some()
                     && (CORE_FILES.contains(&path.as_str()) || path == CARD || path == PAGE);
-                let link = if required && !bundle.has(path) { Link::Manifest } else { Link::File };
+                let link =
+                    if required && !listing.entries.has_file(path) { Link::Manifest } else { Link::File };
                 let claims = dependants.get(path.as_str()).cloned().unwrap_or_default();
                 let resting = if claims.is_empty() {
                     String::new()

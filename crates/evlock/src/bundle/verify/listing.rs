@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use evlock_core::{SCHEMA_VERSION, data};
 use evlock_store::{
     EntryKind,
+    bundle::Entries,
     bundle::{
         Bundle, CARD, CORE_FILES, FOLDERS, FileEntry, MANIFEST, Manifest, PAGE, SIGNATURE, TOOL, WITHHELD,
         Withheld, is_litter,
@@ -30,6 +31,8 @@ pub(crate) struct Listing {
     pub manifest: Option<Manifest>,
     pub files: BTreeMap<String, FileEntry>,
     pub withheld: BTreeSet<String>,
+    /// What is really there.
+    pub entries: Entries,
 }
 
 fn read_json(bytes: &[u8]) -> Result<Value, String> {
@@ -37,46 +40,37 @@ fn read_json(bytes: &[u8]) -> Result<Value, String> {
 }
 
 impl Listing {
-    pub fn read(bundle: &Bundle, signers: Option<&AllowedSigners>, notes: &mut Notes) -> Option<Self> {
-        let malformed = |notes: &mut Notes, why: String| {
-            notes.stop(Link::Manifest, MANIFEST, format!("{MANIFEST} {why}"))
+    /// The outer error is for a folder that is no bundle at all.
+    pub fn read(
+        bundle: &Bundle,
+        signers: Option<&AllowedSigners>,
+        notes: &mut Notes,
+    ) -> Result<Option<Self>, String> {
+        let read = || bundle.read(MANIFEST, LARGEST_MANIFEST).map(|bytes| (parse(&bytes, notes), bytes));
+        let (read, entries) = rayon::join(read, || bundle.list());
+        let entries = match entries {
+            Ok(entries) => entries,
+            Err(damage) => return Ok(notes.stop(Link::Manifest, MANIFEST, damage)),
         };
-        let bytes = match bundle.read(MANIFEST, LARGEST_MANIFEST) {
-            Ok(bytes) => bytes,
-            Err(why) => return malformed(notes, why),
-        };
-        check_signature(bundle, &bytes, signers, notes);
-        let (manifest, entries) = match parse(&bytes, notes) {
-            Ok(parsed) => parsed,
-            Err(cause) => return malformed(notes, format!("is not well formed: {cause}")),
-        };
-        let mut files = Vec::with_capacity(entries.len());
-        for entry in entries {
-            if !is_plain_relative(&entry.path) || entry.path.contains('\\') {
-                notes.fail(
-                    Link::Manifest,
-                    &entry.path,
-                    "is a path that may leave the bundle, and is not read",
-                );
-            } else if [MANIFEST, SIGNATURE, WITHHELD].contains(&entry.path.as_str()) {
-                notes.fail(Link::Manifest, &entry.path, "cannot be listed in the manifest");
-            } else {
-                files.push((entry.path.clone(), entry));
+        refuse_another_folder(&entries)?;
+        let parsed = read.and_then(|(parsed, bytes)| {
+            if entries.has_file(SIGNATURE) {
+                check_signature(bundle, &bytes, signers, notes);
             }
-        }
-        files.sort_by(|a, b| a.0.cmp(&b.0));
-        for twins in files.chunk_by(|a, b| a.0 == b.0).filter(|same| same.len() > 1) {
-            notes.fail(Link::Manifest, &twins[0].0, "is listed twice");
-        }
-        let files = files.into_iter().collect();
-        let mut listing = Self { bytes, manifest, files, withheld: BTreeSet::new() };
+            Ok((parsed.map_err(|cause| format!("is not well formed: {cause}"))?, bytes))
+        });
+        let ((manifest, files), bytes) = match parsed {
+            Ok(parsed) => parsed,
+            Err(why) => return Ok(notes.stop(Link::Manifest, MANIFEST, format!("{MANIFEST} {why}"))),
+        };
+        let mut listing = Self { bytes, manifest, files, withheld: BTreeSet::new(), entries };
         listing.read_withheld(bundle, notes);
-        listing.compare_with(bundle, notes);
-        Some(listing)
+        listing.compare(notes);
+        Ok(Some(listing))
     }
 
     fn read_withheld(&mut self, bundle: &Bundle, notes: &mut Notes) {
-        if !bundle.has(WITHHELD) {
+        if !self.entries.has_file(WITHHELD) {
             return;
         }
         let declared = (bundle.read(WITHHELD, LARGEST_MANIFEST).and_then(|bytes| read_json(&bytes)))
@@ -95,7 +89,7 @@ impl Listing {
         for entry in declared.withheld {
             if CORE_FILES.contains(&entry.path.as_str()) {
                 notes.fail(Link::Manifest, &entry.path, "is a core file, and cannot be withheld");
-            } else if self.files.get(&entry.path) != Some(&entry) || bundle.has(&entry.path) {
+            } else if self.files.get(&entry.path) != Some(&entry) || self.entries.has_file(&entry.path) {
                 notes.fail(
                     Link::Manifest,
                     &entry.path,
@@ -107,14 +101,14 @@ impl Listing {
         }
     }
 
-    fn compare_with(&self, bundle: &Bundle, notes: &mut Notes) {
+    fn compare(&self, notes: &mut Notes) {
         let is_parent = |folder: &str| {
             let inside = format!("{folder}/");
             self.files.range(inside.clone()..).next().is_some_and(|(path, _)| path.starts_with(&inside))
         };
         // Both lists are sorted, so one pass compares them.
         let mut listed = self.files.keys().peekable();
-        for (path, kind) in bundle.entries() {
+        for (path, kind) in &self.entries.0 {
             while listed.next_if(|&earlier| earlier < path).is_some() {}
             let expected = match kind {
                 EntryKind::File => {
@@ -148,7 +142,7 @@ impl Listing {
     }
 }
 
-fn parse(bytes: &[u8], notes: &mut Notes) -> Result<(Option<Manifest>, Vec<FileEntry>), String> {
+fn parse(bytes: &[u8], notes: &mut Notes) -> Result<(Option<Manifest>, BTreeMap<String, FileEntry>), String> {
     #[derive(Deserialize)]
     struct Listed<'a> {
         #[serde(borrow)]
@@ -177,15 +171,43 @@ fn parse(bytes: &[u8], notes: &mut Notes) -> Result<(Option<Manifest>, Vec<FileE
     } else if !entries.is_sorted_by_key(|entry| &entry.path) {
         return Err("its files are not sorted by path".into());
     } else {
-        return Ok((Some(Manifest::deserialize(value).map_err(|error| error.to_string())?), entries));
+        return Ok((
+            Some(Manifest::deserialize(value).map_err(|error| error.to_string())?),
+            by_path(entries, notes),
+        ));
     }
-    Ok((None, entries))
+    Ok((None, by_path(entries, notes)))
+}
+
+fn by_path(entries: Vec<FileEntry>, notes: &mut Notes) -> BTreeMap<String, FileEntry> {
+    let mut files = Vec::with_capacity(entries.len());
+    for entry in entries {
+        if !is_plain_relative(&entry.path) || entry.path.contains('\\') {
+            notes.fail(Link::Manifest, &entry.path, "is a path that may leave the bundle, and is not read");
+        } else if [MANIFEST, SIGNATURE, WITHHELD].contains(&entry.path.as_str()) {
+            notes.fail(Link::Manifest, &entry.path, "cannot be listed in the manifest");
+        } else {
+            files.push((entry.path.clone(), entry));
+        }
+    }
+    files.sort_by(|a, b| a.0.cmp(&b.0));
+    for twins in files.chunk_by(|a, b| a.0 == b.0).filter(|same| same.len() > 1) {
+        notes.fail(Link::Manifest, &twins[0].0, "is listed twice");
+    }
+    files.into_iter().collect()
+}
+
+/// A folder with no core file is a slip of the user's, and not a broken bundle.
+fn refuse_another_folder(entries: &Entries) -> Result<(), String> {
+    if CORE_FILES.into_iter().chain([MANIFEST]).any(|name| entries.0.iter().any(|(path, _)| path == name)) {
+        return Ok(());
+    }
+    let mut inside = entries.0.iter().filter_map(|(path, _)| path.strip_suffix(MANIFEST)?.strip_suffix('/'));
+    let hint = inside.next().map(|folder| format!("; {folder} inside it may be one")).unwrap_or_default();
+    Err(format!("it is not a bundle, since it has no {MANIFEST}{hint}"))
 }
 
 fn check_signature(bundle: &Bundle, manifest: &[u8], signers: Option<&AllowedSigners>, notes: &mut Notes) {
-    if !bundle.has(SIGNATURE) {
-        return;
-    }
     match bundle
         .read(SIGNATURE, LARGEST_SIGNATURE)
         .and_then(|armoured| signature::verify(manifest, &armoured))

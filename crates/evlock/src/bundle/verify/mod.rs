@@ -2,6 +2,7 @@
 
 mod claims;
 mod contents;
+mod docket;
 mod files;
 mod listing;
 mod notes;
@@ -24,7 +25,11 @@ use listing::Listing;
 use notes::Notes;
 
 use super::{Integrity, Link, Verification};
-use crate::judging::{Files, in_parallel};
+use crate::{
+    Run,
+    judging::Conclusion,
+    judging::{Files, in_parallel},
+};
 
 /// What is at hand beside the bundle.
 #[derive(Debug, Clone, Default)]
@@ -57,11 +62,15 @@ pub(crate) struct Walked {
     pub unchecked: Vec<Option<Link>>,
     /// The claims as read again, if their inputs are at hand.
     pub docket: Option<Box<dyn Docket>>,
+    /// What the last link drew from them, if all below it held.
+    pub conclusion: Option<Conclusion>,
 }
 
 impl Walked {
     pub fn is_whole(&self) -> bool {
-        self.listing.withheld.is_empty() && self.unchecked.iter().all(Option::is_none)
+        self.listing.withheld.is_empty()
+            && self.unchecked.iter().all(Option::is_none)
+            && self.conclusion.is_some()
     }
 }
 
@@ -87,8 +96,7 @@ pub(crate) fn require_intact(path: &Path, options: &VerifyOptions) -> Result<Wal
 
 pub(super) fn walk(path: &Path, options: &VerifyOptions) -> Result<(Verification, Option<Walked>)> {
     let parse_signers = |path: &PathBuf| {
-        AllowedSigners::parse(&read_settings(path)?)
-            .map_err(|cause| Error::Input(format!("{}: {cause}", path.display())))
+        AllowedSigners::parse(&read_settings(path)?).map_err(|cause| Error::at(path.display(), cause))
     };
     let signers = options.allowed_signers.as_ref().map(parse_signers).transpose()?;
     if options.allowed_signers.as_ref().is_some_and(|signers| lies_inside(signers, path)) {
@@ -103,12 +111,27 @@ pub(super) fn walk(path: &Path, options: &VerifyOptions) -> Result<(Verification
         );
         return Ok((notes.conclude(None), None));
     }
-    let walked = match Bundle::open(path)? {
-        Ok(bundle) => {
-            in_parallel(|| walk_links(bundle, root.as_ref(), options, signers.as_ref(), &mut notes))?
+    let walked = in_parallel(|| {
+        let meter = Arc::new(Meter::start(Budgets::default()));
+        let beside =
+            Beside { root: root.as_ref(), signers: signers.as_ref(), intake: Intake::new(meter.clone()) };
+        let Some(mut walked) = check_files(path, &beside, options.files_only, &mut notes)? else {
+            return Ok(None);
+        };
+        let Walked { listing, contents, files, docket, .. } = &walked;
+        let unchecked = claims::check(listing, contents, files, docket.as_deref(), &mut notes)?;
+        match (options.repo.as_deref(), &contents.record.plan.repository) {
+            (Some(repo), Some(state)) => {
+                let revision = state.commit.as_deref().filter(|_| state.dirty == Some(false));
+                let repository = Repository::open_at(repo, revision)?;
+                sources::compare_with_source(contents, &repository, &beside.intake, &meter, &mut notes)?;
+            }
+            _ => sources::note_unproven_searches(contents, &mut notes),
         }
-        Err(damage) => notes.stop(Link::Manifest, MANIFEST, damage),
-    };
+        sources::search_again(contents, files, &mut notes)?;
+        walked.conclusion = reports::check(listing, contents, files, docket.as_deref(), &mut notes)?;
+        Ok(Some(Walked { unchecked, ..walked }))
+    })?;
     Ok((notes.conclude(walked.as_ref()), walked))
 }
 
@@ -116,48 +139,47 @@ fn lies_inside(inner: &Path, outer: &Path) -> bool {
     matches!((inner.canonicalize(), outer.canonicalize()), (Ok(inner), Ok(outer)) if inner.starts_with(&outer))
 }
 
-fn walk_links(
-    bundle: Bundle,
-    root: Option<&Root>,
-    options: &VerifyOptions,
-    signers: Option<&AllowedSigners>,
+/// What the first two links need beside the bundle.
+struct Beside<'a> {
+    root: Option<&'a Root>,
+    signers: Option<&'a AllowedSigners>,
+    intake: Intake,
+}
+
+/// Links 1 and 2, and the claims as read again. None has been checked yet.
+fn check_files(
+    path: &Path,
+    beside: &Beside<'_>,
+    files_only: bool,
     notes: &mut Notes,
 ) -> Result<Option<Walked>> {
-    let meter = Arc::new(Meter::start(Budgets::default()));
-    let Some(listing) = Listing::read(&bundle, signers, notes) else { return Ok(None) };
-    if options.files_only {
+    let bundle = match Bundle::open(path)? {
+        Ok(bundle) => bundle,
+        Err(damage) => return Ok(notes.stop(Link::Manifest, MANIFEST, damage)),
+    };
+    let listing =
+        Listing::read(&bundle, beside.signers, notes).map_err(|cause| Error::at(path.display(), cause))?;
+    let Some(listing) = listing else { return Ok(None) };
+    if files_only {
         notes.leave_unchecked(Link::Span, "only the files were checked, as was asked".into());
     }
-    let manifest = listing.manifest.as_ref().filter(|_| !options.files_only);
+    let manifest = listing.manifest.as_ref().filter(|_| !files_only);
     let contents = manifest.and_then(|manifest| Contents::read(&bundle, &listing, manifest, notes));
-    let intake =
-        if contents.is_some() { Intake::new(meter.clone()) } else { Intake::keeping_nothing(meter.clone()) };
-    let files = files::check(&bundle, &listing, contents.as_ref(), root, &intake, notes)?;
+    let files = files::check(&bundle, &listing, contents.as_ref(), beside.root, &beside.intake, notes)?;
     reports::check_rerun_script(&files, notes);
     let Some(contents) = contents else { return Ok(None) };
+    let docket = docket::read(&contents, &files, notes)?;
+    let unchecked = vec![Some(Link::Span); contents.verdict.claims.len()];
+    Ok(Some(Walked { bundle, listing, contents, files, unchecked, docket, conclusion: None }))
+}
 
-    let replayed = claims::check(&listing, &contents, &files, notes)?;
-    match (options.repo.as_deref(), &contents.record.plan.repository) {
-        (Some(repo), Some(state)) => {
-            let revision = state.commit.as_deref().filter(|_| state.dirty == Some(false));
-            sources::compare_with_source(
-                &contents,
-                &Repository::open_at(repo, revision)?,
-                &intake,
-                &meter,
-                notes,
-            )?;
-        }
-        _ => sources::note_unproven_searches(&contents, notes),
-    }
-    sources::search_again(&contents, &files, notes)?;
-    reports::check(&listing, &contents, &files, &replayed, notes)?;
-    Ok(Some(Walked {
-        bundle,
-        listing,
-        contents,
-        files,
-        unchecked: replayed.unchecked,
-        docket: replayed.docket,
-    }))
+/// Opens the bundle that this process has just sealed, which need not be judged again.
+pub(super) fn reopen(run: &Run) -> Result<Walked> {
+    let root = run.root.as_deref().map(|root| Root::new(root, "root")).transpose()?;
+    let intake = Intake::new(Arc::new(Meter::start(Budgets::default())));
+    let (beside, mut notes) = (Beside { root: root.as_ref(), signers: None, intake }, Notes::new(false));
+    let walked = in_parallel(|| check_files(&run.bundle, &beside, false, &mut notes))?;
+    walked
+        .filter(|walked| notes.failures.is_empty() && walked.contents.verdict == run.verdict)
+        .ok_or_else(|| Error::Broken(format!("{} changed after it was sealed", run.bundle.display())))
 }

@@ -2,13 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use evlock_core::{Annex, Digest, Result, data};
+use evlock_core::{Annex, Digest, Docket, Result, data};
 use evlock_report::{card, page};
 use evlock_store::bundle::{CARD, CORE_FILES, ENVIRONMENT, MANIFEST, PAGE, RERUN, TRACE, VERDICT};
 use evlock_triage::RERUN_SCRIPT;
 use serde_json::Value;
 
-use super::{Contents, Listing, Notes, claims::Replayed};
+use super::{Contents, Listing, Notes};
 use crate::{
     VERSION,
     bundle::Link,
@@ -20,15 +20,15 @@ pub(super) fn check(
     listing: &Listing,
     contents: &Contents,
     files: &Files,
-    replayed: &Replayed,
+    docket: Option<&dyn Docket>,
     notes: &mut Notes,
-) -> Result<()> {
+) -> Result<Option<Conclusion>> {
     // Above a broken link nothing counts, and every report would only repeat the same fault.
     if !notes.failures.is_empty() {
-        return Ok(());
+        return Ok(None);
     }
     let Contents { record, verdict, .. } = contents;
-    let docket = replayed.docket.as_deref().filter(|_| notes.is_complete());
+    let docket = docket.filter(|_| notes.is_complete());
     let conclusion = match docket {
         Some(docket) => {
             Some(Conclusion::draw(record, &verdict.run_id, docket, verdict.claims.clone(), files)?)
@@ -58,36 +58,51 @@ pub(super) fn check(
         notes.fail(Link::Report, TRACE, "does not give the outcomes, statuses and evidence of the verdict");
     }
     if !notes.failures.is_empty() {
-        return Ok(());
+        return Ok(None);
     }
 
-    let mut rendered = match &conclusion {
-        Some(conclusion) => conclusion.rendered()?,
-        None => rendered_from_part(contents, files)?,
+    let for_people = || {
+        differing(
+            conclusion.as_ref().map_or_else(|| rendered_from_part(contents, files), Conclusion::rendered)?,
+            files,
+        )
     };
-    if contents.same_version {
-        // Comparing bytes leaves no room for a field that this reader would pass over and another show.
-        rendered.push((VERDICT, data::pretty(verdict)));
+    // Comparing bytes leaves no room for a field that this reader would pass over and another show.
+    let for_programs = || {
         let core = docket.map(|docket| record.files(&docket.findings(), verdict, &contents.environment));
-        rendered.extend(core.into_iter().flatten());
-    }
-    for (name, text) in rendered {
-        match files.get(name) {
-            Some(file) if file.record().sha256 == Digest::of(&text) || same_json(file, &text)? => {}
-            Some(_) if contents.same_version => {
-                notes.fail(Link::Report, name, "is not what the verdict and its evidence give")
-            }
-            Some(_) => notes.leave_unchecked(
+        differing([(VERDICT, data::pretty(verdict))].into_iter().chain(core.into_iter().flatten()), files)
+    };
+    let (shown, core) = rayon::join(for_people, || contents.same_version.then(for_programs).transpose());
+    for name in shown?.into_iter().chain(core?.unwrap_or_default()) {
+        match contents.same_version {
+            true => notes.fail(Link::Report, name, "is not what the verdict and its evidence give"),
+            false => notes.leave_unchecked(
                 Link::Report,
                 format!("{name} is from another version, and differs from what this one renders"),
             ),
-            None => {}
         }
     }
     if notes.failures.is_empty() {
         check_identity(listing, contents, notes);
     }
-    Ok(())
+    Ok(conclusion)
+}
+
+/// The names of the files that are at hand, and are not as they were rendered.
+fn differing(
+    rendered: impl IntoIterator<Item = (&'static str, String)>,
+    files: &Files,
+) -> Result<Vec<&'static str>> {
+    let mut names = Vec::new();
+    for (name, text) in rendered {
+        if let Some(file) = files.get(name)
+            && file.record().sha256 != Digest::of(&text)
+            && !same_json(file, &text)?
+        {
+            names.push(name);
+        }
+    }
+    Ok(names)
 }
 
 /// What can still be rendered when some evidence is not at hand.
@@ -119,7 +134,7 @@ fn same_json(file: &evlock_core::Evidence, expected: &str) -> Result<bool> {
         }
         _ => None,
     };
-    let stored = file.read(file.whole())?;
+    let stored = file.bytes()?;
     Ok(str::from_utf8(&stored).ok().and_then(values).is_some_and(|stored| Some(stored) == values(expected)))
 }
 

@@ -1,0 +1,70 @@
+//! Reads the claims again from the inputs that the bundle keeps.
+
+use std::cell::LazyCell;
+
+use evlock_core::{Docket, Error, Result};
+use evlock_store::{
+    Replay,
+    bundle::{CLAIM, PLAN},
+};
+
+use super::{Contents, Notes};
+use crate::{
+    aids::Advice,
+    bundle::Link,
+    judging::{Files, Understood, registry},
+    kind::open_docket,
+};
+
+/// Nothing, if something that every claim rests on is not at hand.
+pub(super) fn read(contents: &Contents, files: &Files, notes: &mut Notes) -> Result<Option<Box<dyn Docket>>> {
+    let record = &contents.record;
+    match open_docket(&record.plan, &Replay::new(&record.lookups, files, record.plan.repository.is_some())) {
+        Ok(None) => read_findings(contents, files, notes),
+        Err(Error::NotAtHand(_)) => Ok(None),
+        Err(error @ (Error::NotRecorded(_) | Error::Input(_))) => {
+            disagree(contents, notes, PLAN, &format!("cannot be followed again: {error}"));
+            Ok(None)
+        }
+        opened => opened,
+    }
+}
+
+pub(super) fn disagree(contents: &Contents, notes: &mut Notes, file: &str, why: &str) {
+    if contents.same_version {
+        notes.fail(Link::Support, file, why);
+    } else {
+        notes.leave_unchecked(Link::Support, format!("{file}, from another version, {why}"));
+    }
+}
+
+/// Reads the inputs of `check` again, with the models and reviews that it used.
+fn read_findings(contents: &Contents, files: &Files, notes: &mut Notes) -> Result<Option<Box<dyn Docket>>> {
+    let (dependants, mut understood) = (LazyCell::new(|| contents.dependants()), Understood::default());
+    for input in &contents.record.inputs {
+        let Some(original) = &input.original else { continue };
+        let Some(file) = files.get(original) else {
+            // Its claims still took their ids, which later claims had to avoid.
+            for id in dependants.get(original.as_str()).into_iter().flatten() {
+                understood.ids.reserve(id);
+            }
+            continue;
+        };
+        let mut again = input.clone();
+        understood.add(&mut again, evlock_findings::read(&input.source, original, &file.bytes()?));
+        if again != *input {
+            disagree(contents, notes, CLAIM, &format!("does not say what comes of reading {original}"));
+        }
+    }
+    let (plan, mut advice) = (&contents.record.plan, Advice::default());
+    for aid in plan.aids.iter().filter(|aid| aid.error.is_none()) {
+        let Some(file) = files.get(&aid.original) else { return Ok(None) };
+        if let Err(cause) = advice.take_in(aid.part, &aid.source, &file.bytes()?) {
+            disagree(contents, notes, &aid.original, &format!("cannot be read again: {cause}"));
+        }
+    }
+    let unmatched = advice.attach(&mut understood.findings);
+    understood.warnings.extend(unmatched);
+    understood.checks = registry(advice.models, plan.max_files);
+    Ok(Some(Box::new(understood)))
+}

@@ -1,0 +1,66 @@
+//! Puts a submission's files in the bundle.
+
+use std::fs;
+
+use evlock_core::{Error, Result};
+use evlock_store::{Gatherer, describe};
+use evlock_triage::{Attachment, Revision, Settings, lab::Source};
+
+use super::submission::{Named, Submission};
+use crate::{
+    EvidenceMode,
+    aids::{self, Aid, Part},
+    originals::Originals,
+};
+
+/// A larger source is left out of the bundle, and a rerun needs the checkout.
+const LARGEST_KEPT_SOURCE: u64 = 16 << 20;
+
+impl Submission {
+    /// Gives the part that each file plays, and the earlier draft if there is one.
+    pub fn keep(&self, originals: &mut Originals<'_>, mode: EvidenceMode) -> Result<(Settings, Vec<Aid>)> {
+        let Named(name, bytes) = &self.report;
+        let extension = name.rsplit_once('.').map_or("md", |(_, extension)| extension).to_lowercase();
+        let mut settings = Settings {
+            report: originals.keep_as(&format!("report.{extension}"), name, "report", bytes)?,
+            refused: self.refused.clone(),
+            target_from_report: self.target_from_report,
+            ..Settings::default()
+        };
+        for Named(name, bytes) in &self.attachments {
+            let original = originals.keep(name, "attachment", bytes)?;
+            settings.attachments.push(Attachment { name: name.clone(), original });
+        }
+        let mut own = |file: &Option<Named>, format| {
+            file.as_ref().map(|Named(name, bytes)| originals.keep(name, format, bytes)).transpose()
+        };
+        settings.recipe = own(&self.house.recipe, "recipe")?;
+        settings.policy = own(&self.house.policy, "policy")?;
+        settings.hints = own(&self.house.hints, "policy")?;
+        settings.property = own(&self.house.property, "property")?;
+        let source = |source: &Option<Source>| {
+            source.as_ref().map(|source| keep_source(source, originals.gatherer, mode)).transpose()
+        };
+        (settings.target, settings.compare) = (source(&self.target)?, source(&self.compare)?);
+        let mut drafts = Vec::new();
+        if let Some(Named(model, bytes)) = &self.draft {
+            let original = originals.names.path_for("proposer-1.json");
+            let sha256 = originals.gatherer.keep(&original, model, bytes)?.record().sha256;
+            drafts.push(Aid { part: Part::Draft, source: model.clone(), original, sha256, error: None });
+        }
+        settings.draft = aids::accepted(&drafts);
+        Ok((settings, drafts))
+    }
+}
+
+fn keep_source(source: &Source, gatherer: &Gatherer<'_>, mode: EvidenceMode) -> Result<Revision> {
+    let is_small = source.archive.metadata().is_ok_and(|archive| archive.len() <= LARGEST_KEPT_SOURCE);
+    let archive = (is_small && mode == EvidenceMode::Copy)
+        .then(|| format!("evidence/source-{}.tar", source.sha256.short(16)));
+    if let Some(path) = &archive {
+        let bytes = fs::read(&source.archive)
+            .map_err(|error| Error::Unfinished(format!("the build cache: {}", describe(&error))))?;
+        gatherer.keep(path, "source.tar", &bytes)?;
+    }
+    Ok(Revision { name: source.name.clone(), commit: source.commit.clone(), sha256: source.sha256, archive })
+}
