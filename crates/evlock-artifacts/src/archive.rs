@@ -11,7 +11,7 @@ use rustc_hash::FxHashSet;
 use tempfile::SpooledTempFile;
 use zip::ZipArchive;
 
-use crate::{Source, output::guarded, text::LONGEST_LINE};
+use crate::{Source, guard::guarded, text::LONGEST_LINE};
 
 const MOST_UNPACKED: u64 = 16 << 30;
 const LARGEST_RATIO: u64 = 500;

@@ -2,10 +2,16 @@
 
 use std::{borrow::Cow, fmt};
 
+use evlock_core::text::shortened;
 use serde::de::{DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_json::{Map, Value};
 
-use crate::{Field, Record};
+use crate::{Field, Kind, Record};
+
+/// A name is copied for each value below it, so a long one could exhaust the memory.
+const LONGEST_NAME: usize = 512;
+const LONGEST_SUMMARY: usize = 1000;
+const LONGEST_VALUE_IN_SUMMARY: usize = 200;
 
 #[derive(Clone)]
 pub(crate) struct Entry<'a> {
@@ -104,14 +110,21 @@ impl<'a> Flat<'a> {
         }
     }
 
+    /// A record that holds only the summary.
+    pub fn summarised(&self, kind: Kind) -> Record {
+        let mut record = Record::new(kind);
+        record.set(Field::Detail, &*self.summary());
+        record
+    }
+
     /// The values in a line, for a record of no known kind. An ellipsis marks each cut.
     pub fn summary(&self) -> String {
         let mut text = String::new();
         for entry in self.0.iter().filter(|entry| !entry.value.is_empty()) {
-            if text.len() > 1000 {
+            if text.len() > LONGEST_SUMMARY {
                 return text + "…";
             }
-            text.extend([&*entry.name, "=", &evlock_core::text::shortened(&entry.value, 200), " "]);
+            text.extend([&*entry.name, "=", &shortened(&entry.value, LONGEST_VALUE_IN_SUMMARY), " "]);
         }
         text
     }
@@ -203,8 +216,7 @@ impl<'a> Visitor<'a> for Filler<'_, 'a> {
 
     fn visit_map<A: MapAccess<'a>>(self, mut entries: A) -> Result<(), A::Error> {
         while let Some(Name(key)) = entries.next_key()? {
-            // A name is copied for each value below it, so a long one could exhaust the memory.
-            let key = if key.len() + self.name.len() > 512 { Cow::Borrowed("…") } else { key };
+            let key = if key.len() + self.name.len() > LONGEST_NAME { Cow::Borrowed("…") } else { key };
             let name = if self.name.is_empty() { key } else { [&*self.name, &key].join(".").into() };
             entries.next_value_seed(Filler { flat: self.flat, name })?;
         }

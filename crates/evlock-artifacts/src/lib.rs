@@ -7,6 +7,7 @@ mod dialect;
 mod fields;
 mod flat;
 mod format;
+mod guard;
 mod host;
 mod json;
 mod mail;
@@ -30,7 +31,7 @@ pub use record::{Field, Kind, Position, Record, Time};
 use serde::{Deserialize, Serialize};
 pub use shelf::Shelf;
 
-use crate::{format::Part, output::Output, time::Clock};
+use crate::{format::Part, output::Output};
 
 /// What came of reading one file, or one member of an archive.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -93,5 +94,5 @@ pub fn read(
 
 /// A time as people write it, with `options`' zone if it has none.
 pub fn parse_time(text: &str, options: &Options) -> Option<Time> {
-    Clock { zone: options.zone.as_ref(), order: options.mapping.date_order }.read(text, "stated").ok()
+    options.clock().read(text, "stated").ok()
 }

@@ -9,14 +9,14 @@ use crate::{
     Kind,
     table::{columns, words},
     text::squashed,
-    time::{self, DateOrder},
+    time::{self, Clock, DateOrder},
 };
 
 /// What the records depend on, beside the bytes.
 #[derive(Debug, Clone, Default)]
 pub struct Options {
     pub keep_raw: bool,
-    pub(crate) zone: Option<TimeZone>,
+    zone: Option<TimeZone>,
     pub(crate) mapping: Mapping,
 }
 
@@ -32,6 +32,10 @@ impl Options {
         });
         let mapping = mapping.map(Mapping::new).transpose()?.unwrap_or_default();
         Ok(Self { keep_raw: false, zone: zone.transpose()?, mapping })
+    }
+
+    pub(crate) fn clock(&self) -> Clock<'_> {
+        Clock { zone: self.zone.as_ref(), order: self.mapping.date_order }
     }
 }
 

@@ -1,11 +1,6 @@
 //! Where a reader puts its records, and its account of what it could not read.
 
-use std::{
-    cell::Cell,
-    ops::Range,
-    panic::{self, AssertUnwindSafe},
-    sync::Once,
-};
+use std::ops::Range;
 
 use evlock_core::{Result, text::shortened};
 
@@ -16,28 +11,6 @@ use crate::{
 };
 
 const MOST_NOTES: usize = 24;
-
-thread_local! {
-    static IS_GUARDED: Cell<bool> = const { Cell::new(false) };
-}
-
-/// Runs a library's parser, which may panic on damaged bytes. The caller tells of the damage, so such a
-/// panic prints nothing; any other goes to the hook that was there before.
-pub(crate) fn guarded<T>(parse: impl FnOnce() -> T) -> Option<T> {
-    static QUIETEN: Once = Once::new();
-    QUIETEN.call_once(|| {
-        let usual = panic::take_hook();
-        panic::set_hook(Box::new(move |info| {
-            if !IS_GUARDED.get() {
-                usual(info);
-            }
-        }));
-    });
-    let was_guarded = IS_GUARDED.replace(true);
-    let parsed = panic::catch_unwind(AssertUnwindSafe(parse)).ok();
-    IS_GUARDED.set(was_guarded);
-    parsed
-}
 
 /// Input text, short enough for a note.
 pub(crate) fn quoted(text: &str) -> String {
@@ -142,7 +115,7 @@ impl<'a> Output<'a> {
     }
 
     pub fn clock(&self) -> Clock<'a> {
-        Clock { zone: self.options.zone.as_ref(), order: self.options.mapping.date_order }
+        self.options.clock()
     }
 
     /// Reads a time, and notes why if it cannot.

@@ -19,13 +19,12 @@ pub(crate) fn record(flat: &Flat, out: &mut Output) -> Record {
     let get = |name: &str| PREFIXES.iter().find_map(|prefix| flat.get(&format!("{prefix}{name}")));
     let count =
         |name: &str| get(&format!("last_analysis_stats.{name}")).and_then(|count| count.parse::<u64>().ok());
-    let mut record = Record::new(Kind::Reputation);
+
     // The id of a link's report looks like a hash, and is of no file.
     if flat.first(&["data.type", "type"]).is_some_and(|kind| kind != "file") || get("url").is_some() {
-        record.kind = Kind::Other;
-        record.set(Field::Detail, &*flat.summary());
-        return record;
+        return flat.summarised(Kind::Other);
     }
+    let mut record = Record::new(Kind::Reputation);
     for hash in
         ["sha256", "sha1", "md5"].map(get).into_iter().chain([flat.first(&["data.id", "id", "resource"])])
     {

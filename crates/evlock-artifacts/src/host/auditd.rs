@@ -96,9 +96,7 @@ impl Event {
             () if has_type("USER_LOGIN USER_AUTH") => logon(&flat),
             () => {
                 let is_gap = has_type("DAEMON_START DAEMON_END DAEMON_ABORT CONFIG_CHANGE");
-                let mut record = Record::new(if is_gap { Kind::LogGap } else { Kind::Other });
-                record.set(Field::Detail, &*flat.summary());
-                record
+                flat.summarised(if is_gap { Kind::LogGap } else { Kind::Other })
             }
         };
         let (time, serial) = self.key.1.rsplit_once(':').unwrap_or_default();

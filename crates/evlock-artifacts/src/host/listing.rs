@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use evlock_core::Result;
 
+use super::LONGEST_COMM;
 use crate::{
     Field, Kind, Record, Source,
     format::{Format, Part},
@@ -11,8 +12,6 @@ use crate::{
     text::{Head, Lines, Storage, among},
 };
 
-/// The kernel keeps this much of a program's name.
-const LONGEST_COMM: usize = 15;
 const COMMAND_HEADINGS: &str = "CMD COMMAND ARGS COMM";
 const NAME_LABEL: &str = "Image Name:";
 const PID_LABEL: &str = "PID:";

@@ -7,7 +7,8 @@ use crate::{
     Field, Kind, Record, Source,
     fields::file_name,
     format::{Format, Part},
-    output::{Output, guarded},
+    guard::guarded,
+    output::Output,
     text::decoded,
     time::from_filetime,
 };

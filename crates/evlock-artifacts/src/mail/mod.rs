@@ -13,7 +13,8 @@ use crate::{
     Field, Kind, Record, Source,
     flat::Flat,
     format::{Format, Part},
-    output::{Output, guarded},
+    guard::guarded,
+    output::Output,
     text::{Head, Lines, Storage, among, decoded, pattern},
 };
 

@@ -9,6 +9,7 @@ use crate::{
     Field, Kind, Record, Source,
     fields::address,
     format::{Format, Part},
+    host::LONGEST_COMM,
     output::Output,
     table::words::outcome_word,
     text::{Head, Lines, Storage, among, pattern, squashed},
@@ -111,7 +112,7 @@ impl Sockets {
             record.set(Field::Pid, pid);
             let titled = line.split_once(&format!(" {pid}/")).map(|(_, title)| title.trim_end());
             record.set(Field::Name, titled.and_then(|title| title.split([' ', ':']).next()).unwrap_or(name));
-            record.mark_cut(if self.tool == Tool::Ss { 15 } else { 18 - pid.len().min(10) });
+            record.mark_cut(if self.tool == Tool::Ss { LONGEST_COMM } else { 18 - pid.len().min(10) });
         }
         Some(Ok(record))
     }

@@ -6,12 +6,12 @@ use evlock_core::{Evidence, Result};
 
 use super::{Layout, Rows};
 use crate::{
-    Options, Source,
+    Kind, Options, Source,
     dialect::Dialect,
     flat::Flat,
     format::{Format, Part},
     output::Output,
-    text::{Head, LONGEST_LINE, Lines, Storage},
+    text::{Head, LONGEST_LINE, Lines, Mark, Storage},
     time,
 };
 
@@ -183,9 +183,9 @@ impl Format for Csv {
         let (offset, number) = self.body;
         let mut lines =
             Lines::new(&source.evidence, self.storage, part.bytes.start.max(offset)..part.bytes.end)?;
-        lines.rewind(crate::text::Mark { number, ..lines.mark() });
+        lines.rewind(Mark { number, ..lines.mark() });
         let mut rows = Rows::new(self.layout.clone());
-        if self.dialect.is_none() && self.layout.kind == crate::Kind::Other {
+        if self.dialect.is_none() && self.layout.kind == Kind::Other {
             out.note(
                 "the columns do not say what the rows are, so only a row that names its event has a kind",
             );

@@ -6,6 +6,7 @@ use super::{
 };
 use crate::{
     Field, Kind,
+    host::LONGEST_COMM,
     options::Mapping,
     text::{among, squashed},
     time::DateOrder,
@@ -108,7 +109,7 @@ impl Layout {
             format: "table",
             tool: is_volatility.then_some("Volatility 3"),
             order: mapping.date_order,
-            longest_name: is_volatility.then_some(if has("comm") { 15 } else { 14 }),
+            longest_name: is_volatility.then_some(if has("comm") { LONGEST_COMM } else { 14 }),
             is_known_file_list: has("productcode packageid") && has("crc32"),
             is_procmon: ["processname", "operation", "path"].into_iter().all(has)
                 && has("timeofday detail result"),

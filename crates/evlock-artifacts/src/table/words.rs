@@ -196,7 +196,7 @@ pub(crate) struct Event {
 pub(crate) fn outcome(kind: Kind, word: &str) -> Option<Option<Ranked>> {
     let word = match (kind, word.parse::<u16>()) {
         (Kind::Request, Ok(100..200)) => return Some(None),
-        (Kind::Request, Ok(101..400)) => "succeeded",
+        (Kind::Request, Ok(200..400)) => "succeeded",
         (Kind::Request, Ok(_)) => "failed",
         (Kind::Request, _) if word.starts_with("tcpdenied") => "denied",
         (Kind::Request, _) if is_cache_result(word) => return Some(None),

@@ -42,12 +42,6 @@ fn filled(kind: Kind, data: &Flat, lists: &[Names]) -> Record {
     record
 }
 
-fn other(kind: Kind, data: &Flat) -> Record {
-    let mut record = Record::new(kind);
-    record.set(Detail, &*data.summary());
-    record
-}
-
 pub(super) fn unescaped(xml: &str) -> Cow<'_, str> {
     if !xml.contains('&') {
         return xml.into();
@@ -65,13 +59,13 @@ pub(super) fn record(provider: &str, id: u32, data: &Flat) -> Record {
         ("microsoft-windows-security-auditing", _) => security(id, data),
         ("service control manager", 7045) => Some(service(data, "ImagePath")),
         ("microsoft-windows-eventlog", 104 | 1100 | 1101 | 1102 | 1104) => {
-            let mut record = other(Kind::LogGap, data);
+            let mut record = data.summarised(Kind::LogGap);
             set_user(&mut record, data, "Subject");
             Some(record)
         }
         _ => None,
     };
-    known.unwrap_or_else(|| other(Kind::Other, data))
+    known.unwrap_or_else(|| data.summarised(Kind::Other))
 }
 
 fn sysmon(id: u32, data: &Flat) -> Option<Record> {
@@ -178,7 +172,7 @@ fn sysmon(id: u32, data: &Flat) -> Option<Record> {
                     .map(|status| if matches!(status, "0" | "SUCCESS") { "answered" } else { "failed" }),
             );
         }
-        4 | 16 | 255 => record = other(Kind::LogGap, data),
+        4 | 16 | 255 => record = data.summarised(Kind::LogGap),
         _ => return None,
     }
     Some(record)
@@ -306,7 +300,7 @@ fn security(id: u32, data: &Flat) -> Option<Record> {
             // The firewall lets the first packet out; it does not see an answer.
             record.set(Outcome, if id == 5156 { "attempted" } else { "blocked" });
         }
-        4612 | 4719 => record = other(Kind::LogGap, data),
+        4612 | 4719 => record = data.summarised(Kind::LogGap),
         _ => return None,
     }
     set_user(&mut record, data, "Subject");

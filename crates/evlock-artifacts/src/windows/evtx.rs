@@ -10,7 +10,8 @@ use crate::{
     Source,
     flat::Flat,
     format::{Format, Part},
-    output::{Output, guarded},
+    guard::guarded,
+    output::Output,
 };
 
 const FILE_HEADER: u64 = 4096;

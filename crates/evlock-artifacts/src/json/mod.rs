@@ -1,10 +1,11 @@
 //! JSON objects: one on each line, or set out over many, alone or in a list.
 
-use std::ops::{ControlFlow, Range};
+mod splitter;
 
 use evlock_core::{Evidence, Result};
 use serde_json::{Map, Value};
 
+use self::splitter::each_object;
 use crate::{
     Field, Kind, Options, Record, Source,
     dialect::Dialect,
@@ -28,58 +29,6 @@ pub(crate) struct Json {
     storage: Storage,
     is_lines: bool,
     name: &'static str,
-}
-
-/// Finds the outermost objects by their braces, without parsing them.
-#[derive(Default)]
-struct Splitter {
-    depth: u32,
-    start: u64,
-    /// The indent of the open object, if it begins its line.
-    indent: Option<u32>,
-    column: u32,
-    line_has_text: bool,
-    in_string: bool,
-    is_escaped: bool,
-    previous: u8,
-}
-
-impl Splitter {
-    /// Takes the character at `at`, and gives the bytes of an object that ends, whole or cut.
-    fn take(&mut self, byte: u8, at: Range<u64>) -> Option<Range<u64>> {
-        let mut ended = None;
-        match byte {
-            b'\n' | b'\r' => (self.column, self.line_has_text, self.in_string) = (0, false, false),
-            _ if self.is_escaped => self.is_escaped = false,
-            b'\\' if self.in_string => self.is_escaped = true,
-            b'"' => self.in_string = !self.in_string,
-            _ if self.in_string => {}
-            b' ' | b'\t' => self.column += u32::from(!self.line_has_text),
-            b'{' => {
-                let indent = Some(self.column).filter(|_| !self.line_has_text);
-                if self.depth > 0
-                    && indent.is_some()
-                    && indent == self.indent
-                    && !b":[".contains(&self.previous)
-                {
-                    (ended, self.depth) = (Some(self.start..at.start), 0);
-                }
-                if self.depth == 0 {
-                    (self.start, self.indent) = (at.start, indent);
-                }
-                self.depth = self.depth.saturating_add(1);
-            }
-            b'}' if self.depth > 0 => {
-                self.depth -= 1;
-                ended = (self.depth == 0).then_some(self.start..at.end);
-            }
-            _ => {}
-        }
-        if !byte.is_ascii_whitespace() {
-            (self.line_has_text, self.previous) = (true, byte);
-        }
-        ended
-    }
 }
 
 /// What a wrapper says is copied into each of its rows, so a long text could exhaust the memory.
@@ -201,8 +150,8 @@ impl Json {
         if !is_lines && !begins(&['{', '[']) {
             return Ok(None);
         }
-        let (mut json, mut name, mut tried) = (Self { storage: head.storage, is_lines, name: "" }, None, 0);
-        json.split(evidence, 0..evidence.size().min(LARGEST_OBJECT), |bytes| {
+        let (mut name, mut tried) = (None, 0);
+        each_object(evidence, head.storage, 0..evidence.size().min(LARGEST_OBJECT), |bytes| {
             each_row(&decoded(&evidence.read(bytes)?, head.storage.encoding), options, |flat, _| {
                 name = name.or_else(|| name_of(flat, options));
                 Ok(())
@@ -210,35 +159,7 @@ impl Json {
             tried += 1;
             Ok(name.is_none() && tried < OBJECTS_TRIED)
         })?;
-        Ok(name.map(|name| {
-            json.name = name;
-            json
-        }))
-    }
-
-    /// Visits the bytes of each outermost object, while `visit` gives true.
-    fn split(
-        &self,
-        evidence: &Evidence,
-        span: Range<u64>,
-        mut visit: impl FnMut(Range<u64>) -> Result<bool>,
-    ) -> Result<()> {
-        let (mut splitter, mut going_on, width) = (Splitter::default(), Ok(true), self.storage.width());
-        evidence.scan(span.clone(), 0, |offset, bytes, _| {
-            for (at, unit) in (offset..).step_by(width).zip(bytes.chunks_exact(width)) {
-                if let Some(object) = splitter.take(self.storage.narrow(unit), at..at + width as u64) {
-                    going_on = visit(object);
-                    if going_on != Ok(true) {
-                        return ControlFlow::Break(());
-                    }
-                }
-            }
-            ControlFlow::Continue(())
-        })?;
-        if going_on? && splitter.depth > 0 {
-            visit(splitter.start..span.end)?;
-        }
-        Ok(())
+        Ok(name.map(|name| Self { storage: head.storage, is_lines, name }))
     }
 }
 
@@ -280,7 +201,7 @@ impl Format for Json {
                 )
             });
         }
-        self.split(evidence, part.bytes.clone(), |bytes| {
+        each_object(evidence, self.storage, part.bytes.clone(), |bytes| {
             out.at_byte(bytes.start);
             out.bytes = bytes.clone();
             if bytes.end - bytes.start > LARGEST_OBJECT {
