@@ -39,6 +39,13 @@ pub(crate) fn file_name(path: &str) -> &str {
     path.rsplit(['/', '\\']).next().unwrap_or(path)
 }
 
+/// Volatility's CSV and many logs escape each backslash of a path with another.
+fn undoubled(path: &str) -> Cow<'_, str> {
+    let is_doubled =
+        path.trim_start_matches('\\').contains(r"\\") && path.split(r"\\").all(|part| !part.contains('\\'));
+    if is_doubled { path.replace(r"\\", r"\").into() } else { path.into() }
+}
+
 pub(crate) fn address(text: &str) -> Option<IpAddr> {
     let text = text.trim_start_matches('[').split(['%', ']']).next()?;
     text.parse::<IpAddr>().ok().map(|ip| ip.to_canonical())
@@ -172,7 +179,8 @@ impl Record {
             Field::Ip | Field::SourceIp => address(&refanged(value))?.to_string(),
             Field::Domain => {
                 let name = refanged(value);
-                let is_name = !name.contains(|c: char| c.is_whitespace() || "/\\@".contains(c));
+                let is_name =
+                    name != "*" && !name.contains(|c: char| c.is_whitespace() || "/\\@".contains(c));
                 is_name.then(|| name.trim_end_matches('.').to_lowercase())?
             }
             Field::Url => {
@@ -209,7 +217,7 @@ impl Record {
 
     /// A path and a name that disagree are of two files, so only the first is kept.
     fn set_file(&mut self, path: Field, name: Field, value: &str) -> Option<()> {
-        let value = value.trim_matches('"');
+        let value = &*undoubled(value.trim_matches('"'));
         let value = value.strip_prefix(r"\??\").or(value.strip_prefix(r"\\?\")).unwrap_or(value);
         let last = file_name(value.trim_end_matches(['/', '\\']));
         if last.is_empty() || self.get(name).is_some_and(|held| !held.eq_ignore_ascii_case(last)) {

@@ -122,6 +122,9 @@ impl<'a> Output<'a> {
     pub fn time(&mut self, clock: Clock, text: Option<&str>, meaning: &'static str) -> Option<Time> {
         let text = text.map(str::trim).filter(|text| !crate::fields::is_blank(text) && *text != "0")?;
         let time = clock.read(text, meaning);
+        if time.is_ok_and(Time::means_never) {
+            return None;
+        }
         match time {
             Ok(Time { has_zone: true, .. }) => {}
             Ok(_) if clock.zone.is_some() => self.note("a change of clocks repeats or skips this time, so it has no zone"),

@@ -117,6 +117,13 @@ impl Clock<'_> {
     }
 }
 
+impl Time {
+    /// Windows and .NET print a time that was never set as the start of their calendars.
+    pub(crate) fn means_never(self) -> bool {
+        i128::from(self.at.as_second()) < 86_400 - WINDOWS_EPOCH
+    }
+}
+
 fn exact(at: Timestamp, meaning: &'static str) -> Time {
     Time { at, has_zone: true, meaning }
 }

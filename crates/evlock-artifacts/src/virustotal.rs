@@ -12,7 +12,12 @@ fn is_not_found(flat: &Flat) -> bool {
 pub(crate) fn is_report(flat: &Flat) -> bool {
     flat.has("response_code") && flat.has("resource")
         || is_not_found(flat)
-        || flat.0.iter().any(|entry| entry.name.ends_with("last_analysis_stats.malicious"))
+        || flat.0.iter().any(|entry| {
+            entry
+                .name
+                .strip_suffix("last_analysis_stats.malicious")
+                .is_some_and(|prefix| PREFIXES.contains(&prefix))
+        })
 }
 
 pub(crate) fn record(flat: &Flat, out: &mut Output) -> Record {

@@ -8,3 +8,9 @@ pub(crate) mod sshd;
 
 /// Linux keeps this much of a program's name.
 pub(crate) const LONGEST_COMM: usize = 15;
+
+/// Whether the SHA-1 that Amcache holds for a file of this size is of all its bytes.
+pub(crate) fn amcache_hashes_whole(size: Option<&str>) -> bool {
+    const MOST_HASHED: u64 = 30 << 20;
+    size.and_then(|size| size.parse().ok()).is_none_or(|size: u64| size <= MOST_HASHED)
+}

@@ -1,7 +1,7 @@
 //! Plaso's output: `l2tcsv`, `dynamic` and `json_line`. Its own hashes and file names are those of the
 //! artifact that it parsed, so they are never put on a record.
 
-use super::prefetch::LONGEST_NAME;
+use super::{amcache_hashes_whole, prefetch::LONGEST_NAME};
 use crate::{
     Field, Kind, Record, Time,
     flat::Flat,
@@ -43,7 +43,10 @@ pub(crate) fn record(flat: &Flat, out: &mut Output) -> Record {
             record.kind = Kind::Amcache;
             record.set(Field::Path, flat.get("full_path"));
             let identifier = flat.get("file_identifier").and_then(|id| id.strip_prefix("0000"));
-            record.set(Field::Sha1, flat.get("sha1").or(identifier));
+            record.set(
+                Field::Sha1,
+                flat.get("sha1").or(identifier).filter(|_| amcache_hashes_whole(flat.get("file_size"))),
+            );
         }
         (_, "chrome:history:page_visited" | "firefox:places:page_visited") => {
             (record.kind, meaning) = (Kind::Visit, "visited");

@@ -10,6 +10,7 @@ use super::{
 use crate::{
     Field, Kind, Record,
     fields::{file_name, host_and_port, is_blank, is_redacted, program_of},
+    host::amcache_hashes_whole,
     output::Output,
     text::{among, squashed},
     time::{self, Clock},
@@ -46,6 +47,11 @@ impl Row<'_> {
 
     pub fn first(&self, column: Column) -> Option<&str> {
         self.all(column).next()
+    }
+
+    /// A cell of a column that has no meaning of its own, by the table's spelling.
+    fn named(&self, names: &str) -> Option<&str> {
+        self.cells.get(self.layout.names.iter().position(|name| among(name, names))?).map(|cell| cell.trim())
     }
 
     /// The cells that can gainsay the row, each with its column's name.
@@ -102,6 +108,10 @@ impl Row<'_> {
                 Plain(Field::Sha1) if text.len() == 44 => {
                     _ = record.set(Field::Sha1, text.strip_prefix("0000"))
                 }
+                // Volatility draws a tree with stars before the first column.
+                Plain(Field::Pid) if text.starts_with('*') => {
+                    _ = record.set(Field::Pid, text.trim_start_matches('*'))
+                }
                 Plain(field) if !record.set(field, text) => {
                     out.note(format!(
                         "a value in column `{}` is no {}, and is left out",
@@ -111,9 +121,7 @@ impl Row<'_> {
                 }
                 Query if kind == Kind::Dns => _ = record.set(Field::Domain, text),
                 Hash => record.set_hashes(text),
-                Parent if text.bytes().all(|byte| byte.is_ascii_digit()) => {
-                    _ = record.set(Field::ParentPid, text)
-                }
+                Parent if text.parse::<i64>().is_ok() => _ = record.set(Field::ParentPid, text),
                 Parent => _ = record.set(Field::ParentPath, text),
                 Source if kind == Kind::Logon => _ = record.set(Field::Ip, host_and_port(text).0),
                 Source => {
@@ -187,7 +195,10 @@ impl Row<'_> {
         if let Some(longest) = self.layout.longest_name {
             record.mark_cut(longest);
         }
-        if is_network {
+        if record.kind == Kind::Amcache && !amcache_hashes_whole(self.named("Size FileSize")) {
+            out.note("Amcache hashes only the start of a large file, so that hash is left out");
+            record.remove(&HASHES);
+        } else if is_network {
             record.remove(&HASHES);
         } else if is_process && has_second_file && HASHES.iter().any(|field| record.has(*field)) {
             out.note("a row names a program and another file, so its hash may be of either and is left out");

@@ -14,7 +14,7 @@ use crate::{
 
 /// Columns of lists that give a PID beside a service, an open file, a library or a socket.
 const NOT_OF_PROCESSES: &str = "fd handlevalue grantedaccess inode loadtime starttype startmode startuptype \
-    servicetype servicename taskname socket";
+    servicetype servicename taskname socket fstype";
 const OF_PROCESSES: &str = "threads numthreads threadcount handles cpu cputime rss residentsize memusage memory \
     workingset workingsetsize ws sessionid sessionname ondisk uid pslist";
 
@@ -51,18 +51,19 @@ impl Layout {
         let spelled: Vec<String> = names.map(Into::into).collect();
         let names: Vec<String> = spelled.iter().map(|name| squashed(name)).collect();
         let has = |list: &str| names.iter().any(|name| among(name, list));
-        let is_amcache = has("filekeylastwritetimestamp") && has("sha1");
+        let is_amcache = has("filekeylastwritetimestamp fileidlastwritetimestamp") && has("sha1");
         let is_mandiant = has("lastmodified") && has("lastupdate") && has("execflag");
         let is_shimcache = (has("cacheentryposition") || is_mandiant) && has("path");
         // In any other spelling, `id` is likelier to be the row's number.
         let spells = |list: &str| spelled.iter().any(|name| among(name, list));
         let is_get_process =
             spells("Id") && spells("Name ProcessName") && spells("StartTime CPU Handles WS") && !has("pid");
-        let is_volatility =
-            has("treedepth offsetv offsetp") || has("imagefilename") && has("ppid") && has("threads");
+        let is_volatility = has("treedepth offsetv offsetp")
+            || has("imagefilename") && has("ppid") && has("threads")
+            || spells("PID") && (spells("Process") && spells("Args") || spells("Offset") && spells("Owner"));
         let own = |name: &str| match name {
             _ if is_amcache => Some(match name {
-                "filekeylastwritetimestamp" => "timeutc",
+                "filekeylastwritetimestamp" | "fileidlastwritetimestamp" => "timeutc",
                 "fullpath" | "name" | "sha1" | "evidenceid" | "host" | "hostname" | "computername" => {
                     return None;
                 }
@@ -81,10 +82,21 @@ impl Layout {
             "owner" if is_volatility => Some("process"),
             "createtime" | "created" if is_volatility => Some("startutc"),
             "exittime" if is_volatility => Some("endutc"),
+            // These are addresses in memory.
+            "start" | "end" | "parent" if is_volatility => Some("ignore"),
+            // In osquery's tables, `host` and `device` are of other things.
+            "hostidentifier" if spells("hostIdentifier") => Some("hostname"),
             "source" if has("destination") => Some("src"),
             "source" if has("transition visittype") => Some("visitsource"),
             "indicator" | "ioc" if has("verdict reputation") && !has("hash sha256 sha1 md5") => Some("hash"),
             _ => None,
+        };
+        let tool = match () {
+            () if is_amcache => Some("AmcacheParser"),
+            () if is_mandiant => Some("ShimCacheParser"),
+            () if is_shimcache => Some("AppCompatCacheParser"),
+            () if is_volatility => Some("Volatility 3"),
+            () => spells("hostIdentifier on_disk").then_some("osquery"),
         };
         let mut ranked: Vec<(usize, Known)> = Vec::new();
         let mut voices = Vec::new();
@@ -107,7 +119,7 @@ impl Layout {
             voices,
             kind: Kind::Other,
             format: "table",
-            tool: is_volatility.then_some("Volatility 3"),
+            tool,
             order: mapping.date_order,
             longest_name: is_volatility.then_some(if has("comm") { LONGEST_COMM } else { 14 }),
             is_known_file_list: has("productcode packageid") && has("crc32"),
@@ -119,12 +131,6 @@ impl Layout {
             None if is_amcache => Kind::Amcache,
             None if is_shimcache => Kind::Shimcache,
             None => layout.guess_kind(&names),
-        };
-        layout.tool = match () {
-            () if is_amcache => Some("AmcacheParser"),
-            () if is_mandiant => Some("ShimCacheParser"),
-            () if is_shimcache => Some("AppCompatCacheParser"),
-            () => layout.tool,
         };
         layout.format = match layout.kind {
             Kind::Amcache => "Amcache",

@@ -136,7 +136,7 @@ const OUTCOMES: &[(Kind, &str, &[&str])] = &[
         Kind::Process,
         "",
         &["running run active sleeping suspended idle stopped zombie exited terminated started \
-        notresponding unknown r s d t z i"],
+        stillactive notresponding unknown r s d t z i"],
     ),
     (Kind::Dns, "failed", &[FAILURE, BLOCKED, "nxdomain servfail refused timeout noanswer"]),
     (Kind::Dns, "answered", &[SUCCESS, "answered resolved noerror"]),

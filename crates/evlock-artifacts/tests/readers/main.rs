@@ -6,6 +6,7 @@ mod damage;
 mod logs;
 mod mail;
 mod tables;
+mod tools;
 mod windows;
 
 use std::sync::Arc;
