@@ -43,28 +43,6 @@ impl<'a> Flat<'a> {
         flat
     }
 
-    /// The `name=value` pairs of a line. A quoted value may hold spaces, and pairs of its own.
-    pub fn from_pairs(line: &'a str) -> Self {
-        let (mut flat, mut rest) = (Self::default(), line);
-        while let Some(at) = rest.find(['=', '"']) {
-            let (before, after) = (&rest[..at], &rest[at + 1..]);
-            if rest[at..].starts_with('"') {
-                rest = until_quote(after, '"').1;
-                continue;
-            }
-            let value;
-            (value, rest) = match after.chars().next() {
-                Some(quote @ ('"' | '\'')) => until_quote(&after[1..], quote),
-                _ => {
-                    let (value, rest) = after.split_once([' ', '\t', '\u{1d}']).unwrap_or((after, ""));
-                    (value.trim_end_matches([',', ';']), rest)
-                }
-            };
-            flat.push(before.rsplit([' ', '\t', ',', ';', '|', '\u{1d}']).next().unwrap_or(before), value);
-        }
-        flat
-    }
-
     pub fn push(&mut self, name: impl Into<Cow<'a, str>>, value: impl Into<Cow<'a, str>>) {
         self.0.push(Entry { name: name.into(), value: value.into(), is_literal: false });
     }
@@ -142,13 +120,6 @@ impl<'a> Flat<'a> {
         }
         raw
     }
-}
-
-/// The text up to a closing quote, and the rest. A backslash escapes a quote that a space does not follow.
-fn until_quote(text: &str, quote: char) -> (&str, &str) {
-    let closes = |at: &usize| !text[..*at].ends_with('\\') || !text[at + 1..].contains(quote);
-    let end = text.match_indices(quote).map(|(at, _)| at).find(closes);
-    end.map_or((text, ""), |end| (&text[..end], &text[end + 1..]))
 }
 
 struct Filler<'f, 'a> {

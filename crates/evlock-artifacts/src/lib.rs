@@ -10,6 +10,7 @@ mod format;
 mod guard;
 mod host;
 mod json;
+mod key_value;
 mod mail;
 mod network;
 mod options;

@@ -7,7 +7,10 @@ use serde::Deserialize;
 
 use crate::{
     Kind,
-    table::{columns, words},
+    table::{
+        columns::{self, Column},
+        words,
+    },
     text::squashed,
     time::{self, Clock, DateOrder},
 };
@@ -51,6 +54,12 @@ pub(crate) struct Mapping {
 }
 
 impl Mapping {
+    /// What a column means, by its name as written.
+    pub fn column(&self, name: &str) -> Option<Column> {
+        let name = squashed(name);
+        columns::named(self.columns.get(&name).unwrap_or(&name)).map(|meaning| meaning.column)
+    }
+
     fn new(bytes: &[u8]) -> Result<Self, String> {
         let given: Self = evlock_core::data::settings(bytes)?;
         let is_column = |name: &str| name == "ignore" || columns::named(name).is_some();

@@ -1,6 +1,6 @@
 //! Linux audit logs. The lines of one event share a stamp, and those of several may be mixed.
 
-use std::{collections::VecDeque, ops::Range};
+use std::{borrow::Cow, collections::VecDeque, ops::Range};
 
 use evlock_core::Result;
 
@@ -8,6 +8,7 @@ use crate::{
     Field, Kind, Record, Source,
     flat::Flat,
     format::{Format, Part},
+    key_value::{Escapes, pairs},
     output::Output,
     text::{Head, Lines, Storage, among},
 };
@@ -20,6 +21,7 @@ const EXECVE: [(&str, &str); 4] =
     [("c000003e", "59 322"), ("40000003", "11 358"), ("c00000b7", "221 281"), ("40000028", "11 387")];
 /// The kernel writes these in hexadecimal, and unquoted, if they hold a space or a quote.
 const ENCODED: &str = "exe comm cwd name proctitle acct cmd key";
+const LOGONS: &str = "USER_LOGIN USER_AUTH";
 
 pub(crate) struct Auditd(Storage);
 
@@ -47,87 +49,92 @@ fn is_argument(name: &str) -> bool {
         .is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit()) && !rest.ends_with("_len"))
 }
 
-fn add_pairs<'a>(flat: &mut Flat<'a>, text: &'a str, is_execve: bool, is_interpreted: bool) {
-    // A program's own message lies in single quotes, and is pairs again.
-    if let Some((outer, inner)) = text.split_once(" msg='") {
-        add_pairs(flat, outer, false, is_interpreted);
-        return add_pairs(
-            flat,
-            inner.rsplit_once('\'').map_or(inner, |(inner, _)| inner),
-            false,
-            is_interpreted,
-        );
-    }
-    for entry in Flat::from_pairs(text).0.into_iter().filter(|entry| entry.name != "msg") {
-        let may_be_encoded =
-            !is_interpreted && (among(&entry.name, ENCODED) || is_execve && is_argument(&entry.name));
-        let is_encoded = may_be_encoded && text.contains(&format!("{}={}", entry.name, entry.value));
-        let plain = is_encoded.then(|| from_hex(&entry.value)).flatten();
-        flat.push(entry.name, plain.map_or(entry.value, Into::into));
-    }
+fn type_of(line: &str) -> &str {
+    pairs(line, Escapes::None).find(|pair| pair.name == "type").map_or("", |pair| pair.value)
 }
 
 impl Event {
-    fn pairs(&self) -> Flat<'_> {
+    fn has_type(&self, types: &str) -> bool {
+        self.lines.iter().any(|line| among(type_of(line), types))
+    }
+
+    /// The pairs of the lines of some types. `ausearch -i` prints a program's arguments unquoted, where
+    /// they can pass for pairs, so a value is taken only from the line that it belongs to.
+    fn values(&self, is_wanted: impl Fn(&str) -> bool) -> Flat<'_> {
         let (mut flat, is_interpreted) = (Flat::default(), self.key.1.contains(' '));
-        for line in &self.lines {
-            let is_execve =
-                Flat::from_pairs(line.split("msg=").next().unwrap_or_default()).get("type") == Some("EXECVE");
-            // `a0` of a system call is a register, and would hide the argument of the same name.
-            if is_execve && !flat.all("type").any(|kind| kind == "EXECVE") {
-                flat.0.retain(|entry| !is_argument(&entry.name));
+        let has_arguments = self.has_type("EXECVE");
+        for line in self.lines.iter().filter(|line| is_wanted(type_of(line))) {
+            let is_execve = type_of(line) == "EXECVE";
+            // A program's own message lies in single quotes, and is pairs again.
+            let (outer, message) = line.split_once(" msg='").unwrap_or((line, ""));
+            let message = message.rsplit_once('\'').map_or(message, |(message, _)| message);
+            for pair in pairs(outer, Escapes::None).chain(pairs(message, Escapes::None)) {
+                // `a0` of a system call is a register, and would hide the argument of the same name.
+                if pair.name == "msg" || has_arguments && !is_execve && is_argument(pair.name) {
+                    continue;
+                }
+                let is_text =
+                    !pair.is_quoted && (among(pair.name, ENCODED) || is_execve && is_argument(pair.name));
+                let plain = match (is_text, is_interpreted) {
+                    (true, false) => from_hex(pair.value),
+                    (true, true) => Some(format!("{} {}", pair.value, pair.loose).trim_end().into()),
+                    (false, _) => None,
+                };
+                flat.push(pair.name, plain.map_or(pair.value.into(), Cow::Owned));
             }
-            add_pairs(&mut flat, line, is_execve, is_interpreted);
         }
         flat
     }
 
+    fn record(&self) -> Record {
+        let call = self.values(|kind| kind == "SYSCALL");
+        let number = call.get("syscall").unwrap_or_default();
+        let is_execve = among(number, "execve execveat")
+            || EXECVE.iter().any(|(arch, numbers)| call.get("arch") == Some(arch) && among(number, numbers));
+        if call.has("success") && (is_execve || self.has_type("EXECVE")) {
+            self.execution(&call)
+        } else if self.has_type(LOGONS) {
+            logon(&self.values(|kind| among(kind, LOGONS)))
+        } else {
+            let is_gap = self.has_type("DAEMON_START DAEMON_END DAEMON_ABORT CONFIG_CHANGE");
+            self.values(|_| true).summarised(if is_gap { Kind::LogGap } else { Kind::Other })
+        }
+    }
+
+    fn execution(&self, call: &Flat) -> Record {
+        let mut record = Record::new(Kind::ProcessStart);
+        call.fill(
+            &mut record,
+            &[(Field::Pid, "pid"), (Field::ParentPid, "ppid"), (Field::User, "UID"), (Field::User, "uid")],
+        );
+        if call.get("success") == Some("yes") {
+            // With two, one is part of a name that the program chose.
+            record.set(Field::Path, call.get("exe").filter(|_| call.all("exe").count() == 1));
+        } else {
+            // After a failed call, `exe` is still the caller.
+            record.set(Field::Path, self.values(|kind| kind == "PATH").get("name"));
+            record.set(Field::Outcome, "failed");
+        }
+        let mut command = String::new();
+        for entry in self.values(|kind| kind == "EXECVE").0.iter().filter(|entry| is_argument(&entry.name)) {
+            let continues = entry.name.ends_with(']') && !entry.name.ends_with("[0]");
+            command.extend([if continues { "" } else { " " }, &entry.value]);
+        }
+        record.set(Field::CommandLine, &*command);
+        record
+    }
+
     fn emit(&self, out: &mut Output) -> Result<()> {
         out.at_line(self.line);
-        let flat = self.pairs();
-        let has_type = |types| flat.all("type").any(|kind| among(kind, types));
-        let call = flat.get("syscall").unwrap_or_default();
-        let is_execve = among(call, "execve execveat")
-            || EXECVE.iter().any(|(arch, calls)| flat.get("arch") == Some(arch) && among(call, calls));
-        let mut record = match () {
-            () if has_type("EXECVE") || has_type("SYSCALL") && is_execve => {
-                execution(&flat, has_type("EXECVE"))
-            }
-            () if has_type("USER_LOGIN USER_AUTH") => logon(&flat),
-            () => {
-                let is_gap = has_type("DAEMON_START DAEMON_END DAEMON_ABORT CONFIG_CHANGE");
-                flat.summarised(if is_gap { Kind::LogGap } else { Kind::Other })
-            }
-        };
+        let mut record = self.record();
         let (time, serial) = self.key.1.rsplit_once(':').unwrap_or_default();
         record.time = out.time(out.clock(), Some(time), "logged");
         record.locator = Some(format!("audit event {serial}"));
         record.set(Field::Host, &*self.key.0);
+        record.raw = out.options.keep_raw.then(|| self.values(|_| true).to_raw());
         out.bytes = self.bytes.clone();
-        out.emit_with(record, 0, &flat)
+        out.emit(record, 0)
     }
-}
-
-fn execution(flat: &Flat, has_arguments: bool) -> Record {
-    let mut record = Record::new(Kind::ProcessStart);
-    flat.fill(
-        &mut record,
-        &[(Field::Pid, "pid"), (Field::ParentPid, "ppid"), (Field::User, "UID"), (Field::User, "uid")],
-    );
-    match flat.get("success") {
-        Some("yes") => _ = record.set(Field::Path, flat.get("exe")),
-        // After a failed call, `exe` is still the caller.
-        Some(_) => flat.fill(&mut record, &[(Field::Path, "name")]),
-        None => record.kind = Kind::Other,
-    }
-    record.set(Field::Outcome, flat.get("success").filter(|success| *success != "yes").map(|_| "failed"));
-    let mut command = String::new();
-    for entry in flat.0.iter().filter(|entry| has_arguments && is_argument(&entry.name)) {
-        let continues = entry.name.ends_with(']') && !entry.name.ends_with("[0]");
-        command.extend([if continues { "" } else { " " }, &entry.value]);
-    }
-    record.set(Field::CommandLine, &*command);
-    record
 }
 
 fn logon(flat: &Flat) -> Record {
@@ -147,7 +154,8 @@ fn logon(flat: &Flat) -> Record {
     let program = flat.get("exe").map(crate::fields::file_name).unwrap_or_default();
     let admits = among(program, "sshd sshd-session login")
         && matches!(flat.get("op"), Some("PAM:authentication" | "success"));
-    match flat.get("res") {
+    // A client chooses the name of a user who fails, so the result is the last one.
+    match flat.all("res").last() {
         Some("success" | "yes" | "1") => {
             record.set(Field::Outcome, (is_login || admits).then_some("accepted"))
         }

@@ -5,11 +5,7 @@ use serde_json::{Map, Value};
 use crate::{
     Field, Options,
     flat::Flat,
-    table::{
-        columns::{self, Column},
-        denial::is_denial,
-    },
-    text::squashed,
+    table::{columns::Column, denial::is_denial},
 };
 
 type Object = Map<String, Value>;
@@ -100,12 +96,11 @@ fn wrapped(text: &str, flat: &Flat, options: &Options) -> Option<Vec<Object>> {
         return None;
     }
     // The wrapper's `status: ok` is about the export. Only its host and a denial bear on the rows.
-    let is_shared =
-        |(name, value): &(&String, &Value)| match columns::named(&squashed(name)).map(|known| known.column) {
-            Some(Column::Plain(Field::Host)) => value.is_string(),
-            Some(Column::Word) => value.as_str().is_some_and(is_denial),
-            _ => false,
-        };
+    let is_shared = |(name, value): &(&String, &Value)| match options.mapping.column(name) {
+        Some(Column::Plain(Field::Host)) => value.is_string(),
+        Some(Column::Word) => value.as_str().is_some_and(is_denial),
+        _ => false,
+    };
     let shared = object.iter().filter(is_shared).map(|(name, value)| (name.clone(), value.clone())).collect();
     each_with(shared, items.iter().filter_map(Value::as_object).cloned())
 }

@@ -144,6 +144,16 @@ impl Row<'_> {
                 _ => {}
             }
         }
+        // A request that gives only a path names its server in a `Host` header.
+        if kind == Kind::Request
+            && !record.has(Field::Domain)
+            && record.get(Field::Url).is_some_and(|url| url.starts_with('/'))
+            && let Some(server) = self.first(Plain(Field::Host)).filter(|host| host.contains('.'))
+            && self.layout.has_name("host hostname")
+        {
+            record.set(Field::Domain, host_and_port(server).0);
+            record.remove(&[Field::Host]);
+        }
         // A proxy's `host` is the server that was asked.
         if record
             .get(Field::Host)
@@ -267,16 +277,21 @@ impl Row<'_> {
     }
 
     fn time(&self, wanted: Column, meaning: &'static str, out: &mut Output) -> Option<crate::Time> {
-        let (known, text) = self.matching(|column| column == wanted).next()?;
+        let date = self.matching(|column| column == Date).next();
+        let is_time_of_day = |text: &str| text.bytes().take(3).any(|byte| byte == b':');
+        // With no date, a time of day gives way to any whole time.
+        let like = self.matching(|column| column == wanted);
+        let (known, text) = like.min_by_key(|(_, text)| date.is_none() && is_time_of_day(text))?;
+        let date = date.filter(|_| is_time_of_day(text));
+        let is_utc = known.is_utc || date.is_some_and(|(known, _)| known.is_utc);
         let zone = self.first(Zone).map(time::zone);
-        let mut clock = if known.is_utc { Clock::utc() } else { out.clock() };
-        if let Some(zone) = zone.as_ref().filter(|_| !known.is_utc) {
+        let mut clock = if is_utc { Clock::utc() } else { out.clock() };
+        if let Some(zone) = zone.as_ref().filter(|_| !is_utc) {
             clock.zone = zone.as_ref();
         }
         clock.order = self.layout.order;
-        let is_time_of_day = text.bytes().take(3).any(|byte| byte == b':');
-        match self.first(Date).filter(|_| is_time_of_day) {
-            Some(date) => out.time(clock, Some(&format!("{date} {text}")), meaning),
+        match date {
+            Some((_, date)) => out.time(clock, Some(&format!("{date} {text}")), meaning),
             None => out.time(clock, Some(text), meaning),
         }
     }

@@ -123,7 +123,8 @@ const NAMES: &[(Column, &str)] = &[
         Time,
         "timestamp datetime time eventtime ts visittime visitdate visitedat visitedon lastvisittime lastvisit \
         downloadtime observedat observed observedtime when logtime timegenerated timecreated lookuptime checkedat \
-        scandate lastanalysisdate firstseen seen capturedat collectedat snapshottime unixtime epoch eventtimestamp",
+        scandate lastanalysisdate firstseen seen capturedat collectedat snapshottime unixtime epoch \
+        eventtimestamp rt",
     ),
     (Date, "date day eventdate"),
     (Zone, "timezone tz zone utcoffset"),

@@ -84,6 +84,6 @@ pub(crate) fn is_denial(phrase: &str) -> bool {
     if has(STOPPED) {
         !among(spaced.split(' ').next().unwrap_or_default(), "no not never")
     } else {
-        has("not never")
+        has("not never unable cannot")
     }
 }

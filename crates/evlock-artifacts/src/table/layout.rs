@@ -86,6 +86,9 @@ impl Layout {
             "start" | "end" | "parent" if is_volatility => Some("ignore"),
             // In osquery's tables, `host` and `device` are of other things.
             "hostidentifier" if spells("hostIdentifier") => Some("hostname"),
+            // FortiGate names the server so, and Sophos the firewall itself.
+            "hostname" if has("devid") && has("logid") => Some("domain"),
+            "device" | "devicename" if has("logcomponent") => Some("ignore"),
             "source" if has("destination") => Some("src"),
             "source" if has("transition visittype") => Some("visitsource"),
             "indicator" | "ioc" if has("verdict reputation") && !has("hash sha256 sha1 md5") => Some("hash"),

@@ -203,3 +203,70 @@ fn winlogbeats_own_names_are_read() {
 fn a_broken_mail_gets_no_advice_about_tables() {
     assert!(found("oops\nFrom: a@a.example, b@a.example\n").notes().contains("looks like mail"));
 }
+
+#[test]
+fn no_name_or_argument_can_forge_an_audit_value() {
+    let line = |kind: &str, stamp: &str, rest: &str| format!("type={kind} msg=audit({stamp}:7): {rest}\n");
+    let raw = |kind, rest| line(kind, "1709287200.1", rest);
+    let shown = |kind, rest| line(kind, "03/15/2024 10:00:00.100", rest);
+    for (log, expected) in [
+        (
+            raw("SYSCALL", r#"success=yes comm="x\" exe="/tmp/a""#)
+                + &raw("EXECVE", r#"a0="a1=6162" a1="6162""#),
+            "process_start|/tmp/a|a1=6162 6162|",
+        ),
+        (
+            shown("PROCTITLE", "proctitle=a exe=/bin/nc")
+                + &shown("EXECVE", "a0=a a1=b c exe=/bin/nc")
+                + &shown("SYSCALL", "success=yes exe=/tmp/my app key=(null)"),
+            "process_start|/tmp/my app|a b c|",
+        ),
+        (shown("SYSCALL", "syscall=execve success=yes comm=a exe=/bin/nc exe=/tmp/a"), "process_start|||"),
+        (shown("USER_LOGIN", "msg='acct=root res=success exe=/sbin/sshd res=failed'"), "logon|||failed"),
+        (shown("PROCTITLE", "proctitle=a type=USER_LOGIN acct=root res=success"), "other|||"),
+        (raw("USER_CMD", &" msg='".repeat(100_000)), "other|||"),
+    ] {
+        assert_eq!(found(&log).show(&[Path, CommandLine, Outcome]), [expected], "{log:.200}");
+    }
+}
+
+#[test]
+fn an_unquoted_value_is_more_than_its_first_word() {
+    let ends = "src=10.0.0.1 dst=192.0.2.1 dpt=443";
+    for (line, expected) in [
+        (format!("connection established {ends}"), "connection||established"),
+        (format!("connection not established {ends}"), "connection||attempted"),
+        (format!("unable to connect {ends} status=ok"), "connection||"),
+        (format!("{ends} status=established DENIED"), "connection||"),
+        (format!("status=ok {ends} DENIED"), "connection||blocked"),
+        (format!("{ends} status=ok DF=1 RES=0x00 ACK PSH URGP=0"), "connection||established"),
+        ("src=10.0.0.1 url=http://a.example/ status=200 OK".into(), "request||succeeded"),
+        ("event=process_start blocked pid=4 exe=a.exe".into(), "process_start|a.exe|failed"),
+        (r"event=exec exe=C:\Program Files\My App.exe by cron pid=4".into(), "process_start|My App.exe|"),
+    ] {
+        assert_eq!(found(&line).show(&[Name, Outcome]), [expected], "{line}");
+    }
+    for time in [
+        "time=2024-03-01 14:00:00 UTC",
+        "date=2024-03-01 time=2:00:00 PM then",
+        "time=15:00:00 eventtime=1709301600",
+        "rt=Mar 01 2024 14:00:00 GMT",
+    ] {
+        assert_eq!(found(format!("{time} {ends}")).time(0), "2024-03-01T14:00:00Z", "{time}");
+    }
+}
+
+#[test]
+fn a_server_or_a_firewall_is_not_the_records_host() {
+    for (rest, expected) in [
+        ("hostname=a.example url=/x", "request||a.example"),
+        ("host=WS-17 url=/x", "request|WS-17|"),
+        ("devid=F1 logid=1 hostname=a.example", "connection||a.example"),
+        ("device=SFW log_component=SSL", "connection||"),
+    ] {
+        assert_eq!(
+            found(format!("srcip=10.0.0.1 dstip=192.0.2.1 dstport=80 {rest}")).show(&[Host, Domain]),
+            [expected]
+        );
+    }
+}
