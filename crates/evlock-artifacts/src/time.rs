@@ -187,6 +187,8 @@ fn split(text: &str) -> Option<(String, civil::Time, Option<TimeZone>)> {
             break;
         }
         match zone(word.trim_matches(['(', ')'])) {
+            // In `GMT +0100`, the name only says what the offset is from.
+            Some(offset) if word.starts_with(['+', '-']) => found = Some(offset),
             Some(named) => found = found.or(Some(named)),
             None if found.is_some() && is_date_first && word.starts_with(char::is_alphabetic) => {}
             None => date.extend([" ", word]),

@@ -39,6 +39,8 @@ enum Tool {
 pub(crate) struct Sockets {
     storage: Storage,
     tool: Tool,
+    /// `ss -ua` names no protocol, but only its listing has sockets that are `UNCONN`.
+    is_udp: bool,
 }
 
 impl Sockets {
@@ -54,7 +56,8 @@ impl Sockets {
             () if header.contains("Recv-Q") || !header.contains("State") => Tool::Unix,
             () => Tool::Windows,
         };
-        Some(Self { storage: head.storage, tool })
+        let is_udp = head.lines().any(|line| line.starts_with("UNCONN"));
+        Some(Self { storage: head.storage, tool, is_udp })
     }
 
     /// Names are left out, since they come from reverse look-ups and are cut.
@@ -89,6 +92,7 @@ impl Sockets {
         }
         let ends = words.iter().position(is_end).filter(|at| words.get(at + 1).is_some_and(is_end));
         let Some(at) = ends else { return Some(Err(())) };
+        let protocol = protocol.or(self.is_udp.then_some("udp"));
         let mut record = Record::new(Kind::Connection);
         record.set(Field::Protocol, protocol);
         self.set_end(&mut record, words[at], Field::SourceIp, Field::SourcePort);

@@ -75,16 +75,16 @@ pub(crate) fn record(flat: &Flat, out: &mut Output) -> Record {
             }
         }
         "http" => {
-            describe_request(
-                &mut record,
-                flat.get("http.hostname"),
-                flat.get("http.url"),
-                flat.get("http.status"),
-            );
+            let port = flat.get("http.http_port").map(|port| format!(":{port}")).unwrap_or_default();
+            let host = flat.get("http.hostname").map(|host| format!("{host}{port}"));
+            describe_request(&mut record, host.as_deref(), flat.get("http.url"), flat.get("http.status"));
             record.set(Referrer, flat.get("http.http_refer"));
         }
         "fileinfo" => transfer(&mut record, flat, from_client),
-        _ => _ = record.set(Detail, flat.get("alert.signature").or(Some(event))),
+        _ => {
+            record.set(Domain, flat.first(&["tls.sni", "quic.sni", "http.hostname"]));
+            record.set(Detail, flat.get("alert.signature").or(Some(event)));
+        }
     }
     record
 }
@@ -102,7 +102,8 @@ fn is_from_client(flat: &Flat) -> Option<bool> {
 
 fn flow_outcome(flat: &Flat) -> Option<&'static str> {
     if flat.get("flow.action") == Some("drop") {
-        return Some("blocked");
+        // A flow that was answered before it was dropped may have carried data.
+        return (flat.number("flow.pkts_toclient").unwrap_or(0) == 0).then_some("blocked");
     }
     if flat.number("flow.pkts_toclient") == Some(0) {
         return Some("attempted");

@@ -112,10 +112,13 @@ fn transfer(record: &mut Record, flat: &Flat) {
     }
     record.set(Flow, one("conn_uids"));
     record.set(Name, flat.get("filename").map(crate::fields::file_name));
-    flat.fill(record, &[(Sha256, "sha256"), (Sha1, "sha1"), (Md5, "md5")]);
+
     let is_partial = flat.number("missing_bytes") > Some(0)
         || flat.truth("timedout") == Some(true)
         || flat.number("seen_bytes") < flat.number("total_bytes");
+    if !is_partial {
+        flat.fill(record, &[(Sha256, "sha256"), (Sha1, "sha1"), (Md5, "md5")]);
+    }
     let direction = from_client.map(|from_client| if from_client { "sent" } else { "received" });
     record.set(Outcome, if is_partial { Some("partial") } else { direction });
     record.set(BytesOut, flat.get("seen_bytes").filter(|_| from_client == Some(true)));

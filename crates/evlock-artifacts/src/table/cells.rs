@@ -271,6 +271,8 @@ impl Row<'_> {
         });
         if matches!(record.kind, Kind::Process | Kind::ProcessStart | Kind::Coverage)
             && let Some(until) = self.time(End, "", out)
+// The field cannot say that it has no zone.
+&& (until.has_zone || record.time.is_none_or(|from| !from.has_zone))
         {
             record.set(Field::Until, &*until.at.to_string());
         }

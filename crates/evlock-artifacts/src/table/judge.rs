@@ -95,7 +95,9 @@ pub(super) fn judge(table: Kind, cells: &[Said], mapping: &Mapping) -> Judgement
                 || table != Kind::Reputation && said.name != "category"
         };
         let mut cells = phrases.iter().filter(|(said, _)| said.column == column && is_about_row(said));
-        cells.find_map(|(_, word)| words::event(word))
+        // In an alert's `category`, this is the name of a tactic.
+        let is_tactic = |said: &Said, word: &str| said.name == "category" && word == "execution";
+        cells.find_map(|(said, word)| words::event(word).filter(|_| !is_tactic(said, word)))
     };
     let named = named_in(Column::Word).or_else(|| named_in(Column::LooseWord));
     let kind = named.map_or(table, |event| event.kind);

@@ -113,6 +113,10 @@ pub(crate) fn from_xml(xml: &str) -> Flat<'_> {
 fn data<'a>(flat: &'a Flat) -> Flat<'a> {
     let is_nested =
         flat.0.iter().any(|entry| entry.name.starts_with("Event.") || entry.name.starts_with("System."));
+    // Beside a thread's id, a flat event's process id is that of the program that logged it.
+    let logger = [("ThreadID", "ProcessID"), ("ThreadId", "ProcessId")]
+        .into_iter()
+        .find(|(thread, _)| flat.has(thread));
     let (mut data, mut label) = (Flat(Vec::with_capacity(flat.0.len())), None);
     for entry in &flat.0 {
         let path = entry.name.strip_prefix("Event.").unwrap_or(&entry.name);
@@ -124,7 +128,7 @@ fn data<'a>(flat: &'a Flat) -> Flat<'a> {
             Some("Data.#text") => label.take().unwrap_or("Data"),
             Some(name) => name,
             None if path.starts_with("UserData.") => path.splitn(3, '.').last().unwrap_or(path),
-            None if is_nested => continue,
+            None if is_nested || logger.is_some_and(|(_, process)| process == path) => continue,
             None => path,
         };
         if !name.contains("#attributes") && !SYSTEM_NAMES.contains(&name) {

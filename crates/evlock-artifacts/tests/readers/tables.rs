@@ -164,6 +164,7 @@ fn times_in_many_spellings() {
         "2024-03-15T14:30:00Z",
         "2024-03-15 16:30:00 +0200",
         "2024-03-15 14:30:00 UTC",
+        "2024-03-15 15:30:00 GMT +0100",
         "Fri, 15 Mar 2024 07:30:00 -0700 (PDT)",
         "15/Mar/2024:14:30:00 +0000",
         "Fri Mar 15 10:30:00 EDT 2024",
@@ -256,6 +257,7 @@ fn common_words_and_columns() {
         ("Visit Time,URL,Title,Visit Count\n,http://a.example/,A,1".into(), "visit||top_level"),
         ("Visit Time,URL,Title,Visit Count\n,http://a.example/,,1".into(), "visit||"),
         ("host,process_name,start_time,user\na,a.exe,,ann".into(), "process|a.exe|"),
+        ("category,host,file\nExecution,a,a.exe".into(), "other|a.exe|"),
         ("qname,rcode\na.example,0".into(), "dns||answered"),
         ("qname,rcode\na.example,3".into(), "dns||failed"),
         (
@@ -284,4 +286,13 @@ fn procmon_defender_and_netscan() {
         "ActionType,FileName,FolderPath\nFileCreated,k.exe,C:\\t\\k.exe\nFileCreated,k.exe,C:\\t\n";
     assert_eq!(found(defender).show(&[Path]), ["file_created|C:\\t\\k.exe"; 2]);
     assert_eq!(found("Proto,ForeignAddr\nTCPv4,192.0.2.1\n").show(&[Protocol]), ["connection|tcp"]);
+}
+
+#[test]
+fn a_period_and_a_split_time_keep_their_zones() {
+    let coverage = found("host,kind,from,until\nWS-17,dns,2024-03-01T00:00:00Z,2024-03-02 00:00\n");
+    assert_eq!(coverage.show(&[Until]), ["coverage|"]);
+    let berlin = Options::new(None, Some("Europe/Berlin")).unwrap();
+    let split = found_in(&source("date_utc,time,pid,process\n2024-03-01,10:00,4,a\n"), berlin);
+    assert_eq!(split.time(0), "2024-03-01T10:00:00Z");
 }

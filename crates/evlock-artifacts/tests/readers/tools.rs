@@ -95,3 +95,47 @@ fn the_start_of_a_calendar_is_no_time() {
         assert_eq!((found.time(0), found.notes()), Default::default());
     }
 }
+
+#[test]
+fn a_flat_events_process_id_may_be_its_loggers() {
+    let nxlog = json!({"SourceName": "Microsoft-Windows-Security-Auditing", "EventID": 5156, "Direction": "%%14593",
+        "ProcessID": 4, "ThreadID": 8});
+    let powershell =
+        json!({"ProviderName": "Microsoft-Windows-Sysmon", "Id": 1, "ProcessId": 4, "ThreadId": 8});
+    let both = json!({"SourceName": "Microsoft-Windows-Sysmon", "EventID": 1, "ProcessId": 9, "ThreadID": 8});
+    assert_eq!(
+        found(format!("{nxlog}\n{powershell}\n{both}")).show(&[Pid]),
+        ["connection|", "process_start|", "process_start|9"]
+    );
+}
+
+#[test]
+fn suricata_ports_names_and_dropped_flows() {
+    for (kind, body, expected) in [
+        (
+            "http",
+            json!({"hostname": "a.example", "http_port": 8081, "url": "/x"}),
+            "request|a.example|http://a.example:8081/x|",
+        ),
+        ("quic", json!({"sni": "a.example"}), "other|a.example||"),
+        ("flow", json!({"action": "drop", "pkts_toclient": 0}), "connection|||blocked"),
+        ("flow", json!({"action": "drop", "pkts_toclient": 9}), "connection|||"),
+    ] {
+        let event = json!({"timestamp": "2024-03-01T10:00:00Z", "event_type": kind, kind: body});
+        assert_eq!(found(event.to_string()).show(&[Domain, Url, Outcome]), [expected]);
+    }
+}
+
+#[test]
+fn the_hash_of_a_part_that_zeek_saw_is_no_files() {
+    let file =
+        json!({"ts": 1709287200, "fuid": "F", "seen_bytes": 5, "total_bytes": 9, "md5": "a".repeat(32)});
+    assert_eq!(found(file.to_string()).show(&[Md5, Outcome]), ["transfer||partial"]);
+}
+
+#[test]
+fn a_udp_listing_of_ss_shows_no_handshake() {
+    let listing = "State Recv-Q Send-Q Local Address:Port Peer Address:Port\n\
+        ESTAB 0 0 10.0.0.1:5000 192.0.2.1:123\nUNCONN 0 0 0.0.0.0:68 0.0.0.0:*\n";
+    assert_eq!(found(listing).show(&[Protocol, Outcome]), ["connection|udp|"; 2]);
+}
