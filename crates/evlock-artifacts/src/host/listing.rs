@@ -104,16 +104,24 @@ fn process(line: &str, headings: &[String], out: &mut Output) -> Option<Record> 
 
 /// A record is a name's line and the PID's below it.
 fn read_labelled(mut lines: Lines, out: &mut Output) -> Result<()> {
+    const UNPAIRED: &str = "a process lacks its name or its PID";
     let mut named: Option<(u64, String)> = None;
     while let Some(line) = lines.next(out)? {
-        if let Some(((start, name), pid)) = named.take().zip(line.text.strip_prefix(PID_LABEL)) {
-            let mut record = Record::new(Kind::Process);
-            record.set(Field::Name, &*name);
-            record.set(Field::Pid, pid);
-            out.bytes = start..line.bytes.end;
-            out.emit(record, 0)?;
+        match (named.take(), line.text.strip_prefix(PID_LABEL)) {
+            (Some((start, name)), Some(pid)) => {
+                let mut record = Record::new(Kind::Process);
+                record.set(Field::Name, &*name);
+                record.set(Field::Pid, pid);
+                out.bytes = start..line.bytes.end;
+                out.emit(record, 0)?;
+            }
+            (None, None) => {}
+            _ => out.lose(1, UNPAIRED),
         }
         named = line.text.strip_prefix(NAME_LABEL).map(|name| (line.bytes.start, name.into()));
+    }
+    if named.is_some() {
+        out.lose(1, UNPAIRED);
     }
     Ok(())
 }

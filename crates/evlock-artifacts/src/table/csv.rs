@@ -18,14 +18,18 @@ use crate::{
 const SEPARATORS: [u8; 4] = [b',', b';', b'\t', b'|'];
 /// How far down the header may lie.
 const TITLE_LINES: usize = 30;
+const LONGEST_NAME: usize = 64;
 const MOST_LINES_IN_ROW: usize = 500;
+const OTHER_TABLE: &str = "a row is of another table; save each table as a file of its own";
 
 pub(crate) struct Csv {
     storage: Storage,
     separator: u8,
     names: Vec<String>,
-    /// Where the first row may begin, and its line.
-    body: (u64, u64),
+    /// Where the first row may begin.
+    first_row: Mark,
+    /// Rows above the header that lie under a lesser header of their own.
+    rows_above: u64,
     layout: Layout,
     /// Set if the columns are a tool's own, which another reader knows.
     dialect: Option<Dialect>,
@@ -68,17 +72,27 @@ fn split(line: &str, separator: u8) -> Result<Vec<Cow<'_, str>>, Flaw> {
     }
 }
 
+/// What is kept from row to row.
+struct Body {
+    rows: Rows,
+    /// Set below another table's header, until this one's comes again.
+    is_of_other_table: bool,
+}
+
 impl Csv {
     /// The header is the line, of the first few, that has the most known names.
     pub fn recognise(evidence: &Evidence, head: &Head, options: &Options) -> Result<Option<Self>> {
         let mut ignore = |_| Ok(());
         let mut out = Output::new(None, options, &mut ignore);
         let mut lines = Lines::new(evidence, head.storage, 0..head.text.len() as u64 * 2 + 4)?;
-        let (mut best, mut most) = (None, 1);
+        let (mut best, mut most, mut rows_above) = (None::<Self>, 1, 0);
         for _ in 0..TITLE_LINES {
             let Some(line) = lines.next(&mut out)? else { break };
             let text = line.text.into_owned();
-            let body = (lines.mark().offset, lines.mark().number);
+            let first_row = lines.mark();
+            let is_row = best
+                .as_ref()
+                .is_some_and(|csv| split(&text, csv.separator).is_ok_and(|cells| csv.fits(&cells)));
             for separator in SEPARATORS {
                 let Ok(cells) = split(&text, separator) else { continue };
                 let mut names: Vec<String> = cells.iter().map(|name| name.trim().into()).collect();
@@ -89,11 +103,23 @@ impl Csv {
                 let dialect = Dialect::of(&Flat::from_cells(&names, &cells));
                 let known = if dialect.is_some() { names.len() } else { layout.known_columns() };
                 // Prose and code have commas too, but their pieces are longer than names.
-                if known > most && names.iter().all(|name| name.len() <= 64) && known * 12 >= names.len() {
+                if known > most
+                    && names.iter().all(|name| name.len() <= LONGEST_NAME)
+                    && known * 12 >= names.len()
+                {
                     most = known;
-                    best = Some(Self { storage: head.storage, separator, names, body, layout, dialect });
+                    best = Some(Self {
+                        storage: head.storage,
+                        separator,
+                        names,
+                        first_row,
+                        rows_above,
+                        layout,
+                        dialect,
+                    });
                 }
             }
+            rows_above += u64::from(is_row);
         }
         Ok(best.map(|csv| csv.with_date_order(head)))
     }
@@ -124,9 +150,25 @@ impl Csv {
         cells.get(self.names.len()..).is_some_and(|extra| extra.iter().all(|cell| cell.trim().is_empty()))
     }
 
-    fn row(&self, cells: &[Cow<str>], rows: &mut Rows, out: &mut Output) -> Result<()> {
-        let is_header =
-            cells.iter().zip(&self.names).all(|(cell, name)| cell.trim_matches([' ', '\u{feff}']) == name);
+    /// Whether the cells are mostly names of columns, and one of them a name of this table.
+    fn is_other_header(&self, cells: &[Cow<str>], options: &Options) -> bool {
+        let is_value = |cell: &Cow<str>| {
+            cell.starts_with(|c: char| c.is_ascii_digit()) || cell.contains(['.', '/', '\\', ':'])
+        };
+        !cells.iter().any(is_value)
+            && cells.iter().any(|cell| {
+                !cell.is_empty() && self.names.iter().any(|name| name.eq_ignore_ascii_case(cell.trim()))
+            })
+            && cells.iter().filter(|cell| options.mapping.column(cell).is_some()).count() * 2
+                > self.names.len()
+    }
+
+    fn row(&self, cells: &[Cow<str>], body: &mut Body, out: &mut Output) -> Result<()> {
+        let is_header = cells
+            .iter()
+            .zip(&self.names)
+            .all(|(cell, name)| cell.trim_matches([' ', '\u{feff}']).eq_ignore_ascii_case(name));
+        body.is_of_other_table &= !(is_header && self.fits(cells));
         if is_header
             || cells.iter().all(|cell| cell.trim().is_empty())
             || cells.len() == 1 && cells[0].starts_with('#')
@@ -137,16 +179,21 @@ impl Csv {
             out.lose(1, format!("a row has {} cells where the header has {}", cells.len(), self.names.len()));
             return Ok(());
         }
+        body.is_of_other_table |= self.is_other_header(cells, out.options);
+        if body.is_of_other_table {
+            out.lose(1, OTHER_TABLE);
+            return Ok(());
+        }
         if let Some(dialect) = self.dialect {
             return dialect.read(&Flat::from_cells(&self.names, cells), 0, out);
         }
-        let mut record = rows.record(cells, out);
+        let mut record = body.rows.record(cells, out);
         record.raw = out.options.keep_raw.then(|| Flat::from_cells(&self.names, cells).to_raw());
         out.emit(record, 0)
     }
 
     /// Reads on to the closing quote. If that makes no row, only the first line is lost.
-    fn long_row(&self, mut text: String, lines: &mut Lines, rows: &mut Rows, out: &mut Output) -> Result<()> {
+    fn long_row(&self, mut text: String, lines: &mut Lines, body: &mut Body, out: &mut Output) -> Result<()> {
         let (second, mut closed) = (lines.mark(), 0);
         for _ in 1..MOST_LINES_IN_ROW {
             let Some(line) = lines.next(out)?.filter(|_| text.len() < LONGEST_LINE) else { break };
@@ -162,7 +209,7 @@ impl Csv {
                     continue;
                 }
                 match split(&text, self.separator) {
-                    Ok(cells) if self.fits(&cells) => return self.row(&cells, rows, out),
+                    Ok(cells) if self.fits(&cells) => return self.row(&cells, body, out),
                     _ => break,
                 }
             }
@@ -180,11 +227,14 @@ impl Format for Csv {
     }
 
     fn read(&self, source: &Source, part: &Part, out: &mut Output) -> Result<()> {
-        let (offset, number) = self.body;
+        let Mark { offset, number } = self.first_row;
         let mut lines =
             Lines::new(&source.evidence, self.storage, part.bytes.start.max(offset)..part.bytes.end)?;
         lines.rewind(Mark { number, ..lines.mark() });
-        let mut rows = Rows::new(self.layout.clone());
+        let mut body = Body { rows: Rows::new(self.layout.clone()), is_of_other_table: false };
+        if self.rows_above > 0 {
+            out.lose(self.rows_above, OTHER_TABLE);
+        }
         if self.dialect.is_none() && self.layout.kind == Kind::Other {
             out.note(
                 "the columns do not say what the rows are, so only a row that names its event has a kind",
@@ -193,11 +243,11 @@ impl Format for Csv {
         while let Some(line) = lines.next(out)? {
             out.bytes = line.bytes.clone();
             match split(&line.text, self.separator) {
-                Ok(cells) => self.row(&cells, &mut rows, out)?,
+                Ok(cells) => self.row(&cells, &mut body, out)?,
                 Err(Flaw::StrayQuote) => out.lose(1, "a quote closes in the middle of a cell"),
                 Err(Flaw::OpenQuote) => {
                     let text = line.text.to_string();
-                    self.long_row(text, &mut lines, &mut rows, out)?;
+                    self.long_row(text, &mut lines, &mut body, out)?;
                 }
             }
         }

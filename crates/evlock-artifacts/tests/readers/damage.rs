@@ -134,3 +134,19 @@ fn a_joined_zeek_log_owes_nothing_to_the_separator_before_it() {
     let joined = "#separator \\x7c\n#fields|ts|a\n1|b\n#path\tdns\n#fields\tts\tquery\n2\ta.example\n";
     assert_eq!(found(joined).records[1].kind, evlock_artifacts::Kind::Dns);
 }
+
+#[test]
+fn rows_of_a_second_table_are_lost_and_not_misread() {
+    let (processes, files) = ("host,pid,process\na,4,a.exe\n", "host,size,file\na,9,b.exe\n");
+    let below = found(format!("{processes}{files}{}", processes.to_uppercase()));
+    assert_eq!((below.show(&[Name]).join(" "), below.lost()), ("process|a.exe process|A.EXE".into(), 2));
+    let above = found(format!("{files}\n{processes}"));
+    assert_eq!((above.show(&[Name]).join(" "), above.lost()), ("process|a.exe".into(), 1));
+    assert_eq!(found("host,user,process\nworkstation,system,cmd\n").records.len(), 1);
+}
+
+#[test]
+fn a_task_with_no_pid_is_lost() {
+    let found = found("Image Name: a.exe\nPID: 4\n\nImage Name: b.exe\n\nImage Name: c.e");
+    assert_eq!((found.records.len(), found.lost()), (1, 2));
+}
