@@ -37,9 +37,13 @@ pub(crate) fn walk(
     wanted: Option<&str>,
     visit: &mut dyn FnMut(Unit) -> Result<()>,
 ) -> Result<()> {
-    let room = source.evidence.size().saturating_mul(LARGEST_RATIO).clamp(ALWAYS_ALLOWED, MOST_UNPACKED);
     let unit = Unit { member: None, content: Some(source.clone()), damage: None };
-    Walk { wanted, visit, room, entries: 0 }.enter(unit, 0)
+    Walk { wanted, visit, room: room(source.evidence.size()), entries: 0 }.enter(unit, 0)
+}
+
+/// How many bytes a file of this size may unpack to, in all its members.
+fn room(size: u64) -> u64 {
+    size.saturating_mul(LARGEST_RATIO).clamp(ALWAYS_ALLOWED, MOST_UNPACKED)
 }
 
 pub(crate) fn disk_error(error: io::Error) -> Error {
@@ -181,5 +185,24 @@ impl ReadAt for Spool {
     fn read_at(&self, buffer: &mut [u8], offset: u64) -> Result<()> {
         let mut file = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         file.seek(SeekFrom::Start(offset)).and_then(|_| file.read_exact(buffer)).map_err(disk_error)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn room_grows_with_the_size_between_two_bounds() {
+        assert_eq!([1, 1 << 20, 1 << 30, u64::MAX].map(room), [64 << 20, 500 << 20, 16 << 30, 16 << 30]);
+    }
+
+    #[test]
+    fn members_share_the_room_and_an_endless_one_stops() {
+        let mut walk = Walk { wanted: None, visit: &mut |_| Ok(()), room: 100_000, entries: 0 };
+        let (first, damage) = walk.unpack(io::repeat(b'a').take(60_000)).unwrap();
+        assert_eq!((first.size(), damage), (60_000, None));
+        let (second, damage) = walk.unpack(io::repeat(b'a')).unwrap();
+        assert!(second.size() <= 40_000 && damage.unwrap().contains("at most 16 GiB"));
     }
 }

@@ -6,7 +6,7 @@ use crate::{Field, Kind, Position, Record, text::among};
 
 const EXTENSIONS: [&str; 9] = [".exe", ".dll", ".sys", ".bat", ".cmd", ".com", ".scr", ".ps1", ".vbs"];
 /// Keeps the search for repeats short, however many links a mail holds.
-const MOST_FIELDS: usize = 2000;
+pub(crate) const MOST_FIELDS: usize = 2000;
 
 /// What tools write where they have no value.
 pub(crate) fn is_blank(value: &str) -> bool {

@@ -3,13 +3,14 @@
 use std::{borrow::Cow, fmt};
 
 use evlock_core::text::shortened;
-use serde::de::{DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
+use serde::de::{DeserializeSeed, Deserializer, Error, MapAccess, SeqAccess, Visitor};
 use serde_json::{Map, Value};
 
 use crate::{Field, Kind, Record};
 
 /// A name is copied for each value below it, so a long one could exhaust the memory.
 const LONGEST_NAME: usize = 512;
+const MOST_NAME_BYTES: usize = 128 << 20;
 const LONGEST_SUMMARY: usize = 1000;
 const LONGEST_VALUE_IN_SUMMARY: usize = 200;
 
@@ -33,8 +34,11 @@ impl<'a> Flat<'a> {
     }
 
     pub fn from_reader(reader: impl Deserializer<'a>) -> Option<Self> {
-        let mut flat = Self(Vec::with_capacity(32));
-        reader.deserialize_map(Filler { flat: &mut flat, name: Cow::Borrowed("") }).ok().map(|()| flat)
+        let (mut flat, mut room) = (Self(Vec::with_capacity(32)), MOST_NAME_BYTES);
+        reader
+            .deserialize_map(Filler { flat: &mut flat, room: &mut room, name: Cow::Borrowed("") })
+            .ok()
+            .map(|()| flat)
     }
 
     pub fn from_cells(names: &'a [String], cells: &'a [Cow<str>]) -> Self {
@@ -124,11 +128,14 @@ impl<'a> Flat<'a> {
 
 struct Filler<'f, 'a> {
     flat: &'f mut Flat<'a>,
+    /// What is left of [`MOST_NAME_BYTES`].
+    room: &'f mut usize,
     name: Cow<'a, str>,
 }
 
 impl<'a> Filler<'_, 'a> {
-    fn add<E>(self, value: impl Into<Cow<'a, str>>, is_literal: bool) -> Result<(), E> {
+    fn add<E: Error>(self, value: impl Into<Cow<'a, str>>, is_literal: bool) -> Result<(), E> {
+        *self.room = self.room.checked_sub(self.name.len()).ok_or_else(|| E::custom("too many values"))?;
         self.flat.0.push(Entry { name: self.name, value: value.into(), is_literal });
         Ok(())
     }
@@ -152,27 +159,27 @@ impl<'a> Visitor<'a> for Filler<'_, 'a> {
         formatter.write_str("JSON")
     }
 
-    fn visit_borrowed_str<E>(self, value: &'a str) -> Result<(), E> {
+    fn visit_borrowed_str<E: Error>(self, value: &'a str) -> Result<(), E> {
         self.add(value, false)
     }
 
-    fn visit_str<E>(self, value: &str) -> Result<(), E> {
+    fn visit_str<E: Error>(self, value: &str) -> Result<(), E> {
         self.add(value.to_owned(), false)
     }
 
-    fn visit_bool<E>(self, value: bool) -> Result<(), E> {
+    fn visit_bool<E: Error>(self, value: bool) -> Result<(), E> {
         self.add(if value { "true" } else { "false" }, true)
     }
 
-    fn visit_u64<E>(self, value: u64) -> Result<(), E> {
+    fn visit_u64<E: Error>(self, value: u64) -> Result<(), E> {
         self.add(value.to_string(), true)
     }
 
-    fn visit_i64<E>(self, value: i64) -> Result<(), E> {
+    fn visit_i64<E: Error>(self, value: i64) -> Result<(), E> {
         self.add(value.to_string(), true)
     }
 
-    fn visit_f64<E>(self, value: f64) -> Result<(), E> {
+    fn visit_f64<E: Error>(self, value: f64) -> Result<(), E> {
         self.add(value.to_string(), true)
     }
 
@@ -181,7 +188,10 @@ impl<'a> Visitor<'a> for Filler<'_, 'a> {
     }
 
     fn visit_seq<A: SeqAccess<'a>>(self, mut items: A) -> Result<(), A::Error> {
-        while items.next_element_seed(Filler { flat: self.flat, name: self.name.clone() })?.is_some() {}
+        while items
+            .next_element_seed(Filler { flat: self.flat, room: self.room, name: self.name.clone() })?
+            .is_some()
+        {}
         Ok(())
     }
 
@@ -189,7 +199,7 @@ impl<'a> Visitor<'a> for Filler<'_, 'a> {
         while let Some(Name(key)) = entries.next_key()? {
             let key = if key.len() + self.name.len() > LONGEST_NAME { Cow::Borrowed("…") } else { key };
             let name = if self.name.is_empty() { key } else { [&*self.name, &key].join(".").into() };
-            entries.next_value_seed(Filler { flat: self.flat, name })?;
+            entries.next_value_seed(Filler { flat: self.flat, room: self.room, name })?;
         }
         Ok(())
     }

@@ -6,6 +6,7 @@ use evlock_core::{Result, text::shortened};
 
 use crate::{
     Options, Position, Reading, Record, Time,
+    fields::{MOST_FIELDS, is_blank},
     flat::Flat,
     time::{Clock, Unread},
 };
@@ -64,6 +65,12 @@ impl<'a> Output<'a> {
     pub fn emit(&mut self, mut record: Record, item: u64) -> Result<()> {
         record.position = Position { member: self.reading.member.clone(), bytes: self.bytes.clone(), item };
         self.reading.records += 1;
+        if record.is_full() {
+            self.lose(
+                1,
+                format!("a record's links and addresses past its first {MOST_FIELDS} fields are left out"),
+            );
+        }
         (self.sink)(record)
     }
 
@@ -120,7 +127,7 @@ impl<'a> Output<'a> {
 
     /// Reads a time, and notes why if it cannot.
     pub fn time(&mut self, clock: Clock, text: Option<&str>, meaning: &'static str) -> Option<Time> {
-        let text = text.map(str::trim).filter(|text| !crate::fields::is_blank(text) && *text != "0")?;
+        let text = text.map(str::trim).filter(|text| !is_blank(text) && *text != "0")?;
         let time = clock.read(text, meaning);
         if time.is_ok_and(Time::means_never) {
             return None;

@@ -29,8 +29,7 @@ fn unpacked(bytes: &[u8]) -> Option<Vec<u8>> {
     }
     let has_checksum = bytes.get(3)? & 0x80 != 0;
     // The library takes the capacity as the size to unpack to.
-    let size = number(bytes, 4).filter(|size| *size <= LARGEST)?;
-    let mut plain = Vec::with_capacity(size);
+    let mut plain = Vec::with_capacity(number(bytes, 4)?);
     let packed = bytes.get(if has_checksum { 12 } else { 8 }..)?;
     guarded(|| xpress_huff::decompress(packed, &mut plain).ok())??;
     Some(plain)
@@ -82,6 +81,11 @@ impl Format for Prefetch {
 
     fn read(&self, source: &Source, part: &Part, out: &mut Output) -> Result<()> {
         let stored = source.evidence.read(0..LARGEST as u64)?;
+        let unpacked_size = number(&stored, 4).filter(|_| stored.starts_with(b"MAM"));
+        if source.evidence.size() > LARGEST as u64 || unpacked_size > Some(LARGEST) {
+            out.lose(1, format!("it is larger than {} MiB", LARGEST >> 20));
+            return Ok(());
+        }
         let Some((runs, is_whole)) = unpacked(&stored).and_then(|bytes| runs(&bytes)) else {
             out.lose(1, "the header is damaged, or of an unknown version");
             return Ok(());

@@ -8,7 +8,7 @@ use mail_parser::{
 use md5::{Digest as _, Md5};
 use ring::digest::{SHA1_FOR_LEGACY_USE_ONLY, digest};
 
-use super::auth::Header;
+use super::{MOST_ATTACHMENTS, auth::Header};
 use crate::{
     Field, Kind, Record,
     fields::hash_field,
@@ -18,7 +18,7 @@ use crate::{
 
 pub(super) fn carried(message: &Message, out: &mut Output) -> Vec<Record> {
     let mut files = Vec::new();
-    for part in message.attachments() {
+    for part in message.attachments().take(MOST_ATTACHMENTS + 1) {
         let mut file = Record::new(Kind::Attachment);
         file.set(Field::Name, part.attachment_name().map(crate::fields::file_name));
         // The parser turns text into UTF-8, which would change its hash.
@@ -51,6 +51,9 @@ pub(super) fn declared(headers: &[Header], out: &mut Output) -> Vec<Record> {
     let mut seen: Vec<(String, String)> = Vec::new();
     let mut last = String::new();
     for (name, value) in headers {
+        if files.len() > MOST_ATTACHMENTS {
+            break;
+        }
         let Some((_, rest)) = name.split_once("attachment") else { continue };
         let is_number = |word: &&str| word.bytes().all(|byte| byte.is_ascii_digit());
         let (numbers, words): (Vec<&str>, Vec<&str>) = rest.split(['-', '_']).partition(is_number);
@@ -82,7 +85,9 @@ pub(super) fn declared(headers: &[Header], out: &mut Output) -> Vec<Record> {
         seen.push(key);
         last = what;
     }
-    files.into_iter().map(|(_, file)| file).filter(|file| !file.fields.is_empty()).collect()
+    // The caller tells a cut by the count.
+    let is_cut = files.len() > MOST_ATTACHMENTS;
+    files.into_iter().map(|(_, file)| file).filter(|file| is_cut || !file.fields.is_empty()).collect()
 }
 
 fn hash_headers(headers: &[Header]) -> impl Iterator<Item = &Header> {

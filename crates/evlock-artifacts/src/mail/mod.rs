@@ -19,6 +19,9 @@ use crate::{
 };
 
 const LARGEST_MESSAGE: u64 = 128 << 20;
+const MOST_ATTACHMENTS: usize = 1000;
+/// Bytes of a mail's fields, in all its attachments.
+const MOST_REPEATED: usize = 16 << 20;
 const COMMON_HEADERS: &str = "from to subject date received message-id return-path mime-version content-type authentication-results received-spf";
 
 static LINK: LazyLock<Regex> =
@@ -176,6 +179,13 @@ fn records(message: &Message, out: &mut Output) -> Vec<Record> {
             out.note("attachments are taken from the headers that name them; their bytes are not here");
         }
     }
+    // Each repeats the mail's fields.
+    let repeated: usize = mail.fields.iter().map(|(_, value)| value.len()).sum();
+    let room = MOST_ATTACHMENTS.min(MOST_REPEATED / repeated.max(1));
+    if files.len() > room {
+        files.truncate(room);
+        out.lose(1, format!("a mail's attachments past the first {room} are left out"));
+    }
     for (number, file) in (1..).zip(&mut files) {
         let is_own = |field| file.has(field) && field == Field::Redacted;
         let shared: Vec<_> = mail.fields.iter().filter(|(field, _)| !is_own(*field)).cloned().collect();
@@ -204,9 +214,7 @@ fn records(message: &Message, out: &mut Output) -> Vec<Record> {
     for (_, value) in headers.iter().filter(|(name, _)| !is_multipart && names_link(name)) {
         add_links(&mut mail, value);
     }
-    if mail.is_full() {
-        out.note("a mail has too many links to keep them all");
-    }
+
     mail.raw = out.options.keep_raw.then(|| flat.to_raw());
     files.insert(0, mail);
     files

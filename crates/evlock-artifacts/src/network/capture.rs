@@ -7,6 +7,7 @@ use evlock_core::{Evidence, Result};
 use crate::output::Output;
 
 const LARGEST_PACKET: u64 = 1 << 20;
+const LARGEST_BLOCK: u64 = 16 << 20;
 const WINDOW: u64 = 256 << 10;
 const SECTION: &[u8] = b"\x0a\x0d\x0d\x0a";
 /// After damage, a header is believed only if its time is this near to the last one.
@@ -95,9 +96,8 @@ impl File<'_> {
             }
             let (kind, length) = (self.number(at, 4)?, self.number(at + 4, 4)?);
             let end = at + length;
-            let is_sized = (12..=16 * LARGEST_PACKET).contains(&length)
-                && length % 4 == 0
-                && end <= self.evidence.size();
+            let is_sized =
+                (12..=LARGEST_BLOCK).contains(&length) && length % 4 == 0 && end <= self.evidence.size();
             if !is_sized || is_lost && kind != 6 || self.number(end - 4, 4)? != length {
                 lose_once(&mut is_lost, at, out);
                 at += 1;
@@ -111,7 +111,7 @@ impl File<'_> {
                         interfaces.get(self.number(at + 8, if kind == 2 { 2 } else { 4 })? as usize).copied();
                     let ticks = i128::from(self.number(at + 12, 4)? << 32 | self.number(at + 16, 4)?);
                     let data = at + 28..at + 28 + self.number(at + 20, 4)?;
-                    match interface.filter(|_| data.end <= end) {
+                    match interface.filter(|_| data.end <= end && data.end - data.start <= LARGEST_PACKET) {
                         Some((link, rate)) => {
                             let nanoseconds = rate.map(|rate| ticks * 1_000_000_000 / rate);
                             visit(Packet { data: self.bytes(data)?, link, nanoseconds, bytes: at..end }, out);
@@ -119,6 +119,7 @@ impl File<'_> {
                         None => lose_once(&mut false, at, out),
                     }
                 }
+                3 if length > LARGEST_PACKET => lose_once(&mut false, at, out),
                 3 => {
                     let link = interfaces.first().map_or(1, |(link, _)| *link);
                     visit(
@@ -154,7 +155,7 @@ impl File<'_> {
 fn lose_once(is_lost: &mut bool, at: u64, out: &mut Output) {
     if !std::mem::replace(is_lost, true) {
         out.at_byte(at);
-        out.lose(1, "a packet is cut or damaged");
+        out.lose(1, format!("a packet is cut, damaged or larger than {} MiB", LARGEST_PACKET >> 20));
     }
 }
 

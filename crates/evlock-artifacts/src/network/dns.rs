@@ -39,9 +39,14 @@ fn name(bytes: &[u8], mut at: usize) -> Option<(String, usize)> {
     None
 }
 
-/// A standard query or its answer, with one question.
+/// Whether it is a standard query or its answer, with one question.
+pub(super) fn is_lookup(bytes: &[u8]) -> bool {
+    number(bytes, 2).is_some_and(|flags| flags & 0x7800 == 0) && number(bytes, 4) == Some(1)
+}
+
+/// Nothing if the question cannot be read.
 pub(super) fn parse(bytes: &[u8]) -> Option<Message> {
-    let flags = number(bytes, 2).filter(|flags| flags & 0x7800 == 0 && number(bytes, 4) == Some(1))?;
+    let flags = number(bytes, 2)?;
     let (asked, end) = name(bytes, 12)?;
     let code = (flags & 0x8000 != 0).then(|| *CODES.get(flags & 0xf).unwrap_or(&"ERROR"));
     let mut at = end + 4;

@@ -129,6 +129,8 @@ fn sliced<'a>(packet: &Packet<'a>) -> Result<Option<LaxSlicedPacket<'a>>, u16> {
 
 #[derive(Default)]
 struct Table {
+    /// How many records it may hold.
+    room: usize,
     packets: u64,
     flows: Vec<Flow>,
     latest: FxHashMap<(SocketAddr, SocketAddr, bool), usize>,
@@ -166,7 +168,7 @@ impl Table {
                 );
             }
         };
-        if self.flows.len() + self.lookups.len() >= MOST_RECORDS {
+        if self.flows.len() + self.lookups.len() >= self.room {
             return out.lose(
                 1,
                 format!("packets after the first {MOST_RECORDS} connections and look-ups are not read"),
@@ -179,7 +181,8 @@ impl Table {
         let message = payload
             .get(if tcp.is_some() { 2 } else { 0 }..)
             .filter(|_| ports.0 == DNS_PORT || ports.1 == DNS_PORT);
-        if let Some(message) = message.and_then(dns::parse) {
+        let Some(bytes) = message.filter(|bytes| dns::is_lookup(bytes)) else { return };
+        if let Some(message) = dns::parse(bytes) {
             let client = if message.code.is_some() { to } else { from };
             let mut record = between(Kind::Dns, client, tcp.is_some(), time, self.packets);
             record.set(Field::Domain, &*message.name);
@@ -187,6 +190,8 @@ impl Table {
                 describe_answer(&mut record, message.code, message.answers.iter().map(String::as_str));
             }
             self.lookups.push((packet.bytes.clone(), record));
+        } else {
+            out.lose(1, "a name in a DNS packet is cut, damaged or too long");
         }
     }
 
@@ -244,7 +249,7 @@ impl Format for Capture {
     }
 
     fn read(&self, source: &Source, _: &Part, out: &mut Output) -> Result<()> {
-        let mut table = Table::default();
+        let mut table = Table { room: MOST_RECORDS, ..Table::default() };
         capture::each_packet(&source.evidence, &mut |packet, out| table.take(&packet, out), out)?;
         for flow in &table.flows {
             out.bytes = flow.bytes.clone();
@@ -255,5 +260,31 @@ impl Format for Capture {
             out.emit(record, 1)?;
         }
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use etherparse::PacketBuilder;
+
+    use super::*;
+    use crate::Options;
+
+    #[test]
+    fn packets_past_the_room_for_records_are_lost() {
+        let (options, mut sink) = (Options::default(), |_| Ok(()));
+        let (mut table, mut out) =
+            (Table { room: 3, ..Table::default() }, Output::new(None, &options, &mut sink));
+        for port in 5000..5005 {
+            let mut data = Vec::new();
+            PacketBuilder::ipv4([10, 0, 0, 1], [192, 0, 2, 1], 64)
+                .udp(port, 123)
+                .write(&mut data, b"")
+                .unwrap();
+            table.take(&Packet { data: &data, link: 101, nanoseconds: None, bytes: 0..0 }, &mut out);
+        }
+        let reading = out.finish(None);
+        assert_eq!((table.flows.len(), reading.lost), (3, 2));
+        assert!(reading.notes[0].contains("after the first 1000000"));
     }
 }

@@ -144,6 +144,11 @@ impl Header {
         if self.is_closed || line.starts_with("#separator") && !self.names.is_empty() {
             *self = Self { start: offset, ..Self::default() };
         }
+        // Reading one record again looks no further for its header.
+        if offset - self.start >= LONGEST_HEADER {
+            self.names.clear();
+            return;
+        }
         let (key, rest) = line.split_once([' ', self.separator.unwrap_or('\t')]).unwrap_or((line, ""));
         let values = rest.split(self.separator.unwrap_or('\t'));
         match key {
@@ -206,6 +211,16 @@ impl Format for ZeekText {
                 return Ok(());
             }
             header.is_closed = true;
+            if header.names.is_empty() {
+                out.lose(
+                    1,
+                    format!(
+                        "a line's header has no `#fields`, or is longer than {} KiB",
+                        LONGEST_HEADER >> 10
+                    ),
+                );
+                return Ok(());
+            }
             let (mut flat, mut count) = (Flat(Vec::with_capacity(header.names.len())), 0);
             let separator = header.separator.unwrap_or('\t');
             for value in line.text.split([separator]) {

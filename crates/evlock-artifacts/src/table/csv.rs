@@ -216,7 +216,7 @@ impl Csv {
         }
         lines.rewind(second);
         out.at_line(second.number - 1);
-        out.lose(1, "a quote is never closed");
+        out.lose(1, format!("a quote is not closed within {MOST_LINES_IN_ROW} lines"));
         Ok(())
     }
 }

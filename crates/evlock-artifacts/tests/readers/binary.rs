@@ -56,18 +56,25 @@ fn packets() -> Vec<Vec<u8>> {
     ]
 }
 
-fn words(numbers: &[u32]) -> Vec<u8> {
+pub fn words(numbers: &[u32]) -> Vec<u8> {
     numbers.iter().flat_map(|number| number.to_le_bytes()).collect()
 }
 
 pub fn pcap() -> Vec<u8> {
-    let record =
-        |data: Vec<u8>| [words(&[1_709_287_200, 0, data.len() as u32, data.len() as u32]), data].concat();
-    [words(&[0xa1b2_c3d4, 0x4_0002, 0, 0, 65535, 1]), packets().into_iter().flat_map(record).collect()]
-        .concat()
+    pcap_of(packets())
 }
 
 pub fn pcapng() -> Vec<u8> {
+    pcapng_of(packets())
+}
+
+pub fn pcap_of(packets: Vec<Vec<u8>>) -> Vec<u8> {
+    let record =
+        |data: Vec<u8>| [words(&[1_709_287_200, 0, data.len() as u32, data.len() as u32]), data].concat();
+    [words(&[0xa1b2_c3d4, 0x4_0002, 0, 0, 65535, 1]), packets.into_iter().flat_map(record).collect()].concat()
+}
+
+pub fn pcapng_of(packets: Vec<Vec<u8>>) -> Vec<u8> {
     let block = |kind, mut body: Vec<u8>| {
         body.resize(body.len().next_multiple_of(4), 0);
         let length = body.len() as u32 + 12;
@@ -75,7 +82,7 @@ pub fn pcapng() -> Vec<u8> {
     };
     let ticks = 1_709_287_200_000_000u64;
     let head = |length| words(&[0, (ticks >> 32) as u32, ticks as u32, length, length]);
-    let blocks = packets().into_iter().flat_map(|data| block(6, [head(data.len() as u32), data].concat()));
+    let blocks = packets.into_iter().flat_map(|data| block(6, [head(data.len() as u32), data].concat()));
     [block(0x0a0d_0d0a, words(&[0x1a2b_3c4d, 1, !0, !0])), block(1, words(&[1, 0])), blocks.collect()]
         .concat()
 }

@@ -49,7 +49,11 @@ fn a_damaged_row_hides_no_other() {
     let found = found(format!("pid,process\n1,\"open\n2,b\n3,c,extra\n4\n5,\"e\"\n6,{long}\n7,g"));
     assert_eq!(found.show(&[Pid]), ["process|2", "process|5", "process|7"]);
     assert_eq!(found.lost(), 4);
-    assert!(found.notes().starts_with("line 2: a quote is never closed\nline 4: "), "{}", found.notes());
+    assert!(
+        found.notes().starts_with("line 2: a quote is not closed within 500 lines\nline 4: "),
+        "{}",
+        found.notes()
+    );
 }
 
 #[test]

@@ -3,6 +3,7 @@
 
 mod binary;
 mod damage;
+mod limits;
 mod logs;
 mod mail;
 mod tables;
