@@ -2,11 +2,12 @@
 
 mod attachments;
 mod auth;
+mod links;
 
 use std::{ops::Range, sync::LazyLock};
 
 use evlock_core::Result;
-use mail_parser::{Address, Message, MessageParser, PartType};
+use mail_parser::{Address, Message, MessageParser};
 use regex::Regex;
 
 use crate::{
@@ -24,11 +25,6 @@ const MOST_ATTACHMENTS: usize = 1000;
 const MOST_REPEATED: usize = 16 << 20;
 const COMMON_HEADERS: &str = "from to subject date received message-id return-path mime-version content-type authentication-results received-spf";
 
-static LINK: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r#"(?i-u:h(?:tt|xx)ps?|ftp)(?:://|\[://\]|\[:\]//)[^\s<>"]+"#));
-static TAG: LazyLock<Regex> = LazyLock::new(|| pattern(r"<[^>]*>"));
-static TARGET: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r#"(?i-u:\b(?:href|action))\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s>]+))"#));
 /// The line between the messages of an mbox has a sender and a time, which prose that begins `From ` lacks.
 static POSTMARK: LazyLock<Regex> = LazyLock::new(|| pattern(r"^From \S* .*[0-9]:[0-9]{2}"));
 
@@ -127,13 +123,6 @@ fn addresses<'a>(list: Option<&'a Address>) -> impl Iterator<Item = &'a str> {
     list.into_iter().flat_map(Address::iter).filter_map(|entry| entry.address())
 }
 
-fn add_links(record: &mut Record, text: &str) {
-    for link in LINK.find_iter(text) {
-        let link = link.as_str().trim_end_matches(['.', ',', ';', ')', '\'', '!', '?']);
-        record.set(Field::Url, if link.contains('[') { link } else { link.trim_end_matches(']') });
-    }
-}
-
 /// The mail, then its attachments.
 fn records(message: &Message, out: &mut Output) -> Vec<Record> {
     let unfolded = |header: &mail_parser::Header| {
@@ -194,25 +183,10 @@ fn records(message: &Message, out: &mut Output) -> Vec<Record> {
     }
 
     mail.set(Field::Alias, flat.first(&["evidence-id", "x-evidence-id", "evidence_id"]));
-    for part in message.text_bodies().chain(message.html_bodies()) {
-        match &part.body {
-            PartType::Text(text) => add_links(&mut mail, text),
-            PartType::Html(html) => {
-                for target in TARGET.captures_iter(html) {
-                    let value = target.iter().skip(1).flatten().next().map_or("", |value| value.as_str());
-                    add_links(&mut mail, &value.replace("&amp;", "&"));
-                }
-                // The words of a link can name another site than the one that it leads to.
-                if !mail.has(Field::Url) {
-                    add_links(&mut mail, &TAG.replace_all(html, " ").replace("&amp;", "&"));
-                }
-            }
-            _ => {}
-        }
-    }
+    links::add_from_body(&mut mail, message);
     let names_link = |name: &str| name.split('-').any(|word| among(word, "url urls link links"));
     for (_, value) in headers.iter().filter(|(name, _)| !is_multipart && names_link(name)) {
-        add_links(&mut mail, value);
+        links::add(&mut mail, value);
     }
 
     mail.raw = out.options.keep_raw.then(|| flat.to_raw());

@@ -75,3 +75,24 @@ fn an_mbox_parts_at_postmarks_only() {
     );
     assert_eq!(found(one.repeat(2)).show(&[Url]), ["mail|http://a.example/"; 2]);
 }
+
+#[test]
+fn a_safe_link_also_gives_the_link_that_it_wraps() {
+    let wrap = |link: &str| {
+        let escaped = percent_encoding::utf8_percent_encode(link, percent_encoding::NON_ALPHANUMERIC);
+        format!("https://eur01.safelinks.protection.outlook.com/?url={escaped}&data=05%7C01&reserved=0")
+    };
+    let links = |link: &str| {
+        let body = format!("Content-Type: text/html\n\n<a href=\"{}\">Pay</a>", link.replace('&', "&amp;"));
+        found(format!("{ENVELOPE}{body}")).records[0].all(Url).map(String::from).collect::<Vec<_>>()
+    };
+    let link = "https://evil.example/a?b=1&c=%20";
+    let nested: Vec<_> =
+        std::iter::successors(Some(link.to_owned()), |link| Some(wrap(link))).take(6).collect();
+    assert_eq!(links(&nested[1]), [&nested[1], link]);
+    assert_eq!(links(&nested[4]).last().unwrap(), link);
+    assert_eq!(links(&nested[5]).last(), Some(&nested[1]));
+    for other in [wrap(link).replace("outlook.com", "outlook.com.a.example"), wrap("no link")] {
+        assert_eq!(links(&other), [other]);
+    }
+}
