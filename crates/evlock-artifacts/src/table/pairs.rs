@@ -17,8 +17,8 @@ use crate::{
 const LINES_TRIED: usize = 20;
 const MOST_WORDS_IN_TIME: usize = 6;
 const MOST_WORDS_IN_PATH: usize = 16;
-/// The column that words with no key are put in.
-const KEYLESS: &str = "type";
+/// An unknown column that looks like a status, so that a denial in it takes the outcome away and gives none.
+const KEYLESS: &str = "keyless status";
 
 pub(crate) struct Pairs(Storage);
 
@@ -102,7 +102,7 @@ fn add_leading_words<'a>(line: &'a str, flat: &mut Flat<'a>, options: &Options) 
     let said = lead[end.unwrap_or(0)..].trim();
     for word in said.split_whitespace() {
         if word.len() > 2 && word.contains(char::is_alphabetic) && words::is_known(&squashed(word)) {
-            flat.push(KEYLESS, word);
+            flat.push("type", word);
         }
     }
     // The known words of `connection not established` would say that it was.

@@ -235,10 +235,10 @@ fn an_unquoted_value_is_more_than_its_first_word() {
     let ends = "src=10.0.0.1 dst=192.0.2.1 dpt=443";
     for (line, expected) in [
         (format!("connection established {ends}"), "connection||established"),
-        (format!("connection not established {ends}"), "connection||attempted"),
+        (format!("connection not established {ends}"), "connection||"),
         (format!("unable to connect {ends} status=ok"), "connection||"),
         (format!("{ends} status=established DENIED"), "connection||"),
-        (format!("status=ok {ends} DENIED"), "connection||blocked"),
+        (format!("status=ok {ends} DENIED"), "connection||"),
         (format!("{ends} status=ok DF=1 RES=0x00 ACK PSH URGP=0"), "connection||established"),
         ("src=10.0.0.1 url=http://a.example/ status=200 OK".into(), "request||succeeded"),
         ("event=process_start blocked pid=4 exe=a.exe".into(), "process_start|a.exe|failed"),
