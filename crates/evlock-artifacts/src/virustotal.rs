@@ -10,7 +10,7 @@ fn is_not_found(flat: &Flat) -> bool {
 }
 
 pub(crate) fn is_report(flat: &Flat) -> bool {
-    flat.has("response_code") && flat.has("resource")
+    flat.has("response_code") && (flat.has("resource") || flat.has("scan_id"))
         || is_not_found(flat)
         || flat.0.iter().any(|entry| {
             entry

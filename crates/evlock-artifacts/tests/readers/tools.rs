@@ -139,3 +139,10 @@ fn a_udp_listing_of_ss_shows_no_handshake() {
         ESTAB 0 0 10.0.0.1:5000 192.0.2.1:123\nUNCONN 0 0 0.0.0.0:68 0.0.0.0:*\n";
     assert_eq!(found(listing).show(&[Protocol, Outcome]), ["connection|udp|"; 2]);
 }
+
+#[test]
+fn a_virustotal_report_on_a_link_is_no_request_for_it() {
+    let report =
+        json!({"response_code": 1, "scan_id": "a-1", "url": "http://a.example/", "positives": 0, "total": 9});
+    assert_eq!(found(report.to_string()).show(&[Outcome]), ["other|"]);
+}
