@@ -62,6 +62,8 @@ fn value_end(pair: &Pair, phrase: &str, options: &Options) -> Option<usize> {
                 .filter(|end| *end >= pair.value.len())
         }
         Time | Date | Start | End => time_end(phrase, options),
+        // A program's name needs no extension, so only a Windows path is known to go on.
+        Program | Item | Parent if !pair.value.contains('\\') => None,
         Program | File | Item | Folder | Parent => {
             word_ends(phrase).take(MOST_WORDS_IN_PATH).find(|end| file_name(&phrase[..*end]).contains('.'))
         }

@@ -241,6 +241,7 @@ fn an_unquoted_value_is_more_than_its_first_word() {
         (format!("status=ok {ends} DENIED"), "connection||"),
         (format!("{ends} status=ok DF=1 RES=0x00 ACK PSH URGP=0"), "connection||established"),
         ("src=10.0.0.1 url=http://a.example/ status=200 OK".into(), "request||succeeded"),
+        ("event=exec exe=curl for a.example pid=4".into(), "process_start|curl|"),
         ("event=process_start blocked pid=4 exe=a.exe".into(), "process_start|a.exe|failed"),
         (r"event=exec exe=C:\Program Files\My App.exe by cron pid=4".into(), "process_start|My App.exe|"),
     ] {
