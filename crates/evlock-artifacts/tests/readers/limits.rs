@@ -155,3 +155,21 @@ fn notes_past_24_are_counted_and_leave_room_for_losses() {
     let found = found(format!("pid,process,status\n{rows}1\n"));
     assert_lost(&found, 30, 1, "a row has 1 cells where the header has 3\n6 more notes are not listed");
 }
+
+#[test]
+fn text_is_recognised_by_its_start() {
+    let row = "src=10.0.0.1 dst=192.0.2.1 dpt=443\n";
+    assert!(found("a b\n".repeat(20) + &row.repeat(99)).readings[0].is_unread());
+    let after = |blank: usize| found("\n".repeat(blank) + row).records.len();
+    assert_eq!([after(255 << 10), after(256 << 10)], [1, 0]);
+}
+
+#[test]
+fn an_unquoted_path_has_16_words() {
+    let name = |words: usize| {
+        let found = found(format!("event=exec exe=C:\\{}a.exe pid=4", "a ".repeat(words - 1)));
+        found.records[0].get(Name).unwrap().to_owned()
+    };
+    assert!(name(16).ends_with("a.exe"));
+    assert_eq!(name(17), "a");
+}
