@@ -2,10 +2,17 @@
 
 use std::{borrow::Cow, fmt};
 
-use serde::de::{DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
+use evlock_core::text::shortened;
+use serde::de::{DeserializeSeed, Deserializer, Error, MapAccess, SeqAccess, Visitor};
 use serde_json::{Map, Value};
 
-use crate::{Field, Record};
+use crate::{Field, Kind, Record};
+
+/// A name is copied for each value below it, so a long one could exhaust the memory.
+const LONGEST_NAME: usize = 512;
+const MOST_NAME_BYTES: usize = 128 << 20;
+const LONGEST_SUMMARY: usize = 1000;
+const LONGEST_VALUE_IN_SUMMARY: usize = 200;
 
 #[derive(Clone)]
 pub(crate) struct Entry<'a> {
@@ -27,35 +34,16 @@ impl<'a> Flat<'a> {
     }
 
     pub fn from_reader(reader: impl Deserializer<'a>) -> Option<Self> {
-        let mut flat = Self(Vec::with_capacity(32));
-        reader.deserialize_map(Filler { flat: &mut flat, name: Cow::Borrowed("") }).ok().map(|()| flat)
+        let (mut flat, mut room) = (Self(Vec::with_capacity(32)), MOST_NAME_BYTES);
+        reader
+            .deserialize_map(Filler { flat: &mut flat, room: &mut room, name: Cow::Borrowed("") })
+            .ok()
+            .map(|()| flat)
     }
 
     pub fn from_cells(names: &'a [String], cells: &'a [Cow<str>]) -> Self {
         let mut flat = Self::default();
         names.iter().zip(cells).for_each(|(name, cell)| flat.push(name, &**cell));
-        flat
-    }
-
-    /// The `name=value` pairs of a line. A quoted value may hold spaces, and pairs of its own.
-    pub fn from_pairs(line: &'a str) -> Self {
-        let (mut flat, mut rest) = (Self::default(), line);
-        while let Some(at) = rest.find(['=', '"']) {
-            let (before, after) = (&rest[..at], &rest[at + 1..]);
-            if rest[at..].starts_with('"') {
-                rest = until_quote(after, '"').1;
-                continue;
-            }
-            let value;
-            (value, rest) = match after.chars().next() {
-                Some(quote @ ('"' | '\'')) => until_quote(&after[1..], quote),
-                _ => {
-                    let (value, rest) = after.split_once([' ', '\t', '\u{1d}']).unwrap_or((after, ""));
-                    (value.trim_end_matches([',', ';']), rest)
-                }
-            };
-            flat.push(before.rsplit([' ', '\t', ',', ';', '|', '\u{1d}']).next().unwrap_or(before), value);
-        }
         flat
     }
 
@@ -104,14 +92,21 @@ impl<'a> Flat<'a> {
         }
     }
 
+    /// A record that holds only the summary.
+    pub fn summarised(&self, kind: Kind) -> Record {
+        let mut record = Record::new(kind);
+        record.set(Field::Detail, &*self.summary());
+        record
+    }
+
     /// The values in a line, for a record of no known kind. An ellipsis marks each cut.
     pub fn summary(&self) -> String {
         let mut text = String::new();
         for entry in self.0.iter().filter(|entry| !entry.value.is_empty()) {
-            if text.len() > 1000 {
+            if text.len() > LONGEST_SUMMARY {
                 return text + "…";
             }
-            text.extend([&*entry.name, "=", &evlock_core::text::shortened(&entry.value, 200), " "]);
+            text.extend([&*entry.name, "=", &shortened(&entry.value, LONGEST_VALUE_IN_SUMMARY), " "]);
         }
         text
     }
@@ -131,20 +126,16 @@ impl<'a> Flat<'a> {
     }
 }
 
-/// The text up to a closing quote, and the rest. A backslash escapes a quote that a space does not follow.
-fn until_quote(text: &str, quote: char) -> (&str, &str) {
-    let closes = |at: &usize| !text[..*at].ends_with('\\') || !text[at + 1..].contains(quote);
-    let end = text.match_indices(quote).map(|(at, _)| at).find(closes);
-    end.map_or((text, ""), |end| (&text[..end], &text[end + 1..]))
-}
-
 struct Filler<'f, 'a> {
     flat: &'f mut Flat<'a>,
+    /// What is left of [`MOST_NAME_BYTES`].
+    room: &'f mut usize,
     name: Cow<'a, str>,
 }
 
 impl<'a> Filler<'_, 'a> {
-    fn add<E>(self, value: impl Into<Cow<'a, str>>, is_literal: bool) -> Result<(), E> {
+    fn add<E: Error>(self, value: impl Into<Cow<'a, str>>, is_literal: bool) -> Result<(), E> {
+        *self.room = self.room.checked_sub(self.name.len()).ok_or_else(|| E::custom("too many values"))?;
         self.flat.0.push(Entry { name: self.name, value: value.into(), is_literal });
         Ok(())
     }
@@ -168,27 +159,27 @@ impl<'a> Visitor<'a> for Filler<'_, 'a> {
         formatter.write_str("JSON")
     }
 
-    fn visit_borrowed_str<E>(self, value: &'a str) -> Result<(), E> {
+    fn visit_borrowed_str<E: Error>(self, value: &'a str) -> Result<(), E> {
         self.add(value, false)
     }
 
-    fn visit_str<E>(self, value: &str) -> Result<(), E> {
+    fn visit_str<E: Error>(self, value: &str) -> Result<(), E> {
         self.add(value.to_owned(), false)
     }
 
-    fn visit_bool<E>(self, value: bool) -> Result<(), E> {
+    fn visit_bool<E: Error>(self, value: bool) -> Result<(), E> {
         self.add(if value { "true" } else { "false" }, true)
     }
 
-    fn visit_u64<E>(self, value: u64) -> Result<(), E> {
+    fn visit_u64<E: Error>(self, value: u64) -> Result<(), E> {
         self.add(value.to_string(), true)
     }
 
-    fn visit_i64<E>(self, value: i64) -> Result<(), E> {
+    fn visit_i64<E: Error>(self, value: i64) -> Result<(), E> {
         self.add(value.to_string(), true)
     }
 
-    fn visit_f64<E>(self, value: f64) -> Result<(), E> {
+    fn visit_f64<E: Error>(self, value: f64) -> Result<(), E> {
         self.add(value.to_string(), true)
     }
 
@@ -197,16 +188,18 @@ impl<'a> Visitor<'a> for Filler<'_, 'a> {
     }
 
     fn visit_seq<A: SeqAccess<'a>>(self, mut items: A) -> Result<(), A::Error> {
-        while items.next_element_seed(Filler { flat: self.flat, name: self.name.clone() })?.is_some() {}
+        while items
+            .next_element_seed(Filler { flat: self.flat, room: self.room, name: self.name.clone() })?
+            .is_some()
+        {}
         Ok(())
     }
 
     fn visit_map<A: MapAccess<'a>>(self, mut entries: A) -> Result<(), A::Error> {
         while let Some(Name(key)) = entries.next_key()? {
-            // A name is copied for each value below it, so a long one could exhaust the memory.
-            let key = if key.len() + self.name.len() > 512 { Cow::Borrowed("…") } else { key };
+            let key = if key.len() + self.name.len() > LONGEST_NAME { Cow::Borrowed("…") } else { key };
             let name = if self.name.is_empty() { key } else { [&*self.name, &key].join(".").into() };
-            entries.next_value_seed(Filler { flat: self.flat, name })?;
+            entries.next_value_seed(Filler { flat: self.flat, room: self.room, name })?;
         }
         Ok(())
     }

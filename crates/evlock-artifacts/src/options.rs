@@ -7,16 +7,19 @@ use serde::Deserialize;
 
 use crate::{
     Kind,
-    table::{columns, words},
+    table::{
+        columns::{self, Column},
+        words,
+    },
     text::squashed,
-    time::{self, DateOrder},
+    time::{self, Clock, DateOrder},
 };
 
 /// What the records depend on, beside the bytes.
 #[derive(Debug, Clone, Default)]
 pub struct Options {
     pub keep_raw: bool,
-    pub(crate) zone: Option<TimeZone>,
+    zone: Option<TimeZone>,
     pub(crate) mapping: Mapping,
 }
 
@@ -33,6 +36,10 @@ impl Options {
         let mapping = mapping.map(Mapping::new).transpose()?.unwrap_or_default();
         Ok(Self { keep_raw: false, zone: zone.transpose()?, mapping })
     }
+
+    pub(crate) fn clock(&self) -> Clock<'_> {
+        Clock { zone: self.zone.as_ref(), order: self.mapping.date_order }
+    }
 }
 
 /// Its keys are squashed, so that case and punctuation do not matter.
@@ -47,6 +54,12 @@ pub(crate) struct Mapping {
 }
 
 impl Mapping {
+    /// What a column means, by its name as written.
+    pub fn column(&self, name: &str) -> Option<Column> {
+        let name = squashed(name);
+        columns::named(self.columns.get(&name).unwrap_or(&name)).map(|meaning| meaning.column)
+    }
+
     fn new(bytes: &[u8]) -> Result<Self, String> {
         let given: Self = evlock_core::data::settings(bytes)?;
         let is_column = |name: &str| name == "ignore" || columns::named(name).is_some();

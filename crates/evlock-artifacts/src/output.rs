@@ -1,43 +1,17 @@
 //! Where a reader puts its records, and its account of what it could not read.
 
-use std::{
-    cell::Cell,
-    ops::Range,
-    panic::{self, AssertUnwindSafe},
-    sync::Once,
-};
+use std::ops::Range;
 
 use evlock_core::{Result, text::shortened};
 
 use crate::{
     Options, Position, Reading, Record, Time,
+    fields::{MOST_FIELDS, is_blank},
     flat::Flat,
     time::{Clock, Unread},
 };
 
 const MOST_NOTES: usize = 24;
-
-thread_local! {
-    static IS_GUARDED: Cell<bool> = const { Cell::new(false) };
-}
-
-/// Runs a library's parser, which may panic on damaged bytes. The caller tells of the damage, so such a
-/// panic prints nothing; any other goes to the hook that was there before.
-pub(crate) fn guarded<T>(parse: impl FnOnce() -> T) -> Option<T> {
-    static QUIETEN: Once = Once::new();
-    QUIETEN.call_once(|| {
-        let usual = panic::take_hook();
-        panic::set_hook(Box::new(move |info| {
-            if !IS_GUARDED.get() {
-                usual(info);
-            }
-        }));
-    });
-    let was_guarded = IS_GUARDED.replace(true);
-    let parsed = panic::catch_unwind(AssertUnwindSafe(parse)).ok();
-    IS_GUARDED.set(was_guarded);
-    parsed
-}
 
 /// Input text, short enough for a note.
 pub(crate) fn quoted(text: &str) -> String {
@@ -91,6 +65,12 @@ impl<'a> Output<'a> {
     pub fn emit(&mut self, mut record: Record, item: u64) -> Result<()> {
         record.position = Position { member: self.reading.member.clone(), bytes: self.bytes.clone(), item };
         self.reading.records += 1;
+        if record.is_full() {
+            self.lose(
+                1,
+                format!("a record's links and addresses past its first {MOST_FIELDS} fields are left out"),
+            );
+        }
         (self.sink)(record)
     }
 
@@ -142,13 +122,16 @@ impl<'a> Output<'a> {
     }
 
     pub fn clock(&self) -> Clock<'a> {
-        Clock { zone: self.options.zone.as_ref(), order: self.options.mapping.date_order }
+        self.options.clock()
     }
 
     /// Reads a time, and notes why if it cannot.
     pub fn time(&mut self, clock: Clock, text: Option<&str>, meaning: &'static str) -> Option<Time> {
-        let text = text.map(str::trim).filter(|text| !crate::fields::is_blank(text) && *text != "0")?;
+        let text = text.map(str::trim).filter(|text| !is_blank(text) && *text != "0")?;
         let time = clock.read(text, meaning);
+        if time.is_ok_and(Time::means_never) {
+            return None;
+        }
         match time {
             Ok(Time { has_zone: true, .. }) => {}
             Ok(_) if clock.zone.is_some() => self.note("a change of clocks repeats or skips this time, so it has no zone"),

@@ -117,6 +117,13 @@ impl Clock<'_> {
     }
 }
 
+impl Time {
+    /// Windows and .NET print a time that was never set as the start of their calendars.
+    pub(crate) fn means_never(self) -> bool {
+        i128::from(self.at.as_second()) < 86_400 - WINDOWS_EPOCH
+    }
+}
+
 fn exact(at: Timestamp, meaning: &'static str) -> Time {
     Time { at, has_zone: true, meaning }
 }
@@ -180,6 +187,8 @@ fn split(text: &str) -> Option<(String, civil::Time, Option<TimeZone>)> {
             break;
         }
         match zone(word.trim_matches(['(', ')'])) {
+            // In `GMT +0100`, the name only says what the offset is from.
+            Some(offset) if word.starts_with(['+', '-']) => found = Some(offset),
             Some(named) => found = found.or(Some(named)),
             None if found.is_some() && is_date_first && word.starts_with(char::is_alphabetic) => {}
             None => date.extend([" ", word]),

@@ -10,22 +10,26 @@ fn is_not_found(flat: &Flat) -> bool {
 }
 
 pub(crate) fn is_report(flat: &Flat) -> bool {
-    flat.has("response_code") && flat.has("resource")
+    flat.has("response_code") && (flat.has("resource") || flat.has("scan_id"))
         || is_not_found(flat)
-        || flat.0.iter().any(|entry| entry.name.ends_with("last_analysis_stats.malicious"))
+        || flat.0.iter().any(|entry| {
+            entry
+                .name
+                .strip_suffix("last_analysis_stats.malicious")
+                .is_some_and(|prefix| PREFIXES.contains(&prefix))
+        })
 }
 
 pub(crate) fn record(flat: &Flat, out: &mut Output) -> Record {
     let get = |name: &str| PREFIXES.iter().find_map(|prefix| flat.get(&format!("{prefix}{name}")));
     let count =
         |name: &str| get(&format!("last_analysis_stats.{name}")).and_then(|count| count.parse::<u64>().ok());
-    let mut record = Record::new(Kind::Reputation);
+
     // The id of a link's report looks like a hash, and is of no file.
     if flat.first(&["data.type", "type"]).is_some_and(|kind| kind != "file") || get("url").is_some() {
-        record.kind = Kind::Other;
-        record.set(Field::Detail, &*flat.summary());
-        return record;
+        return flat.summarised(Kind::Other);
     }
+    let mut record = Record::new(Kind::Reputation);
     for hash in
         ["sha256", "sha1", "md5"].map(get).into_iter().chain([flat.first(&["data.id", "id", "resource"])])
     {

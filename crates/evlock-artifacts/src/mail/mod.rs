@@ -2,29 +2,29 @@
 
 mod attachments;
 mod auth;
+mod links;
 
 use std::{ops::Range, sync::LazyLock};
 
 use evlock_core::Result;
-use mail_parser::{Address, Message, MessageParser, PartType};
+use mail_parser::{Address, Message, MessageParser};
 use regex::Regex;
 
 use crate::{
     Field, Kind, Record, Source,
     flat::Flat,
     format::{Format, Part},
-    output::{Output, guarded},
+    guard::guarded,
+    output::Output,
     text::{Head, Lines, Storage, among, decoded, pattern},
 };
 
 const LARGEST_MESSAGE: u64 = 128 << 20;
+const MOST_ATTACHMENTS: usize = 1000;
+/// Bytes of a mail's fields, in all its attachments.
+const MOST_REPEATED: usize = 16 << 20;
 const COMMON_HEADERS: &str = "from to subject date received message-id return-path mime-version content-type authentication-results received-spf";
 
-static LINK: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r#"(?i-u:h(?:tt|xx)ps?|ftp)(?:://|\[://\]|\[:\]//)[^\s<>"]+"#));
-static TAG: LazyLock<Regex> = LazyLock::new(|| pattern(r"<[^>]*>"));
-static TARGET: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r#"(?i-u:\b(?:href|action))\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s>]+))"#));
 /// The line between the messages of an mbox has a sender and a time, which prose that begins `From ` lacks.
 static POSTMARK: LazyLock<Regex> = LazyLock::new(|| pattern(r"^From \S* .*[0-9]:[0-9]{2}"));
 
@@ -123,13 +123,6 @@ fn addresses<'a>(list: Option<&'a Address>) -> impl Iterator<Item = &'a str> {
     list.into_iter().flat_map(Address::iter).filter_map(|entry| entry.address())
 }
 
-fn add_links(record: &mut Record, text: &str) {
-    for link in LINK.find_iter(text) {
-        let link = link.as_str().trim_end_matches(['.', ',', ';', ')', '\'', '!', '?']);
-        record.set(Field::Url, if link.contains('[') { link } else { link.trim_end_matches(']') });
-    }
-}
-
 /// The mail, then its attachments.
 fn records(message: &Message, out: &mut Output) -> Vec<Record> {
     let unfolded = |header: &mail_parser::Header| {
@@ -175,6 +168,13 @@ fn records(message: &Message, out: &mut Output) -> Vec<Record> {
             out.note("attachments are taken from the headers that name them; their bytes are not here");
         }
     }
+    // Each repeats the mail's fields.
+    let repeated: usize = mail.fields.iter().map(|(_, value)| value.len()).sum();
+    let room = MOST_ATTACHMENTS.min(MOST_REPEATED / repeated.max(1));
+    if files.len() > room {
+        files.truncate(room);
+        out.lose(1, format!("a mail's attachments past the first {room} are left out"));
+    }
     for (number, file) in (1..).zip(&mut files) {
         let is_own = |field| file.has(field) && field == Field::Redacted;
         let shared: Vec<_> = mail.fields.iter().filter(|(field, _)| !is_own(*field)).cloned().collect();
@@ -183,29 +183,12 @@ fn records(message: &Message, out: &mut Output) -> Vec<Record> {
     }
 
     mail.set(Field::Alias, flat.first(&["evidence-id", "x-evidence-id", "evidence_id"]));
-    for part in message.text_bodies().chain(message.html_bodies()) {
-        match &part.body {
-            PartType::Text(text) => add_links(&mut mail, text),
-            PartType::Html(html) => {
-                for target in TARGET.captures_iter(html) {
-                    let value = target.iter().skip(1).flatten().next().map_or("", |value| value.as_str());
-                    add_links(&mut mail, &value.replace("&amp;", "&"));
-                }
-                // The words of a link can name another site than the one that it leads to.
-                if !mail.has(Field::Url) {
-                    add_links(&mut mail, &TAG.replace_all(html, " ").replace("&amp;", "&"));
-                }
-            }
-            _ => {}
-        }
-    }
+    links::add_from_body(&mut mail, message);
     let names_link = |name: &str| name.split('-').any(|word| among(word, "url urls link links"));
     for (_, value) in headers.iter().filter(|(name, _)| !is_multipart && names_link(name)) {
-        add_links(&mut mail, value);
+        links::add(&mut mail, value);
     }
-    if mail.is_full() {
-        out.note("a mail has too many links to keep them all");
-    }
+
     mail.raw = out.options.keep_raw.then(|| flat.to_raw());
     files.insert(0, mail);
     files

@@ -112,10 +112,13 @@ fn transfer(record: &mut Record, flat: &Flat) {
     }
     record.set(Flow, one("conn_uids"));
     record.set(Name, flat.get("filename").map(crate::fields::file_name));
-    flat.fill(record, &[(Sha256, "sha256"), (Sha1, "sha1"), (Md5, "md5")]);
+
     let is_partial = flat.number("missing_bytes") > Some(0)
         || flat.truth("timedout") == Some(true)
         || flat.number("seen_bytes") < flat.number("total_bytes");
+    if !is_partial {
+        flat.fill(record, &[(Sha256, "sha256"), (Sha1, "sha1"), (Md5, "md5")]);
+    }
     let direction = from_client.map(|from_client| if from_client { "sent" } else { "received" });
     record.set(Outcome, if is_partial { Some("partial") } else { direction });
     record.set(BytesOut, flat.get("seen_bytes").filter(|_| from_client == Some(true)));
@@ -140,6 +143,11 @@ impl Header {
         // A new log's first line must not be split by the last log's separator.
         if self.is_closed || line.starts_with("#separator") && !self.names.is_empty() {
             *self = Self { start: offset, ..Self::default() };
+        }
+        // Reading one record again looks no further for its header.
+        if offset - self.start >= LONGEST_HEADER {
+            self.names.clear();
+            return;
         }
         let (key, rest) = line.split_once([' ', self.separator.unwrap_or('\t')]).unwrap_or((line, ""));
         let values = rest.split(self.separator.unwrap_or('\t'));
@@ -203,6 +211,16 @@ impl Format for ZeekText {
                 return Ok(());
             }
             header.is_closed = true;
+            if header.names.is_empty() {
+                out.lose(
+                    1,
+                    format!(
+                        "a line's header has no `#fields`, or is longer than {} KiB",
+                        LONGEST_HEADER >> 10
+                    ),
+                );
+                return Ok(());
+            }
             let (mut flat, mut count) = (Flat(Vec::with_capacity(header.names.len())), 0);
             let separator = header.separator.unwrap_or('\t');
             for value in line.text.split([separator]) {

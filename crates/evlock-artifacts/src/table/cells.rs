@@ -10,6 +10,7 @@ use super::{
 use crate::{
     Field, Kind, Record,
     fields::{file_name, host_and_port, is_blank, is_redacted, program_of},
+    host::amcache_hashes_whole,
     output::Output,
     text::{among, squashed},
     time::{self, Clock},
@@ -46,6 +47,11 @@ impl Row<'_> {
 
     pub fn first(&self, column: Column) -> Option<&str> {
         self.all(column).next()
+    }
+
+    /// A cell of a column that has no meaning of its own, by the table's spelling.
+    fn named(&self, names: &str) -> Option<&str> {
+        self.cells.get(self.layout.names.iter().position(|name| among(name, names))?).map(|cell| cell.trim())
     }
 
     /// The cells that can gainsay the row, each with its column's name.
@@ -102,6 +108,10 @@ impl Row<'_> {
                 Plain(Field::Sha1) if text.len() == 44 => {
                     _ = record.set(Field::Sha1, text.strip_prefix("0000"))
                 }
+                // Volatility draws a tree with stars before the first column.
+                Plain(Field::Pid) if text.starts_with('*') => {
+                    _ = record.set(Field::Pid, text.trim_start_matches('*'))
+                }
                 Plain(field) if !record.set(field, text) => {
                     out.note(format!(
                         "a value in column `{}` is no {}, and is left out",
@@ -111,9 +121,7 @@ impl Row<'_> {
                 }
                 Query if kind == Kind::Dns => _ = record.set(Field::Domain, text),
                 Hash => record.set_hashes(text),
-                Parent if text.bytes().all(|byte| byte.is_ascii_digit()) => {
-                    _ = record.set(Field::ParentPid, text)
-                }
+                Parent if text.parse::<i64>().is_ok() => _ = record.set(Field::ParentPid, text),
                 Parent => _ = record.set(Field::ParentPath, text),
                 Source if kind == Kind::Logon => _ = record.set(Field::Ip, host_and_port(text).0),
                 Source => {
@@ -135,6 +143,16 @@ impl Row<'_> {
                 }
                 _ => {}
             }
+        }
+        // A request that gives only a path names its server in a `Host` header.
+        if kind == Kind::Request
+            && !record.has(Field::Domain)
+            && record.get(Field::Url).is_some_and(|url| url.starts_with('/'))
+            && let Some(server) = self.first(Plain(Field::Host)).filter(|host| host.contains('.'))
+            && self.layout.has_name("host hostname")
+        {
+            record.set(Field::Domain, host_and_port(server).0);
+            record.remove(&[Field::Host]);
         }
         // A proxy's `host` is the server that was asked.
         if record
@@ -187,7 +205,10 @@ impl Row<'_> {
         if let Some(longest) = self.layout.longest_name {
             record.mark_cut(longest);
         }
-        if is_network {
+        if record.kind == Kind::Amcache && !amcache_hashes_whole(self.named("Size FileSize")) {
+            out.note("Amcache hashes only the start of a large file, so that hash is left out");
+            record.remove(&HASHES);
+        } else if is_network {
             record.remove(&HASHES);
         } else if is_process && has_second_file && HASHES.iter().any(|field| record.has(*field)) {
             out.note("a row names a program and another file, so its hash may be of either and is left out");
@@ -250,22 +271,29 @@ impl Row<'_> {
         });
         if matches!(record.kind, Kind::Process | Kind::ProcessStart | Kind::Coverage)
             && let Some(until) = self.time(End, "", out)
+// The field cannot say that it has no zone.
+&& (until.has_zone || record.time.is_none_or(|from| !from.has_zone))
         {
             record.set(Field::Until, &*until.at.to_string());
         }
     }
 
     fn time(&self, wanted: Column, meaning: &'static str, out: &mut Output) -> Option<crate::Time> {
-        let (known, text) = self.matching(|column| column == wanted).next()?;
+        let date = self.matching(|column| column == Date).next();
+        let is_time_of_day = |text: &str| text.bytes().take(3).any(|byte| byte == b':');
+        // With no date, a time of day gives way to any whole time.
+        let like = self.matching(|column| column == wanted);
+        let (known, text) = like.min_by_key(|(_, text)| date.is_none() && is_time_of_day(text))?;
+        let date = date.filter(|_| is_time_of_day(text));
+        let is_utc = known.is_utc || date.is_some_and(|(known, _)| known.is_utc);
         let zone = self.first(Zone).map(time::zone);
-        let mut clock = if known.is_utc { Clock::utc() } else { out.clock() };
-        if let Some(zone) = zone.as_ref().filter(|_| !known.is_utc) {
+        let mut clock = if is_utc { Clock::utc() } else { out.clock() };
+        if let Some(zone) = zone.as_ref().filter(|_| !is_utc) {
             clock.zone = zone.as_ref();
         }
         clock.order = self.layout.order;
-        let is_time_of_day = text.bytes().take(3).any(|byte| byte == b':');
-        match self.first(Date).filter(|_| is_time_of_day) {
-            Some(date) => out.time(clock, Some(&format!("{date} {text}")), meaning),
+        match date {
+            Some((_, date)) => out.time(clock, Some(&format!("{date} {text}")), meaning),
             None => out.time(clock, Some(text), meaning),
         }
     }

@@ -136,7 +136,7 @@ const OUTCOMES: &[(Kind, &str, &[&str])] = &[
         Kind::Process,
         "",
         &["running run active sleeping suspended idle stopped zombie exited terminated started \
-        notresponding unknown r s d t z i"],
+        stillactive notresponding unknown r s d t z i"],
     ),
     (Kind::Dns, "failed", &[FAILURE, BLOCKED, "nxdomain servfail refused timeout noanswer"]),
     (Kind::Dns, "answered", &[SUCCESS, "answered resolved noerror"]),
@@ -196,7 +196,7 @@ pub(crate) struct Event {
 pub(crate) fn outcome(kind: Kind, word: &str) -> Option<Option<Ranked>> {
     let word = match (kind, word.parse::<u16>()) {
         (Kind::Request, Ok(100..200)) => return Some(None),
-        (Kind::Request, Ok(101..400)) => "succeeded",
+        (Kind::Request, Ok(200..400)) => "succeeded",
         (Kind::Request, Ok(_)) => "failed",
         (Kind::Request, _) if word.starts_with("tcpdenied") => "denied",
         (Kind::Request, _) if is_cache_result(word) => return Some(None),

@@ -49,7 +49,11 @@ fn a_damaged_row_hides_no_other() {
     let found = found(format!("pid,process\n1,\"open\n2,b\n3,c,extra\n4\n5,\"e\"\n6,{long}\n7,g"));
     assert_eq!(found.show(&[Pid]), ["process|2", "process|5", "process|7"]);
     assert_eq!(found.lost(), 4);
-    assert!(found.notes().starts_with("line 2: a quote is never closed\nline 4: "), "{}", found.notes());
+    assert!(
+        found.notes().starts_with("line 2: a quote is not closed within 500 lines\nline 4: "),
+        "{}",
+        found.notes()
+    );
 }
 
 #[test]
@@ -133,4 +137,20 @@ fn lines_that_each_close_a_quote_and_open_another_are_lost_quickly() {
 fn a_joined_zeek_log_owes_nothing_to_the_separator_before_it() {
     let joined = "#separator \\x7c\n#fields|ts|a\n1|b\n#path\tdns\n#fields\tts\tquery\n2\ta.example\n";
     assert_eq!(found(joined).records[1].kind, evlock_artifacts::Kind::Dns);
+}
+
+#[test]
+fn rows_of_a_second_table_are_lost_and_not_misread() {
+    let (processes, files) = ("host,pid,process\na,4,a.exe\n", "host,size,file\na,9,b.exe\n");
+    let below = found(format!("{processes}{files}{}", processes.to_uppercase()));
+    assert_eq!((below.show(&[Name]).join(" "), below.lost()), ("process|a.exe process|A.EXE".into(), 2));
+    let above = found(format!("{files}\n{processes}"));
+    assert_eq!((above.show(&[Name]).join(" "), above.lost()), ("process|a.exe".into(), 1));
+    assert_eq!(found("host,user,process\nworkstation,system,cmd\n").records.len(), 1);
+}
+
+#[test]
+fn a_task_with_no_pid_is_lost() {
+    let found = found("Image Name: a.exe\nPID: 4\n\nImage Name: b.exe\n\nImage Name: c.e");
+    assert_eq!((found.records.len(), found.lost()), (1, 2));
 }

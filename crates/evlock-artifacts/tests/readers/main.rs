@@ -3,9 +3,11 @@
 
 mod binary;
 mod damage;
+mod limits;
 mod logs;
 mod mail;
 mod tables;
+mod tools;
 mod windows;
 
 use std::sync::Arc;
