@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use evlock_core::{Evidence, Result};
+use evlock_core::{Evidence, Result, text::shortened};
 
 use super::{Layout, Rows};
 use crate::{
@@ -227,6 +227,13 @@ impl Format for Csv {
     }
 
     fn read(&self, source: &Source, part: &Part, out: &mut Output) -> Result<()> {
+        if self.dialect.is_none() && !self.layout.unmapped.is_empty() {
+            let names = self.layout.unmapped.join(", ");
+            out.note(format!(
+                "what a row says under {} is not read; map each such column, or map it to `ignore`",
+                shortened(&names, 200)
+            ));
+        }
         let Mark { offset, number } = self.first_row;
         let mut lines =
             Lines::new(&source.evidence, self.storage, part.bytes.start.max(offset)..part.bytes.end)?;

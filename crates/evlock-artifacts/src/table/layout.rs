@@ -15,6 +15,7 @@ use crate::{
 /// Columns of lists that give a PID beside a service, an open file, a library or a socket.
 const NOT_OF_PROCESSES: &str = "fd handlevalue grantedaccess inode loadtime starttype startmode startuptype \
     servicetype servicename taskname socket fstype";
+const OF_INDICATORS: &str = "indicator indicatortype ioc ioctype iocvalue tlp threatactor";
 const OF_PROCESSES: &str = "threads numthreads threadcount handles cpu cputime rss residentsize memusage memory \
     workingset workingsetsize ws sessionid sessionname ondisk uid pslist";
 
@@ -44,6 +45,8 @@ pub(crate) struct Layout {
     pub(super) longest_name: Option<usize>,
     pub(super) is_known_file_list: bool,
     pub(super) is_procmon: bool,
+    /// In a table that needs the mapping file, the columns that it leaves unknown. One may hold a denial.
+    pub(super) unmapped: Vec<String>,
 }
 
 impl Layout {
@@ -102,11 +105,14 @@ impl Layout {
             () => spells("hostIdentifier on_disk").then_some("osquery"),
         };
         let mut ranked: Vec<(usize, Known)> = Vec::new();
-        let mut voices = Vec::new();
+        let (mut voices, mut unmapped) = (Vec::new(), Vec::new());
+        let is_mapped = names.iter().any(|name| mapping.columns.get(name).is_some_and(|to| to != "ignore"));
         for (index, name) in names.iter().enumerate() {
             let name = mapping.columns.get(name).map(String::as_str).or(own(name)).unwrap_or(name);
             let meaning = columns::named(name);
             let voice = Voice::of(name, meaning.map(|meaning| meaning.column));
+            unmapped
+                .extend((is_mapped && meaning.is_none() && name != "ignore").then(|| spelled[index].clone()));
             voices.extend(voice.map(|voice| (index, name.to_owned(), voice)));
             if let Some(columns::Meaning { column, rank, is_utc }) = meaning {
                 ranked.push((
@@ -120,6 +126,7 @@ impl Layout {
             known: ranked.into_iter().map(|(_, known)| known).collect(),
             names: spelled.clone(),
             voices,
+            unmapped,
             kind: Kind::Other,
             format: "table",
             tool,
@@ -135,6 +142,11 @@ impl Layout {
             None if is_shimcache => Kind::Shimcache,
             None => layout.guess_kind(&names),
         };
+        // In a list of indicators, `type` says what to look for, and not what took place.
+        let is_of_events = layout.has(&[Time, Date, Start, Plain(Field::Host), Plain(Field::Pid)]);
+        if layout.kind == Kind::Other && (!is_of_events || has(OF_INDICATORS)) {
+            layout.known.retain(|known| known.column != LooseWord);
+        }
         layout.format = match layout.kind {
             Kind::Amcache => "Amcache",
             Kind::Shimcache => "Shimcache",

@@ -296,3 +296,20 @@ fn a_period_and_a_split_time_keep_their_zones() {
     let split = found_in(&source("date_utc,time,pid,process\n2024-03-01,10:00,4,a\n"), berlin);
     assert_eq!(split.time(0), "2024-03-01T10:00:00Z");
 }
+
+#[test]
+fn a_column_that_the_mapping_file_leaves_out_is_named() {
+    let notes = |mapping: &str| {
+        let options = Options::new(Some(mapping.as_bytes()), None).unwrap();
+        found_in(&source("Rechner;Programm;Aktion\nPC1;b.exe;blockiert\n"), options).notes()
+    };
+    assert!(notes("columns: {Rechner: host, Programm: process}").contains("under Aktion is not read"));
+    assert!(!notes("columns: {Rechner: host, Programm: process, Aktion: ignore}").contains("Aktion"));
+}
+
+#[test]
+fn a_list_of_indicators_shows_nothing_to_have_run() {
+    assert_eq!(found("type,name,user\nprocess,a.exe,any\n").show(&[Name]), ["other|a.exe"]);
+    assert_eq!(found("date,type,name,tlp\n2026-01-02,process,a.exe,red\n").show(&[Name]), ["other|a.exe"]);
+    assert_eq!(found("host,type,name\nPC1,process,a.exe\n").show(&[Name]), ["process|a.exe"]);
+}

@@ -39,9 +39,13 @@ pub fn shown(text: &str) -> String {
 
 /// Input text that Markdown, and GitHub's links and mentions, leave as text.
 pub fn escaped(text: &str) -> String {
-    let mut safe = String::with_capacity(text.len());
-    for c in shown(text).chars() {
-        if "\\`*_[]<>|&~!#@$".contains(c) {
+    let (text, mut safe) = (shown(text), String::with_capacity(text.len()));
+    for (at, c) in text.char_indices() {
+        // Inside a word, an underscore marks nothing.
+        let is_in_word = || {
+            text[..at].ends_with(char::is_alphanumeric) && text[at + 1..].starts_with(char::is_alphanumeric)
+        };
+        if "\\`*[]<>|&~!#@$".contains(c) || c == '_' && !is_in_word() {
             safe.push('\\');
         }
         safe.push(c);

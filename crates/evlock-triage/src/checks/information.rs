@@ -43,9 +43,10 @@ pub(super) fn duplicate(assessment: &Assessment, context: &Context<'_>) -> Found
 pub(super) fn named_code(assessment: &Assessment, _: &Context<'_>) -> Found {
     let result = |named: &crate::places::Named| match &named.found {
         Some(found) => {
-            let mut span = found.clone();
+            let mut span = found.clone().noted("named in the report");
             span.role = Role::Elsewhere;
-            passed("exists", format!("{} is at the ref, in {}", named.label(), found.source)).showing([span])
+            passed("exists", format!("{} is at the ref, in {}", named.label(), found.source))
+                .showing((span.end > 0).then_some(span))
         }
         None => inconclusive(
             "names_missing_code",

@@ -15,15 +15,8 @@ const OUTPUT_SHOWN: usize = 6000;
 
 pub(crate) fn annex(assessment: &Assessment, claim: &ClaimVerdict, triage: &Triage) -> Annex {
     let facts = facts(assessment, claim, triage);
-    let rows: String = facts
-        .iter()
-        .map(|(name, value)| {
-            format!(
-                "| {name} | {} |\n",
-                if matches!(*name, "verdict" | "flags") { value.clone() } else { escaped(value) }
-            )
-        })
-        .collect();
+    let rows: String =
+        facts.iter().map(|(name, value)| format!("| {name} | {} |\n", escaped(value))).collect();
     let runs = || assessment.recording.runs.iter().zip(&assessment.sightings);
     let oracles: Vec<_> = runs()
         .map(|(run, seen)| {
@@ -40,7 +33,10 @@ pub(crate) fn annex(assessment: &Assessment, claim: &ClaimVerdict, triage: &Tria
     ];
     let shown = runs().map(|(run, seen)| RunShown {
         title: run.title(),
-        ending: run.describe_end(),
+        ending: match assessment.called_missing_target(run) {
+            true => "ended at its first call into the target, whose code was taken away".into(),
+            false => run.describe_end(),
+        },
         fired: seen.as_ref().is_some_and(|seen| seen.mismatch.is_none()),
         seen: seen.as_ref().map_or("nothing".into(), |seen| seen.saw.clone()),
         output: tail(assessment, run, OUTPUT_SHOWN),
