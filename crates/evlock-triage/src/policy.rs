@@ -61,6 +61,22 @@ fn version_in(text: &str) -> Option<Version> {
     Some(Version::new(numbers.next()??, numbers.next()??, numbers.next().flatten().unwrap_or(0)))
 }
 
+/// Each version that the report may mean. None, if it leaves the range open.
+fn reported_versions(report: &Report) -> Vec<Version> {
+    let stated = report.version.as_ref().map(|version| version.text.to_lowercase()).unwrap_or_default();
+    if [">", "later", "newer", "above", "since", "latest", "all", "+"]
+        .iter()
+        .any(|word| stated.contains(word))
+    {
+        return Vec::new();
+    }
+    stated
+        .split([' ', ','])
+        .chain(report.other_versions.iter().map(String::as_str))
+        .filter_map(version_in)
+        .collect()
+}
+
 /// A bare `1.2` or `v1.2.3` means just those versions.
 fn requirement(text: &str) -> Result<VersionReq, semver::Error> {
     let text = text.trim().replace('v', "").replace(" <", ", <").replace(",,", ",");
@@ -188,23 +204,24 @@ impl ScopePolicy {
         for (name, what) in self.lacking(report, has_files) {
             add("required_evidence", name, false, format!("the policy requires {what}"))?;
         }
-        let version =
-            subject.revision.and_then(version_in).or_else(|| version_in(&report.version.as_ref()?.text));
-        if let Some(version) = version.filter(|_| !clauses.supported_versions.is_empty()) {
-            match clauses
-                .supported_versions
-                .iter()
-                .map(plain)
-                .find(|range| requirement(range).is_ok_and(|range| range.matches(&version)))
-            {
-                Some(range) => {
+        let versions = subject
+            .revision
+            .and_then(version_in)
+            .map_or_else(|| reported_versions(report), |tested| vec![tested]);
+        if let Some(first) = versions.first().filter(|_| !clauses.supported_versions.is_empty()) {
+            let supported = clauses.supported_versions.iter().map(plain).find_map(|range| {
+                let wanted = requirement(&range).ok()?;
+                Some((versions.iter().find(|version| wanted.matches(version))?, range))
+            });
+            match supported {
+                Some((version, range)) => {
                     add("supported_versions", &range, false, format!("version {version} is supported"))?
                 }
                 None => add(
                     "supported_versions",
                     "supported_versions",
                     true,
-                    format!("version {version} is not supported"),
+                    format!("version {first} is not supported"),
                 )?,
             }
         }

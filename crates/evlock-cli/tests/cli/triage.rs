@@ -335,3 +335,52 @@ fn a_folder_of_reports_refuses_a_format_that_it_cannot_give() {
     let workspace = Workspace::with(&[("in/report.md", "A crash.")]);
     workspace.run("triage in --format sarif").exits(2).says("text or json");
 }
+
+#[test]
+fn prose_is_held_to_the_result_that_it_means() {
+    let workspace = Workspace::python_target();
+    let caught = "python3 -c 'import calc\ntry: calc.ratio(1, 0)\nexcept Exception as e: print(repr(e))'";
+    let level = "python3 -c 'import calc; print(\"level:\", calc.ratio(100, 1))'";
+    for (command, words, outcome) in [
+        (caught, "It raises ZeroDivisionError.", "REPRODUCED 2 cited"),
+        (level, "It prints `level: 1`.", "NOT_REPRODUCED unsupported"),
+        (
+            DIVIDE,
+            "It crashes.\n\n## Expected behaviour\n\nA ZeroDivisionError.",
+            "NOT_REPRODUCED unsupported",
+        ),
+    ] {
+        assert_outcome(
+            &workspace.triage(&format!("# A bug\n\n```sh\n{command}\n```\n\n{words}\n"), ""),
+            outcome,
+        );
+    }
+}
+
+#[test]
+fn a_report_is_out_of_scope_only_if_no_version_that_it_means_is_supported() {
+    let workspace = Workspace::python_target();
+    workspace.write("scope.yml", "supported_versions: ['>=4.0']");
+    for (words, verdict) in [
+        ("Affected versions: 1.0.0 through 4.2.0", "REPRODUCED"),
+        ("Affected versions: 1.0.0 and later", "REPRODUCED"),
+        ("It came with calc 1.0.0, and is in calc 4.2.0.", "REPRODUCED"),
+        ("Found in calc 1.0.0, on Ubuntu 22.04.", "OUT_OF_SCOPE"),
+    ] {
+        workspace.write("r.md", format!("# A bug\n\n{words}\n\n```sh\n{DIVIDE}\n```\n"));
+        workspace.shell("git -C t checkout -q v1.0").exits(0);
+        let ran = workspace.run("triage r.md --repo t --policy scope.yml --format json").exits(0);
+        assert_eq!(ran.json()["verdict"], verdict, "{words}");
+    }
+}
+
+#[test]
+fn withholding_a_source_file_withholds_the_archive_that_has_it() {
+    let workspace = Workspace::python_target();
+    workspace.triage(&divides(), "");
+    workspace
+        .run("bundle pack b --withhold calc.py")
+        .exits(0)
+        .says("withheld: evidence/source-")
+        .says("remain");
+}

@@ -35,11 +35,14 @@ fn is_meant(scene: Scene<'_>, found: &Range<usize>) -> bool {
     });
     let is_inside_a_word = before.last().is_some_and(u8::is_ascii_alphabetic)
         && output.get(found.start).is_some_and(u8::is_ascii_alphabetic);
+    let is_digit = |at: Option<usize>| at.and_then(|at| output.get(at)).is_some_and(u8::is_ascii_digit);
+    let cuts_a_number =
+        [found.start, found.end].iter().any(|&edge| is_digit(edge.checked_sub(1)) && is_digit(Some(edge)));
     let source = String::from_utf8_lossy(line.trim_ascii());
     let is_echo = source.len() > found.len() + 4
         && source.contains(['(', ';'])
         && scene.plan.texts().any(|text| text.lines().any(|own| own.trim() == source));
-    !is_denied && !is_inside_a_word && !is_echo
+    !is_denied && !is_inside_a_word && !cuts_a_number && !is_echo
 }
 
 /// Where the output has what the report gives; empty if it gives no text.

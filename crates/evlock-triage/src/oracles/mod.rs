@@ -58,7 +58,7 @@ impl Scene<'_> {
         let sightings = self.plan.expect.oracles.iter().flat_map(|oracle| match oracle {
             Oracle::Crash => fault::crash(self),
             Oracle::Sanitizer => fault::sanitizer(self),
-            Oracle::Exception => exception::observe(self).into_iter().collect(),
+            Oracle::Exception => exception::observe(self).or_else(|| self.caught()).into_iter().collect(),
             Oracle::Output => marker::output(self).into_iter().collect(),
             Oracle::Canary => marker::canary(self).into_iter().collect(),
             Oracle::Differential => marker::differential(self).into_iter().collect(),
@@ -76,6 +76,12 @@ impl Scene<'_> {
         sightings.min_by_key(|seen| {
             (seen.self_made.is_some(), seen.mismatch.is_some(), seen.witnessed_in.is_none())
         })
+    }
+
+    /// Prose does not say whether its proof of concept catches the exception, and prints its name.
+    fn caught(self) -> Option<Sighting> {
+        (!self.plan.report.structured && self.plan.expect.signature.is_some())
+            .then(|| marker::output(self))?
     }
 
     fn output(&self) -> &[u8] {
@@ -148,6 +154,9 @@ impl Scene<'_> {
         seen.mismatch = match () {
             () if !has_signature || !has_pattern => {
                 Some("it does not have the signature that the report gives".into())
+            }
+            () if expect.correct.as_ref() == Some(&kind) => {
+                Some("the report gives that as the correct behaviour".into())
             }
             () if !self.has_exit_code() => Some("the exit code is not the one that the report gives".into()),
             () => self.elsewhere(&own),

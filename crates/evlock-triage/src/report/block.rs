@@ -64,7 +64,9 @@ pub(super) fn read(source: &Source<'_>, range: Range<usize>, report: &mut Report
     let quoted = |value: &Value| text(value).map(|text| source.locate(&text, &range));
     let (claim, target) = (&block["claim"], &block["target"]);
     (report.repo, report.revision) = (text(&target["repo"]), text(&target["ref"]));
-    report.version = quoted(&target["ref"]).or(report.version.take());
+    if let Some(version) = quoted(&target["ref"]) {
+        (report.version, report.other_versions) = (Some(version), Vec::new());
+    }
     report.class = quoted(&claim["class"]).or(report.class.take());
     (report.component, report.impact) = (quoted(&claim["component"]), quoted(&claim["impact"]));
     report.default_config = block["config"]["default"].as_bool();
@@ -117,5 +119,5 @@ pub(super) fn expectation(expect: &Value) -> Result<Option<Expectation>, String>
     if oracle == Oracle::Output && signature.is_none() && regex.is_none() && exit_code.is_none() {
         return Err("needs a `signature`, `regex` or `exit_code` for the output oracle".into());
     }
-    Ok(Some(Expectation { oracles: vec![oracle], signature, regex, exit_code, span: None }))
+    Ok(Some(Expectation { oracles: vec![oracle], signature, regex, exit_code, ..Expectation::default() }))
 }

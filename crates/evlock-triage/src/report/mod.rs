@@ -3,12 +3,13 @@
 mod block;
 mod classes;
 mod draft;
+mod facts;
 mod prose;
+mod result;
 mod shell;
 mod source;
 #[cfg(test)]
 mod tests;
-mod wording;
 
 use std::{collections::HashSet, ops::Range};
 
@@ -19,6 +20,14 @@ use crate::places::is_source_file;
 use evlock_core::{Digest, text::shortened};
 use serde::{Deserialize, Serialize};
 use source::Source;
+
+macro_rules! patterns {
+    ($($name:ident = $text:expr;)*) => {$(
+        static $name: std::sync::LazyLock<regex::Regex> =
+            std::sync::LazyLock::new(|| regex::Regex::new($text).expect("a valid pattern"));
+    )*};
+}
+use patterns;
 
 pub const LARGEST_REPORT: u64 = 32 << 20;
 /// Of its text; the rest of a message is attachments.
@@ -60,6 +69,9 @@ pub(crate) struct Expectation {
     pub signature: Option<String>,
     #[serde(skip)]
     pub regex: Option<String>,
+    /// What the report gives as the correct behaviour, which is then no fault.
+    #[serde(skip)]
+    pub correct: Option<String>,
     pub exit_code: Option<i32>,
     pub span: Option<Range<u64>>,
 }
@@ -98,6 +110,9 @@ pub struct Report {
     /// Files and functions that its prose names.
     #[serde(skip)]
     pub(crate) mentions: Vec<Quoted>,
+    /// Every version that its prose names, where none has a label.
+    #[serde(skip)]
+    pub(crate) other_versions: Vec<String>,
     /// Files that must lie beside it, with the digests that it gives.
     #[serde(skip)]
     pub(crate) inputs: Vec<(String, Option<Digest>)>,
@@ -128,12 +143,12 @@ impl Report {
             || source.text.lines().map(str::trim).find(|line| line.contains(char::is_alphanumeric));
         let title = source.subject.as_deref().or(document.title.as_deref()).or_else(first_line);
         report.title = shortened(title.unwrap_or(name), 200).into();
-        wording::read_facts(&source, &document, &mut report);
+        facts::read(&source, &document, &mut report);
         match block::find(&source, &document) {
             Some(range) => block::read(&source, range, &mut report),
             None => {
                 prose::read_plan(&source, &document, &mut report);
-                report.expect = wording::expectation(&source, &document);
+                report.expect = result::expectation(&source, &document);
             }
         }
         if let Some(draft) = draft {

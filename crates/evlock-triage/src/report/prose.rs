@@ -1,11 +1,10 @@
 //! Finds the commands and files in a report that has no structured block.
 
-use std::{collections::HashSet, ops::Range, sync::LazyLock};
+use std::{collections::HashSet, ops::Range};
 
 use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd};
-use regex::Regex;
 
-use super::{InlineFile, Quoted, Report, Step, shell, source::Source};
+use super::{InlineFile, Quoted, Report, Step, patterns, shell, source::Source};
 
 const MOST_BLOCKS: usize = 200;
 /// Each name that a block may have is searched for in the other blocks.
@@ -24,17 +23,12 @@ const LANGUAGES: [(&[&str], &[&str]); 8] = [
     (&SHELLS, &["sh"]),
 ];
 
-fn pattern(text: &str) -> Regex {
-    Regex::new(text).expect("a valid pattern")
+patterns! {
+    FILE_NAME = r"(?-u)[\w][\w./-]*\.[A-Za-z][A-Za-z0-9]{0,4}\b";
+    POC = r"(?i-u)poc|proof[ -]of[ -]concept|repro|exploit|trigger|steps|crash|payload|test[ _-]?case";
+    REMEDY = r"(?i-u)\b(?:fix|patch|remediat|mitigat|workaround|solution|recommend)";
+    RUNS_A_SCRIPT = r"(?m-u)^(?:python3?|node|ruby|perl|bash|sh) (?:\./)?([\w-]+\.\w+)(?: |$)";
 }
-
-static FILE_NAME: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"(?-u)[\w][\w./-]*\.[A-Za-z][A-Za-z0-9]{0,4}\b"));
-static POC: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(r"(?i-u)poc|proof[ -]of[ -]concept|repro|exploit|trigger|steps|crash|payload|test[ _-]?case")
-});
-static REMEDY: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"(?i-u)\b(?:fix|patch|remediat|mitigat|workaround|solution|recommend)"));
 
 pub(super) fn looks_like_poc(name: &str) -> bool {
     POC.is_match(name) && name.contains('.')
@@ -42,9 +36,8 @@ pub(super) fn looks_like_poc(name: &str) -> bool {
 
 /// The proofs of concept that these commands hand to an interpreter.
 pub(crate) fn scripts_run(commands: &str) -> impl Iterator<Item = &str> {
-    static RUN: LazyLock<Regex> =
-        LazyLock::new(|| pattern(r"(?m-u)^(?:python3?|node|ruby|perl|bash|sh) (?:\./)?([\w-]+\.\w+)(?: |$)"));
-    RUN.captures_iter(commands)
+    RUNS_A_SCRIPT
+        .captures_iter(commands)
         .filter_map(|found| Some(found.get(1)?.as_str()))
         .filter(|name| looks_like_poc(name))
 }
@@ -153,7 +146,11 @@ impl Document {
 
     /// Whether what stands under `heading` is about the fix.
     pub fn is_remedy(&self, heading: &str) -> bool {
-        REMEDY.is_match(heading) && Some(heading.replace('`', "")) != self.title
+        // The first of the two words decides: "PoC, on the latest patch release" is none.
+        let is_first = |remedy: regex::Match<'_>| {
+            !POC.is_match(&heading[..remedy.start()]) || heading[..remedy.start()].ends_with(" to ")
+        };
+        REMEDY.find(heading).is_some_and(is_first) && Some(heading.replace('`', "")) != self.title
     }
 }
 

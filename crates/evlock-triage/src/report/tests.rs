@@ -54,9 +54,37 @@ fn the_wording_chooses_the_oracle() {
         ("Afterwards `../canary.txt` has been created.", signed(Oracle::Canary, "../canary.txt")),
         ("The call never returns.", Some((Oracle::Timeout, None))),
         ("I believe this is bad.", None),
+        ("If it contains `n=0`, see `calc.py`, it raises KeyError.", signed(Oracle::Exception, "KeyError")),
+        ("The object contains a `__proto__` key. See \"Terms\" on our site.", None),
+        ("You should see `pwned`.", signed(Oracle::Output, "pwned")),
+        ("The output contains `root:x`.", signed(Oracle::Output, "root:x")),
+        ("Callers only catch ValueError. A zero raises KeyError.", signed(Oracle::Exception, "KeyError")),
+        ("It does not check its divisor and raises KeyError.", signed(Oracle::Exception, "KeyError")),
+        ("Without a check, it throws a TypeError.", signed(Oracle::Exception, "TypeError")),
+        ("It does not raise ValueError.", None),
+        ("Hello. It crashes the worker, and the client hangs.", Some((Oracle::Crash, None))),
+        ("A zero crashes it.\n\n**Expected behavior**\nA ValueError is raised.", Some((Oracle::Crash, None))),
+        ("Expected result: a KeyError.", signed(Oracle::Exception, "KeyError")),
+        ("Output:\n```\npolluted: yes   <-- here\ndone\n```", signed(Oracle::Output, "polluted: yes")),
+        ("```\n$ ./a\nyes\n```\n0.9 is not affected:\n```\n$ ./a\nno\n```", signed(Oracle::Output, "yes")),
     ] {
         assert_eq!(expects(text), expected, "{text}");
     }
+}
+
+#[test]
+fn a_platform_is_no_version_and_a_denied_class_is_no_class() {
+    let report = read("CVSS v3.1 7.5. With Python 3.11 on calc 4.2.0. It is not just a denial of service.");
+    assert_eq!((report.cwe(), report.version.unwrap().text.as_str()), (None, "4.2.0"));
+}
+
+#[test]
+fn only_a_section_about_the_fix_is_skipped() {
+    let steps = |heading| read(&format!("# A\n\nB\n\n## {heading}\n\n```sh\n./a\n```\n")).steps.len();
+    assert_eq!(
+        ["PoC (on the latest patch release)", "Fix for the crash", "Steps to fix"].map(steps),
+        [1, 0, 0]
+    );
 }
 
 #[test]
