@@ -38,6 +38,12 @@ pub fn run(command: BundleCommand) -> Result<Exit> {
             (options.withhold, options.out) = (withhold, out);
             let packed = waiting(|| bundle::pack(path, &options))?;
             packed.withheld.iter().for_each(|path| output::note("withheld", path));
+            if !packed.withheld.is_empty() {
+                output::note(
+                    "note",
+                    "statements, reasons and file names remain in verdict.json; read it before you send this",
+                );
+            }
             print(&format!("{}\n", printable(&packed.path.to_string_lossy())))?;
             Ok(Exit::Done)
         }

@@ -227,3 +227,12 @@ fn the_hook_names_each_document_that_fails() {
     workspace.remove("evidence/export.http");
     workspace.shell(&hook).exits(1).says("findings/one.md").never_says("two.md");
 }
+
+#[test]
+fn an_id_that_is_used_again_hides_no_new_finding() {
+    let workspace = Workspace::sealed();
+    let check = || workspace.run("check findings --baseline b --fail-on cited");
+    check().exits(0);
+    workspace.replace("findings/one.md", "Export is open", "Anyone can become an administrator");
+    check().exits(1);
+}

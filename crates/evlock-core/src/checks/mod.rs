@@ -3,7 +3,7 @@
 mod literals;
 mod quote;
 
-use std::sync::Arc;
+use std::{ops::Range, sync::Arc};
 
 pub use literals::{LiteralsCheck, check_sentence};
 pub use quote::{QuoteCheck, check_quote};
@@ -33,4 +33,20 @@ fn unread(evidence: &Evidence) -> CheckResult {
     let source = evidence.source();
     CheckResult::new(Outcome::Inconclusive, "unread", format!("{source} is binary evidence, and is unread"))
         .leaving_open(format!("what {source} shows: it is binary, and is unread"))
+}
+
+/// "authorised" is a part of "unauthorised", "admin" of "is_admin", and "10" of "10.50".
+fn cuts_a_word(evidence: &Evidence, found: &Range<u64>) -> Result<bool> {
+    let is_inside = |offset: u64| -> Result<bool> {
+        let (before, after) =
+            (evidence.text(offset.saturating_sub(16)..offset)?, evidence.text(offset..offset + 4)?);
+        let is_word = |c: char| c.is_ascii_alphanumeric() || c == '_';
+        let is_digit = |c: char| c.is_ascii_digit();
+        // A colour code ends in a letter, which is no part of the word after it.
+        let is_coloured = before.contains('\x1b') && before.ends_with('m');
+        Ok(!is_coloured && before.ends_with(is_word) && after.starts_with(is_word)
+            || before.ends_with(is_digit)
+                && after.strip_prefix('.').is_some_and(|rest| rest.starts_with(is_digit)))
+    };
+    Ok(is_inside(found.start)? || is_inside(found.end)?)
 }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{each_cited_text, unread};
+use super::{cuts_a_word, each_cited_text, unread};
 use crate::{
     Check, CheckResult, Context, Evidence, Finding, LineRange, Outcome, Result, Role, Support,
     quote::{Found, MOST_MATCHES, find, nearest},
@@ -59,7 +59,8 @@ pub fn check_quote(evidence: &Evidence, quote: &str, lines: Option<LineRange>) -
                 .next("add `lines`, or quote more, to say which occurrence is meant")
         }
     };
-    if all_cut_a_word(evidence, &matches)? {
+    let cuts: Result<Vec<_>> = matches.iter().map(|found| cuts_a_word(evidence, found)).collect();
+    if !cuts?.contains(&false) {
         result =
             result.warning(format!("the quote begins or ends in the middle of a word or number in {source}"));
     }
@@ -104,23 +105,4 @@ fn absent(evidence: &Evidence, quote: &str, lines: Option<LineRange>) -> Result<
         result.detail += &format!("; the nearest text is on line {}", hint.line);
     }
     Ok(result.showing(hint))
-}
-
-/// "authorised" is a substring of "unauthorised", and "port 80" of "port 8080".
-fn all_cut_a_word(evidence: &Evidence, matches: &[Range<u64>]) -> Result<bool> {
-    let encoding = evidence.encoding()?;
-    let unit = if encoding.is_utf16() { 2 } else { 1 };
-    let inside_word = |offset: u64| -> Result<bool> {
-        let around = evidence.read(offset.saturating_sub(unit)..offset + unit)?;
-        // A colour code ends in a letter, which is no part of the word after it.
-        let before = evidence.read(offset.saturating_sub(16)..offset)?;
-        let coloured = before.contains(&0x1b) && before.ends_with(b"m");
-        Ok(!coloured && encoding.chars(&around).filter(|(_, c)| c.is_ascii_alphanumeric()).count() == 2)
-    };
-    for found in matches {
-        if !inside_word(found.start)? && !inside_word(found.end)? {
-            return Ok(false);
-        }
-    }
-    Ok(true)
 }

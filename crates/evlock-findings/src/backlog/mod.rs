@@ -80,7 +80,8 @@ fn marks<'a, 'b>(
         (Some(span), Some(statement), _) => (span.source.as_str(), statement.head(), statement.digests()[0]),
         (Some(span), None, _) => (span.source.as_str(), "", span.sha256),
         (None, _, Some(reported)) => (reported.path.as_str(), "", Digest::of(message())),
-        (None, _, None) => ("", finding.id.as_str(), Digest::of(&finding.id)),
+        // An id may be used again for another finding.
+        (None, _, None) => ("", finding.id.as_str(), Digest::of(message())),
     };
     let anchor = Digest::of(data::line(&(
         &finding.tool,

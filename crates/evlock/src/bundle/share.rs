@@ -123,6 +123,12 @@ fn to_withhold<'a>(walked: &'a Walked, globs: &[String]) -> Result<BTreeSet<&'a 
             .map(|&(path, _)| path)
             .filter(|path| digest_of(path).is_some_and(|digest| digests.contains(&digest))),
     );
+    if withheld.iter().any(|path| path.starts_with("evidence/")) {
+        // The archive of a triage's target holds each of its files again.
+        withheld.extend(
+            names.iter().map(|&(path, _)| path).filter(|path| evlock_triage::is_source_archive(path)),
+        );
+    }
     let is_input = |path: &&str| !derived.contains(path) && !evlock_triage::is_source_archive(path);
     if contents.record.plan.settings != Kind::Check && withheld.iter().any(is_input) {
         // Logs and transcripts can repeat any input.

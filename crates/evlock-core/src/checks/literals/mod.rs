@@ -13,9 +13,10 @@ use std::{
 use regex::bytes::Regex;
 use tokens::{Kind, Token};
 
-use super::{each_cited_text, unread};
+use super::{cuts_a_word, each_cited_text, unread};
 use crate::{
     Check, CheckResult, Context, Evidence, Finding, Outcome, Result, Role,
+    credentials::masked,
     text::{Encoding, Spacing, normalise, scan_normalised, shortened},
 };
 
@@ -61,6 +62,14 @@ pub fn check_sentence(evidence: &Evidence, sentence: &str) -> Result<Option<Chec
     for token in &tokens {
         match (locate(evidence, token)?, token.denied) {
             (Sighting::At(range), denied) => {
+                if !denied
+                    && token.kind == Kind::Code
+                    && cuts_a_word(evidence, &range)?
+                    && whole_word(evidence, token.text)?.is_none()
+                {
+                    result = result
+                        .warning(format!("back-ticked text is only part of a word or number in {source}"));
+                }
                 let span = evidence.pin(range, Role::Literal)?;
                 if denied {
                     result = result.warning(format!(
@@ -81,7 +90,7 @@ pub fn check_sentence(evidence: &Evidence, sentence: &str) -> Result<Option<Chec
             (Sighting::Nowhere, false) if token.kind == Kind::Status => {
                 missing.push(format!("HTTP {}", token.text))
             }
-            (Sighting::Nowhere, false) => missing.push(format!("`{}`", shortened(token.text, 80))),
+            (Sighting::Nowhere, false) => missing.push(format!("`{}`", shortened(&masked(token.text), 80))),
         }
     }
     if missing.is_empty() {
@@ -127,6 +136,10 @@ fn locate(evidence: &Evidence, token: &Token<'_>) -> Result<Sighting> {
         }
     }
     let mut found = standing_alone(evidence, token.text, token.kind)?;
+    if found.is_none() && token.kind == Kind::Url {
+        // JSON may escape each slash.
+        found = standing_alone(evidence, &token.text.replace('/', "\\/"), Kind::Url)?;
+    }
     // A captured request has the path on its first line and the host in a header.
     if found.is_none()
         && token.kind == Kind::Url
@@ -141,9 +154,25 @@ fn locate(evidence: &Evidence, token: &Token<'_>) -> Result<Sighting> {
     Ok(found.map_or(Sighting::Nowhere, Sighting::At))
 }
 
+fn whole_word(evidence: &Evidence, token: &str) -> Result<Option<Range<u64>>> {
+    let needle = normalise(token, Spacing::Prose);
+    first(evidence, needle.len(), |text| {
+        let is_cut = |at: usize| {
+            at > 0 && text.get(at - 1..=at).is_some_and(|pair| pair.iter().all(u8::is_ascii_alphanumeric))
+        };
+        let places = memchr::memmem::find_iter(text, &needle).map(|start| start..start + needle.len());
+        places.filter(|found| !is_cut(found.start) && !is_cut(found.end)).collect()
+    })
+}
+
 /// The first place where `token` is not just a part of something longer.
 fn standing_alone(evidence: &Evidence, token: &str, kind: Kind) -> Result<Option<Range<u64>>> {
-    let any_case = matches!(kind, Kind::Hash | Kind::Cve | Kind::Address);
+    // HTTP/2 writes the names of headers in lower case.
+    let name = token.split(':').next().unwrap_or_default();
+    let is_header = name.starts_with(char::is_uppercase)
+        && name.contains('-')
+        && name.chars().all(|c| c.is_ascii_alphabetic() || c == '-');
+    let any_case = matches!(kind, Kind::Hash | Kind::Cve | Kind::Address) || is_header;
     let needle = normalise(&if any_case { token.to_ascii_lowercase() } else { token.into() }, Spacing::Prose);
     first(evidence, needle.len(), |text| {
         let lowered = any_case.then(|| text.to_ascii_lowercase());

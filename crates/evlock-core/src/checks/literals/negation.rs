@@ -6,16 +6,18 @@ use std::ops::Range;
 /// Stands for a token among the words.
 const TOKEN: &str = "\0";
 
-const DENIES_CLAUSE: &str =
-    "not no never cannot neither nor none nothing instead rather fails failed expected should";
-/// These reach no further than the next verb that reports something.
-const DENIES_NOUN: &str =
-    "without lack lacks lacked lacking omit omits omitted omitting missing absent absence";
+const DENIES_CLAUSE: &str = "not no never cannot neither nor none nothing instead rather fails failed \
+    expected should must would ought usually normally";
+/// These reach only a token that is their object.
+const DENIES_NOUN: &str = "without lack lacks lacked lacking omit omits omitted omitting missing absent absence \
+    removing dropping stripping";
+const FILLERS: &str = "the a an any of both such as like including header headers";
 const REPORTS: &str = "answer answers answered return returns returned respond responds responded replies replied \
-    get gets got gave gives yields yielded received receives shows showed produced produces reached succeeded";
+    get gets got gave gives yields yielded received receives shows showed produced produces reached succeeded \
+    served serves results resulted sees saw";
 const AUXILIARIES: &str = "is are was were does do did has have had remains appears occurs";
-const GONE: &str = "not no never missing absent nowhere unset omitted removed gone stripped lacking";
-const JOINS: &str = ", and or nor";
+const GONE: &str = "not no never missing absent nowhere unset omitted removed gone stripped lacking expected deleted required";
+const JOINS: &str = ", and or nor the a an";
 const BREAKS: &str = ", ; . and but yet although though while whereas because so then";
 
 fn among(list: &str, word: &str) -> bool {
@@ -34,6 +36,11 @@ pub(super) fn is_denied(sentence: &str, tokens: &[Range<usize>]) -> Vec<bool> {
     marked += &sentence[from..].replace(TOKEN, " ");
     let spaced =
         (marked.to_lowercase().replace("n't", " not").replace("n’t", " not").replace("with no ", "without "))
+            .replace("as expected", "")
+            .replace(", e.g.", " such as")
+            .replace(", such as", " such as")
+            .replace(", including", " including")
+            .replace(['(', ')'], " , ")
             .replace("not only", "")
             .replace("not just", "")
             .replace(',', " , ")
@@ -63,18 +70,26 @@ pub(super) fn is_denied(sentence: &str, tokens: &[Range<usize>]) -> Vec<bool> {
 }
 
 fn denied_before(words: &[&str]) -> bool {
-    let since_verb = words.rsplit(|word| among(REPORTS, word)).next().unwrap_or_default();
     let denies = |(index, word): (usize, &&str)| {
-        // "failed to send" denies; "failed with" reports.
-        among(DENIES_CLAUSE, word) && (!word.starts_with("fail") || words.get(index + 1) == Some(&"to"))
+        let between = &words[index + 1..];
+        if among(DENIES_NOUN, word) {
+            let mut others = between.iter().filter(|&&word| word != TOKEN && !among(FILLERS, word));
+            return others.clone().count() <= 2
+                && !others.any(|word| among(REPORTS, word) || among("is was with in", word));
+        }
+        // "failed to send" denies, and "failed with" reports. So does a later verb: "not logged in gets".
+        among(DENIES_CLAUSE, word)
+            && (!word.starts_with("fail") || between.first() == Some(&"to"))
+            && !between.iter().skip(2).any(|word| among(REPORTS, word))
     };
-    words.iter().enumerate().any(denies) || since_verb.iter().any(|word| among(DENIES_NOUN, word))
+    words.iter().enumerate().any(denies)
 }
 
 /// "`X-Frame-Options` header is missing": only the token's own verb counts.
 fn denied_after(words: &[&str]) -> bool {
     let mut rest = words.iter().skip_while(|&&word| word == TOKEN).take(5).take_while(|&&word| word != TOKEN);
-    let verb =
-        rest.by_ref().take(3).find(|word| among(AUXILIARIES, word) || among("never missing absent", word));
+    let verb = rest.by_ref().take(3).find(|word| {
+        among(AUXILIARIES, word) || among("never missing absent removed stripped omitted expected", word)
+    });
     verb.is_some_and(|verb| among(GONE, verb) || rest.take(2).any(|word| among(GONE, word)))
 }

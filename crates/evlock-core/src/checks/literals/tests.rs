@@ -38,6 +38,10 @@ fn tokens_that_are_missing_or_only_a_part_fail() {
         "It names CVE-2021-4422",
         "Requested http://app.test/admin",
         "It ran as `uid=100`",
+        "Without a session the export is served with HTTP 200",
+        "A request without a token results in HTTP 200",
+        "A user who is not logged in gets HTTP 200",
+        "As expected the export answered HTTP 200",
     ] {
         assert_eq!(outcome(FORBIDDEN, sentence), Some(Outcome::Failed), "{sentence}");
     }
@@ -53,9 +57,45 @@ fn a_token_said_to_be_absent_is_not_failed() {
         "It didn't answer HTTP 200",
         "It answered HTTP 403 instead of HTTP 200",
         "It answered HTTP 403 without `Set-Cookie`",
+        "It answered HTTP 403 (HTTP 200 expected)",
+        "It answered HTTP 403, and must answer HTTP 200",
+        "No request returned HTTP 200",
+        "A request with the `Authorization` header removed got HTTP 403",
+        "It lacks the `X-A` and the `X-B` headers",
+        "No security headers are set, e.g. `X-Frame-Options`",
     ] {
         assert_eq!(outcome(FORBIDDEN, sentence), Some(Outcome::Passed), "{sentence}");
     }
+}
+
+#[test]
+fn a_url_or_a_header_is_matched_whole_in_each_of_its_spellings() {
+    let log = "GET /admin/export HTTP/2\nhost: a.test\nx-role: admin\n\nhttps://b.test.example/ https://a.test/help-desk \"https:\\/\\/c.test\\/x\"";
+    for (sentence, expected) in [
+        ("https://a.test/admin/export", Outcome::Passed),
+        ("https://c.test/x", Outcome::Passed),
+        ("`X-Role: admin`", Outcome::Passed),
+        ("https://a.test/export", Outcome::Failed),
+        ("https://b.test", Outcome::Failed),
+        ("https://a.test/help", Outcome::Failed),
+    ] {
+        assert_eq!(outcome(log, sentence), Some(expected), "{sentence}");
+    }
+}
+
+#[test]
+fn a_part_of_a_word_or_number_gets_a_warning() {
+    let warned = |text: &str, token: &str| {
+        let evidence = Evidence::loose("log", text);
+        let results = [
+            check_sentence(&evidence, &format!("`{token}`")).unwrap().unwrap(),
+            crate::checks::check_quote(&evidence, token, None).unwrap(),
+        ];
+        results.map(|result| result.warnings.iter().any(|warning| warning.contains("word or number")))
+    };
+    assert_eq!(warned("role=administrator", "role=admin"), [true, true]);
+    assert_eq!(warned("role=administrator role=admin", "role=admin"), [false, false]);
+    assert!(warned("is_admin=false", "admin=false")[1] && warned("amount=10.50", "amount=10")[1]);
 }
 
 #[test]

@@ -55,13 +55,26 @@ impl fmt::Display for Kind {
 impl Kind {
     /// Whether the match is the whole token: 10.0.0.1 is not in 10.0.0.15, nor 200 in 1.200.
     pub(super) fn stands_alone(self, text: &[u8], found: &Range<usize>) -> bool {
+        let token = &text[found.clone()];
+        let is_path = token.iter().filter(|&&byte| byte == b'/').count() > 2;
+        // The path of a request follows its method.
+        if self == Self::Url && token.starts_with(b"/") {
+            return text[..found.start].ends_with(b" ");
+        }
         let runs_on = |edge: u8, mut outside: &mut dyn Iterator<Item = &u8>| {
             let (next, after) = ((&mut outside).next(), outside.next());
             let is_digit = |byte: Option<&u8>| byte.is_some_and(u8::is_ascii_digit);
             let in_word = self != Self::Code
                 && edge.is_ascii_alphanumeric()
                 && next.is_some_and(u8::is_ascii_alphanumeric);
+            // A host or a path goes on through these.
+            let is_joined = |joint: &u8| b"-_.".contains(joint) || *joint == b'/' && is_path;
+            let in_url = self == Self::Url
+                && next.is_some_and(is_joined)
+                && after.is_some_and(u8::is_ascii_alphanumeric);
+
             in_word
+                || in_url
                 || edge.is_ascii_digit()
                     && (is_digit(next) || self == Self::Status && next == Some(&b'.') && is_digit(after))
         };
