@@ -20,6 +20,11 @@ impl Span {
         self.start <= other.start && other.end <= self.end
     }
 
+    /// The empty span at its start.
+    pub fn beginning(self) -> Self {
+        Self { end: self.start, ..self }
+    }
+
     pub fn overlaps(self, other: Self) -> bool {
         self.start < other.end && other.start < self.end
     }
@@ -362,6 +367,11 @@ impl Unit {
     /// The functions around `span`, innermost first.
     pub fn around(&self, span: Span) -> impl Iterator<Item = &Outline> {
         self.index.functions.iter().filter(move |outline| outline.function.span.contains(span))
+    }
+
+    /// The function's own name, or that of what it is assigned to.
+    pub fn name_of(&self, function: &Function) -> Option<&Name> {
+        self.around(function.span).next()?.name.as_ref()
     }
 
     pub fn class_of(&self, function: &Function) -> Option<&Arc<Class>> {

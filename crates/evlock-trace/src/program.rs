@@ -42,6 +42,12 @@ impl<'a> Site<'a> {
         self.is_in(other.unit) && self.span.contains(other.span)
     }
 
+    /// `path:line`, for sentences.
+    pub fn place(self) -> String {
+        let before = self.unit.source.text.as_bytes().get(..self.span.start as usize).unwrap_or_default();
+        format!("{}:{}", self.unit.path, 1 + before.iter().filter(|&&byte| byte == b'\n').count())
+    }
+
     pub fn text(self) -> &'a str {
         self.unit.source.at(self.span)
     }

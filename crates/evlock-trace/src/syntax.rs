@@ -148,6 +148,11 @@ impl Parsed {
             .collect()
     }
 
+    /// Whether `name` has one definition among this file and `others`.
+    pub fn defines_once(&self, others: &[Self], name: &str) -> bool {
+        [self].into_iter().chain(others).map(|file| file.definitions_of(name).len()).sum::<usize>() == 1
+    }
+
     /// The other files that mention `name`, parsed, and whether those are all of them.
     pub fn others_mentioning(&self, materials: &dyn Materials, name: &str) -> Result<(Vec<Self>, bool)> {
         let paths = materials.search(&mentions(self.language, &[name], None))?;

@@ -6,6 +6,7 @@ use tree_sitter::Node;
 use super::{Subject, open_question};
 use crate::{
     ir::Span,
+    language::Language,
     syntax::{Parsed, children, children_of, descendants, is_function, is_one_of},
 };
 
@@ -14,26 +15,53 @@ const BRANCHES: &str = "if_statement if_expression conditional_expression ternar
     switch_expression assert_statement while_statement boolean_operator";
 const NULLS: [&str; 7] = ["null", "NULL", "nullptr", "None", "nil", "undefined", "std::ptr::null()"];
 
-/// A kind of problem argument: the words that name it, and a test of an argument's text.
-type Problem = (&'static str, &'static [&'static str], fn(&str) -> bool);
+/// A kind of argument that a function may not cope with.
+#[derive(Clone, Copy)]
+enum Problem {
+    Null,
+    Zero,
+    Negative,
+    Empty,
+}
 
-const PROBLEMS: [Problem; 4] = [
-    ("null", &[" null", " none", " nil ", " undefined "], |text| NULLS.contains(&text)),
-    ("zero", &[" zero", " 0 "], |text| text.parse::<f64>() == Ok(0.0)),
-    ("a negative number", &[" negative "], |text| text.parse::<f64>().is_ok_and(|number| number < 0.0)),
-    ("an empty value", &[" empty "], |text| {
-        ["\"\"", "''", "[]", "{}", "()", "&[]", "vec![]"].contains(&text)
-    }),
-];
+impl Problem {
+    const ALL: [Self; 4] = [Self::Null, Self::Zero, Self::Negative, Self::Empty];
+
+    fn name(self) -> &'static str {
+        match self {
+            Self::Null => "null",
+            Self::Zero => "zero",
+            Self::Negative => "a negative number",
+            Self::Empty => "an empty value",
+        }
+    }
+
+    fn is_claimed_by(self, subject: &Subject<'_>) -> bool {
+        let (words, weaknesses): (&[&str], &[u32]) = match self {
+            Self::Null => (&[" null", " none", " nil ", " undefined "], &[476, 690]),
+            Self::Zero => (&[" zero", " 0 "], &[369]),
+            Self::Negative => (&[" negative "], &[]),
+            Self::Empty => (&[" empty "], &[]),
+        };
+        subject.says(words) || subject.has_cwe(weaknesses)
+    }
+
+    fn is_written_as(self, argument: &str) -> bool {
+        match self {
+            Self::Null => NULLS.contains(&argument),
+            Self::Zero => argument.parse::<f64>() == Ok(0.0),
+            Self::Negative => argument.parse::<f64>().is_ok_and(|number| number < 0.0),
+            Self::Empty => ["\"\"", "''", "[]", "{}", "()", "&[]", "vec![]"].contains(&argument),
+        }
+    }
+}
 
 pub(super) fn run(subject: &Subject<'_>, parsed: &Parsed) -> Result<CheckResult> {
     let span = subject.span_in(parsed);
     let line = parsed.source.lines_around(span, 0);
-    let begins_here =
-        descendants(parsed.root(), |node| Span::from(node).overlaps(line)).into_iter().find(|&node| {
-            is_function(node)
-                && line.contains(Span { start: node.start_byte() as u32, end: node.start_byte() as u32 })
-        });
+    let begins_here = descendants(parsed.root(), |node| Span::from(node).overlaps(line))
+        .into_iter()
+        .find(|&node| is_function(node) && line.contains(Span::from(node).beginning()));
     let function = begins_here.or(parsed.around(span).into_iter().find(|&node| is_function(node)));
     let Some((function, name)) = function.and_then(|function| Some((function, parsed.name_of(function)?)))
     else {
@@ -50,13 +78,10 @@ pub(super) fn run(subject: &Subject<'_>, parsed: &Parsed) -> Result<CheckResult>
         .chain(elsewhere.take(subject.settings.max_files - 1))
         .flat_map(|(file, calls)| calls.into_iter().map(move |call| (file, call)))
         .collect();
-    let is_unique = complete
-        && [parsed].into_iter().chain(&others).map(|file| file.definitions_of(name).len()).sum::<usize>()
-            == 1;
+    let is_unique = complete && parsed.defines_once(&others, name);
 
-    let wording = format!("{}{}", subject.choice.wording, implied_words(&subject.finding.cwe));
     let problems: Vec<_> =
-        PROBLEMS.iter().filter(|(_, words, _)| words.iter().any(|word| wording.contains(word))).collect();
+        Problem::ALL.into_iter().filter(|problem| problem.is_claimed_by(subject)).collect();
     let code = if begins_here.is_some() { Span::from(function) } else { line };
     let mut offending: Vec<Support> = Vec::new();
     let mut finding = None;
@@ -64,10 +89,11 @@ pub(super) fn run(subject: &Subject<'_>, parsed: &Parsed) -> Result<CheckResult>
         let Some(used) = unguarded_use(parsed, function, parameter, code) else { continue };
         for &(file, call) in calls.iter().filter(|(_, call)| !call.has_error()) {
             let argument = argument_for(file, call, position, parameter);
-            if let Some((problem, ..)) =
-                argument.and_then(|argument| problems.iter().find(|it| it.2(file.text(argument))))
-                && does_harm(parsed, used, problem)
+            if let Some(&problem) = argument.and_then(|argument| {
+                problems.iter().find(|problem| problem.is_written_as(file.text(argument)))
+            }) && does_harm(parsed, used, problem)
             {
+                let problem = problem.name();
                 offending.push(file.pin(call, Role::Source, format!("passes {problem} as `{parameter}`"))?);
                 finding.get_or_insert((used, parameter, problem));
             }
@@ -104,14 +130,6 @@ pub(super) fn run(subject: &Subject<'_>, parsed: &Parsed) -> Result<CheckResult>
     }
 }
 
-fn implied_words(cwe: &[u32]) -> &'static str {
-    match cwe {
-        cwe if cwe.contains(&476) || cwe.contains(&690) => "null ",
-        cwe if cwe.contains(&369) => "zero ",
-        _ => "",
-    }
-}
-
 /// The names of the parameters that a call fills in order.
 fn parameters<'p>(parsed: &'p Parsed, function: Node<'_>) -> Vec<&'p str> {
     let mut holder = function;
@@ -129,7 +147,7 @@ fn parameters<'p>(parsed: &'p Parsed, function: Node<'_>) -> Vec<&'p str> {
                 .into_iter()
                 .filter(|node| node.kind() == "identifier");
         // Only Go declares several in one.
-        let count = if parsed.language == crate::language::Language::Go { usize::MAX } else { 1 };
+        let count = if parsed.language == Language::Go { usize::MAX } else { 1 };
         let named = parameter.child_by_field_name("name").filter(|_| count == 1);
         names.extend(named.into_iter().chain(identifiers).take(count).map(|name| parsed.text(name)));
     }
@@ -174,7 +192,7 @@ fn unguarded_use<'t>(parsed: &Parsed, function: Node<'t>, parameter: &str, code:
 }
 
 /// Whether the use is one that this kind of argument breaks: a dereference, a division or an index.
-fn does_harm(parsed: &Parsed, used: Node<'_>, problem: &str) -> bool {
+fn does_harm(parsed: &Parsed, used: Node<'_>, problem: Problem) -> bool {
     let kind = used.kind();
     let is_index = ["subscript", "index_expression", "array_access"].iter().any(|name| kind.contains(name));
     let is_member = is_one_of(
@@ -185,14 +203,14 @@ fn does_harm(parsed: &Parsed, used: Node<'_>, problem: &str) -> bool {
     let divides = divisor.is_some()
         && used.child_by_field_name("operator").is_some_and(|sign| parsed.text(sign).starts_with(['/', '%']));
     match problem {
-        "null" => is_member || is_index || parsed.text(used).starts_with('*'),
-        "zero" => {
+        Problem::Null => is_member || is_index || parsed.text(used).starts_with('*'),
+        Problem::Zero => {
             divides
                 && children(used).first().is_some_and(|left| {
                     Some(parsed.text(*left)) != divisor.map(|right| parsed.text(right))
                         || left.kind() != "identifier"
                 })
         }
-        _ => is_index,
+        Problem::Negative | Problem::Empty => is_index,
     }
 }

@@ -14,6 +14,7 @@ pub(super) enum Method {
 }
 
 impl Method {
+    /// The commonest first: each check in turn calls [`choose`], until the chosen one has run.
     pub const ALL: [Self; 5] =
         [Self::ExecutionTrace, Self::PatternSearch, Self::CallSite, Self::ErrorPropagation, Self::Hotpath];
 

@@ -39,6 +39,14 @@ struct Handler<'t> {
     name: Option<String>,
 }
 
+/// Where the reported place lies, closest first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Nearness {
+    InHandler,
+    InTry,
+    Beside,
+}
+
 pub(super) fn run(subject: &Subject<'_>, parsed: &Parsed) -> Result<CheckResult> {
     let span = subject.span_in(parsed);
     let near = parsed.source.lines_around(span, 2);
@@ -50,11 +58,13 @@ pub(super) fn run(subject: &Subject<'_>, parsed: &Parsed) -> Result<CheckResult>
             Span::from(handler.whole),
             handler.whole.parent().filter(|parent| parent.kind().starts_with("try")).map(Span::from),
         );
-        let rank =
-            [own.overlaps(span), guarded.is_some_and(|guarded| guarded.overlaps(span)), own.overlaps(near)]
-                .iter()
-                .position(|&holds| holds)?;
-        Some((rank, guarded.unwrap_or(own).end - guarded.unwrap_or(own).start))
+        let nearness = match () {
+            () if own.overlaps(span) => Nearness::InHandler,
+            () if guarded.is_some_and(|guarded| guarded.overlaps(span)) => Nearness::InTry,
+            () if own.overlaps(near) => Nearness::Beside,
+            () => return None,
+        };
+        Some((nearness, guarded.unwrap_or(own).end - guarded.unwrap_or(own).start))
     };
     let best = handlers.iter().filter_map(distance).min();
     handlers.retain(|handler| best.is_some() && distance(handler) == best);
@@ -68,11 +78,11 @@ pub(super) fn run(subject: &Subject<'_>, parsed: &Parsed) -> Result<CheckResult>
     };
     // A line that makes a call of its own is not a slip for the handler beside it.
     let is_own_call = |node: &Node<'_>| is_call(*node) && span.contains(Span::from(*node));
-    if best.is_some_and(|best| best.0 == 2) && nodes.iter().any(is_own_call) {
+    let is_beside = matches!(best, Some((Nearness::Beside, _)));
+    if is_beside && nodes.iter().any(is_own_call) {
         return Ok(open_question("no_handler", "the call at the place has no handler and drops no error"));
     }
-    let claims_loss = LOSS.iter().any(|word| subject.choice.wording.contains(word))
-        || subject.finding.cwe.iter().any(|cwe| [252, 390, 391, 1069].contains(cwe));
+    let claims_loss = subject.says(&LOSS) || subject.has_cwe(&[252, 390, 391, 1069]);
     let is_sure = !handler.whole.has_error() && !subject.is_uncertain();
     let statements = handler
         .body
@@ -98,15 +108,14 @@ pub(super) fn run(subject: &Subject<'_>, parsed: &Parsed) -> Result<CheckResult>
     let rethrow = statements.iter().find(|statement| passes_on(statement)).filter(|rethrow| {
         inside.iter().all(|node| node.start_byte() >= rethrow.start_byte() || !is_one_of(LEAVES, *node))
     });
-    let pin = |node, role, note: &str| parsed.pin(node, role, note);
 
     if let Some(&rethrow) = rethrow {
         let spans = [
-            pin(handler.whole, Role::Source, "the error is caught")?,
-            pin(rethrow, Role::Safe, "and always passed on")?,
+            parsed.pin(handler.whole, Role::Source, "the error is caught")?,
+            parsed.pin(rethrow, Role::Safe, "and always passed on")?,
         ];
         let detail = "the handler always passes the error on to its caller";
-        return Ok(match claims_loss && is_sure && best.is_some_and(|best| best.0 < 2) {
+        return Ok(match claims_loss && is_sure && !is_beside {
             true => CheckResult::new(Outcome::Failed, "propagated", detail)
                 .supported_by(spans)
                 .leaving_open("what the callers then do with it"),
@@ -129,13 +138,13 @@ pub(super) fn run(subject: &Subject<'_>, parsed: &Parsed) -> Result<CheckResult>
         } else {
             "the handler acts on the error, and does not always pass it on"
         };
-        return Ok(open_question(if logs { "logged" } else { "handled" }, detail).showing([pin(
+        return Ok(open_question(if logs { "logged" } else { "handled" }, detail).showing([parsed.pin(
             action,
             Role::Step,
             "the handler does this",
         )?]));
     }
-    let spans = [pin(handler.whole, Role::Sink, "the error is dropped here")?];
+    let spans = [parsed.pin(handler.whole, Role::Sink, "the error is dropped here")?];
     let detail = "the error is swallowed: it reaches no caller, log or user";
     // In Go and Rust only a signature shows that what is dropped is an error.
     let is_error = handler.body.is_some() || returns_error(subject, parsed, handler.whole)?;

@@ -8,7 +8,7 @@ use typed_arena::Arena;
 
 use super::{Subject, open_question, reading_effort};
 use crate::{
-    flow::{Conclusion, Target, Tracer},
+    flow::{Conclusion, Mark, Target, Tracer},
     ir::Span,
     language::Language,
     program::{Program, Site},
@@ -96,7 +96,7 @@ fn trace<'a>(subject: &'a Subject<'_>, program: &Program<'a>, hinted: &[Support]
     let rules = subject.settings.models.of(reported.unit.language);
     let mut attempts = Vec::new();
     // A range of lines claims whatever any function in it does.
-    let first_line = reported.unit.source.lines_around(Span { end: reported.span.start, ..reported.span }, 0);
+    let first_line = reported.unit.source.lines_around(reported.span.beginning(), 0);
     let mut later_functions = (reported.unit.index.functions.iter())
         .filter(|outline| {
             !outline.inline && (first_line.end..reported.span.end).contains(&outline.function.span.start)
@@ -137,7 +137,7 @@ fn trace<'a>(subject: &'a Subject<'_>, program: &Program<'a>, hinted: &[Support]
     });
     let (conclusion, files, exhausted) = attempts.swap_remove(0);
     let mut trace = Trace::new(Effort::Manual, files.iter().map(ToString::to_string).collect());
-    let pin = |hops: Vec<crate::flow::Mark<'a>>| -> Vec<Support> {
+    let pin = |hops: Vec<Mark<'a>>| -> Vec<Support> {
         hops.into_iter().filter_map(|hop| Some(program.pin(hop.site, hop.role)?.noted(hop.note))).collect()
     };
     let mut result = match conclusion {
@@ -152,7 +152,7 @@ fn trace<'a>(subject: &'a Subject<'_>, program: &Program<'a>, hinted: &[Support]
             (CheckResult::new(Outcome::Failed, "safe", why).supported_by(pin(hops)))
                 .leaving_open("that the code has no other fault, or that reflection and code outside the repository change nothing")
         }
-        Conclusion::Open(stop) if exhausted && (!stop.from_input || stop.why.contains("budget")) => {
+        Conclusion::Open(stop) if exhausted && !stop.from_input => {
             trace.budget_exhausted = true;
             open_question("budget_exhausted", stop.why)
                 .showing(pin(stop.hops))

@@ -1,6 +1,6 @@
 //! The `hotpath_analysis` check: does the place run in a loop or for each request, itself or through callers?
 
-use evlock_core::{CheckResult, Outcome, Result, Role, Support};
+use evlock_core::{CheckResult, Effort, Outcome, Result, Role, Support, Trace};
 use tree_sitter::Node;
 
 use super::{Subject, open_question};
@@ -44,9 +44,7 @@ struct Search<'s> {
 }
 
 pub(super) fn run(subject: &Subject<'_>, parsed: &Parsed) -> Result<CheckResult> {
-    let needs_loop = [" loop", " n+1", " iteration", " quadratic"]
-        .iter()
-        .any(|word| subject.choice.wording.contains(word));
+    let needs_loop = subject.says(&[" loop", " n+1", " iteration", " quadratic"]);
     let mut search = Search {
         subject,
         needs_loop,
@@ -62,7 +60,7 @@ pub(super) fn run(subject: &Subject<'_>, parsed: &Parsed) -> Result<CheckResult>
             if search.exhausted { "budget_exhausted" } else { "not_hot" },
             format!("no {wanted} was found around the place or its callers"),
         );
-        let mut trace = evlock_core::Trace::new(evlock_core::Effort::Manual, search.files);
+        let mut trace = Trace::new(Effort::Manual, search.files);
         trace.budget_exhausted = search.exhausted;
         result.trace = Some(trace);
         return Ok(result);
@@ -142,13 +140,15 @@ impl Search<'_> {
         }
         self.seen.push(name.into());
         let (others, complete) = parsed.others_mentioning(self.subject.materials, name)?;
-        let files = || [parsed].into_iter().chain(&others);
+
         // With two functions of one name, a call may be of the other.
-        if !complete || files().map(|file| file.definitions_of(name).len()).sum::<usize>() != 1 {
+        if !complete || !parsed.defines_once(&others, name) {
             return Ok(None);
         }
-        for (file, call) in
-            files().flat_map(|file| file.calls_of(name).into_iter().map(move |call| (file, call)))
+        for (file, call) in [parsed]
+            .into_iter()
+            .chain(&others)
+            .flat_map(|file| file.calls_of(name).into_iter().map(move |call| (file, call)))
         {
             if !self.files.iter().any(|read| read == file.file.source()) {
                 self.exhausted |= self.files.len() >= self.subject.settings.max_files;

@@ -14,7 +14,7 @@ use evlock_core::{
     Bearing, Check, CheckResult, Context, Effort, Finding, Materials, Outcome, Result, Role, Support, Trace,
 };
 
-use crate::{cache::UnitCache, ir::Span, models::Models, syntax::Parsed};
+use crate::{cache::UnitCache, ir::Span, language::Language, models::Models, syntax::Parsed};
 
 /// How many files a trace may read unless the user says otherwise.
 pub const DEFAULT_MAX_FILES: std::num::NonZeroUsize = std::num::NonZeroUsize::new(5).expect("not zero");
@@ -81,17 +81,12 @@ impl Check<Finding> for CodeCheck {
             settings: &self.1,
         };
         let mut result = match self.0 {
-            Method::ExecutionTrace => execution_trace::run(&subject)?,
-            Method::PatternSearch => pattern_search::run(&subject)?,
-            method => match Parsed::open(subject.materials, &location.source)? {
-                Err(why) => subject.unparsed(&why),
-                Ok(parsed) if method == Method::CallSite => call_site::run(&subject, &parsed)?,
-                Ok(parsed) if method == Method::ErrorPropagation => {
-                    error_propagation::run(&subject, &parsed)?
-                }
-                Ok(parsed) => hotpath::run(&subject, &parsed)?,
-            },
-        };
+            Method::ExecutionTrace => execution_trace::run(&subject),
+            Method::PatternSearch => pattern_search::run(&subject),
+            Method::CallSite => subject.parse_for(call_site::run),
+            Method::ErrorPropagation => subject.parse_for(error_propagation::run),
+            Method::Hotpath => subject.parse_for(hotpath::run),
+        }?;
         if result.trace.is_none() {
             let mut files = vec![location.source.clone()];
             for span in result.supports.iter().chain(&result.context) {
@@ -117,20 +112,39 @@ fn open_question(code: &str, detail: impl Into<String>) -> CheckResult {
 }
 
 impl Subject<'_> {
+    fn parse_for(&self, check: fn(&Self, &Parsed) -> Result<CheckResult>) -> Result<CheckResult> {
+        match Parsed::open(self.materials, &self.location.source)? {
+            Ok(parsed) => check(self, &parsed),
+            Err(why) => Ok(self.unparsed(&why)),
+        }
+    }
+
+    fn says(&self, words: &[&str]) -> bool {
+        words.iter().any(|word| self.choice.wording.contains(word))
+    }
+
+    fn has_cwe(&self, listed: &[u32]) -> bool {
+        self.finding.cwe.iter().any(|cwe| listed.contains(cwe))
+    }
+
     fn span_in(&self, parsed: &Parsed) -> Span {
         parsed.source.span_of(self.location.range())
     }
 
     /// Whether the finding gives only a file, or a path or snippet that could mean another place.
     fn is_uncertain(&self) -> bool {
-        !matches!(self.pinned.code.as_str(), "pinned" | "moved")
-            || self.pinned.warnings.iter().any(|warning| !warning.contains("moved"))
+        match self.pinned.code.as_str() {
+            "pinned" => !self.pinned.warnings.is_empty(),
+            // One warning only says that it moved.
+            "moved" => self.pinned.warnings.len() > 1,
+            _ => true,
+        }
     }
 
     /// A language with no grammar cannot be checked; a file that defeats its grammar proves nothing.
     fn unparsed(&self, why: &str) -> CheckResult {
         let detail = format!("{} {why}, so the finding was not traced", self.location.source);
-        match crate::language::Language::of(&self.location.source) {
+        match Language::of(&self.location.source) {
             None => CheckResult::new(Outcome::Unavailable, "no_grammar", detail)
                 .next("check this finding by hand"),
             Some(_) => open_question("unparsed", detail)

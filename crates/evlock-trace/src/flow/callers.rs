@@ -1,10 +1,9 @@
-//! The index look-ups: who may call a function, and who may change shared state.
+//! Looks up who may call a function.
 
 use super::target::root_of;
 use crate::{
-    ir::{Function, FunctionKind, Name, Unit},
+    ir::{Function, FunctionKind, Name, Span, Unit},
     language::{Language, is_test},
-    machine::value::Kept,
     program::{MOST_MENTIONS, Program, Site},
 };
 
@@ -30,15 +29,14 @@ pub(super) fn callers<'a>(program: &Program<'a>, unit: &'a Unit, function: &'a F
         .class_of(function)
         .map(|class| class.name.clone())
         .or(function.receiver_type.as_ref().map(|it| it.name.clone()));
-    let own_name = unit.around(function.span).next().and_then(|outline| outline.name.clone());
+    let own_name = unit.name_of(function).cloned();
     let name: Name = match (own_name, &class) {
         (_, Some(class)) if function.kind == FunctionKind::Constructor => class.clone(),
         (Some(name), _) if !matches!(&*name, "exports" | "default") => name,
         (Some(_), _) => unit.stem().into(),
         // A function with no name is used where it is written.
         (None, _) => {
-            let outside =
-                crate::ir::Span { start: function.span.start.saturating_sub(1), end: function.span.end };
+            let outside = Span { start: function.span.start.saturating_sub(1), end: function.span.end };
             return Callers {
                 sites: vec![Caller { site: Site { unit, span: outside }, plausible: false }],
                 complete: false,
@@ -131,30 +129,4 @@ pub(super) fn callers<'a>(program: &Program<'a>, unit: &'a Unit, function: &'a F
         (!site.text().ends_with(')'), !sees_request, !site.is_in(unit))
     });
     Callers { sites, complete }
-}
-
-/// Whether any code may give `kept` another value, or another content, than the trace saw.
-pub(super) fn may_change(program: &Program<'_>, kept: &Kept<'_>) -> bool {
-    let (writes, name) = (&kept.unit.index.writes, &kept.name);
-    let is_constant_by_name = !name.contains(char::is_lowercase);
-    if name.starts_with('<') {
-        return false;
-    }
-    if writes.rebound.contains(name)
-        || writes.altered.get(name) == Some(&true)
-        || kept.is_object && !is_constant_by_name && writes.passed.contains(name)
-    {
-        return true;
-    }
-    let paths = program.mentions(kept.unit.language, &[name], None);
-    let changes = |unit: &Unit| {
-        let same_package = unit.language == Language::Go && unit.folder() == kept.unit.folder();
-        unit.index.writes.altered.contains_key(name)
-            || (same_package || unit.language == Language::Java) && unit.index.writes.rebound.contains(name)
-    };
-    paths.len() > MOST_MENTIONS
-        || paths
-            .iter()
-            .filter(|path| **path != kept.unit.path && !is_test(path))
-            .any(|path| program.unit(path).map_or(true, changes))
 }

@@ -2,11 +2,9 @@
 
 use evlock_core::{Effort, Role};
 
-use super::{
-    place,
-    walk::{Doubt, Walked},
-};
+use super::walk::{Doubt, Walked, Weight};
 use crate::{
+    ir::Span,
     machine::{
         Hit, Run,
         value::{Change, Hop, Id, Kind},
@@ -101,7 +99,12 @@ fn hops<'a>(run: &Run<'a>, hit: &Hit<'a>, class: &Class, trail: &[Id]) -> Vec<Ma
         let repeats_source = hops.last().is_some_and(|last| {
             last.role == Role::Source && (site.contains(last.site) || last.site.contains(site))
         });
-        if !repeats_source || note.starts_with("passed") || note == "returned" {
+        let crosses_call = matches!(
+            value.kind,
+            Kind::Step(_, Hop::Passed(_) | Hop::CalledBack | Hop::Returned)
+                | Kind::Derived(_, Change::Sanitised(..))
+        );
+        if !repeats_source || crosses_call {
             hops.push(Mark { site, role, note });
         }
     }
@@ -122,11 +125,11 @@ pub(super) fn path_of<'a>(run: &Run<'a>, hit: &Hit<'a>, class: &Class, trail: &[
         .conditions
         .iter()
         .take(MOST_CONDITIONS)
-        .map(|&(site, holds)| format!("the condition at {} is {holds}", place(site)));
+        .map(|&(site, holds)| format!("the condition at {} is {holds}", site.place()));
     let assumed = run
         .assumptions
         .iter()
-        .map(|&site| format!("the call at {} goes to the function of that name on this path", place(site)));
+        .map(|&site| format!("the call at {} goes to the function of that name on this path", site.place()));
     let mut conditions: Vec<String> =
         origin.map(|origin| origin.condition.clone()).into_iter().chain(branches).chain(assumed).collect();
     conditions.dedup();
@@ -142,9 +145,9 @@ pub(super) fn path_of<'a>(run: &Run<'a>, hit: &Hit<'a>, class: &Class, trail: &[
     };
     let why = format!(
         "untrusted input from {} reaches `{}` at {}, which takes {}",
-        place(hops[0].site),
+        hops[0].site.place(),
         hit.name,
-        place(hit.site),
+        hit.site.place(),
         class.sink
     );
     Conclusion::Path { why, hops, conditions, effort }
@@ -162,23 +165,28 @@ pub(super) fn refutation<'a>(
         .filter(|safety| run.graph[safety.node].site.is_some_and(|site| site.span.start < site.span.end))
         .collect();
     reasons.sort_by_key(|safety| std::cmp::Reverse(safety.weight));
-    let best = reasons.first().map_or(0, |safety| safety.weight);
+    let best = reasons.first().map_or(Weight::Constant(0), |safety| safety.weight);
     let mut hops: Vec<Mark<'a>> = through_callers.into_iter().filter(|hop| hop.role == Role::Safe).collect();
-    for safety in reasons.iter().filter(|safety| safety.weight == best || safety.weight >= 900) {
+    for safety in
+        reasons.iter().filter(|safety| safety.weight == best || safety.weight >= Weight::HoldsNoText)
+    {
         let Some(site) = run.graph[safety.node].site.filter(|&site| hops.iter().all(|hop| hop.site != site))
         else {
             continue;
         };
         // A constant is often chosen by a condition that is constant too.
         let function = site.unit.around(site.span).next().map(|outline| outline.function.span);
-        let decides = |(condition, code): &&(Site<'a>, crate::ir::Span)| {
+        let decides = |(condition, code): &&(Site<'a>, Span)| {
             code.start < code.end
                 && condition.is_in(site.unit)
                 && condition.span.start < site.span.start
                 && function.is_some_and(|function| function.contains(condition.span))
         };
-        if let Some(&(condition, _)) =
-            run.pruned.iter().rfind(decides).filter(|_| hops.is_empty() && best < 900 && best > 0)
+        if let Some(&(condition, _)) = run
+            .pruned
+            .iter()
+            .rfind(decides)
+            .filter(|_| hops.is_empty() && matches!(best, Weight::Constant(1..)))
         {
             hops.push(Mark::safe(condition, "this is constant, so one branch never runs"));
         }
@@ -187,11 +195,11 @@ pub(super) fn refutation<'a>(
     let (hit, class, _) = &walks[0];
     let why = match reasons
         .first()
-        .filter(|_| best >= 900)
+        .filter(|_| best >= Weight::HoldsNoText)
         .and_then(|safety| Some((run.graph[safety.node].site?, &safety.why)))
     {
         Some((site, why)) => {
-            format!("all that reaches `{}` is constant or safe: at {}, {why}", hit.name, place(site))
+            format!("all that reaches `{}` is constant or safe: at {}, {why}", hit.name, site.place())
         }
         None => format!("only constants reach `{}` as {}", hit.name, class.sink),
     };

@@ -38,8 +38,8 @@ pub(crate) struct Target<'a> {
 
 /// The function to evaluate for `span`: the innermost that is not written inside a call.
 pub(super) fn root_of(unit: &Unit, span: Span) -> Option<&Function> {
-    let point = Span { start: span.start, end: span.start };
-    let holds = |function: &Function| function.span.contains(point) && function.span.end > span.start;
+    let holds =
+        |function: &Function| function.span.contains(span.beginning()) && function.span.end > span.start;
     unit.index
         .functions
         .iter()
@@ -60,7 +60,7 @@ impl<'a> Target<'a> {
         let named = || {
             unit.index.functions.iter().filter(|outline| !outline.inline).map(|outline| &*outline.function)
         };
-        let first_line = unit.source.lines_around(Span { start: span.start, end: span.start }, 0);
+        let first_line = unit.source.lines_around(span.beginning(), 0);
         let begins_here = named().rfind(|function| {
             span.start <= function.span.start && function.span.start < first_line.end.min(span.end)
         });
@@ -98,9 +98,7 @@ impl<'a> Target<'a> {
     /// Whether the code of `site` itself is at `span`, and not just a function written inside it.
     fn touches(&self, site: Site<'a>, span: Span) -> bool {
         let hides = |function: Span| {
-            site.span.contains(function)
-                && function.contains(span)
-                && !span.contains(Span { start: function.start, end: function.start })
+            site.span.contains(function) && function.contains(span) && !span.contains(function.beginning())
         };
         site.is_in(self.site.unit)
             && site.span.overlaps(span)

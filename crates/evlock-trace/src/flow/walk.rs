@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashSet;
 
-use super::context::{Placement, placement};
+use super::placement::{Placement, placement};
 use crate::{
     charset::Charset,
     ir::Name,
@@ -29,14 +29,22 @@ pub(super) struct Doubt {
     pub from_input: bool,
 }
 
+/// How much a reason for safety explains, least first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Weight {
+    /// A constant, with the number of variables that it passes through.
+    Constant(usize),
+    HoldsNoText,
+    /// A guard or a sanitiser.
+    Defence,
+}
+
 /// What makes one way to the sink safe.
 #[derive(Clone)]
 pub(super) struct Safety {
     pub node: Id,
     pub why: String,
-    /// Guards and sanitisers explain more than constants, and a constant kept in a variable more
-    /// than one written at the sink.
-    pub weight: usize,
+    pub weight: Weight,
 }
 
 /// All that a walk found.
@@ -172,8 +180,7 @@ impl<'g, 'a> Walker<'g, 'a> {
             Limit::Among(other) if self.depth < 2 => {
                 let mut inner = Walker::new(self.graph, self.class, self.moment, None);
                 inner.depth = self.depth + 1;
-                let list =
-                    inner.walk(&[Exposure { value: *other, doubt: None, needs_structure: false }], &[]);
+                let list = inner.walk(&[Exposure::plain(*other)], &[]);
                 match (list.is_clean(), list.needs.first()) {
                     (true, _) => {
                         self.found.shared.extend(list.shared);
@@ -204,7 +211,7 @@ impl<'g, 'a> Walker<'g, 'a> {
         }
     }
 
-    fn note_safe(&mut self, node: Id, why: String, weight: usize) {
+    fn note_safe(&mut self, node: Id, why: String, weight: Weight) {
         if self.found.safe.len() < 200 {
             self.found.safe.push(Safety { node, why, weight });
         }
@@ -248,14 +255,14 @@ impl<'g, 'a> Walker<'g, 'a> {
                 if !mode.decoded
                     || matches!(self.graph[by].kind, Kind::Test(..)) && self.is_exact_guard(by) =>
             {
-                self.note_safe(by, "this check lets only harmless values through".into(), 1000);
+                self.note_safe(by, "this check lets only harmless values through".into(), Weight::Defence);
             }
             Some((_, by, strength)) => {
                 if let Strength::Pending(file) = &strength {
                     self.note_need(file, mode);
                 }
                 let place =
-                    self.graph[by].site.map(|site| format!(" in {}", super::place(site))).unwrap_or_default();
+                    self.graph[by].site.map(|site| format!(" in {}", site.place())).unwrap_or_default();
                 let mode = self.doubting(mode, format!("it passes a check{place} that may reject an attack"));
                 self.expand(id, mode);
             }
@@ -286,7 +293,7 @@ impl<'g, 'a> Walker<'g, 'a> {
                     .count();
                 let why =
                     if matches!(value.kind, Kind::Literal) { "a constant" } else { "not set by a client" };
-                self.note_safe(id, why.into(), variables);
+                self.note_safe(id, why.into(), Weight::Constant(variables));
             }
             Kind::Source(origin) => match mode.doubt {
                 _ if mode.needs_structure && !origin.structured => {
@@ -354,7 +361,11 @@ impl<'g, 'a> Walker<'g, 'a> {
         if self.class.custom {
             self.visit_all(inputs, mode)
         } else {
-            self.note_safe(id, why.into(), if self.graph[id].constant.is_some() { 0 } else { 900 })
+            self.note_safe(
+                id,
+                why.into(),
+                if self.graph[id].constant.is_some() { Weight::Constant(0) } else { Weight::HoldsNoText },
+            )
         }
     }
 
@@ -376,7 +387,11 @@ impl<'g, 'a> Walker<'g, 'a> {
             Change::Limited(left)
                 if self.class.safe_without && !left.meets(self.metacharacters) && !mode.decoded =>
             {
-                return self.note_safe(id, "every character that an attack needs is removed".into(), 1000);
+                return self.note_safe(
+                    id,
+                    "every character that an attack needs is removed".into(),
+                    Weight::Defence,
+                );
             }
             Change::Filtered(removed) if *removed != Charset::ALL && !removed.meets(self.metacharacters) => {
                 mode
@@ -393,7 +408,7 @@ impl<'g, 'a> Walker<'g, 'a> {
                     return self.note_safe(
                         id,
                         format!("`{name}` makes it safe for {}", self.class.sink),
-                        1000,
+                        Weight::Defence,
                     );
                 }
                 self.doubting(mode, format!("`{name}` escapes it, which may not be enough where it lands"))

@@ -1,9 +1,6 @@
 //! Go.
 
-use std::sync::Arc;
-
 use super::*;
-use crate::ir::{Case, ClassKind, Field, FunctionKind, Gathers, Over, Parameter, Type};
 
 pub(super) fn lower(b: &mut Builder<'_>, n: Syntax<'_>) -> Op {
     match n.kind() {
@@ -27,7 +24,6 @@ pub(super) fn lower(b: &mut Builder<'_>, n: Syntax<'_>) -> Op {
         "expression_list" => Op::List(b.inside(n)),
         "nil" | "package_clause" | "empty_statement" | "fallthrough_statement" => Op::Literal(Literal::Null),
         "identifier" | "blank_identifier" => b.name(n),
-        "true" | "false" => Op::Literal(Literal::Bool(n.kind() == "true")),
         "int_literal" => number(b.text(n)),
         "float_literal" | "imaginary_literal" | "iota" => Op::Literal(Literal::Other),
         "interpreted_string_literal" | "raw_string_literal" | "rune_literal" => {
@@ -39,10 +35,7 @@ pub(super) fn lower(b: &mut Builder<'_>, n: Syntax<'_>) -> Op {
             declared_type(b, n).unwrap_or(Type::named("")),
         ),
         "func_literal" => Op::Function(function(b, n)),
-        "selector_expression" => {
-            let operand = b.field(n, "operand");
-            b.member(n, operand, b.field_text(n, "field"))
-        }
+        "selector_expression" => b.access(n, "operand", "field"),
         "index_expression" => Op::Index(b.field(n, "operand").into(), b.field(n, "index").into()),
         "slice_expression" => Op::Slice(
             b.field(n, "operand").into(),
@@ -55,7 +48,6 @@ pub(super) fn lower(b: &mut Builder<'_>, n: Syntax<'_>) -> Op {
         }
         "call_expression" => call(b, n),
         "variadic_argument" => Op::Spread(b.first(n).into()),
-        "binary_expression" => b.infix(n),
         "unary_expression" => match (b.field_text(n, "operator"), b.field(n, "operand")) {
             ("&", operand) => Op::AddressOf(operand.into()),
             ("*", operand) => Op::Dereference(operand.into()),
@@ -72,13 +64,13 @@ fn statement(b: &mut Builder<'_>, n: Syntax<'_>) -> Op {
             let path = n.child_by_field_name("path").map(|path| string(b, path)).unwrap_or_default();
             match b.field_text(n, "name") {
                 "." => Op::ImportAll(at(n, Op::Import(path.into())).into()),
-                "" => b.declare(n, package_name(&path), Op::Import(path.as_str().into()), Binding::Constant),
-                name => b.declare(n, name, Op::Import(path.into()), Binding::Constant),
+                "" => declare(n, package_name(&path), Op::Import(path.as_str().into()), Binding::Constant),
+                name => declare(n, name, Op::Import(path.into()), Binding::Constant),
             }
         }
         "function_declaration" => {
             let function = function(b, n);
-            b.declare(n, b.field_text(n, "name"), Op::Function(function), Binding::Constant)
+            declare(n, b.field_text(n, "name"), Op::Function(function), Binding::Constant)
         }
         "method_declaration" => {
             function(b, n);
@@ -86,7 +78,7 @@ fn statement(b: &mut Builder<'_>, n: Syntax<'_>) -> Op {
         }
         "type_spec" | "type_alias" => {
             let class = class(b, n);
-            b.declare(n, b.field_text(n, "name"), Op::Class(class), Binding::Constant)
+            declare(n, b.field_text(n, "name"), Op::Class(class), Binding::Constant)
         }
         "var_spec" | "const_spec" => specification(b, n),
         "short_var_declaration" | "assignment_statement" | "receive_statement" => {
@@ -106,25 +98,17 @@ fn statement(b: &mut Builder<'_>, n: Syntax<'_>) -> Op {
                 if declares { Binding::Block } else { Binding::Existing },
             )
         }
-        "inc_statement" | "dec_statement" => b.step(n),
         "send_statement" => {
             let (channel, value) = (b.field(n, "channel"), b.field(n, "value"));
             b.alter(&channel);
             method(n, channel, "->", vec![value])
         }
-        "return_statement" => Op::Return(b.first(n).into()),
         "defer_statement" => Op::Defer(b.first(n).into()),
-        "break_statement" => Op::Break(b.label(n), None),
-        "continue_statement" => Op::Continue(b.label(n)),
         "goto_statement" => Op::Goto(b.label(n).unwrap_or_default()),
-        "labeled_statement" => Op::Labelled(
-            b.field_text(n, "label").into(),
-            children(n).get(1).map_or(nothing(n), |&body| b.node(body)).into(),
-        ),
         "if_statement" => Op::Block(vec![b.field(n, "initializer"), at(n, b.conditional(n))]),
         "for_statement" => for_statement(b, n),
         "expression_switch_statement" | "type_switch_statement" | "select_statement" => switch(b, n),
-        _ => Op::Unknown(b.inside(n)),
+        _ => b.common(n),
     }
 }
 
@@ -134,7 +118,7 @@ fn statements(b: &mut Builder<'_>, n: Syntax<'_>) -> Vec<Node> {
 
 fn string(b: &Builder<'_>, n: Syntax<'_>) -> String {
     let quoted = b.text(n);
-    let content = quoted.get(1..quoted.len().saturating_sub(1)).unwrap_or_default();
+    let content = unquoted(quoted, 1);
     if quoted.starts_with('`') { content.into() } else { unescaped(content) }
 }
 
@@ -188,13 +172,6 @@ fn type_of(b: &Builder<'_>, n: Syntax<'_>, depth: usize) -> Type {
 
 fn declared_type(b: &Builder<'_>, n: Syntax<'_>) -> Option<Type> {
     n.child_by_field_name("type").map(|declared| type_of(b, declared, 0))
-}
-
-fn typed(declared: Option<Type>, value: Node) -> Node {
-    match declared {
-        Some(declared) => at(value.span, Op::Typed(declared, value.into())),
-        None => value,
-    }
 }
 
 /// The braces of a composite literal. Inner braces take their type from the outer ones.
@@ -365,7 +342,7 @@ fn function(b: &mut Builder<'_>, n: Syntax<'_>) -> Arc<Function> {
         let receiver = parameters(b, n.child_by_field_name("receiver")).pop();
         let results = parameters(b, result);
         Function {
-            name: Some(name).filter(|name| !name.is_empty()).map(Into::into),
+            name: b.declared_name(n),
             kind: if receiver.is_some() { FunctionKind::Method } else { FunctionKind::Lambda },
             parameters: parameters(b, n.child_by_field_name("parameters")),
             body: b.optional(n, "body"),

@@ -1,18 +1,12 @@
 //! Java.
 
-use std::sync::Arc;
-
 use super::*;
-use crate::ir::{Case, ClassKind, Field, FunctionKind, Gathers, Over, Parameter, Type};
 
 pub(super) fn lower(b: &mut Builder<'_>, n: Syntax<'_>) -> Op {
     match n.kind() {
         "program" => Op::Sequence(b.inside(n)),
         "block" | "constructor_body" | "synchronized_statement" => Op::Block(b.inside(n)),
         "expression_statement" | "parenthesized_expression" => b.unwrapped(n),
-        "identifier" => b.name(n),
-        "this" => Op::This,
-        "super" => Op::Super,
         "null_literal" | "annotation_type_declaration" => Op::Literal(Literal::Null),
         // Assertions are off unless they are switched on.
         "assert_statement" => {
@@ -22,24 +16,16 @@ pub(super) fn lower(b: &mut Builder<'_>, n: Syntax<'_>) -> Op {
             );
             branch(at(n, Op::Inspect(Vec::new())), at(n, branch(b.first(n), nothing(n), failure)), nothing(n))
         }
-        "true" | "false" => Op::Literal(Literal::Bool(n.kind() == "true")),
         "decimal_integer_literal" => number(b.text(n)),
         "string_literal" | "character_literal" => {
-            let (quoted, quotes) = (b.text(n), if b.text(n).starts_with("\"\"\"") { 3 } else { 1 });
-            text_literal(
-                n,
-                &unescaped(quoted.get(quotes..quoted.len().saturating_sub(quotes)).unwrap_or_default()),
-            )
-            .op
+            let quotes = if b.text(n).starts_with("\"\"\"") { 3 } else { 1 };
+            text_literal(n, &unescaped(unquoted(b.text(n), quotes))).op
         }
         "class_literal" => {
             children(n).first().map_or(Op::Unknown(Vec::new()), |&class| type_expression(b, class).op)
         }
         kind if kind.ends_with("_literal") => Op::Literal(Literal::Other),
-        "field_access" => {
-            let object = b.field(n, "object");
-            b.member(n, object, b.field_text(n, "field"))
-        }
+        "field_access" => b.access(n, "object", "field"),
         "array_access" => Op::Index(b.field(n, "array").into(), b.field(n, "index").into()),
         "array_initializer" => Op::List(b.inside(n)),
         "array_creation_expression" => {
@@ -61,23 +47,16 @@ pub(super) fn lower(b: &mut Builder<'_>, n: Syntax<'_>) -> Op {
         }
         "method_reference" => method_reference(b, n),
         "lambda_expression" => Op::Function(function(b, n)),
-        "binary_expression" => b.infix(n),
         "unary_expression" => unary(b.field_text(n, "operator"), b.field(n, "operand")),
-        "update_expression" => b.step(n),
-        "ternary_expression" | "if_statement" => b.conditional(n),
         "cast_expression" => {
             let value = b.field(n, "value");
-            typed(b, n.child_by_field_name("type"), value).op
+            typed(declared_type(b, n, "type"), value).op
         }
         "instanceof_expression" => {
             let value = b.field(n, "left");
             let Some(name) = n.child_by_field_name("name") else { return Op::Inspect(vec![value]) };
-            let value = typed(b, n.child_by_field_name("right"), value);
+            let value = typed(declared_type(b, n, "right"), value);
             Op::Inspect(vec![at(n, b.assign(variable(name, b.text(name)), value, Binding::Block))])
-        }
-        "assignment_expression" => {
-            let (target, value) = (b.field(n, "left"), b.field(n, "right"));
-            b.compound(n, b.field_text(n, "operator"), target, value, Binding::Existing)
         }
         _ => statement(b, n),
     }
@@ -91,7 +70,7 @@ fn statement(b: &mut Builder<'_>, n: Syntax<'_>) -> Op {
         "resource" if n.child_by_field_name("name").is_some() => local(b, n, n),
         "class_declaration" | "interface_declaration" | "enum_declaration" | "record_declaration" => {
             let class = class(b, n, n.child_by_field_name("body"), Vec::new());
-            b.declare(n, b.field_text(n, "name"), Op::Class(class), Binding::Block)
+            declare(n, b.field_text(n, "name"), Op::Class(class), Binding::Block)
         }
         "package_declaration" | "import_declaration" => {
             let name = children(n)
@@ -102,18 +81,7 @@ fn statement(b: &mut Builder<'_>, n: Syntax<'_>) -> Op {
             b.index.imports.push(format!("{name}{}", if all { ".*" } else { "" }).into());
             Op::Literal(Literal::Null)
         }
-        "return_statement" => Op::Return(b.first(n).into()),
-        "throw_statement" => Op::Throw(b.first(n).into()),
         "yield_statement" => Op::Break(None, Some(b.first(n).into())),
-        "break_statement" => Op::Break(b.label(n), None),
-        "continue_statement" => Op::Continue(b.label(n)),
-        "labeled_statement" => Op::Labelled(
-            b.label(n).unwrap_or_default(),
-            children(n).get(1).map_or(nothing(n), |&body| b.node(body)).into(),
-        ),
-        "while_statement" | "do_statement" => {
-            repeat(b.loop_test(n), b.field(n, "body"), nothing(n), n.kind() == "while_statement")
-        }
         "for_statement" => {
             let mut steps = b.all(fields(n, "init"));
             steps.push(at(
@@ -129,8 +97,7 @@ fn statement(b: &mut Builder<'_>, n: Syntax<'_>) -> Op {
         }
         "enhanced_for_statement" => Op::Each {
             target: typed(
-                b,
-                n.child_by_field_name("type"),
+                declared_type(b, n, "type"),
                 variable(n.child_by_field_name("name").unwrap_or(n), b.field_text(n, "name")),
             )
             .into(),
@@ -165,7 +132,7 @@ fn statement(b: &mut Builder<'_>, n: Syntax<'_>) -> Op {
                     .into(),
             }
         }
-        _ => Op::Unknown(b.inside(n)),
+        _ => b.common(n),
     }
 }
 
@@ -184,15 +151,8 @@ fn type_of(written: &str) -> Type {
     }
 }
 
-fn declared_type(b: &Builder<'_>, n: Syntax<'_>) -> Option<Type> {
-    Some(b.field_text(n, "type")).filter(|written| !matches!(*written, "" | "var" | "void")).map(type_of)
-}
-
-fn typed(b: &Builder<'_>, declared: Option<Syntax<'_>>, value: Node) -> Node {
-    match declared.map(|declared| b.text(declared)).filter(|&written| written != "var") {
-        Some(written) => at(value.span, Op::Typed(type_of(written), value.into())),
-        None => value,
-    }
+fn declared_type(b: &Builder<'_>, n: Syntax<'_>, field: &str) -> Option<Type> {
+    Some(b.field_text(n, field)).filter(|written| !matches!(*written, "" | "var" | "void")).map(type_of)
 }
 
 /// A type's name as the expression that finds its class.
@@ -220,7 +180,7 @@ fn local(b: &mut Builder<'_>, declaration: Syntax<'_>, n: Syntax<'_>) -> Op {
     b.name_function(&value, target.last_name());
     // The type stays with the variable, for what is assigned to it later.
     b.assign(
-        typed(b, declaration.child_by_field_name("type").filter(|_| !is_array), target),
+        typed(declared_type(b, declaration, "type").filter(|_| !is_array), target),
         value,
         Binding::Block,
     )
@@ -296,7 +256,7 @@ fn cases(b: &mut Builder<'_>, n: Syntax<'_>) -> Vec<Case> {
             at(
                 test,
                 Op::Inspect(Vec::from_iter(bound.map(|name| {
-                    at(name, b.declare(name, b.text(name), Op::Name(SUBJECT.into()), Binding::Block))
+                    at(name, declare(name, b.text(name), Op::Name(SUBJECT.into()), Binding::Block))
                 }))),
             )
         }
@@ -336,7 +296,7 @@ fn parameter(b: &Builder<'_>, n: Syntax<'_>) -> Parameter {
     let declarator = child_of_kind(n, "variable_declarator");
     let name = declarator.unwrap_or(n).child_by_field_name("name").unwrap_or(n);
     let gathers = if declarator.is_some() { Gathers::Rest } else { Gathers::One };
-    let declared = declared_type(b, n).filter(|_| n.child_by_field_name("dimensions").is_none());
+    let declared = declared_type(b, n, "type").filter(|_| n.child_by_field_name("dimensions").is_none());
     Parameter {
         target: variable(n, b.text(name)),
         declared,
@@ -354,17 +314,7 @@ fn function(b: &mut Builder<'_>, n: Syntax<'_>) -> Arc<Function> {
             .map(|list| if list.kind() == "identifier" { vec![list] } else { children(list) });
         let parameters = listed.unwrap_or_default().into_iter().map(|each| parameter(b, each)).collect();
         let (kind, body) = match n.kind() {
-            "lambda_expression" => {
-                let body = b.field(n, "body");
-                (
-                    FunctionKind::Lambda,
-                    Some(if matches!(body.op, Op::Block(_)) {
-                        body
-                    } else {
-                        at(body.span, Op::Return(body.into()))
-                    }),
-                )
-            }
+            "lambda_expression" => (FunctionKind::Lambda, Some(returning(b.field(n, "body")))),
             "constructor_declaration" => (FunctionKind::Constructor, b.optional(n, "body")),
             "method_declaration" => (
                 if has(&annotations, "static") { FunctionKind::Static } else { FunctionKind::Method },
@@ -372,14 +322,14 @@ fn function(b: &mut Builder<'_>, n: Syntax<'_>) -> Arc<Function> {
             ),
             _ => (FunctionKind::Static, Some(at(n, Op::Block(b.inside(n))))),
         };
-        let name = Some(b.field_text(n, "name")).filter(|name| !name.is_empty()).map(Into::into);
+        let name = b.declared_name(n);
         let private = has(&annotations, "private") || kind == FunctionKind::Lambda;
         Function {
             name,
             kind,
             parameters,
             body,
-            returns: declared_type(b, n),
+            returns: declared_type(b, n, "type"),
             private,
             annotations,
             ..Function::default()
@@ -440,7 +390,7 @@ fn class(b: &mut Builder<'_>, n: Syntax<'_>, body: Option<Syntax<'_>>, mut bases
                     class.fields.push(Field {
                         span: each.into(),
                         name: b.field_text(each, "name").into(),
-                        declared: declared_type(b, member),
+                        declared: declared_type(b, member, "type"),
                         value,
                         is_static: constant || has(&annotations, "static"),
                         is_final: constant || has(&annotations, "final"),

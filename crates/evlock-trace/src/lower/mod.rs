@@ -1,19 +1,22 @@
 //! From a tree-sitter tree to the IR. What all languages share is here; each has its own file.
 
 mod go;
+mod index;
 mod java;
 mod javascript;
+mod nodes;
 mod python;
 
 use std::sync::Arc;
 
 pub(crate) use go::package_name;
+use nodes::*;
 use tree_sitter::Node as Syntax;
 
 use crate::{
     ir::{
-        Binding, Class, Function, Index, Literal, Loop, Name, Node, Op, Operator, Outline, SUBJECT, Span,
-        Unit,
+        Binding, Case, Class, ClassKind, Field, Function, FunctionKind, Gathers, Index, Literal, Name, Node,
+        Op, Operator, Outline, Over, Parameter, SUBJECT, Span, Type, Unit,
     },
     language::{Language, SourceText},
     syntax::{children, children_of},
@@ -23,31 +26,6 @@ const DEEPEST: usize = 600;
 /// Lowering repeats some code, as `a` in `a += 1`, and nesting makes that exponential. A file may have
 /// this many copied nodes, and one more for each of its bytes.
 const FREE_COPIES: usize = 100_000;
-/// Methods that change their receiver, in any of the languages.
-const MUTATORS: [&str; 22] = [
-    "add",
-    "addAll",
-    "append",
-    "appendleft",
-    "assign",
-    "concat",
-    "extend",
-    "fill",
-    "insert",
-    "load",
-    "merge",
-    "offer",
-    "push",
-    "put",
-    "putAll",
-    "putIfAbsent",
-    "set",
-    "setProperty",
-    "setdefault",
-    "splice",
-    "unshift",
-    "update",
-];
 
 /// Parses and lowers a file, or says why that cannot be done.
 pub(crate) fn lower(path: &str, source: SourceText) -> Result<Unit, String> {
@@ -103,103 +81,6 @@ fn child_of_kind<'t>(syntax: Syntax<'t>, kind: &str) -> Option<Syntax<'t>> {
     syntax.children(&mut syntax.walk()).find(|child| child.kind() == kind)
 }
 
-fn at(span: impl Into<Span>, op: Op) -> Node {
-    Node { span: span.into(), op }
-}
-
-fn nothing(span: impl Into<Span>) -> Node {
-    at(span, Op::Literal(Literal::Null))
-}
-
-fn text_literal(span: impl Into<Span>, text: &str) -> Node {
-    at(span, Op::Literal(Literal::Text(text.into())))
-}
-
-fn variable(span: impl Into<Span>, name: &str) -> Node {
-    at(span, Op::Name(name.into()))
-}
-
-fn binary(operator: Operator, left: Node, right: Node) -> Op {
-    Op::Binary(operator, left.into(), right.into())
-}
-
-fn pair(key: Node, value: Node) -> Op {
-    Op::Pair(key.into(), value.into())
-}
-
-fn branch(test: Node, then: Node, otherwise: Node) -> Op {
-    Op::If(test.into(), then.into(), otherwise.into())
-}
-
-fn repeat(test: Node, body: Node, update: Node, tests_first: bool) -> Op {
-    Op::Loop(Loop { otherwise: nothing(test.span), test, body, update, tests_first }.into())
-}
-
-fn subject_equals(value: Node) -> Node {
-    at(value.span, binary(Operator::Equal, variable(value.span, SUBJECT), value))
-}
-
-fn number(text: &str) -> Op {
-    let digits = text.trim_end_matches(['l', 'L']);
-    let is_octal = digits.len() > 1 && digits.starts_with('0');
-    Op::Literal(digits.parse().ok().filter(|_| !is_octal).map_or(Literal::Other, Literal::Integer))
-}
-
-/// The text of a string literal's content. An escape that is not known keeps its backslash, as
-/// regular expressions need.
-fn unescaped(content: &str) -> String {
-    let mut text = String::with_capacity(content.len());
-    let mut chars = content.chars();
-    while let Some(c) = chars.next() {
-        match (c, if c == '\\' { chars.next() } else { None }) {
-            (_, Some('n')) => text.push('\n'),
-            (_, Some('r')) => text.push('\r'),
-            (_, Some('t')) => text.push('\t'),
-            (_, Some(quoted @ ('\\' | '"' | '\'' | '`'))) => text.push(quoted),
-            (c, other) => text.extend([c].into_iter().chain(other)),
-        }
-    }
-    text
-}
-
-/// The operation that `sign` stands for in every language.
-fn operation(sign: &str, left: Node, right: Node) -> Op {
-    let operator = match sign {
-        "+" => Operator::Add,
-        "-" => Operator::Subtract,
-        "*" => Operator::Multiply,
-        "/" => Operator::Divide,
-        "%" => Operator::Remainder,
-        "==" | "===" | "is" => Operator::Equal,
-        "<" => Operator::Less,
-        ">" => Operator::Greater,
-        "<=" => Operator::AtMost,
-        ">=" => Operator::AtLeast,
-        "in" => Operator::In,
-        "&&" | "and" => Operator::And,
-        "||" | "or" => Operator::Or,
-        "??" => Operator::Coalesce,
-        "instanceof" => return Op::Inspect(vec![left, right]),
-        "!=" | "!==" | "<>" | "is not" | "not in" => {
-            let span = Span { start: left.span.start, end: right.span.end };
-            return Op::Not(
-                at(span, operation(if sign == "not in" { "in" } else { "==" }, left, right)).into(),
-            );
-        }
-        _ => Operator::Bits,
-    };
-    binary(operator, left, right)
-}
-
-fn unary(sign: &str, operand: Node) -> Op {
-    let zero = at(operand.span, Op::Literal(Literal::Integer(0)));
-    match sign {
-        "!" | "not" => Op::Not(operand.into()),
-        "-" => binary(Operator::Subtract, zero, operand),
-        _ => binary(Operator::Bits, zero, operand),
-    }
-}
-
 impl<'t> Builder<'t> {
     fn text(&self, syntax: Syntax<'_>) -> &'t str {
         self.text.get(syntax.byte_range()).unwrap_or_default()
@@ -207,20 +88,6 @@ impl<'t> Builder<'t> {
 
     fn field_text(&self, syntax: Syntax<'_>, name: &str) -> &'t str {
         syntax.child_by_field_name(name).map_or("", |child| self.text(child))
-    }
-
-    fn note_errors(&mut self, root: Syntax<'_>) {
-        let mut pending = vec![root];
-        while let Some(syntax) = pending.pop() {
-            if syntax.is_error() || syntax.is_missing() {
-                self.index.errors.push(syntax.into());
-            } else if syntax.has_error() {
-                let before = pending.len();
-                pending.extend(syntax.children(&mut syntax.walk()).filter(Syntax::has_error));
-                // A missing token that the grammar hides shows only in its parent.
-                self.index.errors.extend((pending.len() == before).then(|| Span::from(syntax)));
-            }
-        }
     }
 
     fn may_copy(&mut self, nodes: impl FnOnce() -> usize) -> bool {
@@ -312,6 +179,49 @@ impl<'t> Builder<'t> {
         )
     }
 
+    /// `object.name`, from the fields that hold the two.
+    fn access(&mut self, syntax: Syntax<'_>, object: &str, name: &str) -> Op {
+        let object = self.field(syntax, object);
+        self.member(syntax, object, self.field_text(syntax, name))
+    }
+
+    /// The name of a declaration, unless it is anonymous.
+    fn declared_name(&self, syntax: Syntax<'_>) -> Option<Name> {
+        Some(self.field_text(syntax, "name")).filter(|name| !name.is_empty()).map(Into::into)
+    }
+
+    /// What the grammars name alike. Anything else is not modelled.
+    fn common(&mut self, syntax: Syntax<'_>) -> Op {
+        match syntax.kind() {
+            "identifier" => self.name(syntax),
+            "this" => Op::This,
+            "super" => Op::Super,
+            kind @ ("true" | "false") => Op::Literal(Literal::Bool(kind == "true")),
+            "binary_expression" | "binary_operator" | "boolean_operator" => self.infix(syntax),
+            "update_expression" | "inc_statement" | "dec_statement" => self.step(syntax),
+            "ternary_expression" | "if_statement" => self.conditional(syntax),
+            "assignment_expression" | "augmented_assignment_expression" => {
+                let (target, value) = (self.field(syntax, "left"), self.field(syntax, "right"));
+                self.compound(syntax, self.field_text(syntax, "operator"), target, value, Binding::Existing)
+            }
+            "return_statement" => Op::Return(self.first(syntax).into()),
+            "throw_statement" | "raise_statement" => Op::Throw(self.first(syntax).into()),
+            "break_statement" => Op::Break(self.label(syntax), None),
+            "continue_statement" => Op::Continue(self.label(syntax)),
+            "labeled_statement" => {
+                let body = children(syntax).get(1).map_or(nothing(syntax), |&body| self.node(body));
+                Op::Labelled(self.label(syntax).unwrap_or_default(), body.into())
+            }
+            kind @ ("while_statement" | "do_statement") => repeat(
+                self.loop_test(syntax),
+                self.field(syntax, "body"),
+                nothing(syntax),
+                kind == "while_statement",
+            ),
+            _ => Op::Unknown(self.inside(syntax)),
+        }
+    }
+
     fn label(&self, syntax: Syntax<'_>) -> Option<Name> {
         children(syntax).first().map(|&label| self.text(label).into())
     }
@@ -319,101 +229,6 @@ impl<'t> Builder<'t> {
     fn temporary(&mut self, span: impl Into<Span>) -> Node {
         self.temporaries += 1;
         variable(span, &format!("<{}>", self.temporaries))
-    }
-
-    fn name(&mut self, syntax: Syntax<'_>) -> Op {
-        let name: Name = self.text(syntax).into();
-        self.index.references.push((name.clone(), syntax.into()));
-        Op::Name(name)
-    }
-
-    fn member(&mut self, span: impl Into<Span>, object: Node, name: &str) -> Op {
-        let name: Name = name.into();
-        self.index.references.push((name.clone(), span.into()));
-        Op::Member(object.into(), name)
-    }
-
-    /// A target is not a use of its name.
-    fn forget_reference(&mut self, span: Span) {
-        let recent = self.index.references.iter().rev().take(4096).position(|reference| reference.1 == span);
-        if let Some(back) = recent {
-            self.index.references.remove(self.index.references.len() - 1 - back);
-        }
-    }
-
-    fn outline_of(&mut self, node: &Node) -> Option<&mut Outline> {
-        let span = match &node.op {
-            Op::Function(function) => function.span,
-            Op::Typed(_, inner) => return self.outline_of(inner),
-            _ => return None,
-        };
-        self.index.functions.iter_mut().rev().find(|outline| outline.function.span == span)
-    }
-
-    fn name_function(&mut self, value: &Node, name: Option<&Name>) {
-        if let (Some(name), Some(outline)) = (name, self.outline_of(value)) {
-            outline.name = Some(name.clone());
-        }
-    }
-
-    fn alter(&mut self, container: &Node) {
-        match &container.op {
-            Op::Name(name) => {
-                *self.index.writes.altered.entry(name.clone()).or_default() |= !self.functions.is_empty()
-            }
-            Op::Member(inner, name) => {
-                *self.index.writes.altered.entry(name.clone()).or_default() |= !self.functions.is_empty();
-                self.alter(inner);
-            }
-            Op::Index(inner, _) | Op::Dereference(inner) | Op::Typed(_, inner) => self.alter(inner),
-            _ => {}
-        }
-    }
-
-    fn call(&mut self, span: impl Into<Span>, callee: Node, arguments: Vec<Node>, constructs: bool) -> Op {
-        if let Some(reference) =
-            self.index.references.iter_mut().rev().take(4096).find(|reference| reference.1 == callee.span)
-        {
-            reference.1 = span.into();
-        }
-        if let Op::Member(receiver, method) = &callee.op
-            && MUTATORS.contains(&method.as_ref())
-        {
-            self.alter(receiver);
-        }
-        for argument in arguments.iter().chain([&callee]) {
-            let argument = if let Op::Pair(_, value) = &argument.op { value } else { argument };
-            if let Some(outline) = self.outline_of(argument) {
-                outline.inline = true;
-            }
-        }
-        for argument in &arguments {
-            match &argument.op {
-                Op::Name(name) | Op::Member(_, name) => drop(self.index.writes.passed.insert(name.clone())),
-                Op::AddressOf(target) => self.alter(target),
-                _ => {}
-            }
-        }
-        Op::Call { callee: callee.into(), arguments, constructs }
-    }
-
-    fn note_write(&mut self, target: &Node, binding: Binding) {
-        match &target.op {
-            Op::Name(name) if binding == Binding::Existing && !self.functions.is_empty() => {
-                self.index.writes.rebound.insert(name.clone());
-            }
-            Op::Name(_) => {}
-            Op::List(parts) | Op::Map(parts) => parts.iter().for_each(|part| self.note_write(part, binding)),
-            Op::Pair(_, part) | Op::Default(part, _) | Op::Spread(part) => self.note_write(part, binding),
-            _ => self.alter(target),
-        }
-    }
-
-    fn assign(&mut self, target: Node, value: Node, binding: Binding) -> Op {
-        self.forget_reference(target.span);
-        self.name_function(&value, target.last_name());
-        self.note_write(&target, binding);
-        Op::Assign { target: target.into(), value: value.into(), binding }
     }
 
     /// `target = value`, or `target += value` and its like.
@@ -472,26 +287,6 @@ impl<'t> Builder<'t> {
         self.index.classes.push(class.clone());
         class
     }
-
-    /// Declares a function or a class under its name.
-    fn declare(&self, span: impl Into<Span> + Copy, name: &str, value: Op, binding: Binding) -> Op {
-        Op::Assign { target: variable(span, name).into(), value: at(span, value).into(), binding }
-    }
-}
-
-/// Moves declarations of functions and types to the front, since they can be used above their place.
-fn hoisted(mut nodes: Vec<Node>) -> Vec<Node> {
-    fn is_declaration(node: &Node) -> bool {
-        match &node.op {
-            Op::Assign { target, value, .. } => {
-                target.span == value.span && matches!(value.op, Op::Function(_))
-            }
-            Op::Sequence(parts) => parts.first().is_some_and(is_declaration),
-            _ => false,
-        }
-    }
-    nodes.sort_by_key(|node| !is_declaration(node));
-    nodes
 }
 
 #[cfg(test)]

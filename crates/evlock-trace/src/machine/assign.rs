@@ -1,7 +1,7 @@
 //! Assignments, patterns and stores.
 
 use super::{
-    Machine, Variable,
+    Machine,
     value::{Change, Declared, Form, Hop, Id, Kind, Object, UNSET},
 };
 use crate::{
@@ -86,7 +86,7 @@ impl<'a> Machine<'a, '_> {
                     return self.store(owner, key, value, site);
                 }
                 // An undeclared variable is global, and another file's is seen here from now on.
-                let slot = self.new_slot(Variable { outlives_block: true, ..Variable::default() });
+                let slot = self.lasting_slot();
                 let before = self.global(name, site);
                 self.settled_slots.insert(slot, before);
                 self.scopes[owners[owners.len() - 1]].names.insert(name.clone(), slot);
@@ -302,7 +302,7 @@ impl<'a> Machine<'a, '_> {
         }
         let before = self.member(base, &key, site);
         let slot = self.parts.get(&(identity, key.clone())).and_then(|part| part.1).unwrap_or_else(|| {
-            let slot = self.new_slot(Variable { outlives_block: true, ..Variable::default() });
+            let slot = self.lasting_slot();
             self.settled_slots.insert(slot, before);
             self.parts.insert((identity, key), (before, Some(slot)));
             slot

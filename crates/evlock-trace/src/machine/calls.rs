@@ -38,7 +38,7 @@ impl<'a> Machine<'a, '_> {
         if !self.state.live {
             return UNSET;
         }
-        self.run.reached |= self.setting_up == 0 && self.plan.route.last() == Some(&site);
+        self.run.reached |= self.setting_up == 0 && self.plan.outermost().site == site;
         if let Some(result) = self.added_model(callee, receiver, &call) {
             return result;
         }
@@ -391,7 +391,7 @@ impl<'a> Machine<'a, '_> {
             return Some(result);
         }
         if methods.is_empty() && self.classes[class].class.kind != ClassKind::Interface {
-            let (_, _) = self.field_declaration(class, name).filter(|_| self.language != Language::Java)?;
+            self.field_declaration(class, name).filter(|_| self.language != Language::Java)?;
             let function = self.member(receiver, &Literal::Text(name.clone()), call.site);
             return Some(self.call(function, Some(receiver), call));
         }

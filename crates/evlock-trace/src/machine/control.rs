@@ -1,9 +1,9 @@
-//! Sequences, branches, jumps and exceptions.
+//! Sequences, branches and jumps.
 
 use std::mem::take;
 
 use super::{
-    Catcher, Jump, Machine,
+    Jump, Machine,
     state::State,
     value::{Hop, Id, Kind, UNSET},
 };
@@ -163,7 +163,7 @@ impl<'a> Machine<'a, '_> {
                 self.fork(condition, site, [Span::default(); 2], |machine, holds| {
                     if holds {
                         let state = take(&mut machine.state);
-                        matched = machine.join(take(&mut matched.0).into_pair(), (state, UNSET));
+                        matched = machine.join((take(&mut matched.0), UNSET), (state, UNSET));
                     }
                     UNSET
                 });
@@ -186,66 +186,6 @@ impl<'a> Machine<'a, '_> {
         })
     }
 
-    fn throw(&mut self, value: Id) {
-        if let Some(mut catcher) = self.catchers.pop() {
-            let state = self.snapshot();
-            catcher.state = self.join(catcher.state.into_pair(), (state, UNSET)).0;
-            catcher.thrown.push(value);
-            self.catchers.push(catcher);
-        }
-    }
-
-    /// Notes that what is about to run may throw.
-    pub(super) fn may_throw(&mut self, site: Site<'a>) {
-        let Some(catcher) = self.catchers.last() else { return };
-        let known = catcher
-            .thrown
-            .iter()
-            .find(|&&thrown| matches!(self.run.graph[thrown].kind, Kind::Unknown(..)))
-            .copied();
-        let error =
-            known.unwrap_or_else(|| self.run.graph.unknown("a library's exception", Vec::new(), site));
-        self.throw(error);
-    }
-
-    fn attempt(
-        &mut self,
-        body: &'a Node,
-        handlers: &'a [(Node, Node)],
-        otherwise: &'a Node,
-        finally: &'a Node,
-    ) {
-        let entry = self.snapshot();
-        self.catchers.push(Catcher::default());
-        self.eval(body);
-        let mut caught = self.catchers.pop().unwrap_or_default();
-        if !caught.state.live {
-            // Nothing seen can throw, but an index or a null could.
-            caught.state = entry;
-            caught.thrown.push(self.run.graph.unknown("an exception", Vec::new(), self.site(body.span)));
-        }
-        self.eval(otherwise);
-        let mut outcomes = vec![(take(&mut self.state), UNSET)];
-        let thrown = self.run.graph.choice(caught.thrown);
-        for (target, handler) in handlers {
-            self.state = caught.state.clone();
-            self.in_block(|machine| {
-                machine.assign(target, thrown, Binding::Block, machine.site(target.span));
-                machine.eval(handler)
-            });
-            outcomes.push((take(&mut self.state), UNSET));
-        }
-        let has_finally = !matches!(finally.op, Op::Literal(_));
-        if handlers.is_empty() || has_finally && self.is_on_route(self.site(finally.span)) {
-            self.state = caught.state;
-            self.eval(finally);
-            self.throw(thrown);
-            self.state = State::default();
-        }
-        self.merge(outcomes);
-        self.eval(finally);
-    }
-
     fn yield_value(&mut self, value: &'a Node, site: Site<'a>) -> Id {
         let yielded = self.eval(value);
         if let Some((id, list)) = self.frame.yielded.and_then(|list| self.as_object(list)) {
@@ -263,10 +203,4 @@ impl<'a> Machine<'a, '_> {
 
 fn goto_label(label: &str) -> Name {
     format!("goto {label}").into()
-}
-
-impl<'a> State<'a> {
-    fn into_pair(self) -> (Self, Id) {
-        (self, UNSET)
-    }
 }

@@ -19,15 +19,7 @@ impl<'a> Machine<'a, '_> {
             return UNSET;
         }
         let site = self.site(node.span);
-        if self.setting_up == 0
-            && self
-                .plan
-                .route
-                .last()
-                .is_some_and(|last| last.is_in(site.unit) && last.span.contains(node.span))
-        {
-            self.run.reached = true;
-        }
+        self.run.reached |= self.setting_up == 0 && self.plan.outermost().site.contains(site);
         match &node.op {
             Op::Literal(literal) => self.run.graph.literal(literal.clone(), site),
             Op::Name(name) => self.look_up(name, site),

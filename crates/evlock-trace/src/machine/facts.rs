@@ -275,4 +275,9 @@ impl<'a> Machine<'a, '_> {
         }
         facts
     }
+
+    pub(super) fn checked_by(&mut self, check: Id, limit: Limit<'a>, subjects: impl Iterator<Item = Id>) {
+        let facts = subjects.flat_map(|subject| self.fact(subject, check, limit.clone())).collect();
+        self.learn(facts);
+    }
 }

@@ -1,5 +1,7 @@
 //! Runs the function that a call has been found to reach: overloads, parameters and the result.
 
+use std::{mem::take, rc::Rc};
+
 use super::{
     Call, Machine,
     value::{Closure, Declared, Form, Hop, Id, Kind, Object, UNSET},
@@ -10,7 +12,6 @@ use crate::{
     models::Path,
     program::Site,
 };
-use std::{mem::take, rc::Rc};
 
 const DEEPEST_CALL: usize = 24;
 const DEEPEST_RECURSION: usize = 3;

@@ -1,5 +1,7 @@
 //! Reading fields and items.
 
+use std::rc::Rc;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{
@@ -7,7 +9,7 @@ use super::{
     value::{Change, Declared, Form, Id, Kind, Limit, Object, ObjectId, Question, UNSET},
 };
 use crate::{
-    ir::Literal,
+    ir::{Literal, Name},
     language::Language,
     models::{Path, Rule},
     program::Site,
@@ -157,13 +159,7 @@ impl<'a> Machine<'a, '_> {
     }
 
     /// A method, getter or static member that an instance has from its class.
-    fn bound_member(
-        &mut self,
-        base: Id,
-        object: &Object,
-        name: &crate::ir::Name,
-        site: Site<'a>,
-    ) -> Option<Id> {
+    fn bound_member(&mut self, base: Id, object: &Object, name: &Name, site: Site<'a>) -> Option<Id> {
         let Form::Instance(class) = object.form else { return None };
         if self.language == Language::Go
             && let Some(embedded) = self.embedded_with(object, class, name)
@@ -174,12 +170,7 @@ impl<'a> Machine<'a, '_> {
     }
 
     /// The embedded struct that a promoted field comes from.
-    pub(super) fn embedded_with(
-        &mut self,
-        object: &Object,
-        class: usize,
-        name: &crate::ir::Name,
-    ) -> Option<Id> {
+    pub(super) fn embedded_with(&mut self, object: &Object, class: usize, name: &Name) -> Option<Id> {
         let embedded = self.classes[class]
             .class
             .bases
@@ -297,7 +288,7 @@ impl<'a> Machine<'a, '_> {
     }
 
     /// A field of a request body that a framework validates against its declared class.
-    fn validated_field(&mut self, body: Id, name: &crate::ir::Name, site: Site<'a>) -> Option<Id> {
+    fn validated_field(&mut self, body: Id, name: &Name, site: Site<'a>) -> Option<Id> {
         let is_body = !self.language.is_typed()
             && matches!(self.run.graph[self.run.graph.core(body)].kind, Kind::Source(_));
         let of_type = self.type_value(self.run.graph[body].declared.filter(|_| is_body)?)?;
@@ -309,7 +300,7 @@ impl<'a> Machine<'a, '_> {
     }
 
     /// `org.example.Utils` is a class, and `Locale.US` a constant.
-    fn java_qualified(&mut self, base: Id, path: std::rc::Rc<Path>, site: Site<'a>) -> Id {
+    fn java_qualified(&mut self, base: Id, path: Rc<Path>, site: Site<'a>) -> Id {
         let mut segments: Vec<&str> = std::iter::successors(Some(&*path), |path| path.parent.as_deref())
             .map(|path| &*path.segment)
             .collect();
@@ -330,12 +321,7 @@ impl<'a> Machine<'a, '_> {
     }
 
     /// The value that the models give a name that is read, and not called.
-    pub(super) fn modelled_value(
-        &mut self,
-        path: &std::rc::Rc<Path>,
-        base: Option<Id>,
-        site: Site<'a>,
-    ) -> Option<Id> {
+    pub(super) fn modelled_value(&mut self, path: &Rc<Path>, base: Option<Id>, site: Site<'a>) -> Option<Id> {
         let kind = self.rules.matching(path).into_iter().find_map(|rule| match rule {
             Rule::Source(source) if source.fills.is_none() => Some(Kind::Source(self.origin(source, path))),
             Rule::Trusted => Some(Kind::Trusted),
@@ -347,7 +333,7 @@ impl<'a> Machine<'a, '_> {
         Some(self.run.graph.named(kind, site, path.clone()))
     }
 
-    pub(super) fn library_value(&mut self, path: std::rc::Rc<Path>, site: Site<'a>) -> Id {
+    pub(super) fn library_value(&mut self, path: Rc<Path>, site: Site<'a>) -> Id {
         self.modelled_value(&path, None, site)
             .unwrap_or_else(|| self.run.graph.named(Kind::Library, site, path))
     }

@@ -5,14 +5,18 @@
 //! value, and the backward walk decides whether that file is worth entering.
 
 mod assign;
+mod callbacks;
 mod calls;
 mod classes;
 mod containers;
 mod control;
 mod entry;
+mod exceptions;
 mod expressions;
 mod facts;
 mod graph;
+mod guards;
+mod handlers;
 mod invoke;
 mod library;
 mod loops;
@@ -34,25 +38,43 @@ use state::State;
 use value::{ClassId, Declared, Fact, Id, Object, ScopeId, Slot};
 
 use crate::{
-    ir::{Function, Literal, Name, Span, Unit},
+    ir::{Function, Literal, Name, Node, Span, Unit},
     language::Language,
     models::Rules,
     program::{Program, Site},
 };
 
+/// The reported place, or a call site that leads to it.
+#[derive(Clone, Copy)]
+pub(crate) struct Leg<'a> {
+    pub site: Site<'a>,
+    /// The function that it lies in, or none for the top level of its file.
+    pub root: Option<&'a Function>,
+    /// Whether it may be taken to call the function of the leg before, when its callee is unknown.
+    pub assumed: bool,
+}
+
 /// What one run is to do.
 pub(crate) struct Plan<'a> {
-    /// The reported place, and then each call site that leads to it. The run starts around the last.
-    pub route: Vec<Site<'a>>,
-    /// The function that each site lies in, or none for the top level of its file.
-    pub roots: Vec<Option<&'a Function>>,
-    /// Whether the last site may be taken to call the function before it, when its callee is unknown.
-    pub assumed: Vec<bool>,
+    /// The reported place, and then each call site that leads to it. Never empty.
+    pub route: Vec<Leg<'a>>,
     /// The files whose functions may be run.
     pub entered: Vec<Name>,
     /// Functions that the finding names as entry points.
     pub entry_points: &'a [String],
     pub steps: usize,
+}
+
+impl<'a> Plan<'a> {
+    /// How many callers up from the reported place the run starts.
+    pub fn level(&self) -> usize {
+        self.route.len() - 1
+    }
+
+    /// The leg around which the run starts.
+    pub fn outermost(&self) -> Leg<'a> {
+        self.route[self.level()]
+    }
 }
 
 /// A value that reaches a sink.
@@ -63,6 +85,16 @@ pub(crate) struct Exposure {
     pub doubt: Option<&'static str>,
     /// Whether only an object does harm, and text does not.
     pub needs_structure: bool,
+}
+
+impl Exposure {
+    pub fn plain(value: Id) -> Self {
+        Self { value, doubt: None, needs_structure: false }
+    }
+
+    fn doubted(value: Id, why: &'static str) -> Self {
+        Self { doubt: Some(why), ..Self::plain(value) }
+    }
 }
 
 /// One evaluation of a dangerous call.
@@ -94,7 +126,7 @@ pub(crate) struct Run<'a> {
     /// Whether the last site of the route was evaluated.
     pub reached: bool,
     /// The first node made by the function under study.
-    pub first: u32,
+    first: u32,
     pub steps: usize,
     pub out_of_steps: bool,
     /// Why the run may have missed something, so that nothing can be refuted.
@@ -106,6 +138,13 @@ pub(crate) struct Run<'a> {
     pub may_rearrange: Vec<Name>,
     /// Functions that were run.
     pub invoked: Vec<Site<'a>>,
+}
+
+impl Run<'_> {
+    /// The nodes that the function under study made, and those that it called.
+    pub fn nodes(&self) -> impl Iterator<Item = Id> + use<> {
+        (self.first..self.graph.next().0).map(Id)
+    }
 }
 
 struct Scope<'a> {
@@ -150,16 +189,9 @@ struct Frame<'a> {
     jumps: Vec<Jump<'a>>,
     /// The label that the next loop takes.
     label: Option<Name>,
-    deferred: Vec<(&'a crate::ir::Node, ScopeId)>,
+    deferred: Vec<(&'a Node, ScopeId)>,
     yielded: Option<Id>,
     returns_html: bool,
-}
-
-/// What a `try` has caught so far.
-#[derive(Default)]
-struct Catcher<'a> {
-    state: State<'a>,
-    thrown: Vec<Id>,
 }
 
 /// The arguments of a call.
@@ -189,7 +221,7 @@ pub(crate) struct Machine<'a, 'p> {
     frame: Frame<'a>,
     outer_frames: Vec<Frame<'a>>,
     frame_count: usize,
-    catchers: Vec<Catcher<'a>>,
+    catchers: Vec<exceptions::Catcher<'a>>,
     classes: Vec<classes::ClassValue<'a>>,
     modules: FxHashMap<&'a str, ScopeId>,
     /// The latest value of each function and class, by where it is written.
@@ -210,7 +242,7 @@ pub(crate) struct Machine<'a, 'p> {
 
 impl<'a, 'p> Machine<'a, 'p> {
     pub fn run(program: &'p Program<'a>, rules: &'p Rules<'a>, plan: &'p Plan<'a>) -> Run<'a> {
-        let Some((&site, &root)) = plan.route.last().zip(plan.roots.last()) else { return Run::default() };
+        let Leg { site, root, .. } = plan.outermost();
         let mut machine = Self {
             program,
             rules,
@@ -262,7 +294,7 @@ impl<'a, 'p> Machine<'a, 'p> {
 
     /// Whether `code` holds or touches a site of the route.
     fn is_on_route(&self, code: Site<'a>) -> bool {
-        self.plan.route.iter().any(|site| site.is_in(code.unit) && site.span.overlaps(code.span))
+        self.plan.route.iter().any(|Leg { site, .. }| site.is_in(code.unit) && site.span.overlaps(code.span))
     }
 }
 

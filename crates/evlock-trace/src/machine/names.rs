@@ -63,9 +63,14 @@ impl<'a> Machine<'a, '_> {
         result
     }
 
-    pub(super) fn new_slot(&mut self, variable: Variable<'a>) -> Slot {
+    fn new_slot(&mut self, variable: Variable<'a>) -> Slot {
         self.variables.push(variable);
         self.variables.len() - 1
+    }
+
+    /// A slot for a field or a global, which no block holds.
+    pub(super) fn lasting_slot(&mut self) -> Slot {
+        self.new_slot(Variable { outlives_block: true, ..Variable::default() })
     }
 
     pub(super) fn declare(&mut self, name: &Name, binding: Binding) -> Slot {

@@ -1,5 +1,7 @@
 //! What a modelled library function does with the data that passes through it.
 
+use std::rc::Rc;
+
 use super::{
     Call, Machine,
     value::{Change, Form, Id, Kind, Object, UNSET},
@@ -10,7 +12,6 @@ use crate::{
     language::Language,
     models::{Effect, Path, Propagator},
 };
-use std::rc::Rc;
 
 impl<'a> Machine<'a, '_> {
     pub(super) fn propagate(

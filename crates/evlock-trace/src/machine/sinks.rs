@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::{
     Call, Exposure, Hit, Machine,
-    value::{Form, Id},
+    value::{Change, Form, Id, Kind},
 };
 use crate::{
     ir::{Literal, Name, Over},
@@ -29,10 +29,6 @@ const SHELLS: [&str; 12] = [
 /// The keys of a query document whose text is code.
 const CODE_OPERATORS: [&str; 4] = ["$where", "$function", "$accumulator", "$regex"];
 const URL_OPTIONS: [&str; 7] = ["url", "uri", "host", "hostname", "baseURL", "baseUrl", "href"];
-
-fn plainly(value: Id) -> Exposure {
-    Exposure { value, doubt: None, needs_structure: false }
-}
 
 impl<'a> Machine<'a, '_> {
     /// Says whether the call is this sink.
@@ -63,7 +59,9 @@ impl<'a> Machine<'a, '_> {
         }
         let exposures = match sink.shape {
             Shape::Argv => self.argv(&arguments, call),
-            Shape::Format => vec![plainly(self.formatted(arguments[0], arguments[1..].into(), call.site))],
+            Shape::Format => {
+                vec![Exposure::plain(self.formatted(arguments[0], arguments[1..].into(), call.site))]
+            }
             shape => {
                 arguments.iter().flat_map(|&argument| self.exposed(shape, argument, call.site, 0)).collect()
             }
@@ -95,15 +93,11 @@ impl<'a> Machine<'a, '_> {
         for sink in self.rules.libraries().flat_map(|library| &library.sinks) {
             if let Some(rest) = sink.prefix.as_deref().and_then(|prefix| start.strip_prefix(prefix)) {
                 let rest = self.run.graph.literal(Literal::Text(rest.into()), site);
-                let target = self.run.graph.derived(
-                    [&[rest], &parts[1..]].concat(),
-                    super::value::Change::Joined,
-                    site,
-                );
+                let target = self.run.graph.derived([&[rest], &parts[1..]].concat(), Change::Joined, site);
                 self.record(
                     sink,
                     sink.prefix.as_deref().unwrap_or_default().into(),
-                    vec![plainly(target)],
+                    vec![Exposure::plain(target)],
                     false,
                     site,
                 );
@@ -117,8 +111,7 @@ impl<'a> Machine<'a, '_> {
         let body = self.as_object(value).and_then(|(_, tuple)| tuple.items.first().copied()).unwrap_or(value);
         let graph = &self.run.graph;
         let is_text = |each: &Id| {
-            !graph[*each].structural
-                && !matches!(graph[*each].kind, super::value::Kind::Unknown(..) | super::value::Kind::Literal)
+            !graph[*each].structural && !matches!(graph[*each].kind, Kind::Unknown(..) | Kind::Literal)
         };
         if graph.alternatives(body).iter().any(is_text) {
             let exposures = self.exposed(Shape::Text, body, site, 0);
@@ -187,24 +180,24 @@ impl<'a> Machine<'a, '_> {
 
     fn exposed(&mut self, shape: Shape, value: Id, site: Site<'a>, depth: usize) -> Vec<Exposure> {
         let whole = self.contents(value, site);
-        let doubted = |doubt| Exposure { doubt: Some(doubt), ..plainly(whole) };
+        let doubted = |doubt| Exposure::doubted(whole, doubt);
         match (shape, self.as_object(value).filter(|_| depth < 8)) {
             (Shape::Text, _) if self.run.graph[value].structural => {
                 vec![doubted("an object is not sent as it is")]
             }
-            (Shape::Query, None) => vec![Exposure { needs_structure: true, ..plainly(whole) }],
+            (Shape::Query, None) => vec![Exposure { needs_structure: true, ..Exposure::plain(whole) }],
             (Shape::Query, Some((_, document))) => {
-                let mut exposures: Vec<_> = document.keys.iter().map(|&key| plainly(key)).collect();
+                let mut exposures: Vec<_> = document.keys.iter().map(|&key| Exposure::plain(key)).collect();
                 for (key, inner) in &document.fields {
                     exposures.extend(match key {
                         Literal::Text(key) if CODE_OPERATORS.contains(&&**key) => {
-                            vec![plainly(self.contents(*inner, site))]
+                            vec![Exposure::plain(self.contents(*inner, site))]
                         }
                         Literal::Text(key) if matches!(&**key, "$eq" | "$set") => {
-                            vec![Exposure {
-                                doubt: Some("it is compared or stored as a value"),
-                                ..plainly(self.contents(*inner, site))
-                            }]
+                            vec![Exposure::doubted(
+                                self.contents(*inner, site),
+                                "it is compared or stored as a value",
+                            )]
                         }
                         _ => self.exposed(shape, *inner, site, depth + 1),
                     });
@@ -226,11 +219,12 @@ impl<'a> Machine<'a, '_> {
                     .iter()
                     .filter_map(|&name| options.field(&Literal::Text(name.into())))
                     .collect();
-                let mut exposures: Vec<_> = self.contents_of(urls, site).into_iter().map(plainly).collect();
+                let mut exposures: Vec<_> =
+                    self.contents_of(urls, site).into_iter().map(Exposure::plain).collect();
                 exposures.push(doubted("it is in the options of the request, and not in its URL"));
                 exposures
             }
-            _ => vec![plainly(whole)],
+            _ => vec![Exposure::plain(whole)],
         }
     }
 
@@ -265,7 +259,7 @@ impl<'a> Machine<'a, '_> {
         let exposure = |(index, word)| Exposure {
             doubt: (!uses_shell && (index > 0 || !is_ordered))
                 .then_some("it is an argument of a fixed program, which no shell reads"),
-            ..plainly(word)
+            ..Exposure::plain(word)
         };
         words.into_iter().enumerate().map(exposure).collect()
     }

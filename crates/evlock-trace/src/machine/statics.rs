@@ -1,7 +1,7 @@
 //! Static fields, and the first values of fields.
 
 use super::{
-    Machine, Variable,
+    Machine,
     value::{Change, ClassId, Declared, Id, Kind, Slot, UNSET},
 };
 use crate::{
@@ -48,7 +48,7 @@ impl<'a> Machine<'a, '_> {
     }
 
     fn initialise_static(&mut self, class: ClassId, field: &'a Field) -> Slot {
-        let slot = self.new_slot(Variable { outlives_block: true, ..Variable::default() });
+        let slot = self.lasting_slot();
         self.classes[class].statics.insert(field.name.clone(), slot);
         self.settle(|machine| {
             let value = machine.initial_value(class, field, None);
@@ -91,11 +91,7 @@ impl<'a> Machine<'a, '_> {
         let site = self.site(self.classes[class].class.span);
         self.static_field(class, name, site);
         let owner = self.field_declaration(class, name).map_or(class, |(owner, _)| owner);
-        let slot = self.classes[owner]
-            .statics
-            .get(name)
-            .copied()
-            .unwrap_or_else(|| self.new_slot(Variable { outlives_block: true, ..Variable::default() }));
+        let slot = self.classes[owner].statics.get(name).copied().unwrap_or_else(|| self.lasting_slot());
         self.classes[owner].statics.insert(name.clone(), slot);
         self.write(slot, value);
     }

@@ -1,11 +1,12 @@
 //! Calls that no model covers, and what they may do to their arguments.
 
+use std::rc::Rc;
+
 use super::{
     Call, Machine,
     value::{Form, Id, Kind, Limit},
 };
 use crate::models::Path;
-use std::rc::Rc;
 
 impl<'a> Machine<'a, '_> {
     /// What a call that is not run may have read.

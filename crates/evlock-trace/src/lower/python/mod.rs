@@ -1,9 +1,13 @@
 //! Python 3, and the statements of Python 2 that the grammar knows.
 
-use std::sync::Arc;
+mod definitions;
+mod patterns;
+
+use definitions::{class, function, import};
+use patterns::case;
 
 use super::*;
-use crate::ir::{Case, ClassKind, Field, FunctionKind, Gathers, Over, Parameter, Type};
+use crate::ir::Loop;
 
 pub(super) fn lower(b: &mut Builder<'_>, n: Syntax<'_>) -> Op {
     match n.kind() {
@@ -19,8 +23,6 @@ pub(super) fn lower(b: &mut Builder<'_>, n: Syntax<'_>) -> Op {
         "none" | "pass_statement" | "future_import_statement" | "type_alias_statement" => {
             Op::Literal(Literal::Null)
         }
-        "identifier" => b.name(n),
-        "true" | "false" => Op::Literal(Literal::Bool(n.kind() == "true")),
         "integer" => number(b.text(n)),
         "float" | "ellipsis" | "slice" => Op::Literal(Literal::Other),
         "string" => string(b, n),
@@ -35,13 +37,9 @@ pub(super) fn lower(b: &mut Builder<'_>, n: Syntax<'_>) -> Op {
         "list_comprehension" | "set_comprehension" | "generator_expression" | "dictionary_comprehension" => {
             comprehension(b, n)
         }
-        "attribute" => {
-            let object = b.field(n, "object");
-            b.member(n, object, b.field_text(n, "attribute"))
-        }
+        "attribute" => b.access(n, "object", "attribute"),
         "subscript" => subscript(b, n),
         "call" => call(b, n),
-        "binary_operator" | "boolean_operator" => b.infix(n),
         "comparison_operator" => comparison(b, n),
         "not_operator" => unary("not", b.field(n, "argument")),
         "unary_operator" => unary(b.field_text(n, "operator"), b.field(n, "argument")),
@@ -74,7 +72,7 @@ fn statement(b: &mut Builder<'_>, n: Syntax<'_>) -> Op {
                 "class_definition" => Op::Class(class(b, n, definition)),
                 _ => Op::Function(function(b, n, definition, false)),
             };
-            b.declare(n, b.field_text(definition, "name"), value, Binding::Function)
+            declare(n, b.field_text(definition, "name"), value, Binding::Function)
         }
         "import_statement" | "import_from_statement" => import(b, n),
         "global_statement" | "nonlocal_statement" => {
@@ -82,16 +80,12 @@ fn statement(b: &mut Builder<'_>, n: Syntax<'_>) -> Op {
             b.functions.last_mut().into_iter().for_each(|open| open.outer_names.extend_from_slice(&names));
             Op::Literal(Literal::Null)
         }
-        "return_statement" => Op::Return(b.first(n).into()),
-        "raise_statement" => Op::Throw(b.first(n).into()),
         "assert_statement" => branch(
             b.first(n),
             nothing(n),
             at(n, Op::Throw(at(n, Op::List(b.all(children(n).split_off(1.min(children(n).len()))))).into())),
         ),
         "delete_statement" => Op::Delete(b.first(n).into()),
-        "break_statement" => Op::Break(None, None),
-        "continue_statement" => Op::Continue(None),
         "print_statement" | "exec_statement" => {
             let arguments = b.inside(n);
             b.call(n, variable(n, n.kind().trim_end_matches("_statement")), arguments, false)
@@ -153,7 +147,7 @@ fn statement(b: &mut Builder<'_>, n: Syntax<'_>) -> Op {
                 children_of(n, "body").into_iter().map(|clause| case(b, clause)).collect(),
             )
         }
-        _ => Op::Unknown(b.inside(n)),
+        _ => b.common(n),
     }
 }
 
@@ -278,242 +272,5 @@ fn comprehension(b: &mut Builder<'_>, n: Syntax<'_>) -> Op {
         "if_clause" => at(n, branch(b.first(clause), body, nothing(clause))),
         _ => at(n, each(b, clause, Binding::Block, body, nothing(clause))),
     });
-    Op::Block(vec![
-        at(
-            n,
-            Op::Assign { target: result.clone().into(), value: at(n, empty).into(), binding: Binding::Block },
-        ),
-        loops,
-        result,
-    ])
-}
-
-/// The test that a pattern of `match` stands for, with the assignments that it makes.
-fn pattern(b: &mut Builder<'_>, n: Syntax<'_>, subject: Node, captures: &mut Vec<Node>) -> Node {
-    if !b.may_copy(|| subject.size() * n.named_child_count().max(1)) {
-        return nothing(n);
-    }
-    let mut part = |b: &mut Builder<'_>, inner, subject| {
-        b.nested(inner, || nothing(inner), |b| pattern(b, inner, subject, captures))
-    };
-    let part_of = |key: Node| at(n, Op::Index(subject.clone().into(), key.into()));
-    let unsure = at(n, Op::Inspect(vec![subject.clone()]));
-    let inner = children(n);
-    let op = match n.kind() {
-        "case_pattern" if inner.is_empty() => Op::Literal(Literal::Bool(true)),
-        "case_pattern" | "as_pattern" if !b.text(n).starts_with('-') && !inner.is_empty() => {
-            let tests: Vec<_> = inner.iter().map(|&each| part(b, each, subject.clone())).collect();
-            return tests.into_iter().next().unwrap_or(unsure);
-        }
-        "union_pattern" if inner.len() < DEEPEST / 10 => {
-            let tests: Vec<_> = inner.iter().map(|&each| part(b, each, subject.clone())).collect();
-            return tests
-                .into_iter()
-                .reduce(|left, right| at(n, binary(Operator::Or, left, right)))
-                .unwrap_or(unsure);
-        }
-        "dotted_name" | "identifier" | "splat_pattern" if inner.len() <= 1 => {
-            captures
-                .push(at(n, b.declare(n, b.text(n).trim_start_matches('*'), subject.op, Binding::Function)));
-            Op::Literal(Literal::Bool(true))
-        }
-        "string" | "integer" | "true" | "false" | "none" => binary(Operator::Equal, subject, b.node(n)),
-        "dict_pattern" => {
-            for (key, value) in fields(n, "key").into_iter().zip(fields(n, "value")) {
-                let key = b.node(key);
-                part(b, value, part_of(key));
-            }
-            return unsure;
-        }
-        "keyword_pattern" if inner.len() == 2 => {
-            return part(b, inner[1], at(n, Op::Member(subject.into(), b.text(inner[0]).into())));
-        }
-        _ => {
-            let positional = matches!(n.kind(), "list_pattern" | "tuple_pattern") && !b.text(n).contains('*');
-            for (index, &each) in (0..).zip(&inner).skip(usize::from(n.kind() == "class_pattern")) {
-                let whole = n.kind() == "class_pattern";
-                part(
-                    b,
-                    each,
-                    if whole {
-                        subject.clone()
-                    } else {
-                        part_of(at(
-                            n,
-                            Op::Literal(if positional { Literal::Integer(index) } else { Literal::Other }),
-                        ))
-                    },
-                );
-            }
-            return unsure;
-        }
-    };
-    at(n, op)
-}
-
-fn case(b: &mut Builder<'_>, n: Syntax<'_>) -> Case {
-    let patterns: Vec<_> = children(n).into_iter().filter(|child| child.kind() == "case_pattern").collect();
-    let mut steps = Vec::new();
-    let test = match patterns[..] {
-        [only] => pattern(b, only, variable(only, SUBJECT), &mut steps),
-        _ => at(n, Op::Unknown(Vec::new())),
-    };
-    let test = match n.child_by_field_name("guard") {
-        Some(guard) => at(test.span, binary(Operator::And, test, b.first(guard))),
-        None => test,
-    };
-    let span = test.span;
-    steps.push(test);
-    Case { tests: vec![at(span, Op::Sequence(steps))], body: b.field(n, "consequence"), falls_through: false }
-}
-
-fn declared_type(b: &Builder<'_>, n: Syntax<'_>, field: &str) -> Option<Type> {
-    let written = b
-        .field_text(n, field)
-        .trim_start_matches("Annotated[")
-        .trim_start_matches("Optional[")
-        .trim_start_matches(['"', '\'']);
-    written
-        .split(['[', ']', ',', '|', ' ', '"', '\''])
-        .next()
-        .filter(|name| !name.is_empty())
-        .map(Type::named)
-}
-
-/// The words after a declaration's name. FastAPI and Pydantic mark a parameter or a field by its
-/// type or its default: `int`, `Depends(...)`, `Field(pattern=...)`.
-fn marks_in(declaration: &str) -> Vec<Name> {
-    declaration
-        .split(|c: char| !c.is_alphanumeric() && c != '_')
-        .skip(1)
-        .filter(|word| !word.is_empty())
-        .take(32)
-        .map(Into::into)
-        .collect()
-}
-
-fn parameter(b: &mut Builder<'_>, n: Syntax<'_>) -> Option<Parameter> {
-    let written = b.text(n);
-    let name = written
-        .trim_start_matches('*')
-        .split([':', '='])
-        .next()
-        .map(str::trim)
-        .filter(|name| !matches!(*name, "" | "/"))?;
-    let gathers = match written.len() - written.trim_start_matches('*').len() {
-        0 => Gathers::One,
-        1 => Gathers::Rest,
-        _ => Gathers::Keywords,
-    };
-    let annotations = marks_in(written.trim_start_matches('*'));
-    Some(Parameter {
-        target: variable(n, name),
-        declared: declared_type(b, n, "type"),
-        default: b.optional(n, "value"),
-        gathers,
-        annotations,
-    })
-}
-
-fn decorators(b: &mut Builder<'_>, whole: Syntax<'_>) -> (Vec<Node>, Vec<Name>) {
-    let decorators = b.all(children(whole).into_iter().filter(|child| child.kind() == "decorator").collect());
-    let names = decorators.iter().filter_map(Node::last_name).cloned().collect();
-    (decorators, names)
-}
-
-fn function(b: &mut Builder<'_>, whole: Syntax<'_>, n: Syntax<'_>, in_class: bool) -> Arc<Function> {
-    let nested = !b.functions.is_empty() && !in_class;
-    b.function(whole, |b| {
-        let (decorators, annotations) = decorators(b, whole);
-        let listed = children_of(n, "parameters");
-        let mut parameters: Vec<_> = listed.into_iter().filter_map(|each| parameter(b, each)).collect();
-        let (name, body) = (b.field_text(n, "name"), b.field(n, "body"));
-        let marked = |mark: &str| annotations.iter().any(|name| name.as_ref() == mark);
-        let kind = match name {
-            _ if !in_class => FunctionKind::Lambda,
-            "__init__" => FunctionKind::Constructor,
-            _ if marked("staticmethod") || marked("classmethod") => FunctionKind::Static,
-            _ if marked("property") || marked("cached_property") => FunctionKind::Getter,
-            _ => FunctionKind::Method,
-        };
-        let takes_receiver = in_class
-            && !marked("staticmethod")
-            && parameters.first().is_some_and(|first| first.gathers == Gathers::One);
-        Function {
-            receiver: takes_receiver.then(|| parameters.remove(0).name().into()),
-            name: Some(name).filter(|name| !name.is_empty()).map(Into::into),
-            body: Some(if n.kind() == "lambda" { at(body.span, Op::Return(body.into())) } else { body }),
-            private: decorators.is_empty() && (nested || name.starts_with('_') && !name.ends_with("__")),
-            kind,
-            parameters,
-            annotations,
-            decorators,
-            ..Function::default()
-        }
-    })
-}
-
-fn class(b: &mut Builder<'_>, whole: Syntax<'_>, n: Syntax<'_>) -> Arc<Class> {
-    let bases = children_of(n, "superclasses");
-    let bases = b.all(bases.into_iter().filter(|base| base.kind() != "keyword_argument").collect());
-    let annotations = decorators(b, whole).1;
-    let named = |name: &str| {
-        bases.iter().filter_map(Node::last_name).chain(&annotations).any(|each| each.ends_with(name))
-    };
-    let kind = match () {
-        () if named("Enum") => ClassKind::Enum,
-        () if ["dataclass", "NamedTuple", "BaseModel"].into_iter().any(named) => ClassKind::Record,
-        () => ClassKind::Class,
-    };
-    let mut class = Class {
-        span: whole.into(),
-        name: b.field_text(n, "name").into(),
-        kind,
-        bases,
-        annotations,
-        ..Class::default()
-    };
-    for member in children_of(n, "body") {
-        let inner = member
-            .child_by_field_name("definition")
-            .or(child_of_kind(member, "assignment"))
-            .unwrap_or(member);
-        match inner.kind() {
-            "function_definition" => class.methods.push(function(b, member, inner, true)),
-            "class_definition" => {
-                class.classes.extend(b.nested(inner, || None, |b| Some(self::class(b, member, inner))))
-            }
-            "assignment" => class.fields.push(Field {
-                span: member.into(),
-                name: b.field_text(inner, "left").into(),
-                declared: declared_type(b, inner, "type"),
-                value: b.optional(inner, "right"),
-                is_static: kind != ClassKind::Record,
-                is_final: false,
-                annotations: marks_in(b.text(inner)),
-            }),
-            _ => drop(b.node(member)),
-        }
-    }
-    b.class(class)
-}
-
-fn import(b: &mut Builder<'_>, n: Syntax<'_>) -> Op {
-    let from = n.child_by_field_name("module_name").map(|module| at(n, Op::Import(b.text(module).into())));
-    if let (Some(module), Some(_)) = (&from, child_of_kind(n, "wildcard_import")) {
-        return Op::ImportAll(module.clone().into());
-    }
-    let mut bound = Vec::new();
-    for item in fields(n, "name") {
-        let (name, alias) = match item.kind() {
-            "aliased_import" => (b.field_text(item, "name"), Some(b.field_text(item, "alias"))),
-            // `import a.b` binds `a`.
-            _ => (b.text(item).split('.').next().unwrap_or_default(), None),
-        };
-        b.index.aliases.extend(alias.map(|alias| (name.into(), alias.into())));
-        let value =
-            from.clone().map_or(Op::Import(name.into()), |module| Op::Member(module.into(), name.into()));
-        bound.push(at(n, b.declare(n, alias.unwrap_or(name), value, Binding::Function)));
-    }
-    Op::Sequence(bound)
+    Op::Block(vec![at(n, set(result.clone(), at(n, empty), Binding::Block)), loops, result])
 }

@@ -1,0 +1,116 @@
+//! Which of the sinks that a run came to the finding is about.
+
+use super::{Tracer, target::Tie, walk::Walker};
+use crate::{
+    machine::{
+        Exposure, Hit, Run,
+        value::{Change, Kind},
+    },
+    models::Class,
+    program::Site,
+};
+
+/// The sinks that a finding was tied to at its own place. Callers are then asked about those alone.
+#[derive(Clone)]
+pub(super) struct Chosen<'a> {
+    pub sinks: Vec<(Site<'a>, &'a str)>,
+    pub tie: Tie,
+    /// How many callers up from the reported place they were found.
+    pub level: usize,
+    /// Why they cannot refute the finding, even if all are safe.
+    pub reservation: Option<String>,
+}
+
+impl<'a> Tracer<'a, '_> {
+    pub(super) fn choose(&self, run: &Run<'a>, hits: &[&Hit<'a>]) -> Option<Chosen<'a>> {
+        let target = self.target;
+        let tied: Vec<(&Hit<'a>, Class, Tie)> = hits
+            .iter()
+            .filter_map(|&hit| Some((hit, Class::named(hit.class), target.tie(run, hit)?)))
+            .collect();
+        let mut meant: Vec<_> = tied.iter().filter(|(hit, class, _)| target.means(hit, class)).collect();
+        if meant.iter().any(|(hit, _, tie)| target.claims(hit.class) && *tie == Tie::At) {
+            meant.retain(|(hit, class, _)| target.claims(hit.class) || class.custom);
+        }
+        // A finding that names no class is only about a sink on its very line.
+        let farthest = match () {
+            () if target.classes.is_empty() && meant.iter().all(|(_, class, _)| !class.custom) => {
+                Tie::Through
+            }
+            () if target.names_function() => Tie::InFunction,
+            () => Tie::Near,
+        };
+        let mut reservation = None;
+        let tie = meant
+            .iter()
+            .map(|it| it.2)
+            .min()
+            .filter(|&tie| tie <= farthest && self.plan.level() == 0 || tie <= Tie::Through)
+            .or_else(|| {
+                // Scanners mislabel classes, so the call at the place outranks the label.
+                meant = tied
+                    .iter()
+                    .filter(|(hit, class, _)| !hit.loose && !class.only_if_claimed && target.is_at(hit.site))
+                    .collect();
+                reservation = Some("it is not the kind of call that the finding names".into());
+                (!meant.is_empty()).then_some(Tie::At)
+            })?;
+        let (sinks, others): (Vec<_>, Vec<_>) = meant.into_iter().partition(|it| it.2 == tie);
+        let unsafe_other =
+            || others.iter().find(|(hit, class, _)| !self.walk(run, hit, class, None).is_clean());
+        if let Some((other, ..)) = (!target.exact).then(unsafe_other).flatten() {
+            reservation = Some(format!("the finding may mean the call at {}", other.site.place()));
+        } else if !target.exact && self.plan.level() == 0 {
+            reservation = reservation.or_else(|| self.stray_input(run, sinks[0].0, &sinks[0].1));
+        }
+        if sinks.iter().any(|(hit, class, _)| {
+            class.never_refuted
+                || !class.custom
+                    && target.classes.iter().any(|claimed| claimed.never_refuted && claimed.name != hit.class)
+        }) {
+            reservation = Some("such a finding can be true whatever the argument".into());
+        }
+        Some(Chosen {
+            sinks: sinks.iter().map(|(hit, ..)| (hit.site, hit.class)).collect(),
+            tie,
+            level: self.plan.level(),
+            reservation,
+        })
+    }
+
+    /// Text built from input near the reported line, or input given to an unknown call there, may be
+    /// what a reviewer who is a line off means.
+    fn stray_input(&self, run: &Run<'a>, hit: &Hit<'a>, class: &Class) -> Option<String> {
+        run.nodes().find_map(|id| {
+            let value = &run.graph[id];
+            let site = value.site.filter(|&site| {
+                matches!(value.kind, Kind::Derived(_, Change::Joined) | Kind::Pending(..))
+                    && self.target.is_near(site)
+            })?;
+            let exposures: Vec<_> = value.kind.inputs().iter().copied().map(Exposure::plain).collect();
+            // Text with no word in it, such as `"%" + name + "%"`, is only a value.
+            let has_words = value
+                .kind
+                .inputs()
+                .iter()
+                .filter_map(|&part| run.graph.text(part))
+                .any(|text| text.contains(|c: char| c.is_alphabetic() || c == '/'));
+            let function =
+                |site: Site<'a>| site.unit.around(site.span).next().map(|outline| outline.function.span);
+            let is_elsewhere = hit.site.contains(site) || function(site) != function(self.target.site);
+            if is_elsewhere || !has_words && !matches!(value.kind, Kind::Pending(..)) {
+                return None;
+            }
+            if hit
+                .exposures
+                .iter()
+                .any(|exposure| run.graph.stems_from(exposure.value, |it| std::ptr::eq(it, value)))
+            {
+                return None;
+            }
+            let walked = Walker::new(&run.graph, class, id, None).walk(&exposures, &hit.facts);
+            (walked.sees_input() || walked.parameter.is_some() && !matches!(value.kind, Kind::Pending(..)))
+                .then(|| format!("the finding may mean the input that is used at {}", site.place()))
+        })
+    }
+}

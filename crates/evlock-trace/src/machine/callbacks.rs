@@ -1,0 +1,118 @@
+//! Functions that a library is given, and may call at any time or never.
+
+use std::{mem::take, rc::Rc};
+
+use super::{
+    Call, Machine,
+    state::State,
+    value::{Closure, Fact, Form, Id, Kind, Limit, UNSET},
+};
+use crate::{language::Language, models::Path, program::Site};
+
+const MOST_POSTPONED: usize = 16;
+
+impl<'a> Machine<'a, '_> {
+    /// Runs a callback that may or may not be called. What it would replace is in doubt if it is not.
+    pub(super) fn maybe_call(&mut self, function: Id, call: &Call<'a>) -> Id {
+        let mut skipped = self.snapshot();
+        let result = self.call(function, None, call);
+        let mut replaced: Vec<Id> = self
+            .state
+            .slots
+            .iter()
+            .filter_map(|(&slot, &new)| Some(self.slot_in(&skipped, slot)).filter(|&old| old != new))
+            .collect();
+        for (&id, new) in &self.state.objects {
+            let old = self
+                .object_in(&skipped, id)
+                .filter(|old| !Rc::ptr_eq(old, new))
+                .map(|old| old.values())
+                .unwrap_or_default();
+            replaced.extend(old.into_iter().filter(|old| !new.values().contains(old)));
+        }
+        replaced.retain(|&old| old != UNSET && self.run.graph[old].constant.is_none());
+        skipped.facts.extend(replaced.into_iter().map(|old| Fact {
+            subject: self.run.graph[old].identity,
+            by: function,
+            limit: Limit::Checked,
+        }));
+        let ran = take(&mut self.state);
+        self.merge([(ran, result), (skipped, UNSET)])
+    }
+
+    /// A callback may run after its surroundings have gone on and changed what it captured.
+    pub(super) fn postpone(&mut self, function: Id, call: Call<'a>, always: bool) {
+        let graph = &self.run.graph;
+        let on_route = |each: &Id| matches!(&graph[*each].kind, Kind::Function(it) if self.is_on_route(Site { unit: it.unit, span: it.function.span }));
+        if self.setting_up == 0
+            && self.postponed.len() < MOST_POSTPONED
+            && (always || graph.alternatives(function).iter().any(on_route))
+        {
+            self.postponed.push((function, call, self.stack()));
+        }
+    }
+
+    /// Runs the functions among `values`, which a library was given and may call.
+    pub(super) fn call_back(&mut self, values: &[Id], library: Option<&Rc<Path>>, site: Site<'a>) {
+        let unnamed = Path::variable("a library");
+        self.call_back_with(values, Some(library.unwrap_or(&unnamed)), None, site);
+    }
+
+    pub(super) fn call_back_with(
+        &mut self,
+        values: &[Id],
+        library: Option<&Rc<Path>>,
+        given: Option<Id>,
+        site: Site<'a>,
+    ) {
+        let candidates = values
+            .iter()
+            .filter(|&&value| self.run.graph[value].structural)
+            .flat_map(|&value| self.run.graph.alternatives(value));
+        for value in candidates.collect::<Vec<_>>() {
+            let closures = match (
+                self.run.graph[value].kind.clone(),
+                self.as_object(value).map(|(_, object)| object.form),
+            ) {
+                (Kind::Function(closure), _) => vec![(*closure).clone()],
+                (_, Some(Form::Instance(class))) if self.language == Language::Java => {
+                    let is_anonymous = self.classes[class].class.name.is_empty();
+                    let methods = self.own_methods(class, |method| {
+                        method
+                            .name
+                            .as_deref()
+                            .is_some_and(|name| is_anonymous || matches!(name, "run" | "call"))
+                    });
+                    methods.into_iter().map(|method| Closure { this: Some(value), ..method }).collect()
+                }
+                _ => Vec::new(),
+            };
+            for closure in closures {
+                let on_route = self.is_on_route(Site { unit: closure.unit, span: closure.function.span });
+                // Registering routes at the top of a file does not run them.
+                let only_registers = self.frame.function.is_none()
+                    || !self.handlers_for(&closure).iter().all(|handler| handler.types.is_empty());
+                if self.setting_up > 0 || only_registers && !on_route || !self.state.live {
+                    continue;
+                }
+                if only_registers {
+                    self.filtered_request |= values
+                        .iter()
+                        .take_while(|&&earlier| self.run.graph.core(earlier) != value)
+                        .any(|&earlier| self.may_validate(earlier));
+                }
+                let call = Call { site, ..self.outside_call(&closure, library, given) };
+                let function = self.run.graph.add(Kind::Function(Rc::new(closure)), Some(site));
+                let catchers = take(&mut self.catchers);
+                self.maybe_call(function, &call);
+                self.catchers = catchers;
+                if !only_registers {
+                    self.postpone(function, call, false);
+                }
+            }
+        }
+        if self.run.out_of_steps {
+            self.state = State::default();
+        }
+    }
+}
