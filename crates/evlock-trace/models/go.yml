@@ -29,7 +29,8 @@ go:
         os.Open|OpenFile|Create|ReadFile|WriteFile|Remove|RemoveAll|Mkdir|MkdirAll|ReadDir ioutil.ReadFile|WriteFile|ReadDir
         gin|echo.Context.File|FileAttachment|Attachment
     - { class: path, match: http.ServeFile, arguments: 2 }
-    - { class: path, match: gin.Context.SaveUploadedFile os.Rename, arguments: 1 }
+    - { class: path, match: gin.Context.SaveUploadedFile, arguments: 1 }
+    - { class: path, match: os.Rename, arguments: 0 1 }
     - { class: xss, match: template.HTML|JS|HTMLAttr http.ResponseWriter.Write gin.Context.Writer.Write|WriteString }
     - { class: xss, match: fmt.Fprintf|Fprint|Fprintln io.WriteString, arguments: 1.., shape: format, when: 0 http.ResponseWriter Context.Writer }
     - { class: xss, match: echo.Context.HTML, arguments: 1 }
@@ -62,7 +63,7 @@ go:
     - { match: strconv.Quote json.Marshal, weakens: all }
 
   guards:
-    - { match: slices|strings.Contains strings.ContainsAny|Index, test: contains, subject: 1, against: 0 }
+    - { match: slices|strings.Contains strings.Index, test: contains, subject: 1, against: 0 }
     - { match: strings.EqualFold, test: equals, against: 1 }
     - { match: regexp.MatchString, test: matches, subject: 1, against: 0 }
     - { match: "*.MatchString", test: matches, against: receiver }
@@ -92,7 +93,7 @@ go:
   trusted: os.Getwd|TempDir|PathSeparator runtime.GOOS time.Now
   harmless: len cap close strings.HasSuffix|LastIndex|Count fmt.Println|Printf|Print os.Stat|IsNotExist
   exits: os.Exit log.Fatal|Fatalf|Fatalln|Panic
-  validators: "*valid*|*Valid*|is*|Is*|check*|Check*|verify*|Verify*|ensure*|*llow*|*afe*|Match*|Struct"
+  validators: "*valid*|*Valid*|is*|Is*|check*|Check*|verify*|Verify*|ensure*|*llow*|*afe*|Match*|Struct|ContainsAny"
   constraints: oneof|alphanum|alpha|numeric|uuid|email|ip|hostname
   scalar_types: int|int8|int16|int32|int64|uint|uint16|uint32|uint64|bool|uuid.UUID|time.Time
 

@@ -47,7 +47,9 @@ java:
         FileInputStream FileOutputStream FileReader FileWriter RandomAccessFile FileSystemResource ZipFile *.transferTo|getRequestDispatcher
         Files.readAllBytes|readString|readAllLines|lines|write|writeString|newInputStream|newOutputStream|newBufferedReader|newBufferedWriter|delete|deleteIfExists|createFile|createDirectories|list
         FileUtils.readFileToString|readFileToByteArray|writeStringToFile|writeByteArrayToFile
-    - { class: path, match: Files.copy|move, arguments: 1 }
+    # What is copied may be a stream, and not a path.
+    - { class: path, match: Files.copy, arguments: 1, unsure: 0 }
+    - { class: path, match: Files.move, arguments: 0 1 }
     - class: xss
       match: "getWriter|JspWriter.print|println|write|printf|format|append HttpServletResponse.getOutputStream.write|print|println"
       arguments: all
@@ -141,7 +143,7 @@ java:
     - { match: "CompletableFuture.supplyAsync|runAsync *.submit", effect: invoke }
 
   trusted: System.getProperty|lineSeparator|currentTimeMillis|nanoTime File.separator|separatorChar|pathSeparator Files.createTempDirectory|createTempFile
-  harmless: "*.length|size|endsWith|lastIndexOf|compareTo|exists|isFile|isDirectory|hasNext|hasMoreElements|hasMoreTokens|isPresent|getSize|countTokens|getFD SimpleDateFormat|DateTimeFormatter.format out|err.println|print"
+  harmless: "*.length|size|endsWith|lastIndexOf|compareTo|exists|isFile|isDirectory|hasNext|hasMoreElements|hasMoreTokens|isPresent|countTokens|getFD SimpleDateFormat|DateTimeFormatter.format out|err.println|print"
   exits: System.exit
   validators: "*valid*|*Valid*|is*|check*|assert*|verify*|ensure*|*allow*|*Allow*|*afe*|*Match*|require*"
   constraints: Pattern|Email|Digits|UUID|SafeHtml

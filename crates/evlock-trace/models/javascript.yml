@@ -50,9 +50,11 @@ javascript:
       loose: true
     - class: command
       match: child_process.exec|execSync shelljs.exec execa.execaCommand|command|commandSync
+      unsure: 1
     - class: command
       match: child_process.spawn|spawnSync|execFile|execFileSync|fork execa execa.execa|sync
       arguments: 0 1 2
+      unsure: 1 2
       shape: argv
     - class: code
       match: >-
@@ -72,6 +74,7 @@ javascript:
       arguments: 0 1
     - class: path
       match: Response|res.sendFile|sendfile|download Response|res.*.sendFile|download
+      unsure: 1
       unless: root
     - class: xss
       match: Response|res.send|write|end Response|res.status|code|type|set|header|writeHead.send|end|write
@@ -136,24 +139,25 @@ javascript:
     - { match: "*.normalize", effect: normalise }
     - { match: "*.substring|substr", from: receiver }
     - { match: path.join|resolve posix.join|resolve url.resolve, effect: concat }
-    - { match: "util.format mysql|mysql2.format", effect: format, from: 0 }
+    - { match: util.format, effect: format }
+    - { match: mysql|mysql2.format, effect: format, from: 0 }
     - { match: JSON.parse jsonwebtoken|jws.decode querystring|qs.parse url.parse URL url.URL URLSearchParams Error TypeError, effect: parse }
     - { match: decodeURIComponent decodeURI unescape atob Buffer.from Buffer he.decode querystring.unescape, effect: decode }
     - { match: "*.replace|replaceAll", effect: replace, from: receiver 1, against: 0 }
     - { match: "*.split", effect: split, from: receiver, against: 0 }
     - { match: util.promisify, effect: wrap }
-    - { match: Object.freeze|seal Promise.resolve|all structuredClone, effect: same, from: 0 }
+    - { match: Object.freeze|seal Promise.resolve|all, effect: same, from: 0 }
     - { match: Reflect.get lodash|_.get, effect: part }
     - { match: Reflect.set, effect: set_part }
     - { match: Array Array.of, effect: items }
     - { match: Array.from Set WeakSet, effect: collect, from: 0 }
     - { match: Map WeakMap Object Object.fromEntries|create, effect: map }
-    - { match: Object.keys|values|entries|assign, effect: method }
+    - { match: Object.keys|values|entries|assign structuredClone, effect: method }
     - { match: setTimeout setInterval setImmediate queueMicrotask process.nextTick, effect: later }
     - { match: Promise, effect: promise }
 
   trusted: __dirname __filename process.cwd|platform|pid os.tmpdir|homedir|EOL path.sep Date.now Symbol
-  harmless: "*.length|size|endsWith|lastIndexOf|charCodeAt|localeCompare|search Array.isArray fs.existsSync Number.isNaN"
+  harmless: "*.length|size|endsWith|lastIndexOf|charCodeAt|localeCompare Array.isArray fs.existsSync Number.isNaN"
   exits: process.exit
   validators: "*valid*|*Valid*|is*|check*|assert*|verify*|ensure*|*allow*|*Allow*|*afe*|parse|matches"
   constraints: Pipe|IsInt|IsNumber|IsNumberString|IsIn|IsEnum|IsUUID|IsAlpha|IsAlphanumeric|IsIP|IsEmail|Matches
@@ -173,7 +177,7 @@ javascript:
     values: values
     entries: entries
     slice: slice
-    copy: concat flat toSorted toReversed
+    copy: concat flat toSorted toReversed structuredClone
     text: join toString
     contains: includes has indexOf hasOwnProperty
     each: map forEach flatMap reduce some every

@@ -46,7 +46,7 @@ python:
     - class: command
       match: os.system|popen|popen2|popen3 subprocess|commands.getoutput|getstatusoutput asyncio.create_subprocess_shell *.exec_command
       arguments: 0 cmd command
-    - { class: command, match: subprocess.run|call|check_call|check_output|Popen, arguments: 0 args, shape: argv }
+    - { class: command, match: subprocess.run|call|check_call|check_output|Popen, arguments: 0 args, unsure: executable env input stdin, shape: argv }
     - { class: command, match: os.execl|execlp|execv|execvp|spawnl|spawnv asyncio.create_subprocess_exec, arguments: 0.., shape: argv }
     - { class: code, match: eval exec execfile compile __import__ importlib.import_module }
     - class: template
@@ -58,14 +58,15 @@ python:
         *.send_file|send_from_directory|FileResponse zipfile.ZipFile
       arguments: 0 file path
     - { class: path, match: os.rename|replace shutil.copy|copy2|copyfile|move, arguments: 0 1 }
-    - { class: path, match: "*.read_text|read_bytes|write_text|write_bytes Path.open|unlink|iterdir", arguments: receiver }
+    - { class: path, match: "*.read_text|read_bytes|write_text|write_bytes|extractall Path.open|unlink|iterdir", arguments: receiver }
     - { class: path, match: "*.save", loose: true }
     - class: xss
       match: >-
-        *.mark_safe|Markup|SafeString|make_response|HttpResponse|HTMLResponse|HttpResponseBadRequest|render_template_string flask.Response
+        *.mark_safe|Markup|SafeString|make_response|HttpResponse|HTMLResponse|HttpResponseBadRequest flask.Response
         RequestHandler.write|finish wfile.write
       arguments: 0 content
       shape: text
+    - { class: xss, match: "*.render_template_string", arguments: 0 source, unsure: all, shape: text }
     - { class: xss, match: web.Response, arguments: text body, needs_in_file: text/html }
     - class: ssrf
       match: >-
@@ -134,24 +135,25 @@ python:
     - { match: "*.replace", effect: replace, from: receiver 1, against: 0 }
     - { match: shlex.split, effect: copy }
     - { match: "*.split|rsplit|partition|rpartition", effect: split, from: receiver, against: 0 }
-    - { match: copy.copy|deepcopy iter asyncio.run|create_task|ensure_future|wait_for, effect: same, from: 0 }
+    - { match: asyncio.run|create_task|ensure_future|wait_for, effect: same, from: 0 }
     - { match: functools.wraps, effect: wrap }
     - { match: typing.cast, effect: same, from: 1 }
     - { match: getattr, effect: part }
     - { match: setattr, effect: set_part }
     - { match: asyncio.gather, effect: items }
-    - { match: list tuple set frozenset sorted reversed collections.deque queue.Queue array.array, effect: collect }
+    - { match: iter list tuple set frozenset sorted reversed collections.deque queue.Queue array.array, effect: collect }
     - { match: dict collections.OrderedDict|defaultdict types.SimpleNamespace, effect: map }
     - { match: range xrange, effect: range }
-    - { match: next map filter enumerate, effect: method }
+    - { match: next map filter enumerate copy.copy|deepcopy, effect: method }
     - { match: "threading.Thread multiprocessing.Process *.submit|run_in_executor|to_thread", effect: invoke }
     - { match: threading.Timer, effect: later }
 
   trusted: __file__ __name__ os.getcwd|sep|linesep|name tempfile.gettempdir|mkdtemp settings.BASE_DIR|MEDIA_ROOT|STATIC_ROOT sys.executable time.time
-  harmless: "len isinstance hasattr type id print callable *.endswith|count|index|find|rfind path.exists|isfile|isdir|getsize"
+  harmless: "len isinstance hasattr type id print callable *.endswith|count|index|rfind path.exists|isfile|isdir|getsize"
   exits: sys.exit os._exit exit quit flask|flask_restful.abort
   validators: "*valid*|is_*|check*|assert*|verify*|ensure*|*allow*|*safe*|match*|*clean*"
   constraints: int|float|bool|UUID|Literal|pattern|regex|constr|date|datetime|EmailStr|HttpUrl|IPvAnyAddress
+  scalar_types: int|float|bool
 
   containers:
     append: append add put put_nowait write
@@ -167,7 +169,7 @@ python:
     keys: keys
     values: values
     entries: items enumerate
-    copy: copy union intersection difference
+    copy: copy deepcopy union
     same: to_dict dict
     each: map
     filter: filter

@@ -51,10 +51,14 @@ pub(crate) enum Literal {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Operator {
     Add,
+    /// Python's `+=`, which changes a list where it is.
+    AddInPlace,
     Subtract,
     Multiply,
     Divide,
     Remainder,
+    /// `&`, which also intersects sets.
+    Intersect,
     /// Any other operator on numbers.
     Bits,
     Equal,
@@ -160,6 +164,8 @@ pub(crate) enum Op {
     Dereference(Child),
     /// Asks something of its operands, and keeps none of their text: `typeof`, `instanceof`.
     Inspect(Vec<Node>),
+    /// Whether a value has one of these types.
+    IsA(Child, Vec<Name>),
     /// Its value is that of its last node.
     Sequence(Vec<Node>),
     /// A sequence with its own variables.
@@ -256,6 +262,7 @@ pub(crate) enum FunctionKind {
     Static,
     Constructor,
     Getter,
+    Setter,
 }
 
 #[derive(Debug, Default)]
@@ -333,8 +340,8 @@ pub(crate) struct Writes {
     pub rebound: FxHashSet<Name>,
     /// Fields that are set and containers that are changed; true if a function does it.
     pub altered: FxHashMap<Name, bool>,
-    /// Names that are handed whole to a call.
-    pub passed: FxHashSet<Name>,
+    /// Names that are handed on whole, so that what they hold may be changed under another name.
+    pub handed_on: FxHashSet<Name>,
 }
 
 /// What lowering learns about a file beside its code.
@@ -420,6 +427,7 @@ impl Node {
             | Op::Member(a, _)
             | Op::Spread(a)
             | Op::Not(a)
+            | Op::IsA(a, _)
             | Op::Delete(a)
             | Op::Typed(_, a)
             | Op::AddressOf(a)

@@ -126,6 +126,7 @@ pub(super) fn run(subject: &Subject<'_>, parsed: &Parsed) -> Result<CheckResult>
         is_call(**node)
             || is_one_of(THROWS, **node)
             || node.kind() == "macro_invocation"
+            || gives_named_results(**node)
             || node.kind().contains("assignment")
             || Some(parsed.text(**node)) == handler.name.as_deref()
     };
@@ -159,6 +160,14 @@ pub(super) fn run(subject: &Subject<'_>, parsed: &Parsed) -> Result<CheckResult>
         false => open_question("dropped", "a result is dropped here, and it is not known to be an error")
             .showing(spans),
     })
+}
+
+/// Whether it is a bare `return` in a Go function that has results, among which the error may be.
+fn gives_named_results(node: Node<'_>) -> bool {
+    let function = || std::iter::successors(node.parent(), Node::parent).find(|&above| is_function(above));
+    node.kind() == "return_statement"
+        && node.named_child_count() == 0
+        && function().is_some_and(|function| function.child_by_field_name("result").is_some())
 }
 
 fn statements_of(block: Node<'_>) -> Vec<Node<'_>> {

@@ -38,7 +38,8 @@ impl<'a> Tracer<'a, '_> {
                 Tie::Through
             }
             () if target.names_function() => Tie::InFunction,
-            () => Tie::Near,
+            () if target.may_be_off(run) => Tie::Near,
+            () => Tie::Through,
         };
         let mut reservation = None;
         let tie = meant

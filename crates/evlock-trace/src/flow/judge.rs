@@ -78,7 +78,7 @@ impl<'a> Tracer<'a, '_> {
         if let Some(stop) = open {
             return Some(Conclusion::Open(stop));
         }
-        let mut shared = walks.iter().flat_map(|(.., walked)| &walked.shared);
+        let mut shared = walks.iter().flat_map(|(.., walked)| &walked.shared).chain(run.conventions.values());
         let is_foreign = |(hit, _, walked): &(&Hit<'a>, Class, Walked<'a>)| {
             let mut texts = walked.safe.iter().filter_map(|safety| run.graph.text(safety.node));
             hit.loose
@@ -137,9 +137,12 @@ impl<'a> Tracer<'a, '_> {
             .filter(|_| !run.reached);
         let may_mean_other = !target.exact
             && run.hits.iter().any(|hit| !self.walk(run, hit, &Class::named(hit.class), None).is_clean());
-        if let Some(&(condition, _)) =
-            dead.filter(|_| run.imprecise.is_none() && !may_mean_other && !target.classes.is_empty())
-        {
+        if let Some(&(condition, _)) = dead.filter(|_| {
+            run.imprecise.is_none()
+                && !may_mean_other
+                && !target.classes.is_empty()
+                && !run.conventions.values().any(|kept| may_change(self.program, kept))
+        }) {
             let hops = vec![
                 Mark::safe(condition, "this is constant, so the code never runs"),
                 Mark::sink(last, "never reached".into()),
@@ -160,10 +163,12 @@ impl<'a> Tracer<'a, '_> {
                 .iter()
                 .any(|it| it.name.is_none() && it.function.span.end == last.span.end);
         let none = || {
-            stopped(if chosen.is_some() {
-                format!("the use of the function at {} was not followed", last.place())
-            } else {
-                no_sink(target)
+            stopped(match run.imprecise.filter(|_| !run.reached) {
+                Some(why) => format!("the trace did not come to {}: {why}", last.place()),
+                None if chosen.is_some() => {
+                    format!("the use of the function at {} was not followed", last.place())
+                }
+                None => no_sink(target),
             })
         };
         if is_returned && (chosen.is_none() && self.plan.level() <= 1 || is_unnamed) {

@@ -176,7 +176,8 @@ impl<'a, 'p> Tracer<'a, 'p> {
 
     fn walk(&self, run: &Run<'a>, hit: &Hit<'a>, class: &Class, tie: Option<Tie>) -> Walked<'a> {
         // The constant half of a statement may be reported, and the input joined to it a line later.
-        let is_reported = |site| self.target.is_at(site) || !self.target.exact && self.target.is_near(site);
+        let is_reported =
+            |site| self.target.is_at(site) || self.target.may_be_off(run) && self.target.is_near(site);
         let through = (tie == Some(Tie::Through) && !is_reported(hit.site))
             .then_some(&is_reported as &dyn Fn(Site<'a>) -> bool);
         Walker::new(&run.graph, class, hit.moment, through).walk(&hit.exposures, &hit.facts)

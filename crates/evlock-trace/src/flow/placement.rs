@@ -17,6 +17,8 @@ pub(super) enum Placement {
     Plain,
     /// In a script, an event handler, a URL attribute or an unquoted one; or inside quotes.
     Unescapable,
+    /// In a plain quoted attribute, which only a quote can end.
+    Attribute,
     /// After the host of a URL, or after text that may hold one.
     AfterHost,
 }
@@ -35,6 +37,7 @@ pub(super) fn placement(graph: &Graph<'_>, class: &Class, before: &[Id]) -> Plac
     match class.needs_start {
         true if fixes_host(&text) => Placement::AfterHost,
         false if class.name == "xss" && is_unescapable(&text.to_lowercase()) => Placement::Unescapable,
+        false if class.name == "xss" && text.rfind('<') > text.rfind('>') => Placement::Attribute,
         // These escapers add their own quotes, which other quotes around them undo.
         false
             if class.name != "xss"
@@ -44,6 +47,16 @@ pub(super) fn placement(graph: &Graph<'_>, class: &Class, before: &[Id]) -> Plac
         }
         _ => Placement::Plain,
     }
+}
+
+/// Whether what follows `before` names a program, given whether the whole text does.
+pub(super) fn starts_command(graph: &Graph<'_>, before: &[Id], whole_does: bool) -> bool {
+    let mut text = String::new();
+    before[before.len().saturating_sub(2)..].iter().for_each(|&part| spell(graph, part, &mut text, &mut 200));
+    text.trim_end_matches(' ')
+        .chars()
+        .next_back()
+        .map_or(whole_does && before.len() <= 2, |last| ";|&\n".contains(last))
 }
 
 fn spell(graph: &Graph<'_>, id: Id, text: &mut String, visits: &mut usize) {

@@ -10,20 +10,18 @@ use crate::{
 /// Whether any code may give `kept` another value, or another content, than the trace saw.
 pub(super) fn may_change(program: &Program<'_>, kept: &Kept<'_>) -> bool {
     let (writes, name) = (&kept.unit.index.writes, &kept.name);
-    let is_constant_by_name = !name.contains(char::is_lowercase);
+    let is_handed_on = |unit: &Unit| kept.is_object && unit.index.writes.handed_on.contains(name);
     if name.starts_with('<') {
         return false;
     }
-    if writes.rebound.contains(name)
-        || writes.altered.get(name) == Some(&true)
-        || kept.is_object && !is_constant_by_name && writes.passed.contains(name)
-    {
+    if writes.rebound.contains(name) || writes.altered.get(name) == Some(&true) || is_handed_on(kept.unit) {
         return true;
     }
     let paths = program.mentions(kept.unit.language, &[name], None);
     let changes = |unit: &Unit| {
         let same_package = unit.language == Language::Go && unit.folder() == kept.unit.folder();
         unit.index.writes.altered.contains_key(name)
+            || is_handed_on(unit)
             || (same_package || unit.language == Language::Java) && unit.index.writes.rebound.contains(name)
     };
     paths.len() > MOST_MENTIONS

@@ -113,6 +113,11 @@ impl<'a> Target<'a> {
         site.is_in(self.site.unit) && self.touches(site, self.near())
     }
 
+    /// Whether a line nearby may be meant. One that itself gives input to a library is no slip.
+    pub(super) fn may_be_off(&self, run: &Run<'a>) -> bool {
+        !self.exact && !run.reported_calls.iter().any(|&call| self.is_at(call))
+    }
+
     pub(super) fn flows_through(&self, run: &Run<'a>, value: Id) -> bool {
         run.graph.stems_from(value, |value| value.site.is_some_and(|site| self.is_at(site)))
     }

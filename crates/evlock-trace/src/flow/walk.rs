@@ -4,13 +4,13 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashSet;
 
-use super::placement::{Placement, placement};
+use super::placement::{Placement, placement, starts_command};
 use crate::{
     charset::Charset,
     ir::Name,
     machine::{
         Exposure, Graph,
-        value::{Change, Fact, Hop, Id, Kept, Kind, Limit},
+        value::{Change, Fact, Hop, Id, Kept, Kind, Limit, Question},
     },
     models::Class,
     program::Site,
@@ -18,6 +18,9 @@ use crate::{
 
 const MOST_VISITS: usize = 200_000;
 const DEEPEST: usize = 5000;
+/// Sanitisers that make markup safe between tags, and leave its quotes.
+const MARKUP_CLEANERS: [&str; 7] =
+    ["clean", "filterXSS", "forHtmlContent", "sanitize", "Sanitize", "sanitize-html", "xss"];
 
 /// Why the walk cannot say that a value is safe, or that input reaches it.
 #[derive(Clone)]
@@ -72,7 +75,7 @@ impl Walked<'_> {
 }
 
 /// What has happened to the data between the node being visited and the sink.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 struct Mode {
     /// Why input found from here may be harmless, as an index into the walker's reasons.
     doubt: Option<usize>,
@@ -84,6 +87,9 @@ struct Mode {
     from_numbers: bool,
     /// Whether escaping would not be enough where the data lands.
     unescapable: bool,
+    in_attribute: bool,
+    /// Whether the data names a program, so that even a plain word does harm.
+    starts_command: bool,
     /// Whether the trail has yet to pass through the reported place.
     astray: bool,
 }
@@ -94,7 +100,21 @@ enum Strength {
     None,
     Doubt,
     Pending(Name),
+    /// The characters are harmless as they stand, though they may spell a program or an encoding.
+    PlainText,
+    /// The user's models say so, which holds until it is decoded.
+    Vouched,
     Safe,
+}
+
+impl Mode {
+    fn strength_needed(self) -> Strength {
+        match self {
+            Self { decoded: true, .. } => Strength::Safe,
+            Self { starts_command: true, .. } => Strength::Vouched,
+            _ => Strength::PlainText,
+        }
+    }
 }
 
 pub(super) struct Walker<'g, 'a> {
@@ -107,7 +127,7 @@ pub(super) struct Walker<'g, 'a> {
     moment: Id,
     facts: Vec<(Id, Id, Strength)>,
     reasons: Vec<String>,
-    seen: FxHashSet<(Id, [bool; 7], u64)>,
+    seen: FxHashSet<(Id, Mode, u64)>,
     trail: Vec<Id>,
     depth: usize,
     found: Walked<'a>,
@@ -141,6 +161,7 @@ impl<'g, 'a> Walker<'g, 'a> {
         for exposure in exposures {
             let mode = Mode {
                 needs_structure: exposure.needs_structure,
+                starts_command: exposure.starts_command,
                 astray: self.through.is_some(),
                 ..Mode::default()
             };
@@ -193,9 +214,15 @@ impl<'g, 'a> Walker<'g, 'a> {
                 }
             }
             Limit::Only(allowed) if self.class.safe_without && !allowed.meets(self.metacharacters) => {
-                Strength::Safe
+                Strength::PlainText
             }
-            Limit::SafeFor(classes) if self.class.is_among(classes) => Strength::Safe,
+            Limit::SafeFor(guard) if self.class.is_among(&guard.classes) => {
+                if guard.added {
+                    Strength::Vouched
+                } else {
+                    Strength::PlainText
+                }
+            }
             Limit::Lacks(excluded) => doubt_if(excluded.meets(self.metacharacters)),
             Limit::Text => doubt_if(self.class.name == "nosql"),
             Limit::Prefixed => doubt_if(self.class.prefix_defends),
@@ -235,27 +262,21 @@ impl<'g, 'a> Walker<'g, 'a> {
         let guards = self.facts.iter().fold(0u64, |hash, fact| {
             hash.wrapping_mul(31).wrapping_add(u64::from(fact.0.0) << 32 | u64::from(fact.1.0))
         });
-        let flags = [
-            mode.doubt.is_some(),
-            mode.hopeless,
-            mode.needs_structure,
-            mode.decoded,
-            mode.from_numbers,
-            mode.unescapable,
-            mode.astray,
-        ];
-        if !self.seen.insert((id, flags, guards)) {
+
+        if !self.seen.insert((id, Mode { doubt: mode.doubt.map(|_| 0), ..mode }, guards)) {
             return;
         }
         self.trail.push(id);
         let guard =
             self.facts.iter().filter(|fact| fact.0 == value.identity).max_by_key(|fact| &fact.2).cloned();
         match guard.filter(|_| value.constant.is_none()) {
-            Some((_, by, Strength::Safe))
-                if !mode.decoded
-                    || matches!(self.graph[by].kind, Kind::Test(..)) && self.is_exact_guard(by) =>
-            {
+            Some((_, by, strength)) if strength >= mode.strength_needed() => {
                 self.note_safe(by, "this check lets only harmless values through".into(), Weight::Defence);
+                // The check has not seen what was put into the value, or into its whole, after it.
+                self.visit_additions(value.identity, Some(by), mode);
+                if let Kind::Part(whole) = self.graph[self.graph.core(id)].kind {
+                    self.visit_additions(self.graph[whole].identity, Some(by), mode);
+                }
             }
             Some((_, by, strength)) => {
                 if let Strength::Pending(file) = &strength {
@@ -269,11 +290,6 @@ impl<'g, 'a> Walker<'g, 'a> {
             None => self.expand(id, mode),
         }
         self.trail.pop();
-    }
-
-    /// A check against constants still holds after decoding; one on characters may have let `%` in.
-    fn is_exact_guard(&self, test: Id) -> bool {
-        self.graph[test].kind.inputs().len() > 1
     }
 
     fn visit_all(&mut self, inputs: &[Id], mode: Mode) {
@@ -342,6 +358,11 @@ impl<'g, 'a> Walker<'g, 'a> {
                 self.visit_all(all, mode);
                 self.facts = facts;
             }
+            Kind::Test(inputs, question) if matches!(**question, Question::Match(_)) => {
+                self.note_doubt("the value comes from what a search found".into(), false);
+                let mode = self.doubting(mode, "only what a pattern matches in it goes on");
+                inputs.iter().for_each(|&test| self.visit_all(graph[test].kind.inputs(), mode));
+            }
             Kind::Test(inputs, _) => {
                 let mode = self.doubting(mode, "only the result of a test on it goes on");
                 self.harmless(id, inputs, "only the result of a test", mode);
@@ -350,10 +371,16 @@ impl<'g, 'a> Walker<'g, 'a> {
             kind => self.visit_all(kind.inputs(), mode),
         }
         if id == value.identity {
-            let moment = self.moment;
-            let added = graph.additions.get(&id).into_iter().flatten().filter(|&&addition| addition < moment);
-            added.for_each(|&addition| self.visit(addition, mode));
+            self.visit_additions(id, None, mode);
         }
+    }
+
+    fn visit_additions(&mut self, holder: Id, since: Option<Id>, mode: Mode) {
+        let (graph, moment) = (self.graph, self.moment);
+        let added = graph.additions.get(&holder).into_iter().flatten();
+        added
+            .filter(|&&addition| Some(addition) > since && addition < moment)
+            .for_each(|&addition| self.visit(addition, mode));
     }
 
     /// A user's class has no built-in sanitisers: for it, a number is still the input.
@@ -374,6 +401,8 @@ impl<'g, 'a> Walker<'g, 'a> {
             mode = self.doubting(mode, "it is text, which this sink takes as data");
         }
         let mode = match change {
+            // A list's items are often joined, or written one after another.
+            Change::Gathered if !self.class.needs_start => return self.joined(inputs, mode),
             Change::Gathered | Change::Copied => mode,
             Change::Parsed => Mode { needs_structure: false, decoded: true, ..mode },
             Change::Decoded => Mode { decoded: true, from_numbers: true, ..mode },
@@ -385,7 +414,9 @@ impl<'g, 'a> Walker<'g, 'a> {
             }
             Change::Joined => return self.joined(inputs, mode),
             Change::Limited(left)
-                if self.class.safe_without && !left.meets(self.metacharacters) && !mode.decoded =>
+                if self.class.safe_without
+                    && !left.meets(self.metacharacters)
+                    && mode.strength_needed() == Strength::PlainText =>
             {
                 return self.note_safe(
                     id,
@@ -397,14 +428,18 @@ impl<'g, 'a> Walker<'g, 'a> {
                 mode
             }
 
-            Change::Filtered(_) | Change::Limited(_) => {
-                self.doubting(mode, "characters that an attack needs may be removed from it")
-            }
+            // Escaping that came before is made of the same characters, and may be undone.
+            Change::Filtered(_) | Change::Limited(_) => self.doubting(
+                Mode { unescapable: true, ..mode },
+                "characters that an attack needs may be removed from it",
+            ),
             Change::Doubted(why) => self.doubting(mode, *why),
             Change::Sanitised(rule, _) if rule.reversible && mode.decoded => mode,
             Change::Sanitised(rule, name) if self.class.is_among(&rule.classes) => {
                 let escapes_only = !rule.classes.iter().any(|class| class == "all");
-                if !escapes_only || !mode.decoded && !mode.unescapable {
+                let misses_here = mode.in_attribute && MARKUP_CLEANERS.contains(&&**name)
+                    || mode.starts_command && !self.has_fixed_program(inputs);
+                if !escapes_only || !mode.decoded && !mode.unescapable && (rule.added || !misses_here) {
                     return self.note_safe(
                         id,
                         format!("`{name}` makes it safe for {}", self.class.sink),
@@ -421,11 +456,23 @@ impl<'g, 'a> Walker<'g, 'a> {
         self.visit_all(inputs, mode);
     }
 
+    /// Whether `inputs` are one list of words, of which the first is a constant.
+    fn has_fixed_program(&self, inputs: &[Id]) -> bool {
+        let graph = self.graph;
+        let [list] = inputs else { return false };
+        let Kind::Derived(words, Change::Gathered) = &graph[graph.core(*list)].kind else { return false };
+        words.first().is_some_and(|&first| graph.text(first).is_some())
+    }
+
     fn joined(&mut self, parts: &[Id], mode: Mode) {
         for (index, &part) in parts.iter().enumerate() {
+            let starts_command = self.class.name == "command"
+                && starts_command(self.graph, &parts[..index], mode.starts_command);
+            let mode = Mode { starts_command, ..mode };
             let mode = match placement(self.graph, self.class, &parts[..index]) {
                 Placement::Plain => mode,
                 Placement::Unescapable => Mode { unescapable: true, ..mode },
+                Placement::Attribute => Mode { in_attribute: true, ..mode },
                 Placement::AfterHost => {
                     self.doubting(mode, "it comes after the part of the URL that fixes the host")
                 }

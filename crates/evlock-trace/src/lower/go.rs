@@ -103,7 +103,7 @@ fn statement(b: &mut Builder<'_>, n: Syntax<'_>) -> Op {
             b.alter(&channel);
             method(n, channel, "->", vec![value])
         }
-        "defer_statement" => Op::Defer(b.first(n).into()),
+        "defer_statement" => defer(b, n),
         "goto_statement" => Op::Goto(b.label(n).unwrap_or_default()),
         "if_statement" => Op::Block(vec![b.field(n, "initializer"), at(n, b.conditional(n))]),
         "for_statement" => for_statement(b, n),
@@ -239,6 +239,20 @@ fn call(b: &mut Builder<'_>, n: Syntax<'_>) -> Op {
             b.call(n, callee, arguments, false)
         }
     }
+}
+
+/// The arguments are evaluated at once, and only the call is put off.
+fn defer(b: &mut Builder<'_>, n: Syntax<'_>) -> Op {
+    let (mut call, mut steps) = (b.first(n), Vec::new());
+    if let Op::Call { arguments, .. } = &mut call.op {
+        for argument in arguments.iter_mut().filter(|argument| !matches!(argument.op, Op::Spread(_))) {
+            let kept = b.temporary(argument.span);
+            let value = std::mem::replace(argument, kept.clone());
+            steps.push(at(value.span, set(kept, value, Binding::Block)));
+        }
+    }
+    steps.push(at(n, Op::Defer(call.into())));
+    Op::Sequence(steps)
 }
 
 fn specification(b: &mut Builder<'_>, n: Syntax<'_>) -> Op {

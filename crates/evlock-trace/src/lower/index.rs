@@ -3,31 +3,37 @@
 use super::{Builder, Syntax, nodes::set};
 use crate::ir::{Binding, Name, Node, Op, Outline, Span};
 
-/// Methods that change their receiver, in any of the languages.
-const MUTATORS: [&str; 22] = [
-    "add",
-    "addAll",
-    "append",
-    "appendleft",
-    "assign",
-    "concat",
-    "extend",
-    "fill",
-    "insert",
-    "load",
-    "merge",
-    "offer",
-    "push",
-    "put",
-    "putAll",
-    "putIfAbsent",
-    "set",
-    "setProperty",
-    "setdefault",
-    "splice",
-    "unshift",
-    "update",
+/// How the names of methods that change their receiver begin, in any of the languages and either case.
+const MUTATORS: [&str; 18] = [
+    "add", "append", "assign", "compute", "concat", "extend", "fill", "insert", "merge", "offer", "push",
+    "put", "set", "splice", "store", "unshift", "update", "write",
 ];
+/// Functions that only read the collection that they are given.
+const READERS: [&str; 16] = [
+    "Contains",
+    "Join",
+    "asList",
+    "entries",
+    "hasOwn",
+    "includes",
+    "join",
+    "keys",
+    "len",
+    "list",
+    "log",
+    "print",
+    "set",
+    "sorted",
+    "stringify",
+    "values",
+];
+
+fn is_mutator(method: &str) -> bool {
+    method == "load"
+        || MUTATORS
+            .iter()
+            .any(|verb| method.get(..verb.len()).is_some_and(|start| start.eq_ignore_ascii_case(verb)))
+}
 
 impl Builder<'_> {
     pub(super) fn note_errors(&mut self, root: Syntax<'_>) {
@@ -106,7 +112,7 @@ impl Builder<'_> {
             reference.1 = span.into();
         }
         if let Op::Member(receiver, method) = &callee.op
-            && MUTATORS.contains(&method.as_ref())
+            && is_mutator(method)
         {
             self.alter(receiver);
         }
@@ -116,14 +122,23 @@ impl Builder<'_> {
                 outline.inline = true;
             }
         }
+        let only_reads = callee.last_name().is_some_and(|name| READERS.contains(&&**name));
         for argument in &arguments {
             match &argument.op {
-                Op::Name(name) | Op::Member(_, name) => drop(self.index.writes.passed.insert(name.clone())),
                 Op::AddressOf(target) => self.alter(target),
-                _ => {}
+                _ if only_reads => {}
+                _ => self.hand_on(argument),
             }
         }
         Op::Call { callee: callee.into(), arguments, constructs }
+    }
+
+    pub(super) fn hand_on(&mut self, value: &Node) {
+        match &value.op {
+            Op::Name(name) | Op::Member(_, name) => drop(self.index.writes.handed_on.insert(name.clone())),
+            Op::Pair(_, inner) | Op::Typed(_, inner) => self.hand_on(inner),
+            _ => {}
+        }
     }
 
     fn note_write(&mut self, target: &Node, binding: Binding) {
@@ -142,6 +157,10 @@ impl Builder<'_> {
         self.forget_reference(target.span);
         self.name_function(&value, target.last_name());
         self.note_write(&target, binding);
+        // At the top level this only exports it.
+        if !self.functions.is_empty() {
+            self.hand_on(&value);
+        }
         set(target, value, binding)
     }
 }

@@ -2,6 +2,9 @@
 
 use super::*;
 
+/// A new array of up to this length has each of its items told apart.
+const LONGEST_ARRAY: usize = 16;
+
 pub(super) fn lower(b: &mut Builder<'_>, n: Syntax<'_>) -> Op {
     match n.kind() {
         "program" => Op::Sequence(b.inside(n)),
@@ -28,9 +31,7 @@ pub(super) fn lower(b: &mut Builder<'_>, n: Syntax<'_>) -> Op {
         "field_access" => b.access(n, "object", "field"),
         "array_access" => Op::Index(b.field(n, "array").into(), b.field(n, "index").into()),
         "array_initializer" => Op::List(b.inside(n)),
-        "array_creation_expression" => {
-            b.optional(n, "value").map_or(Op::Composite(Type::named("[]"), Vec::new()), |items| items.op)
-        }
+        "array_creation_expression" => array(b, n),
         "method_invocation" => {
             let name = n.child_by_field_name("name").unwrap_or(n);
             let span = Span { start: n.start_byte() as u32, end: name.end_byte() as u32 };
@@ -52,12 +53,7 @@ pub(super) fn lower(b: &mut Builder<'_>, n: Syntax<'_>) -> Op {
             let value = b.field(n, "value");
             typed(declared_type(b, n, "type"), value).op
         }
-        "instanceof_expression" => {
-            let value = b.field(n, "left");
-            let Some(name) = n.child_by_field_name("name") else { return Op::Inspect(vec![value]) };
-            let value = typed(declared_type(b, n, "right"), value);
-            Op::Inspect(vec![at(n, b.assign(variable(name, b.text(name)), value, Binding::Block))])
-        }
+        "instanceof_expression" => instance_test(b, n),
         _ => statement(b, n),
     }
 }
@@ -189,6 +185,31 @@ fn local(b: &mut Builder<'_>, declaration: Syntax<'_>, n: Syntax<'_>) -> Op {
 fn call(b: &mut Builder<'_>, n: Syntax<'_>, callee: Node, constructs: bool) -> Op {
     let arguments = n.child_by_field_name("arguments").map(|list| b.inside(list)).unwrap_or_default();
     b.call(n, callee, arguments, constructs)
+}
+
+fn array(b: &mut Builder<'_>, n: Syntax<'_>) -> Op {
+    let length = match fields(n, "dimensions")[..] {
+        [only] => b.text(only).trim_matches(['[', ']']).parse::<usize>().ok(),
+        _ => None,
+    };
+    match (b.optional(n, "value"), length) {
+        (Some(items), _) => items.op,
+        (None, Some(length @ ..=LONGEST_ARRAY)) => Op::List(vec![at(n, Op::Literal(Literal::Other)); length]),
+        (None, _) => Op::Composite(Type::named("[]"), Vec::new()),
+    }
+}
+
+/// `value instanceof Type`, with the variable that it may declare.
+fn instance_test(b: &mut Builder<'_>, n: Syntax<'_>) -> Op {
+    let (value, tested) = (b.field(n, "left"), declared_type(b, n, "right"));
+    let types = Vec::from_iter(tested.as_ref().map(|tested| tested.last_segment().into()));
+    let Some(name) = n.child_by_field_name("name") else { return Op::IsA(value.into(), types) };
+    let kept = b.temporary(value.span);
+    Op::Sequence(vec![
+        at(n, set(kept.clone(), value, Binding::Block)),
+        at(n, b.assign(variable(name, b.text(name)), typed(tested, kept.clone()), Binding::Block)),
+        at(n, Op::IsA(kept.into(), types)),
+    ])
 }
 
 fn creation(b: &mut Builder<'_>, n: Syntax<'_>) -> Op {
@@ -323,7 +344,11 @@ fn function(b: &mut Builder<'_>, n: Syntax<'_>) -> Arc<Function> {
             _ => (FunctionKind::Static, Some(at(n, Op::Block(b.inside(n))))),
         };
         let name = b.declared_name(n);
-        let private = has(&annotations, "private") || kind == FunctionKind::Lambda;
+        // A framework can call even a private method that is annotated for it.
+        let is_marked = annotations
+            .iter()
+            .any(|mark| mark.starts_with(char::is_uppercase) && &**mark != "SuppressWarnings");
+        let private = has(&annotations, "private") && !is_marked || kind == FunctionKind::Lambda;
         Function {
             name,
             kind,

@@ -204,7 +204,11 @@ impl<'t> Builder<'t> {
                 let (target, value) = (self.field(syntax, "left"), self.field(syntax, "right"));
                 self.compound(syntax, self.field_text(syntax, "operator"), target, value, Binding::Existing)
             }
-            "return_statement" => Op::Return(self.first(syntax).into()),
+            "return_statement" => {
+                let value = self.first(syntax);
+                self.hand_on(&value);
+                Op::Return(value.into())
+            }
             "throw_statement" | "raise_statement" => Op::Throw(self.first(syntax).into()),
             "break_statement" => Op::Break(self.label(syntax), None),
             "continue_statement" => Op::Continue(self.label(syntax)),
@@ -241,7 +245,10 @@ impl<'t> Builder<'t> {
         binding: Binding,
     ) -> Op {
         let value = match sign.strip_suffix('=').filter(|sign| !sign.is_empty()) {
-            Some(sign) if self.may_copy(|| target.size()) => at(span, operation(sign, target.clone(), value)),
+            Some(sign) if self.may_copy(|| target.size()) => match (self.language, sign) {
+                (Language::Python, "+") => at(span, binary(Operator::AddInPlace, target.clone(), value)),
+                _ => at(span, operation(sign, target.clone(), value)),
+            },
             _ => value,
         };
         self.assign(target, value, binding)

@@ -75,6 +75,7 @@ pub(super) fn operation(sign: &str, left: Node, right: Node) -> Op {
         "<=" => Operator::AtMost,
         ">=" => Operator::AtLeast,
         "in" => Operator::In,
+        "&" => Operator::Intersect,
         "&&" | "and" => Operator::And,
         "||" | "or" => Operator::Or,
         "??" => Operator::Coalesce,

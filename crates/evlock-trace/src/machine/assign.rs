@@ -1,8 +1,8 @@
 //! Assignments, patterns and stores.
 
 use super::{
-    Machine,
-    value::{Change, Declared, Form, Hop, Id, Kind, Object, UNSET},
+    Call, Machine,
+    value::{Declared, Form, Hop, Id, Kind, Object, UNSET},
 };
 use crate::{
     ir::{Binding, Literal, Name, Node, Op, Over},
@@ -34,6 +34,7 @@ impl<'a> Machine<'a, '_> {
             }
             Op::Index(base, key) => {
                 let (base, key) = (self.eval(base), self.eval(key));
+                self.check_bounds(base, key, site);
                 self.store(base, key, value, site);
             }
             Op::Slice(base, ..) => {
@@ -242,6 +243,10 @@ impl<'a> Machine<'a, '_> {
             return self.store_opaque(base, key, value, site);
         }
         self.branches(targets, |machine, target| {
+            if let Some(setter) = name.as_ref().and_then(|name| machine.setter(target, name)) {
+                machine.invoke(&setter, &Call::with(site, vec![value]));
+                return UNSET;
+            }
             match (machine.run.graph[target].kind.clone(), &name) {
                 (Kind::Object { id, .. }, _) => {
                     let mut object = (*machine.object(id)).clone();
@@ -272,6 +277,8 @@ impl<'a> Machine<'a, '_> {
 
     fn store_opaque(&mut self, base: Id, key: Id, value: Id, site: Site<'a>) {
         self.hit_property(base, key, value, site);
+        self.amend_command(base, &[value], site);
+        self.may_run_unseen(value);
         if self
             .run
             .graph
@@ -290,11 +297,7 @@ impl<'a> Machine<'a, '_> {
             self.run.graph[self.run.graph.core(base)].kind,
             Kind::Source(_) | Kind::Part(_) | Kind::Parameter
         ) {
-            let doubted = self.run.graph.derived(
-                vec![contents],
-                Change::Doubted("it is stored in a field of the value that is used"),
-                site,
-            );
+            let doubted = self.doubted(contents, "it is stored in a field of the value that is used", site);
             self.run.graph.add_to(base, doubted);
         }
         if let Kind::Pending(file, _) = &self.run.graph[self.run.graph.core(base)].kind {
@@ -329,6 +332,9 @@ impl<'a> Machine<'a, '_> {
                     Some((_, new)) => self.change(id, |object| *object = (*new).clone()),
                     None => self.fill_object(id, value, site),
                 },
+                Kind::Trusted | Kind::Derived(..) if replaces => {
+                    self.run.imprecise = Some("a value is stored through a pointer that the trace lost")
+                }
                 _ => {
                     let contents = self.contents(value, site);
                     self.run.graph.add_to(target, contents);
@@ -365,6 +371,12 @@ impl<'a> Machine<'a, '_> {
                 let (base, key) = (self.eval(base), self.eval(key));
                 (base, self.run.graph.constant(key))
             }
+            Op::Slice(base, ..) => {
+                let base = self.eval(base);
+                self.thin_out(base, site);
+                (base, None)
+            }
+            Op::List(targets) => return targets.iter().fold(UNSET, |_, target| self.delete(target, site)),
             _ => return UNSET,
         };
         if let Some((id, _)) = self.as_object(base) {

@@ -85,6 +85,10 @@ impl<'a> Machine<'a, '_> {
                     });
                     methods.into_iter().map(|method| Closure { this: Some(value), ..method }).collect()
                 }
+                (_, Some(Form::Map)) => {
+                    self.may_run_unseen(value);
+                    Vec::new()
+                }
                 _ => Vec::new(),
             };
             for closure in closures {
@@ -93,6 +97,7 @@ impl<'a> Machine<'a, '_> {
                 let only_registers = self.frame.function.is_none()
                     || !self.handlers_for(&closure).iter().all(|handler| handler.types.is_empty());
                 if self.setting_up > 0 || only_registers && !on_route || !self.state.live {
+                    self.may_run_unseen(value);
                     continue;
                 }
                 if only_registers {
@@ -113,6 +118,33 @@ impl<'a> Machine<'a, '_> {
         }
         if self.run.out_of_steps {
             self.state = State::default();
+        }
+    }
+
+    /// A library has this function, or these options with functions in them, and they are not run. The
+    /// variables that they may write to are from now on shared with other code.
+    pub(super) fn may_run_unseen(&mut self, value: Id) {
+        if self.setting_up > 0 || !self.run.graph[value].structural {
+            return;
+        }
+        let options = self.as_object(value).map(|(_, options)| options.values()).unwrap_or_default();
+        let (graph, mut written) = (&self.run.graph, Vec::new());
+        for each in options.into_iter().chain([value]).flat_map(|each| graph.alternatives(each)) {
+            let Kind::Function(closure) = &graph[each].kind else { continue };
+            let (writes, text) = (&closure.unit.index.writes, closure.unit.source.at(closure.function.span));
+            let altered =
+                writes.altered.iter().filter_map(|(name, &by_function)| by_function.then_some(name));
+            for name in writes.rebound.iter().chain(altered).filter(|name| text.contains(&***name)) {
+                let slot = self.chain(closure.scope).find_map(|scope| self.scopes[scope].names.get(name));
+                written.extend(slot.map(|&slot| (name.clone(), slot, closure.unit)));
+            }
+        }
+        for (name, slot, unit) in written {
+            let before = self.read(slot);
+            if !matches!(self.run.graph[before].kind, Kind::Shared(..)) {
+                let shared = self.shared(before, &name, unit);
+                self.state.slots.insert(slot, shared);
+            }
         }
     }
 }

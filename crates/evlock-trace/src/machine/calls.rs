@@ -413,7 +413,16 @@ impl<'a> Machine<'a, '_> {
         let unseen = overriders
             .is_none()
             .then(|| self.run.graph.unknown(format!("an override of `{name}`"), Vec::new(), call.site));
-        Some(self.run.graph.choice([result].into_iter().chain(unseen).collect()))
+        let declared = self.classes[class].class;
+        let may_be_lambda = self.language == Language::Java
+            && !is_fixed
+            && declared.kind == ClassKind::Interface
+            && declared.methods.len() == 1;
+        let through_lambda = may_be_lambda.then(|| {
+            let given = self.run.graph.choice(call.all());
+            self.doubted(given, "only a lambda for the interface could pass it on", call.site)
+        });
+        Some(self.run.graph.choice([result].into_iter().chain(unseen).chain(through_lambda).collect()))
     }
 
     fn class_here(&self) -> Option<ClassId> {

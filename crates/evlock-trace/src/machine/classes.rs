@@ -1,4 +1,4 @@
-//! Classes: their methods, fields, bases, instances and implementations.
+//! Classes: their methods, fields, bases and instances.
 
 use std::rc::Rc;
 
@@ -6,13 +6,13 @@ use rustc_hash::FxHashMap;
 
 use super::{
     Call, Machine,
-    value::{ClassId, Closure, Declared, Form, Id, Kind, Object, ScopeId, Slot, UNSET},
+    value::{ClassId, Closure, Declared, Form, Hop, Id, Kind, Object, ScopeId, Slot, UNSET},
 };
 use crate::{
-    ir::{Class, ClassKind, Field, FunctionKind, Literal, Name, Unit},
+    ir::{Class, ClassKind, Field, Function, FunctionKind, Literal, Name, Unit},
     language::Language,
     models::Path,
-    program::{MOST_MENTIONS, Site},
+    program::Site,
 };
 
 const MOST_ANCESTORS: usize = 16;
@@ -117,7 +117,7 @@ impl<'a> Machine<'a, '_> {
     pub(super) fn own_methods(
         &mut self,
         class: ClassId,
-        wanted: impl Fn(&crate::ir::Function) -> bool,
+        wanted: impl Fn(&Function) -> bool,
     ) -> Vec<Closure<'a>> {
         let ClassValue { class: declared, unit, scope, .. } = self.classes[class];
         let methods = declared.methods.iter().filter(|method| wanted(method));
@@ -149,12 +149,8 @@ impl<'a> Machine<'a, '_> {
                     }
                 }
             }
-            // Only Java overloads, and there a base may have other arities.
-            own.retain(|method| {
-                found
-                    .iter()
-                    .all(|nearer| nearer.function.parameters.len() != method.function.parameters.len())
-            });
+            // Only Java overloads, and there a base may have other parameters.
+            own.retain(|method| !found.iter().any(|nearer| overrides(nearer.function, method.function)));
             found.extend(own);
             if self.language != Language::Java && !found.is_empty() {
                 break;
@@ -287,11 +283,27 @@ impl<'a> Machine<'a, '_> {
         name: &str,
         site: Site<'a>,
     ) -> Option<Id> {
-        let method = Closure { this: Some(instance), ..self.methods(class, name).into_iter().next()? };
+        let method = self
+            .methods(class, name)
+            .into_iter()
+            .find(|method| method.function.kind != FunctionKind::Setter)?;
+        let method = Closure { this: Some(instance), ..method };
         Some(match method.function.kind {
             FunctionKind::Getter => self.invoke(&method, &Call::with(site, Vec::new())),
             _ => self.run.graph.add(Kind::Function(method.into()), Some(site)),
         })
+    }
+
+    pub(super) fn setter(&mut self, instance: Id, name: &str) -> Option<Closure<'a>> {
+        let Form::Instance(class) = self.as_object(instance).filter(|_| !self.language.is_typed())?.1.form
+        else {
+            return None;
+        };
+        let setter = self
+            .methods(class, name)
+            .into_iter()
+            .find(|method| method.function.kind == FunctionKind::Setter)?;
+        Some(Closure { this: Some(instance), ..setter })
     }
 
     /// Those of the nearest class in `line` that has any.
@@ -343,7 +355,7 @@ impl<'a> Machine<'a, '_> {
         let (declared, line) = (self.classes[class].class, self.ancestry(class));
         if declared.kind == ClassKind::Alias {
             let value = call.at(0).unwrap_or(UNSET);
-            let converted = self.run.graph.step(value, super::value::Hop::Silent, call.site);
+            let converted = self.run.graph.step(value, Hop::Silent, call.site);
             self.run.graph.edit(converted).declared = Some(Declared::Exactly(class));
             return converted;
         }
@@ -366,11 +378,7 @@ impl<'a> Machine<'a, '_> {
             let value = self.initial_value(owner, field, Some(instance));
             self.change(id, |object| object.set(Literal::Text(field.name.clone()), value));
         }
-        // An anonymous Java class does its constructing in a `{ ... }` block.
-        for mut block in self.own_methods(class, |method| method.name.is_none() && declared.name.is_empty()) {
-            block.this = Some(instance);
-            self.invoke(&block, &Call::with(call.site, Vec::new()));
-        }
+
         match constructors {
             Some(overloads) => {
                 self.inherit(instance, class, &Call::with(call.site, Vec::new()));
@@ -386,6 +394,11 @@ impl<'a> Machine<'a, '_> {
             }
             None => self.inherit(instance, class, call),
         }
+        // An anonymous Java class does its constructing in a `{ ... }` block.
+        for mut block in self.own_methods(class, |method| method.name.is_none() && declared.name.is_empty()) {
+            block.this = Some(instance);
+            self.invoke(&block, &Call::with(call.site, Vec::new()));
+        }
         instance
     }
 
@@ -397,46 +410,17 @@ impl<'a> Machine<'a, '_> {
         let part = self.call(base, None, &Call { constructs: true, ..call.clone() });
         self.change(id, |object| object.inherits = Some(part));
     }
+}
 
-    /// The project's classes that override `method` for an instance of `class`, or nothing if too
-    /// many files could hold one.
-    pub(super) fn overriders(&mut self, class: ClassId, method: &str) -> Option<Vec<Closure<'a>>> {
-        let declared = self.classes[class].class;
-        let words = match (self.language, declared.kind) {
-            (Language::Go, ClassKind::Interface) => vec![method],
-            (Language::Go, _) => return Some(Vec::new()),
-            (Language::Java, ClassKind::Interface) => vec![&*declared.name, method, "implements"],
-            (Language::Python, _) => vec![&*declared.name, method, "class"],
-            _ => vec![&*declared.name, method, "extends"],
-        };
-        let paths = Some(self.program.mentions(self.language, &words, None))
-            .filter(|paths| paths.len() <= MOST_MENTIONS)?;
-        let mut found = Vec::new();
-        for unit in paths
-            .iter()
-            .filter(|path| !crate::language::is_test(path))
-            .filter_map(|path| self.program.unit(path).ok())
-            .collect::<Vec<_>>()
-        {
-            let receivers =
-                unit.index.functions.iter().filter(|outline| outline.name.as_deref() == Some(method));
-            for receiver in receivers.filter_map(|outline| outline.function.receiver_type.as_ref()) {
-                let class = self.class_declared(Declared::Type(receiver, unit));
-                found.extend(class.map(|class| self.methods(class, method)).unwrap_or_default());
-            }
-            for derived in
-                unit.index.classes.iter().filter(|derived| {
-                    derived.bases.iter().any(|base| base.last_name() == Some(&declared.name))
-                })
-            {
-                let derived = self.class_value(unit, derived);
-                found.extend(
-                    derived
-                        .map(|derived| self.own_methods(derived, |it| it.name.as_deref() == Some(method)))
-                        .unwrap_or_default(),
-                );
-            }
-        }
-        Some(found)
-    }
+fn overrides(nearer: &Function, base: &Function) -> bool {
+    let mut types = nearer
+        .parameters
+        .iter()
+        .zip(&base.parameters)
+        .filter_map(|(own, other)| own.declared.as_ref().zip(other.declared.as_ref()));
+    // A name in capitals is a type variable.
+    nearer.parameters.len() == base.parameters.len()
+        && types.all(|(own, other)| {
+            own.last_segment() == other.last_segment() || !other.name.contains(char::is_lowercase)
+        })
 }

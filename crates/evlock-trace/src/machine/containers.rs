@@ -5,7 +5,6 @@ use super::{
     value::{Change, Form, Id, Kind, Object, ObjectId, UNSET},
 };
 use crate::{
-    charset::Charset,
     ir::{Literal, Over},
     language::Language,
     models::Container,
@@ -13,152 +12,6 @@ use crate::{
 };
 
 impl<'a> Machine<'a, '_> {
-    /// What a loop over `collection` gives, as a list.
-    pub(super) fn items_of(&mut self, collection: Id, over: Over, site: Site<'a>) -> Object {
-        let Some((_, object)) = self.as_object(collection) else {
-            let any =
-                self.distribute(collection, &mut |machine, each| match (machine.as_object(each), over) {
-                    (Some(_), _) => {
-                        let all = machine.items_of(each, over, site).values();
-                        machine.run.graph.choice(all)
-                    }
-                    (None, Over::Pairs) => {
-                        let pair = vec![machine.key_of_opaque(each, site), machine.any_item(each, site)];
-                        machine.allocate(Object::list(pair), site)
-                    }
-                    (None, Over::Keys) => machine.key_of_opaque(each, site),
-                    (None, Over::Items) => machine.any_item(each, site),
-                });
-            return Object::many(any);
-        };
-        let over = match (object.form, over) {
-            (Form::Channel, _) => return Object::many(self.received(&object, site)),
-            (Form::Map, Over::Items) if self.language == Language::Python => Over::Keys,
-            (Form::Map, Over::Items) => Over::Pairs,
-            _ => over,
-        };
-        let placed = (0..)
-            .map(Literal::Integer)
-            .zip(object.items.iter().copied())
-            .chain(object.fields.iter().cloned());
-        let mut entries: Vec<(Id, Id)> =
-            placed.map(|(key, value)| (self.run.graph.literal(key, site), value)).collect();
-        let known = entries.len();
-        let any_key = [object.keys.clone(), vec![self.run.graph.add(Kind::Trusted, None)]].concat();
-        let any_key = self.run.graph.choice(any_key);
-        entries.extend(object.rest.iter().chain(&object.inherits).map(|&value| (any_key, value)));
-        let mut items: Vec<Id> = Vec::new();
-        for (key, value) in entries {
-            let item = match over {
-                Over::Items => value,
-                Over::Keys => key,
-                Over::Pairs => self.allocate(Object::list(vec![key, value]), site),
-            };
-            items.push(self.shared_like(collection, item));
-        }
-        let mut rest = items.split_off(known);
-        // Other code may have added to what is shared.
-        let more = self.run.graph.add(Kind::Trusted, None);
-        rest.extend(Some(self.shared_like(collection, more)).filter(|&shared| shared != more));
-        let mut list = Object { loose: object.loose || !rest.is_empty(), rest, ..Object::list(items) };
-        if object.form == Form::List && !object.fields.is_empty() {
-            list.loosen();
-        }
-        list
-    }
-
-    /// The index of a slice is a number, and the key of a map is part of it.
-    fn key_of_opaque(&mut self, collection: Id, site: Site<'a>) -> Id {
-        let is_slice = matches!(self.run.graph[collection].declared, Some(super::Declared::Type(declared, _)) if declared.name.starts_with('['));
-        self.run.graph.add(
-            if is_slice { Kind::Derived(Vec::new(), Change::Scalar) } else { Kind::Part(collection) },
-            Some(site),
-        )
-    }
-
-    /// Another goroutine may send more than the run has seen.
-    fn received(&mut self, channel: &Object, site: Site<'a>) -> Id {
-        let unseen = self.run.graph.unknown("what another goroutine sends", Vec::new(), site);
-        self.run.graph.choice([channel.values(), vec![unseen]].concat())
-    }
-
-    /// What `x in container` compares `x` with.
-    pub(super) fn members_of(&mut self, container: Id, site: Site<'a>) -> Id {
-        let over = match self.as_object(container) {
-            Some((_, object)) if object.form == Form::Map => Over::Keys,
-            Some(_) => Over::Items,
-            None => return self.contents(container, site),
-        };
-        let members = self.items_of(container, over, site).values();
-        let members = self.contents_of(members, site);
-        self.run.graph.derived(members, Change::Gathered, site)
-    }
-
-    pub(super) fn size_of(&mut self, collection: Id, site: Site<'a>) -> Id {
-        let is_fixed = self.shared_like(collection, collection) == collection;
-        let exact = self.as_object(collection).filter(|(_, list)| {
-            is_fixed
-                && list.form == Form::List
-                && !list.loose
-                && list.rest.is_empty()
-                && list.fields.is_empty()
-        });
-        let contents = self.contents(collection, site);
-        let size = self.run.graph.derived(vec![contents], Change::Scalar, site);
-        self.run.graph.folded(size, exact.map(|(_, list)| Literal::Integer(list.items.len() as i64)))
-    }
-
-    pub(super) fn concatenated(&mut self, parts: &[Id], site: Site<'a>) -> Id {
-        let form = parts
-            .first()
-            .and_then(|&first| self.as_object(first))
-            .map_or(Form::List, |(_, first)| first.form);
-        let mut all = Object::of(form);
-        parts.iter().for_each(|&part| self.extend_with(&mut all, part, site));
-        self.allocate(all, site)
-    }
-
-    pub(super) fn slice(&mut self, base: Id, bounds: [Option<Id>; 2], site: Site<'a>) -> Id {
-        if !self.run.graph[base].structural {
-            let part = self.run.graph.derived(
-                vec![base],
-                self.cut_by(&bounds.into_iter().flatten().collect::<Vec<_>>()),
-                site,
-            );
-            self.inherit_name(part, base);
-            return part;
-        }
-        let mut list = self.items_of(base, Over::Items, site);
-        let length = list.items.len() as i64;
-        let place = |bound: Option<Id>, absent| {
-            let index = bound.map_or(Some(absent), |bound| self.run.graph.integer(bound))?;
-            Some(if index < 0 { index + length } else { index }.clamp(0, length) as usize)
-        };
-        match (place(bounds[0], 0), place(bounds[1], length)) {
-            (Some(from), Some(to)) if !list.loose => list.items = list.items[from..to.max(from)].into(),
-            _ => list.loosen(),
-        }
-        // Go's slices share their items, which a copy does not show.
-        if self.language == Language::Go {
-            list.rest.push(self.run.graph.unknown("a write through another slice", Vec::new(), site));
-        }
-        self.allocate(list, site)
-    }
-
-    /// Text cut at the last separator, as by `lastIndexOf("/")`, may have lost what an attack needs.
-    pub(super) fn cut_by(&self, bounds: &[Id]) -> Change<'a> {
-        let is_search = |value: &super::value::Value<'a>| {
-            value.site.is_some_and(|site| {
-                ["lastIndexOf", "LastIndex", "rfind", "rindex"].iter().any(|name| site.text().contains(name))
-            }) && !matches!(value.kind, Kind::Step(..))
-        };
-        if bounds.iter().any(|&bound| self.run.graph.stems_from(bound, is_search)) {
-            Change::Filtered(Charset::of_text("/"))
-        } else {
-            Change::Copied
-        }
-    }
-
     /// A method of a collection, whether the program made it or not.
     pub(super) fn container_method(&mut self, receiver: Id, operation: Container, call: &Call<'a>) -> Id {
         let (site, first) = (call.site, call.at(0));
@@ -177,6 +30,7 @@ impl<'a> Machine<'a, '_> {
             }
             (Container::Same | Container::Values, _) => receiver,
             (Container::Get, Some(key)) => {
+                self.check_bounds(receiver, key, site);
                 let found = self.index(receiver, key, site);
                 let found = [found]
                     .into_iter()
@@ -184,12 +38,8 @@ impl<'a> Machine<'a, '_> {
                     .chain(call.keyword("default"))
                     .collect();
                 let found = self.run.graph.choice(found);
-                match call.keyword("type") {
-                    Some(_) => self.run.graph.derived(
-                        vec![found],
-                        Change::Doubted("it is converted to a type"),
-                        site,
-                    ),
+                match call.keyword("type").or(call.positional.get(2).copied()) {
+                    Some(_) => self.doubted(found, "it is converted to a type", site),
                     None => found,
                 }
             }
@@ -266,13 +116,23 @@ impl<'a> Machine<'a, '_> {
             {
                 self.put_into(&mut object, key, value)
             }
-            (Container::Insert | Container::Append, &[_, item])
-                if self.language != Language::JavaScript
-                    && (index.is_some() || operation == Container::Insert) =>
+            (Container::Append, &[_, _])
+                if self.language == Language::Java
+                    && index.is_some_and(|index| {
+                        self.length_of(receiver).is_some_and(|length| index > length)
+                    }) =>
+            {
+                self.out_of_bounds(site);
+                return UNSET;
+            }
+            (Container::Insert | Container::Append, &[place, item])
+                if self.language == Language::Java
+                    || self.language != Language::JavaScript && operation == Container::Insert =>
             {
                 match index.filter(|&index| is_exact && index <= object.items.len()) {
                     Some(index) => object.items.insert(index, item),
                     None => {
+                        object.keys.extend((object.form == Form::Map).then_some(place));
                         object.loosen();
                         object.rest.push(item);
                     }
@@ -281,7 +141,12 @@ impl<'a> Machine<'a, '_> {
             (Container::Append, _) => call.all().into_iter().for_each(|item| object.push(item)),
             (Container::Prepend, items) if is_exact => drop(object.items.splice(0..0, items.iter().copied())),
             (Container::Put, &[only]) if is_exact && object.items.len() <= 1 => object.items = vec![only],
-            (Container::Put, &[key, value]) => self.put_into(&mut object, key, value),
+            (Container::Put, &[key, value]) => {
+                if self.language == Language::Java {
+                    result = self.index(receiver, key, site);
+                }
+                self.put_into(&mut object, key, value);
+            }
             (Container::Extend, sources) => {
                 sources.iter().for_each(|&source| self.extend_with(&mut object, source, site));
                 call.keywords
@@ -391,7 +256,14 @@ impl<'a> Machine<'a, '_> {
                 let kept = if self.run.graph[item].structural {
                     item
                 } else {
-                    self.run.graph.derived(vec![item], Change::Doubted("it passes a filter"), site)
+                    // Whether anything is found may be a check on what the test looks at.
+                    let graph = &self.run.graph;
+                    let tests = graph
+                        .alternatives(result)
+                        .into_iter()
+                        .filter(|&each| matches!(graph[each].kind, Kind::Test(..)));
+                    let inputs = [item].into_iter().chain(tests).collect();
+                    self.run.graph.derived(inputs, Change::Doubted("it passes a filter"), site)
                 };
                 if operation == Container::Find { kept } else { self.allocate(Object::many(kept), site) }
             }

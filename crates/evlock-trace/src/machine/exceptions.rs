@@ -5,10 +5,11 @@ use std::mem::take;
 use super::{
     Machine,
     state::State,
-    value::{Id, Kind, UNSET},
+    value::{Fact, Id, Kind, Limit, UNSET},
 };
 use crate::{
     ir::{Binding, Node, Op},
+    language::Language,
     program::Site,
 };
 
@@ -42,6 +43,65 @@ impl<'a> Machine<'a, '_> {
         self.throw(error);
     }
 
+    /// Ends the path at an index past the end of a list. Only JavaScript allows one.
+    pub(super) fn check_bounds(&mut self, list: Id, key: Id, site: Site<'a>) {
+        let graph = &self.run.graph;
+        // A Go array is longer than the items that it is written with.
+        let has_bounds = self.language != Language::JavaScript
+            && matches!(graph[graph.core(list)].kind, Kind::Object { copied: false, .. });
+        if has_bounds
+            && let Some(index) = graph.integer(key)
+            && self.length_of(list).is_some_and(|length| index >= length as i64)
+        {
+            self.out_of_bounds(site);
+        }
+    }
+
+    /// The trace may have miscounted, so what it then misses is neither supported nor refuted.
+    pub(super) fn out_of_bounds(&mut self, site: Site<'a>) {
+        self.run.imprecise = Some("an index seems to be out of bounds");
+        if self.setting_up == 0 {
+            self.may_throw(site);
+            self.state = State::default();
+        }
+    }
+
+    /// The handlers may be for other types, and an outer one then sees what the body had set.
+    fn pass_over(&mut self, caught: &State<'a>, entry: &State<'a>, thrown: Id) {
+        let mut state = caught.clone();
+        for (&slot, &value) in &caught.slots {
+            if value != self.slot_in(entry, slot) {
+                let set = self.run.graph.alternatives(value).into_iter();
+                state.facts.extend(set.map(|each| Fact {
+                    subject: self.run.graph[each].identity,
+                    by: thrown,
+                    limit: Limit::Checked,
+                }));
+            }
+        }
+        let current = std::mem::replace(&mut self.state, state);
+        self.throw(thrown);
+        self.state = current;
+    }
+
+    /// Runs `finally` on each way out that was taken since there were this many returns and jumps.
+    fn finish_exits(&mut self, finally: &'a Node, returns: usize, jumps: usize) {
+        let (returns, jumps) = (self.frame.returns.split_off(returns), self.frame.jumps.split_off(jumps));
+        let finish = |machine: &mut Self, state| {
+            machine.state = state;
+            machine.eval(finally);
+            take(&mut machine.state)
+        };
+        for (state, value) in returns {
+            let state = finish(self, state);
+            self.frame.returns.push((state, value));
+        }
+        for mut jump in jumps {
+            jump.state = finish(self, jump.state);
+            self.frame.jumps.push(jump);
+        }
+    }
+
     pub(super) fn attempt(
         &mut self,
         body: &'a Node,
@@ -49,18 +109,26 @@ impl<'a> Machine<'a, '_> {
         otherwise: &'a Node,
         finally: &'a Node,
     ) {
-        let entry = self.snapshot();
+        let (entry, returns, jumps) = (self.snapshot(), self.frame.returns.len(), self.frame.jumps.len());
         self.catchers.push(Catcher::default());
         self.eval(body);
         let mut caught = self.catchers.pop().unwrap_or_default();
-        if !caught.state.live {
+        let was_thrown = caught.state.live;
+        if !was_thrown {
             // Nothing seen can throw, but an index or a null could.
-            caught.state = entry;
+            caught.state = entry.clone();
             caught.thrown.push(self.run.graph.unknown("an exception", Vec::new(), self.site(body.span)));
         }
         self.eval(otherwise);
         let mut outcomes = vec![(take(&mut self.state), UNSET)];
         let thrown = self.run.graph.choice(caught.thrown);
+        if was_thrown
+            && !handlers.is_empty()
+            && !self.catchers.is_empty()
+            && self.language != Language::JavaScript
+        {
+            self.pass_over(&caught.state, &entry, thrown);
+        }
         for (target, handler) in handlers {
             self.state = caught.state.clone();
             self.in_block(|machine| {
@@ -70,6 +138,9 @@ impl<'a> Machine<'a, '_> {
             outcomes.push((take(&mut self.state), UNSET));
         }
         let has_finally = !matches!(finally.op, Op::Literal(_));
+        if has_finally {
+            self.finish_exits(finally, returns, jumps);
+        }
         if handlers.is_empty() || has_finally && self.is_on_route(self.site(finally.span)) {
             self.state = caught.state;
             self.eval(finally);

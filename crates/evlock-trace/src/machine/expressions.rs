@@ -28,10 +28,19 @@ impl<'a> Machine<'a, '_> {
             Op::ImportAll(module) => self.import_all(module),
             Op::Member(base, name) => {
                 let base = self.eval(base);
+                if !self.language.is_typed()
+                    && matches!(self.run.graph[self.run.graph.core(base)].kind, Kind::Part(_))
+                {
+                    self.may_throw(site);
+                }
                 self.member(base, &Literal::Text(name.clone()), site)
             }
             Op::Index(base, key) => {
                 let (base, key) = (self.eval(base), self.eval(key));
+                self.check_bounds(base, key, site);
+                if !self.run.graph[base].structural || self.run.graph[key].constant.is_none() {
+                    self.may_throw(site);
+                }
                 self.index(base, key, site)
             }
             Op::Slice(base, from, to) => {
@@ -75,6 +84,10 @@ impl<'a> Machine<'a, '_> {
             Op::Inspect(operands) => {
                 let operands = self.eval_all(operands);
                 self.run.graph.test(operands, Question::Plain, site)
+            }
+            Op::IsA(value, types) => {
+                let value = self.eval(value);
+                self.is_a(value, types, site)
             }
             Op::Pair(_, inner) | Op::Spread(inner) => self.eval(inner),
             Op::Unknown(parts) => {
@@ -217,7 +230,10 @@ impl<'a> Machine<'a, '_> {
             };
             return scalar;
         }
-        if matches!(&*written.name, "char" | "Character") && self.run.graph[value].constant.is_none() {
+        if self.language == Language::Java
+            && matches!(&*written.name, "char" | "Character" | "byte")
+            && self.run.graph[value].constant.is_none()
+        {
             return self.run.graph.derived(vec![value], Change::Decoded, site);
         }
         let typed = self.run.graph.step(value, Hop::Silent, site);

@@ -9,6 +9,8 @@ use super::{
 use crate::{charset::Charset, ir::Literal, program::Site};
 
 const MOST_FACTS: usize = 200;
+/// How many nodes are searched for the tests that a condition was made from.
+const MOST_BEHIND: usize = 24;
 const MOST_CONDITIONS: usize = 24;
 
 impl<'a> Fact<'a> {
@@ -139,7 +141,10 @@ impl<'a> Machine<'a, '_> {
         let mut facts =
             self.facts_where(condition, &possible, visits, &|core, visits| match &graph[core].kind {
                 Kind::Test(_, question) => match &**question {
-                    Question::Plain => Vec::new(),
+                    Question::Plain => self.facts_behind(graph[core].kind.inputs(), visits),
+                    Question::Position(_) if holds => Vec::new(),
+                    Question::Position(found) => self.facts_if(*found, true, visits),
+                    Question::Match(matched) => self.facts_if(*matched, holds, visits),
                     Question::Not(inner) => self.facts_if(*inner, !holds, visits),
                     Question::Equals(left, right) => {
                         self.facts_of_equality(core, [*left, *right], holds, visits)
@@ -152,7 +157,7 @@ impl<'a> Machine<'a, '_> {
                             .collect()
                     }
                 },
-                _ => self.facts_pending(core),
+                _ => self.facts_of_result(core, visits),
             });
         if !holds
             && graph[condition].constant.is_none()
@@ -164,9 +169,46 @@ impl<'a> Machine<'a, '_> {
     }
 
     /// A result from a file that is not entered may be that of a check on what went in.
-    fn facts_pending(&self, result: Id) -> Vec<Fact<'a>> {
-        let Kind::Pending(file, inputs) = &self.run.graph[result].kind else { return Vec::new() };
+    fn facts_of_result(&self, result: Id, visits: &mut usize) -> Vec<Fact<'a>> {
+        let (file, inputs) = match &self.run.graph[result].kind {
+            Kind::Pending(file, inputs) => (file, inputs),
+            Kind::Test(_, question) if !matches!(**question, Question::Position(_)) => return Vec::new(),
+            _ => return self.facts_behind(&[result], visits),
+        };
         inputs.iter().flat_map(|&input| self.fact(input, result, Limit::Pending(file.clone()))).collect()
+    }
+
+    /// A value made from tests, as by `some`, `all` or `~indexOf`, may be a check on their subjects.
+    fn facts_behind(&self, values: &[Id], visits: &mut usize) -> Vec<Fact<'a>> {
+        let graph = &self.run.graph;
+        let (mut facts, mut pending) = (Vec::new(), values.to_vec());
+        for _ in 0..MOST_BEHIND {
+            let Some(next) = pending.pop().map(|next| graph.core(next)) else { break };
+            match &graph[next].kind {
+                Kind::Test(..) => {
+                    let shown = [true, false].map(|holds| self.facts_if(next, holds, visits)).concat();
+                    facts.extend(shown.iter().flat_map(|fact| {
+                        self.wholes_of(fact.subject).filter_map(|whole| fact.weakened(whole))
+                    }));
+                }
+                Kind::Object { id, .. } => {
+                    pending.extend(self.object_in(&self.state, *id).iter().flat_map(|object| &object.rest))
+                }
+                Kind::Derived(_, Change::Joined) | Kind::Part(_) => {}
+                kind => pending.extend(kind.inputs()),
+            }
+        }
+        facts
+    }
+
+    /// The value, and the collections that it is an item of. An item has the name of its collection.
+    fn wholes_of(&self, item: Id) -> impl Iterator<Item = Id> {
+        let graph = &self.run.graph;
+        let name = |id: Id| graph[id].path.as_ref().map(Rc::as_ptr);
+        std::iter::successors(Some(item), move |&item| match graph[item].kind {
+            Kind::Part(whole) if name(item) == name(whole) => Some(graph[whole].identity),
+            _ => None,
+        })
     }
 
     /// What holds whichever of its `possible` alternatives `value` is.
@@ -241,11 +283,15 @@ impl<'a> Machine<'a, '_> {
             if let (Kind::Test(asked, _), Some(Literal::Text(name))) =
                 (&graph[graph.core(subject)].kind, &constant)
             {
-                let of_typeof = asked.iter().filter(|_| equal && &**name == "string");
-                facts.extend(of_typeof.map(|&asked| Fact {
+                let limit = match &**name {
+                    "string" if equal => Limit::Text,
+                    "number" | "bigint" | "boolean" if equal => Limit::Checked,
+                    _ => continue,
+                };
+                facts.extend(asked.iter().map(|&asked| Fact {
                     subject: graph[asked].identity,
                     by,
-                    limit: Limit::Text,
+                    limit: limit.clone(),
                 }));
                 continue;
             }
@@ -256,9 +302,9 @@ impl<'a> Machine<'a, '_> {
                     (None, Kind::Derived(..) | Kind::Object { .. }) => *constant != Literal::Null || !equal,
                     (None, _) => equal || graph.truth(id) != Some(false) || *constant != Literal::Null,
                 };
-                facts.extend(
-                    self.facts_where(subject, &possible, visits, &|core, _| self.facts_pending(core)),
-                );
+                facts.extend(self.facts_where(subject, &possible, visits, &|core, visits| {
+                    self.facts_of_result(core, visits)
+                }));
             }
             let limit = match (constant, equal) {
                 (Some(Literal::Null), true) => Limit::Empty,

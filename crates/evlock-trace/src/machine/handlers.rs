@@ -174,29 +174,30 @@ impl<'a> Machine<'a, '_> {
         if handler.routed_elsewhere && !routes.contains(&format!("{name}>")) {
             return self.run.graph.named(Kind::Parameter, site, Path::variable(name));
         }
-        let change = if is_enum
-            || ["int", "float", "uuid"]
+        let count = |form: String| routes.matches(&form).count();
+        let numeric: usize =
+            ["int", "float", "uuid"].iter().map(|converter| count(format!("<{converter}:{name}>"))).sum();
+        let change =
+            if is_enum || numeric > 0 && numeric == count(format!(":{name}>")) + count(format!("<{name}>")) {
+                Change::Scalar
+            } else if numeric > 0
+                || [format!("<slug:{name}>"), format!("{{{name}:")].iter().any(|form| routes.contains(form))
+                || restricts(&routes, name)
+            {
+                Change::Doubted("its route restricts it")
+            } else if parameter
+                .annotations
                 .iter()
-                .any(|converter| routes.contains(&format!("<{converter}:{name}>")))
-        {
-            Change::Scalar
-        } else if [format!("<slug:{name}>"), format!("{{{name}:")].iter().any(|form| routes.contains(form))
-            || restricts(&routes, name)
-        {
-            Change::Doubted("its route restricts it")
-        } else if parameter
-            .annotations
-            .iter()
-            .any(|mark| self.rules.lists(|library| &library.constraints, mark))
-        {
-            Change::Doubted("its parameter has a type or a constraint that may restrict it")
-        } else if routes.contains(&format!("<{name}>"))
-            || routes.contains(&format!(":{name}>")) && !routes.contains(&format!("<path:{name}>"))
-        {
-            Change::Filtered(Charset::of_text("/"))
-        } else {
-            return source;
-        };
+                .any(|mark| self.rules.lists(|library| &library.constraints, mark))
+            {
+                Change::Doubted("its parameter has a type or a constraint that may restrict it")
+            } else if routes.contains(&format!("<{name}>"))
+                || routes.contains(&format!(":{name}>")) && !routes.contains(&format!("<path:{name}>"))
+            {
+                Change::Filtered(Charset::of_text("/"))
+            } else {
+                return source;
+            };
         self.run.graph.derived(vec![source], change, site)
     }
 

@@ -10,7 +10,7 @@ use super::{
 use crate::{
     ir::{Literal, Name, Node, Op},
     language::Language,
-    models::{Container, Effect, Path, Rule, Source, Words},
+    models::{Container, Path, Rule, Source, Words},
 };
 
 /// Response types that a browser does not render as a page.
@@ -54,6 +54,9 @@ impl<'a> Machine<'a, '_> {
         if let Some(hit) = made_by {
             self.run.hits[hit].uses.push(call.site);
         }
+        if let Some(receiver) = receiver {
+            self.amend_command(receiver, &call.all(), call.site);
+        }
         let is_own = receiver.is_some_and(|receiver| self.run.graph[receiver].structural);
         let hits = self.run.hits.len();
         let mut is_sink = false;
@@ -66,14 +69,19 @@ impl<'a> Machine<'a, '_> {
         }
         let hit = (self.run.hits.len() > hits).then_some(hits).or(made_by);
         let method = self
-            .rules
-            .container(&path.segment)
+            .container_operation(receiver, &path.segment)
             .filter(|_| !is_sink || rules.iter().all(|rule| matches!(rule, Rule::Sink(sink) if sink.loose)));
         let folded = receiver.and_then(|receiver| self.fold_text(receiver, &path.segment, &call.positional));
         let modelled = rules
             .into_iter()
             .find(|rule| !matches!(rule, Rule::Sink(_)))
             .filter(|_| !is_own || method.is_none());
+        if modelled.is_none() && !is_own {
+            self.note_reported_call(call);
+        }
+        if let Some(collection) = receiver.or(call.at(0)).filter(|_| self.may_remove(&path.segment, call)) {
+            self.thin_out(collection, call.site);
+        }
         let result = match (folded, modelled, receiver.zip(method)) {
             (Some(constant), ..) => {
                 let folded = self.run.graph.derived(Vec::from_iter(receiver), Change::Copied, call.site);
@@ -92,6 +100,7 @@ impl<'a> Machine<'a, '_> {
                 None => self.unknown_call(path, receiver, call),
             },
         };
+        let result = self.answer(result, &path.segment, call.site);
         if result == UNSET || self.run.graph[result].structural {
             return result;
         }
@@ -100,6 +109,44 @@ impl<'a> Machine<'a, '_> {
         }
         self.results.extend(hit.map(|hit| (self.run.graph[result].identity, hit)));
         result
+    }
+
+    fn container_operation(&self, receiver: Option<Id>, method: &str) -> Option<Container> {
+        let graph = &self.run.graph;
+        // Java's deques push and pop at the front, and only its `Stack` at the end.
+        let is_deque = || {
+            receiver
+                .and_then(|receiver| graph[graph.core(receiver)].site)
+                .is_some_and(|made| !made.text().contains("Stack"))
+        };
+        match (self.language, method) {
+            (Language::Java, "push") if is_deque() => Some(Container::Prepend),
+            (Language::Java, "pop") if is_deque() => Some(Container::Shift),
+            _ => self.rules.container(method),
+        }
+    }
+
+    /// Whether a method takes items out of a collection in a way that is not followed.
+    fn may_remove(&self, method: &str, call: &Call<'a>) -> bool {
+        match method {
+            "removeIf" | "removeAll" | "retainAll" | "deleteProperty" | "fill" | "intersection_update" => {
+                true
+            }
+            // From further on, these trim a builder's last separator.
+            "setLength" | "delete" => call.at(0).and_then(|from| self.run.graph.integer(from)) == Some(0),
+            _ => false,
+        }
+    }
+
+    fn note_reported_call(&mut self, call: &Call<'a>) {
+        let reported = self.plan.route[0].site;
+        if self.setting_up == 0
+            && reported.is_in(call.site.unit)
+            && reported.span.overlaps(call.site.span)
+            && !self.inputs_among(&call.all(), call.site).is_empty()
+        {
+            self.run.reported_calls.push(call.site);
+        }
     }
 
     /// Whether a container method means the same on this value, which the program did not make. On a
@@ -149,8 +196,7 @@ impl<'a> Machine<'a, '_> {
 
     fn apply_rule(&mut self, rule: Rule<'a>, path: &Rc<Path>, receiver: Option<Id>, call: &Call<'a>) -> Id {
         let site = call.site;
-        if !matches!(rule, Rule::Propagator(rule) if matches!(rule.effect, Effect::Invoke | Effect::Later | Effect::Promise | Effect::Same | Effect::Wrap | Effect::Items | Effect::Method))
-        {
+        if !matches!(rule, Rule::Propagator(rule) if rule.effect.handles_functions()) {
             self.call_back(&call.all(), Some(path), site);
         }
         let inputs = || receiver.into_iter().chain(call.all()).collect::<Vec<_>>();
@@ -194,11 +240,20 @@ impl<'a> Machine<'a, '_> {
                 self.state = State::default();
                 UNSET
             }
+            Rule::Trusted
+                if &*path.segment == "getProperty"
+                    && site.unit.source.text.contains("System.setProperty") =>
+            {
+                self.unknown_call(path, receiver, call)
+            }
             Rule::Trusted | Rule::Sink(_) => {
-                let inputs = self.contents_of(call.all(), site);
-                let trusted = self.run.graph.add(Kind::Trusted, Some(site));
-                // A default that is given is one of the results.
-                self.run.graph.choice([vec![trusted], inputs.into_iter().skip(1).collect()].concat())
+                let mut results = self.contents_of(call.all(), site);
+                // The first argument is a key, a prefix or a folder. Any other may be a default.
+                if let Some(first) = results.first_mut() {
+                    *first = self.doubted(*first, "it may only choose among trusted values", site);
+                }
+                results.insert(0, self.run.graph.add(Kind::Trusted, Some(site)));
+                self.run.graph.choice(results)
             }
         }
     }

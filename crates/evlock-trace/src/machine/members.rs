@@ -128,8 +128,15 @@ impl<'a> Machine<'a, '_> {
                 if object.form == Form::List && self.language == Language::JavaScript && &**name == "value" {
                     return base;
                 }
-                if &**name == "default" && self.language == Language::JavaScript {
+                if matches!(
+                    (self.language, &**name),
+                    (Language::JavaScript, "default") | (Language::Python, "__dict__")
+                ) {
                     return base;
+                }
+                // The fields of an unnamed Go struct, given by position.
+                if object.form == Form::Map && !object.items.is_empty() {
+                    found.push(self.doubted(base, "it may be in another field", site));
                 }
                 found.extend(object.inherits.map(|inherited| self.member(inherited, key, site)));
             }
@@ -137,10 +144,17 @@ impl<'a> Machine<'a, '_> {
         }
         // An item keeps its place when others are appended, but not when a library was given the list.
         let placed = !found.is_empty() && object.form == Form::List && object.field(key).is_none();
-        let graph = &self.run.graph;
-        found.extend(object.rest.iter().filter(|&&other| {
-            !placed || matches!(graph[graph.core(other)].kind, Kind::Unknown(..) | Kind::Pending(..))
-        }));
+        for &other in &object.rest {
+            let graph = &self.run.graph;
+            let is_older = object.field(key).is_some_and(|field| other < field) && !graph[other].structural;
+            if !placed || matches!(graph[graph.core(other)].kind, Kind::Unknown(..) | Kind::Pending(..)) {
+                found.push(if is_older {
+                    self.doubted(other, "its key seems to be set again after it", site)
+                } else {
+                    other
+                });
+            }
+        }
         if !found.is_empty() {
             return self.run.graph.choice(found);
         }
@@ -166,7 +180,10 @@ impl<'a> Machine<'a, '_> {
         {
             return Some(self.member(embedded, &Literal::Text(name.clone()), site));
         }
-        self.bound_method(base, class, name, site).or_else(|| self.static_field(class, name, site))
+        self.bound_method(base, class, name, site)
+            .or_else(|| self.static_field(class, name, site))
+            // Java's `outer.new Inner()`.
+            .or_else(|| self.nested_class(class, name).map(|inner| self.classes[inner].value))
     }
 
     /// The embedded struct that a promoted field comes from.
@@ -326,11 +343,31 @@ impl<'a> Machine<'a, '_> {
             Rule::Source(source) if source.fills.is_none() => Some(Kind::Source(self.origin(source, path))),
             Rule::Trusted => Some(Kind::Trusted),
             Rule::Harmless if matches!(&*path.segment, "length" | "size") => {
-                Some(Kind::Derived(Vec::from_iter(base), Change::Scalar))
+                self.size_property(base, &path.segment)
             }
             _ => None,
         })?;
         Some(self.run.graph.named(kind, site, path.clone()))
+    }
+
+    /// `length` or `size`, unless it is a field that a client names so.
+    fn size_property(&self, base: Option<Id>, name: &str) -> Option<Kind<'a>> {
+        let graph = &self.run.graph;
+        let mut change = Change::Scalar;
+        for each in
+            base.into_iter().filter(|_| !self.language.is_typed()).flat_map(|base| graph.alternatives(base))
+        {
+            match (&graph[each].kind, name) {
+                (Kind::Source(_), "size") => return None,
+                (Kind::Source(_) | Kind::Part(_) | Kind::Parameter | Kind::Derived(_, Change::Parsed), _)
+                | (Kind::Unknown(..), "size") => {
+                    change =
+                        Change::Doubted("only its size goes on, unless it is an object with such a field");
+                }
+                _ => {}
+            }
+        }
+        Some(Kind::Derived(Vec::from_iter(base), change))
     }
 
     pub(super) fn library_value(&mut self, path: Rc<Path>, site: Site<'a>) -> Id {
@@ -376,8 +413,18 @@ impl<'a> Machine<'a, '_> {
                     machine.fact(key, test, Limit::Among(keys))
                 });
                 let found = found.unwrap_or_default().into();
+                let mut values = object.values();
+                let graph = &machine.run.graph;
+                if !is_map
+                    && values.len() > 1
+                    && matches!(graph[graph.core(key)].kind, Kind::Unknown(..))
+                    && values.iter().all(|&value| !graph[value].structural)
+                {
+                    let any = machine.run.graph.choice(values);
+                    values = vec![machine.doubted(any, "a library chooses which item is taken", site)];
+                }
                 let mut all: Vec<Id> =
-                    object.values().into_iter().map(|value| machine.run.graph.under(value, &found)).collect();
+                    values.into_iter().map(|value| machine.run.graph.under(value, &found)).collect();
                 all.push(missing);
                 all.extend(object.inherits);
                 machine.run.graph.choice(all)
@@ -390,6 +437,12 @@ impl<'a> Machine<'a, '_> {
     /// What a value holds now, as one node that no longer depends on the state.
     pub(super) fn contents(&mut self, value: Id, site: Site<'a>) -> Id {
         self.contents_once(value, site, &mut FxHashSet::default())
+    }
+
+    /// What a value holds now, which may have been made harmless for this reason.
+    pub(super) fn doubted(&mut self, value: Id, why: &'static str, site: Site<'a>) -> Id {
+        let contents = self.contents(value, site);
+        self.run.graph.derived(vec![contents], Change::Doubted(why), site)
     }
 
     pub(super) fn contents_of(&mut self, values: Vec<Id>, site: Site<'a>) -> Vec<Id> {

@@ -8,6 +8,7 @@ mod assign;
 mod callbacks;
 mod calls;
 mod classes;
+mod collections;
 mod containers;
 mod control;
 mod entry;
@@ -23,6 +24,7 @@ mod loops;
 mod members;
 mod names;
 mod operators;
+mod overrides;
 mod propagators;
 mod sinks;
 mod state;
@@ -30,12 +32,12 @@ mod statics;
 mod unknown;
 pub(crate) mod value;
 
-use std::rc::Rc;
+use std::{collections::BTreeMap, rc::Rc};
 
 pub(crate) use graph::Graph;
 use rustc_hash::FxHashMap;
 use state::State;
-use value::{ClassId, Declared, Fact, Id, Object, ScopeId, Slot};
+use value::{ClassId, Declared, Fact, Id, Kept, Object, ScopeId, Slot};
 
 use crate::{
     ir::{Function, Literal, Name, Node, Span, Unit},
@@ -85,11 +87,13 @@ pub(crate) struct Exposure {
     pub doubt: Option<&'static str>,
     /// Whether only an object does harm, and text does not.
     pub needs_structure: bool,
+    /// Whether its first word names a program to run.
+    pub starts_command: bool,
 }
 
 impl Exposure {
     pub fn plain(value: Id) -> Self {
-        Self { value, doubt: None, needs_structure: false }
+        Self { value, doubt: None, needs_structure: false, starts_command: false }
     }
 
     fn doubted(value: Id, why: &'static str) -> Self {
@@ -138,6 +142,10 @@ pub(crate) struct Run<'a> {
     pub may_rearrange: Vec<Name>,
     /// Functions that were run.
     pub invoked: Vec<Site<'a>>,
+    /// The calls around the reported place that give input to a library which may do anything with it.
+    pub reported_calls: Vec<Site<'a>>,
+    /// Variables that were taken as constant for their names alone, by file and name.
+    pub conventions: BTreeMap<(&'a str, Name), Rc<Kept<'a>>>,
 }
 
 impl Run<'_> {

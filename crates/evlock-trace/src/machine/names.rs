@@ -162,11 +162,16 @@ impl<'a> Machine<'a, '_> {
             let earlier = self.run.graph.add(Kind::Parameter, Some(site));
             value = self.run.graph.choice(vec![value, earlier]);
         }
-        if self.variables[slot].constant && !self.run.graph[value].structural {
-            value
-        } else {
-            self.shared(value, name, unit)
+        if !self.variables[slot].constant || self.run.graph[value].structural {
+            return self.shared(value, name, unit);
         }
+        if self.language == Language::Python && self.setting_up == 0 {
+            let shared = self.shared(value, name, unit);
+            if let Kind::Shared(_, kept) = &self.run.graph[shared].kind {
+                self.run.conventions.insert((&unit.path, name.clone()), kept.clone());
+            }
+        }
+        value
     }
 
     pub(super) fn look_up(&mut self, name: &Name, site: Site<'a>) -> Id {

@@ -29,6 +29,21 @@ impl<'a> Machine<'a, '_> {
         if !self.state.live {
             return UNSET;
         }
+        if operator != Operator::AddInPlace {
+            return self.operate(operator, first, second, site);
+        }
+        let sum = self.operate(Operator::Add, first, second, site);
+        if let Some((id, _)) = self.as_object(first) {
+            let added = self.doubted(second, "it is added to another name for a list, or for a tuple", site);
+            self.change(id, |list| {
+                list.loose = true;
+                list.rest.push(added);
+            });
+        }
+        sum
+    }
+
+    fn operate(&mut self, operator: Operator, first: Id, second: Id, site: Site<'a>) -> Id {
         let python = self.language == Language::Python;
         let graph = &self.run.graph;
         let may_be_text = |id: Id| {
@@ -53,13 +68,23 @@ impl<'a> Machine<'a, '_> {
                     .as_object(second)
                     .filter(|(_, list)| !list.items.is_empty())
                     .map_or(vec![second], |(_, list)| list.values());
-                self.formatted(first, values, site)
+                self.formatted(first, '%', values, site)
             }
-            // Python repeats text with `*`, joins paths with `/`, and takes from sets with `-`.
-            Operator::Multiply | Operator::Divide | Operator::Bits | Operator::Subtract
+            Operator::Intersect if python && may_be_text(first) && may_be_text(second) => {
+                let both = self.run.graph.choice(vec![first, second]);
+                self.doubted(both, "only what two sets have in common is kept", site)
+            }
+            Operator::Subtract if python && graph[first].structural => {
+                let inputs = vec![
+                    self.contents(first, site),
+                    self.doubted(second, "it is taken away from a set", site),
+                ];
+                self.run.graph.derived(inputs, Change::Copied, site)
+            }
+            // Python repeats text with `*`, joins paths with `/`, and unites sets with `|`.
+            Operator::Multiply | Operator::Divide | Operator::Bits
                 if python
-                    && may_be_text(first)
-                    && (operator != Operator::Subtract || graph[first].structural) =>
+                    && (may_be_text(first) || operator == Operator::Multiply && may_be_text(second)) =>
             {
                 let inputs = self.contents_of(vec![first, second], site);
                 self.run.graph.derived(inputs, Change::Copied, site)
@@ -117,24 +142,23 @@ impl<'a> Machine<'a, '_> {
             .into_iter()
             .take(1 + usize::from(operator == Operator::Equal))
         {
-            let is_guard = matches!(&graph[graph.core(test)].kind, Kind::Test(_, question) if matches!(**question, Question::Guard(..)));
-            match (operator, graph.constant(other).filter(|_| is_guard && graph[test].constant.is_none())) {
-                (Operator::Equal, Some(Literal::Null | Literal::Bool(false) | Literal::Integer(-1)))
-                | (Operator::Less, Some(Literal::Integer(0))) => {
+            let Kind::Test(_, question) = &graph[graph.core(test)].kind else { continue };
+            let is_guard = matches!(**question, Question::Guard(..) | Question::Match(_));
+            let found = if let Question::Position(found) = **question { Some(found) } else { None };
+            match (operator, graph.constant(other).filter(|_| graph[test].constant.is_none()), found) {
+                (Operator::Equal, Some(Literal::Null | Literal::Bool(false)), _) if is_guard => {
                     return self.negated(test, site);
                 }
-                (Operator::Equal, Some(Literal::Bool(true)))
-                | (Operator::Greater, Some(Literal::Integer(-1)))
-                | (Operator::AtLeast, Some(Literal::Integer(0))) => {
-                    return test;
+                (Operator::Equal, Some(Literal::Bool(true)), _) if is_guard => return test,
+                (Operator::Equal, Some(Literal::Integer(-1)), Some(found))
+                | (Operator::Less, Some(Literal::Integer(0)), Some(found)) => {
+                    return self.negated(found, site);
                 }
-                (Operator::Equal, Some(Literal::Integer(0))) => {
-                    let prefixed = graph[graph.core(test)]
-                        .kind
-                        .inputs()
-                        .iter()
-                        .map(|&input| (input, Limit::Prefixed))
-                        .collect();
+                (Operator::Greater, Some(Literal::Integer(-1)), Some(found))
+                | (Operator::AtLeast, Some(Literal::Integer(0)), Some(found)) => return found,
+                (Operator::Equal, Some(Literal::Integer(0)), Some(found)) => {
+                    let prefixed =
+                        graph[found].kind.inputs().iter().map(|&input| (input, Limit::Prefixed)).collect();
                     return self.run.graph.test(vec![test], Question::Guard(prefixed, Vec::new()), site);
                 }
                 _ => {}
@@ -148,6 +172,12 @@ impl<'a> Machine<'a, '_> {
                 Operator::AtLeast => a >= b,
                 _ => a == b,
             }),
+            // An escape that lowering does not know may spell the same text.
+            (Literal::Text(a), Literal::Text(b), Operator::Equal)
+                if a != b && [a, b].iter().any(|text| text.contains('\\')) =>
+            {
+                None
+            }
             (Literal::Text(_), Literal::Text(_), Operator::Equal)
             | (Literal::Bool(_), Literal::Bool(_), Operator::Equal) => Some(a == b),
             // JavaScript has two nulls, which the IR does not tell apart.
@@ -213,17 +243,14 @@ impl<'a> Machine<'a, '_> {
         self.run.graph.folded(text, folded.map(|text| Literal::Text(text.into())))
     }
 
-    /// A template filled with `values`. The fixed text before each value is kept, since a URL's host
-    /// or a tag's attribute decides what the value can do.
-    pub(super) fn formatted(&mut self, template: Id, values: Vec<Id>, site: Site<'a>) -> Id {
+    /// A template with `values` where `mark` stands. The fixed text before each is kept, since a URL's
+    /// host or a tag's attribute decides what the value can do.
+    pub(super) fn formatted(&mut self, template: Id, mark: char, values: Vec<Id>, site: Site<'a>) -> Id {
         let mut values = self.contents_of(values, site);
         let mut parts = Vec::new();
         if let Some(text) = self.run.graph.text(template) {
             let text = text.replace("%%", "").replace("{{", "").replace("}}", "");
-            let holes: Vec<usize> = text
-                .match_indices(if text.contains('%') && !text.contains("{}") { '%' } else { '{' })
-                .map(|(at, _)| at)
-                .collect();
+            let holes: Vec<usize> = text.match_indices(mark).map(|(at, _)| at).collect();
             let in_order = holes.len() == values.len()
                 && holes
                     .iter()

@@ -36,7 +36,7 @@ impl<'a> Machine<'a, '_> {
             Effect::Copy if rule.from.is_empty() || call.positional.is_empty() => {
                 derive(self, Change::Copied)
             }
-            Effect::Copy => derive(self, self.cut_by(&call.positional)),
+            Effect::Copy => derive(self, self.cut_by(first, [call.at(0), call.at(1)])),
             Effect::Concat => derive(self, Change::Joined),
             Effect::Normalise => {
                 // Below `/`, no `..` is left to climb with.
@@ -58,8 +58,11 @@ impl<'a> Machine<'a, '_> {
                     given.len() > 1
                         && matches!(self.run.graph[self.run.graph.core(first)].kind, Kind::Trusted),
                 );
+                let has_braces = self.language == Language::Python
+                    || path.parent.as_ref().is_some_and(|class| &*class.segment == "MessageFormat");
                 self.formatted(
                     given.get(skipped).copied().unwrap_or(UNSET),
+                    if has_braces { '{' } else { '%' },
                     given.get(skipped + 1..).unwrap_or_default().into(),
                     site,
                 )
@@ -125,6 +128,9 @@ impl<'a> Machine<'a, '_> {
         };
         if let Some(target) = rule.fills.and_then(|index| call.at(index)) {
             self.fill(target, result, false, site);
+            if rule.effect == Effect::Parse {
+                return self.doubted(result, "only the error of a decoder goes on", site);
+            }
         }
         result
     }
@@ -146,9 +152,9 @@ impl<'a> Machine<'a, '_> {
         }
         if effect == Effect::Map {
             call.keywords.iter().for_each(|(name, value)| object.set(Literal::Text(name.clone()), *value));
-        } else if ["sorted", "reversed", "TreeSet", "PriorityQueue"].iter().any(|unordered| {
-            call.site.text().split('(').next().is_some_and(|callee| callee.contains(unordered))
-        }) {
+        } else if ["sorted", "reversed", "set", "HashSet", "TreeSet", "PriorityQueue"].iter().any(
+            |unordered| call.site.text().split('(').next().is_some_and(|callee| callee.contains(unordered)),
+        ) {
             object.loose |= !object.items.is_empty();
             object.rest.append(&mut object.items);
         }
@@ -180,13 +186,14 @@ impl<'a> Machine<'a, '_> {
                     .get(1)
                     .and_then(|&replacement| graph.text(replacement))
                     .filter(|text| !text.contains(['$', '\\']));
+                let has_count = call.all().iter().any(|each| !given.contains(each) && Some(*each) != sought);
                 let left = Some(Charset::of_unmatched_subject(&pattern)).filter(|&left| left != Charset::ALL);
                 match (left, replacement) {
                     (Some(left), Some(text))
                         if everywhere
                             && rule.effect == Effect::Replace
                             && &*path.segment != "replaceFirst"
-                            && call.all().len() <= 3 =>
+                            && !has_count =>
                     {
                         Change::Limited(left.union(Charset::of_text(&text)))
                     }

@@ -57,17 +57,48 @@ impl<'a> Machine<'a, '_> {
         if arguments.is_empty() {
             return false;
         }
-        let exposures = match sink.shape {
+        let mut exposures = match sink.shape {
             Shape::Argv => self.argv(&arguments, call),
             Shape::Format => {
-                vec![Exposure::plain(self.formatted(arguments[0], arguments[1..].into(), call.site))]
+                vec![Exposure::plain(self.formatted(arguments[0], '%', arguments[1..].into(), call.site))]
             }
             shape => {
                 arguments.iter().flat_map(|&argument| self.exposed(shape, argument, call.site, 0)).collect()
             }
         };
+        if sink.class == "command" && sink.shape != Shape::Argv {
+            exposures.iter_mut().for_each(|exposure| exposure.starts_command = true);
+        }
+        let unsure = self.inputs_among(&call.select(receiver, sink.unsure.iter()), call.site);
+        exposures.extend(
+            unsure
+                .into_iter()
+                .map(|value| Exposure::doubted(value, "it is in an argument that may do no harm")),
+        );
         self.record(sink, path.segment.clone(), exposures, call.all().len() > arguments.len(), call.site);
         true
+    }
+
+    /// The contents of those of `values` that input may be in.
+    pub(super) fn inputs_among(&mut self, values: &[Id], site: Site<'a>) -> Vec<Id> {
+        let mut contents = self.contents_of(values.into(), site);
+        contents.retain(|&each| {
+            self.run.graph.stems_from(each, |value| {
+                matches!(value.kind, Kind::Source(_) | Kind::Parameter | Kind::Pending(..))
+            })
+        });
+        contents
+    }
+
+    /// What a process or its builder is given later may be more arguments, or a script on its input.
+    pub(super) fn amend_command(&mut self, process: Id, given: &[Id], site: Site<'a>) {
+        let made_by = self.results.get(&self.run.graph[process].identity).copied();
+        if let Some(hit) = made_by.filter(|&hit| self.run.hits[hit].class == "command") {
+            let inputs = self.inputs_among(given, site).into_iter();
+            self.run.hits[hit].exposures.extend(
+                inputs.map(|value| Exposure::doubted(value, "it is given to the process afterwards")),
+            );
+        }
     }
 
     /// An assignment such as `element.innerHTML = value`.
@@ -256,11 +287,20 @@ impl<'a> Machine<'a, '_> {
         let uses_shell = shell.is_some_and(|shell| graph.truth(shell) != Some(false))
             || words.iter().take(if is_ordered { 2 } else { usize::MAX }).any(is_shell);
         let words = self.contents_of(words, call.site);
-        let exposure = |(index, word)| Exposure {
+        let is_script = |index: usize| {
+            uses_shell
+                && self
+                    .run
+                    .graph
+                    .text(words[index - 1])
+                    .is_some_and(|flag| matches!(&*flag, "-c" | "/c" | "/C"))
+        };
+        let exposure = |(index, &word)| Exposure {
+            starts_command: index == 0 || is_script(index),
             doubt: (!uses_shell && (index > 0 || !is_ordered))
                 .then_some("it is an argument of a fixed program, which no shell reads"),
             ..Exposure::plain(word)
         };
-        words.into_iter().enumerate().map(exposure).collect()
+        words.iter().enumerate().map(exposure).collect()
     }
 }

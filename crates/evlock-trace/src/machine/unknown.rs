@@ -8,6 +8,9 @@ use super::{
 };
 use crate::models::Path;
 
+/// What makes a value that looks like text, and that any call may write into.
+const BUFFERS: [&str; 5] = ["bytearray", "BytesIO", "StringIO", "NewBuffer", "NewBufferString"];
+
 impl<'a> Machine<'a, '_> {
     /// What a call that is not run may have read.
     pub(super) fn escape(&mut self, receiver: Option<Id>, call: &Call<'a>) -> Vec<Id> {
@@ -68,6 +71,15 @@ impl<'a> Machine<'a, '_> {
                             && self.run.graph[each].constant.is_none() =>
                     {
                         self.run.graph.add_to(each, result);
+                    }
+                    Kind::Derived(..)
+                        if self.run.graph[each]
+                            .path
+                            .as_ref()
+                            .is_some_and(|path| BUFFERS.contains(&&*path.segment))
+                            && Some(value) != receiver =>
+                    {
+                        self.run.graph.add_to(each, result)
                     }
                     _ => {}
                 }

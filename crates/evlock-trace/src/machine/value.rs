@@ -5,7 +5,7 @@ use std::rc::Rc;
 use crate::{
     charset::Charset,
     ir::{Function, Literal, Name, Type, Unit},
-    models::{Path, Sanitiser, Words},
+    models::{Guard, Path, Sanitiser, Words},
     program::Site,
 };
 
@@ -188,6 +188,10 @@ pub(crate) enum Question<'a> {
     Equals(Id, Id),
     /// What is known when it holds, and when it does not.
     Guard(Vec<(Id, Limit<'a>)>, Vec<(Id, Limit<'a>)>),
+    /// Where this test found something, or -1, which counts as true.
+    Position(Id),
+    /// The text that this test matched, or null.
+    Match(Id),
 }
 
 /// Something that a test has shown about a value.
@@ -211,7 +215,7 @@ pub(crate) enum Limit<'a> {
     Prefixed,
     /// It is text, and not an object.
     Text,
-    SafeFor(&'a Words),
+    SafeFor(&'a Guard),
     /// It passed a check whose effect is not known.
     Checked,
     /// It passed a check in a file that the trace has not entered.

@@ -108,7 +108,7 @@ pub struct Models {
 impl Models {
     /// Adds the models of a YAML or JSON file.
     pub fn add(&mut self, bytes: &[u8]) -> Result<(), String> {
-        for (language, library) in data::settings::<ModelsFile>(bytes)?.0 {
+        for (language, mut library) in data::settings::<ModelsFile>(bytes)?.0 {
             if !language.has_data_flow() {
                 return Err("models can be given for javascript, python, java and go".into());
             }
@@ -119,6 +119,8 @@ impl Models {
             {
                 return Err(format!("the pattern {pattern} has an empty name"));
             }
+            library.sanitisers.iter_mut().for_each(|rule| rule.added = true);
+            library.guards.iter_mut().for_each(|rule| rule.added = true);
             self.added.push((language, Indexed::new(library)));
         }
         Ok(())

@@ -64,6 +64,9 @@ pub(crate) struct Sink {
     /// Positions from 0, keyword names, `receiver`, `last`, `all`, or `1..`. The default is 0.
     #[serde(default)]
     pub arguments: Words,
+    /// Other arguments, which may do harm or not. Input in one keeps a finding from being refuted.
+    #[serde(default)]
+    pub unsure: Words,
     #[serde(default)]
     pub shape: Shape,
     /// The name is a common one, so it counts only when the finding claims this class.
@@ -124,6 +127,9 @@ pub(crate) struct Sanitiser {
     /// It is an encoding that decoding undoes.
     #[serde(default)]
     pub reversible: bool,
+    /// It is the user's, and is taken at its word.
+    #[serde(skip)]
+    pub added: bool,
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]
@@ -144,6 +150,9 @@ pub(crate) struct Guard {
     /// For `safe`: the classes that a passing value is safe for.
     #[serde(default)]
     pub classes: Words,
+    /// It is the user's, and is taken at its word.
+    #[serde(skip)]
+    pub added: bool,
 }
 
 /// What a guard's result says of its subject.
@@ -220,6 +229,16 @@ pub(crate) enum Effect {
     Promise,
     /// Calls the container method of the same name on the first input.
     Method,
+}
+
+impl Effect {
+    /// Whether it says what becomes of a function among the inputs, which is otherwise a callback.
+    pub fn handles_functions(self) -> bool {
+        matches!(
+            self,
+            Self::Invoke | Self::Later | Self::Promise | Self::Same | Self::Wrap | Self::Items | Self::Method
+        )
+    }
 }
 
 /// The shape of a function that a framework calls. Every condition that is given must hold.

@@ -53,6 +53,7 @@ pub(super) fn function(b: &mut Builder<'_>, n: Syntax<'_>, annotations: Vec<Name
             "arrow_function" => FunctionKind::Lambda,
             "method_definition" if name == "constructor" => FunctionKind::Constructor,
             "method_definition" if child_of_kind(n, "get").is_some() => FunctionKind::Getter,
+            "method_definition" if child_of_kind(n, "set").is_some() => FunctionKind::Setter,
             "method_definition" if child_of_kind(n, "static").is_some() => FunctionKind::Static,
             "method_definition" => FunctionKind::Method,
             _ => FunctionKind::Plain,

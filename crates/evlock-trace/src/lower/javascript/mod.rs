@@ -108,7 +108,11 @@ fn statement(b: &mut Builder<'_>, n: Syntax<'_>) -> Op {
             target: b.field(n, "left").into(),
             source: b.field(n, "right").into(),
             over: if b.field_text(n, "operator") == "in" { Over::Keys } else { Over::Items },
-            binding: if b.field_text(n, "kind").is_empty() { Binding::Existing } else { Binding::Block },
+            binding: match b.field_text(n, "kind") {
+                "" => Binding::Existing,
+                "var" => Binding::Function,
+                _ => Binding::Block,
+            },
             body: b.field(n, "body").into(),
             otherwise: nothing(n).into(),
         },

@@ -74,6 +74,7 @@ pub(super) fn function(
             "__init__" => FunctionKind::Constructor,
             _ if marked("staticmethod") || marked("classmethod") => FunctionKind::Static,
             _ if marked("property") || marked("cached_property") => FunctionKind::Getter,
+            _ if marked("setter") => FunctionKind::Setter,
             _ => FunctionKind::Method,
         };
         let takes_receiver = in_class

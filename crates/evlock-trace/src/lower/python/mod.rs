@@ -27,7 +27,13 @@ pub(super) fn lower(b: &mut Builder<'_>, n: Syntax<'_>) -> Op {
         "float" | "ellipsis" | "slice" => Op::Literal(Literal::Other),
         "string" => string(b, n),
         "concatenated_string" => Op::Concat(b.inside(n)),
-        "list" | "tuple" | "set" | "expression_list" | "pattern_list" | "tuple_pattern" | "list_pattern" => {
+        // A slice with unknown bounds has no known order.
+        "set" => Op::Slice(
+            at(n, Op::List(b.inside(n))).into(),
+            Some(at(n, Op::Literal(Literal::Other)).into()),
+            None,
+        ),
+        "list" | "tuple" | "expression_list" | "pattern_list" | "tuple_pattern" | "list_pattern" => {
             Op::List(b.inside(n))
         }
         "dictionary" => Op::Map(b.inside(n)),
@@ -105,18 +111,7 @@ fn statement(b: &mut Builder<'_>, n: Syntax<'_>) -> Op {
             let (body, otherwise) = (b.field(n, "body"), b.field(n, "alternative"));
             each(b, n, Binding::Function, body, otherwise)
         }
-        "with_statement" => {
-            let items = child_of_kind(n, "with_clause").map(children).unwrap_or_default();
-            Op::Sequence(
-                items
-                    .into_iter()
-                    .map(|item| b.field(item, "value"))
-                    .collect::<Vec<_>>()
-                    .into_iter()
-                    .chain([b.field(n, "body")])
-                    .collect(),
-            )
-        }
+        "with_statement" => with(b, n),
         "as_pattern" => {
             let (value, target) = (b.first(n), b.field(n, "alias"));
             b.assign(target, value, Binding::Function)
@@ -160,6 +155,20 @@ fn binding_of(b: &Builder<'_>, target: &Node) -> Binding {
         }
         _ => Binding::Function,
     }
+}
+
+fn with(b: &mut Builder<'_>, n: Syntax<'_>) -> Op {
+    let items = child_of_kind(n, "with_clause").map(children).unwrap_or_default();
+    let mut steps: Vec<Node> = items.into_iter().map(|item| b.field(item, "value")).collect();
+    let mut body = b.field(n, "body");
+    // `contextlib.suppress` is a handler that does nothing.
+    if steps.iter().filter_map(Node::last_name).any(|name| &**name == "suppress") {
+        let (handlers, otherwise, finally) =
+            (vec![(nothing(n), nothing(n))], nothing(n).into(), nothing(n).into());
+        body = at(n, Op::Try { body: body.into(), handlers, otherwise, finally });
+    }
+    steps.push(body);
+    Op::Sequence(steps)
 }
 
 fn alternatives(b: &mut Builder<'_>, n: Syntax<'_>, rest: &[Syntax<'_>]) -> Op {
@@ -219,8 +228,16 @@ fn subscript(b: &mut Builder<'_>, n: Syntax<'_>) -> Op {
 }
 
 fn call(b: &mut Builder<'_>, n: Syntax<'_>) -> Op {
-    if b.field_text(n, "function") == "super" {
-        return Op::Super;
+    match (b.field_text(n, "function"), &children_of(n, "arguments")[..]) {
+        ("super", _) => return Op::Super,
+        ("isinstance", &[value, types]) => {
+            let types = if types.kind() == "tuple" { children(types) } else { vec![types] };
+            return Op::IsA(
+                b.node(value).into(),
+                types.into_iter().map(|each| b.text(each).into()).collect(),
+            );
+        }
+        _ => {}
     }
     let callee = b.field(n, "function");
     let arguments = match n.child_by_field_name("arguments") {

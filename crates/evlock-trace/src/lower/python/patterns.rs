@@ -61,19 +61,17 @@ fn pattern(b: &mut Builder<'_>, n: Syntax<'_>, subject: Node, captures: &mut Vec
         _ => {
             let positional = matches!(n.kind(), "list_pattern" | "tuple_pattern") && !b.text(n).contains('*');
             for (index, &each) in (0..).zip(&inner).skip(usize::from(n.kind() == "class_pattern")) {
-                let whole = n.kind() == "class_pattern";
-                part(
-                    b,
-                    each,
-                    if whole {
-                        subject.clone()
-                    } else {
-                        part_of(at(
-                            n,
-                            Op::Literal(if positional { Literal::Integer(index) } else { Literal::Other }),
-                        ))
-                    },
-                );
+                let matched = match n.kind() {
+                    "class_pattern" if child_of_kind(each, "keyword_pattern").is_some() => subject.clone(),
+                    // A built-in type matches as a whole. Which field has which position is up to any other.
+                    "class_pattern" if b.text(n).starts_with(char::is_lowercase) => subject.clone(),
+                    "class_pattern" => at(each, Op::Unknown(vec![subject.clone()])),
+                    _ => part_of(at(
+                        n,
+                        Op::Literal(if positional { Literal::Integer(index) } else { Literal::Other }),
+                    )),
+                };
+                part(b, each, matched);
             }
             return unsure;
         }
