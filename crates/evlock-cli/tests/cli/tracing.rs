@@ -12,6 +12,20 @@ fn injection(location: &str) -> Value {
     json!({ "finding_id": "F", "location": location, "cwe": 78 })
 }
 
+/// `expected` has a name and a status for each claim.
+#[track_caller]
+fn assert_statuses(verdict: &Value, expected: &[(String, String)]) {
+    let claims = verdict["claims"].as_array().unwrap();
+    assert!(claims.len() > 50 && claims.len() == expected.len());
+    let wrong: Vec<_> = (claims.iter().zip(expected))
+        .filter(|(claim, (_, status))| claim["status"] != *status)
+        .map(|(claim, (name, status))| {
+            format!("{name} is {}, not {status}: {}", claim["status"], claim["reason"])
+        })
+        .collect();
+    assert!(wrong.is_empty(), "{}", wrong.join("\n"));
+}
+
 /// Input that passes through `hops` files, each in turn, before it is run.
 fn chain(hops: usize) -> Workspace {
     let workspace = Workspace::with(&[("main.py", "import os, hop0\nos.system(hop0.forward(input()))\n")]);
@@ -37,19 +51,70 @@ fn every_marked_line_of_the_sample_programs_gets_its_status() {
             (location.trim_end_matches([':', '/', '#']), marker.split_once(' ').unwrap());
         findings
             .push(json!({ "finding_id": location, "location": location, "reasoning": words, "cwe": words }));
-        expected.push(status);
+        expected.push((location.to_owned(), status.to_owned()));
     }
-    assert!(findings.len() > 50);
+
     workspace.write("list.json", Value::from(findings).to_string());
-    let claims = workspace.check("list.json --repo code")["claims"].take();
-    let wrong =
-        claims.as_array().unwrap().iter().zip(expected).filter(|(claim, status)| claim["status"] != *status);
-    let wrong: Vec<_> = wrong
-        .map(|(claim, status)| {
-            format!("{} is {}, not {status}: {}", claim["id"], claim["status"], claim["reason"])
-        })
-        .collect();
-    assert!(wrong.is_empty(), "{}", wrong.join("\n"));
+    assert_statuses(&workspace.check("list.json --repo code"), &expected);
+}
+
+/// Each file holds a frame, and then cases under `--- NAME`. A case goes at the frame's `INSIDE`, and
+/// its part after `...` at `OUTSIDE`. A comment `=> STATUS CWE` makes a finding of its line.
+const CASES: [(&str, &str); 4] = [
+    ("js", include_str!("tracing/js.txt")),
+    ("py", include_str!("tracing/py.txt")),
+    ("java", include_str!("tracing/java.txt")),
+    ("go", include_str!("tracing/go.txt")),
+];
+
+#[test]
+fn code_that_is_easy_to_misread_gets_its_status() {
+    let (workspace, mut results, mut expected) = (Workspace::empty(), Vec::new(), Vec::new());
+    for (extension, text) in CASES {
+        let (frame, cases) = text.split_once("\n--- ").unwrap();
+        let indent = frame.lines().find_map(|line| line.strip_suffix("INSIDE")).unwrap();
+        for (number, case) in cases.split("\n--- ").enumerate() {
+            let (name, code) = case.split_once('\n').unwrap();
+            let (inside, outside) = code.split_once("...\n").unwrap_or((code, ""));
+            let code = frame
+                .replace("OUTSIDE", outside)
+                .replace("INSIDE", &inside.replace('\n', &format!("\n{indent}")));
+            let path = format!("{extension}{number}/sample.{extension}");
+            for (line, text) in (1..).zip(code.lines()) {
+                let marker = text.split_once("// => ").or(text.split_once("# => "));
+                let Some((status, cwe)) = marker.and_then(|(_, marker)| marker.split_once(' ')) else {
+                    continue;
+                };
+                // With columns, an unsafe line nearby cannot hold back a refutation.
+                let region = json!({ "startLine": line, "startColumn": 1 });
+                results.push(json!({
+                    "message": { "text": "A finding" },
+                    "properties": { "tags": [format!("CWE-{cwe}")] },
+                    "locations": [{ "physicalLocation": { "artifactLocation": { "uri": path }, "region": region } }],
+                }));
+                expected.push((format!("{path}:{line}, {name},"), status.to_owned()));
+            }
+            workspace.write(&format!("code/{path}"), code);
+        }
+    }
+    let run = json!({ "tool": { "driver": { "name": "scanner" } }, "results": results });
+    workspace.write("scan.sarif", json!({ "version": "2.1.0", "runs": [run] }).to_string());
+    assert_statuses(&workspace.check("scan.sarif --repo code"), &expected);
+}
+
+#[test]
+fn a_line_that_gives_input_to_a_library_is_not_taken_for_its_neighbour() {
+    for (reported, next, status) in [
+        ("User.objects.filter(name=text)", "cursor.execute('select ' + text)", "cited"),
+        ("user = User.objects.get(name=text)", "cursor.execute('select ' + user.table + text)", "cited"),
+        ("warehouse.run(text)", "cursor.execute('select 1')", "cited"),
+        ("cursor = connection.cursor()", "cursor.execute('select ' + text)", "supported"),
+        ("os.path.exists(text)", "cursor.execute('select ' + text)", "supported"),
+    ] {
+        let workspace = Workspace::with(&[("a.py", &format!("text = input()\n{reported}\n{next}\n"))]);
+        let finding = json!({ "location": "a.py:2", "cwe": 89 });
+        assert_eq!(claim(&workspace, finding, "")["status"], status, "{reported}");
+    }
 }
 
 #[test]
