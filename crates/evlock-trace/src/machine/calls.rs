@@ -38,7 +38,7 @@ impl<'a> Machine<'a, '_> {
         if !self.state.live {
             return UNSET;
         }
-        self.run.reached |= self.setting_up == 0 && self.plan.route.last() == Some(&site);
+        self.run.reached |= self.setting_up == 0 && self.plan.outermost().site == site;
         if let Some(result) = self.added_model(callee, receiver, &call) {
             return result;
         }
@@ -391,7 +391,7 @@ impl<'a> Machine<'a, '_> {
             return Some(result);
         }
         if methods.is_empty() && self.classes[class].class.kind != ClassKind::Interface {
-            let (_, _) = self.field_declaration(class, name).filter(|_| self.language != Language::Java)?;
+            self.field_declaration(class, name).filter(|_| self.language != Language::Java)?;
             let function = self.member(receiver, &Literal::Text(name.clone()), call.site);
             return Some(self.call(function, Some(receiver), call));
         }
@@ -413,7 +413,16 @@ impl<'a> Machine<'a, '_> {
         let unseen = overriders
             .is_none()
             .then(|| self.run.graph.unknown(format!("an override of `{name}`"), Vec::new(), call.site));
-        Some(self.run.graph.choice([result].into_iter().chain(unseen).collect()))
+        let declared = self.classes[class].class;
+        let may_be_lambda = self.language == Language::Java
+            && !is_fixed
+            && declared.kind == ClassKind::Interface
+            && declared.methods.len() == 1;
+        let through_lambda = may_be_lambda.then(|| {
+            let given = self.run.graph.choice(call.all());
+            self.doubted(given, "only a lambda for the interface could pass it on", call.site)
+        });
+        Some(self.run.graph.choice([result].into_iter().chain(unseen).chain(through_lambda).collect()))
     }
 
     fn class_here(&self) -> Option<ClassId> {

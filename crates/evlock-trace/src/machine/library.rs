@@ -5,13 +5,12 @@ use std::rc::Rc;
 use super::{
     Call, Machine,
     state::State,
-    value::{Change, Id, Kind, Limit, Origin, Question, UNSET},
+    value::{Change, Id, Kind, Limit, Origin, UNSET},
 };
 use crate::{
-    charset::{Anchored, Charset},
-    ir::{Literal, Name, Node, Op, Operator},
+    ir::{Literal, Name, Node, Op},
     language::Language,
-    models::{Container, Effect, Guard, Path, Rule, Source, Test, Words},
+    models::{Container, Path, Rule, Source, Words},
 };
 
 /// Response types that a browser does not render as a page.
@@ -55,6 +54,9 @@ impl<'a> Machine<'a, '_> {
         if let Some(hit) = made_by {
             self.run.hits[hit].uses.push(call.site);
         }
+        if let Some(receiver) = receiver {
+            self.amend_command(receiver, &call.all(), call.site);
+        }
         let is_own = receiver.is_some_and(|receiver| self.run.graph[receiver].structural);
         let hits = self.run.hits.len();
         let mut is_sink = false;
@@ -67,14 +69,19 @@ impl<'a> Machine<'a, '_> {
         }
         let hit = (self.run.hits.len() > hits).then_some(hits).or(made_by);
         let method = self
-            .rules
-            .container(&path.segment)
+            .container_operation(receiver, &path.segment)
             .filter(|_| !is_sink || rules.iter().all(|rule| matches!(rule, Rule::Sink(sink) if sink.loose)));
         let folded = receiver.and_then(|receiver| self.fold_text(receiver, &path.segment, &call.positional));
         let modelled = rules
             .into_iter()
             .find(|rule| !matches!(rule, Rule::Sink(_)))
             .filter(|_| !is_own || method.is_none());
+        if modelled.is_none() && !is_own {
+            self.note_reported_call(call);
+        }
+        if let Some(collection) = receiver.or(call.at(0)).filter(|_| self.may_remove(&path.segment, call)) {
+            self.thin_out(collection, call.site);
+        }
         let result = match (folded, modelled, receiver.zip(method)) {
             (Some(constant), ..) => {
                 let folded = self.run.graph.derived(Vec::from_iter(receiver), Change::Copied, call.site);
@@ -93,6 +100,7 @@ impl<'a> Machine<'a, '_> {
                 None => self.unknown_call(path, receiver, call),
             },
         };
+        let result = self.answer(result, &path.segment, call.site);
         if result == UNSET || self.run.graph[result].structural {
             return result;
         }
@@ -101,6 +109,44 @@ impl<'a> Machine<'a, '_> {
         }
         self.results.extend(hit.map(|hit| (self.run.graph[result].identity, hit)));
         result
+    }
+
+    fn container_operation(&self, receiver: Option<Id>, method: &str) -> Option<Container> {
+        let graph = &self.run.graph;
+        // Java's deques push and pop at the front, and only its `Stack` at the end.
+        let is_deque = || {
+            receiver
+                .and_then(|receiver| graph[graph.core(receiver)].site)
+                .is_some_and(|made| !made.text().contains("Stack"))
+        };
+        match (self.language, method) {
+            (Language::Java, "push") if is_deque() => Some(Container::Prepend),
+            (Language::Java, "pop") if is_deque() => Some(Container::Shift),
+            _ => self.rules.container(method),
+        }
+    }
+
+    /// Whether a method takes items out of a collection in a way that is not followed.
+    fn may_remove(&self, method: &str, call: &Call<'a>) -> bool {
+        match method {
+            "removeIf" | "removeAll" | "retainAll" | "deleteProperty" | "fill" | "intersection_update" => {
+                true
+            }
+            // From further on, these trim a builder's last separator.
+            "setLength" | "delete" => call.at(0).and_then(|from| self.run.graph.integer(from)) == Some(0),
+            _ => false,
+        }
+    }
+
+    fn note_reported_call(&mut self, call: &Call<'a>) {
+        let reported = self.plan.route[0].site;
+        if self.setting_up == 0
+            && reported.is_in(call.site.unit)
+            && reported.span.overlaps(call.site.span)
+            && !self.inputs_among(&call.all(), call.site).is_empty()
+        {
+            self.run.reported_calls.push(call.site);
+        }
     }
 
     /// Whether a container method means the same on this value, which the program did not make. On a
@@ -150,8 +196,7 @@ impl<'a> Machine<'a, '_> {
 
     fn apply_rule(&mut self, rule: Rule<'a>, path: &Rc<Path>, receiver: Option<Id>, call: &Call<'a>) -> Id {
         let site = call.site;
-        if !matches!(rule, Rule::Propagator(rule) if matches!(rule.effect, Effect::Invoke | Effect::Later | Effect::Promise | Effect::Same | Effect::Wrap | Effect::Items | Effect::Method))
-        {
+        if !matches!(rule, Rule::Propagator(rule) if rule.effect.handles_functions()) {
             self.call_back(&call.all(), Some(path), site);
         }
         let inputs = || receiver.into_iter().chain(call.all()).collect::<Vec<_>>();
@@ -195,11 +240,20 @@ impl<'a> Machine<'a, '_> {
                 self.state = State::default();
                 UNSET
             }
+            Rule::Trusted
+                if &*path.segment == "getProperty"
+                    && site.unit.source.text.contains("System.setProperty") =>
+            {
+                self.unknown_call(path, receiver, call)
+            }
             Rule::Trusted | Rule::Sink(_) => {
-                let inputs = self.contents_of(call.all(), site);
-                let trusted = self.run.graph.add(Kind::Trusted, Some(site));
-                // A default that is given is one of the results.
-                self.run.graph.choice([vec![trusted], inputs.into_iter().skip(1).collect()].concat())
+                let mut results = self.contents_of(call.all(), site);
+                // The first argument is a key, a prefix or a folder. Any other may be a default.
+                if let Some(first) = results.first_mut() {
+                    *first = self.doubted(*first, "it may only choose among trusted values", site);
+                }
+                results.insert(0, self.run.graph.add(Kind::Trusted, Some(site)));
+                self.run.graph.choice(results)
             }
         }
     }
@@ -226,89 +280,5 @@ impl<'a> Machine<'a, '_> {
             self.run.graph.edit(value).identity = self.parts.entry(place).or_insert((value, None)).0;
         }
         value
-    }
-
-    /// The text of a regular expression, unless it has flags that change what `^` and `$` mean.
-    pub(super) fn pattern_of(&self, value: Id) -> Option<(Name, bool)> {
-        let graph = &self.run.graph;
-        let [core] = graph.alternatives(value)[..] else { return None };
-        match (&graph[core].constant, &graph[core].kind) {
-            (Some(Literal::Pattern(text, flags)), _) => {
-                (!flags.contains('m')).then(|| (text.clone(), flags.contains('g')))
-            }
-            (Some(Literal::Text(text)), _) => Some((text.clone(), self.language != Language::JavaScript)),
-            (_, Kind::Derived(inputs, Change::Copied)) if inputs.len() == 1 => self.pattern_of(inputs[0]),
-            _ => None,
-        }
-    }
-
-    fn guard(&mut self, guard: &'a Guard, receiver: Option<Id>, call: &Call<'a>) -> Id {
-        let site = call.site;
-        let mut subject = if guard.subject.is_empty() {
-            call.at(0)
-        } else {
-            call.select(receiver, guard.subject.iter()).first().copied()
-        };
-        let mut against = call.select(receiver, guard.against.iter()).first().copied();
-        // Java's matcher holds both the pattern and the text.
-        if let (Test::Matches, true, Some(matcher)) = (guard.test, call.positional.is_empty(), receiver)
-            && let Kind::Derived(both, _) = &self.run.graph[self.run.graph.core(matcher)].kind
-        {
-            (against, subject) = (both.first().copied(), both.last().copied());
-        }
-        let Some(subject) = subject else { return self.run.graph.test(Vec::new(), Question::Plain, site) };
-        let (holds, fails) = match (guard.test, against) {
-            (Test::Equals, Some(other)) => {
-                // Ignoring case, two constants that differ may still be equal.
-                let test = self.compare(Operator::Equal, subject, other, site);
-                let folded = self.run.graph[test]
-                    .constant
-                    .clone()
-                    .filter(|_| !site.text().contains("IgnoreCase") && !site.text().contains("Fold"));
-                return self.run.graph.folded(test, folded);
-            }
-            (Test::Contains, Some(container)) => return self.contains(container, subject, site),
-            (Test::Safe, _) => (Some(Limit::SafeFor(&guard.classes)), None),
-            (Test::Unsafe, _) => (None, Some(Limit::SafeFor(&guard.classes))),
-            (Test::Empty, _) => (Some(Limit::Empty), None),
-            // `//example.com` starts with a slash too, and any URL with its scheme.
-            (Test::Prefix, _) => (
-                against
-                    .and_then(|prefix| self.run.graph.text(prefix))
-                    .is_none_or(|text| !["/", "http", "https", "http://", "https://"].contains(&&*text))
-                    .then_some(Limit::Prefixed),
-                against
-                    .and_then(|prefix| self.run.graph.text(prefix))
-                    .map(|text| Limit::Lacks(Charset::of_text(&text))),
-            ),
-            _ => match against.and_then(|pattern| self.pattern_of(pattern)).filter(|_| call.all().len() <= 2)
-            {
-                Some((pattern, _)) => {
-                    let unmatched = Some(Charset::of_unmatched_subject(&pattern))
-                        .filter(|&set| guard.anchored == Anchored::Nowhere && set != Charset::ALL);
-                    let lacks = Limit::Lacks(Charset::matched_by(&pattern));
-                    // A pattern that is not tied to both ends lets anything stand beside its match.
-                    let from_start = guard.anchored != Anchored::Nowhere
-                        || pattern.contains('^')
-                        || pattern.contains("\\A");
-                    let to_end = guard.anchored == Anchored::Whole
-                        || ["$", "\\z", "\\Z"].iter().any(|end| pattern.contains(end));
-                    let only = Limit::Only(Charset::of_matching_subject(&pattern, guard.anchored));
-                    (
-                        from_start.then_some(if to_end { only } else { Limit::Prefixed }),
-                        Some(unmatched.map_or(lacks, Limit::Only)),
-                    )
-                }
-                None => (Some(Limit::Checked), Some(Limit::Checked)),
-            },
-        };
-        let about = |limit: Option<Limit<'a>>| Vec::from_iter(limit.map(|limit| (subject, limit)));
-        let inputs = self.contents_of(vec![subject], site);
-        self.run.graph.test(inputs, Question::Guard(about(holds), about(fails)), site)
-    }
-
-    pub(super) fn checked_by(&mut self, check: Id, limit: Limit<'a>, subjects: impl Iterator<Item = Id>) {
-        let facts = subjects.flat_map(|subject| self.fact(subject, check, limit.clone())).collect();
-        self.learn(facts);
     }
 }

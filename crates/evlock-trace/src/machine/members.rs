@@ -1,5 +1,7 @@
 //! Reading fields and items.
 
+use std::rc::Rc;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{
@@ -7,7 +9,7 @@ use super::{
     value::{Change, Declared, Form, Id, Kind, Limit, Object, ObjectId, Question, UNSET},
 };
 use crate::{
-    ir::Literal,
+    ir::{Literal, Name},
     language::Language,
     models::{Path, Rule},
     program::Site,
@@ -126,8 +128,15 @@ impl<'a> Machine<'a, '_> {
                 if object.form == Form::List && self.language == Language::JavaScript && &**name == "value" {
                     return base;
                 }
-                if &**name == "default" && self.language == Language::JavaScript {
+                if matches!(
+                    (self.language, &**name),
+                    (Language::JavaScript, "default") | (Language::Python, "__dict__")
+                ) {
                     return base;
+                }
+                // The fields of an unnamed Go struct, given by position.
+                if object.form == Form::Map && !object.items.is_empty() {
+                    found.push(self.doubted(base, "it may be in another field", site));
                 }
                 found.extend(object.inherits.map(|inherited| self.member(inherited, key, site)));
             }
@@ -135,10 +144,17 @@ impl<'a> Machine<'a, '_> {
         }
         // An item keeps its place when others are appended, but not when a library was given the list.
         let placed = !found.is_empty() && object.form == Form::List && object.field(key).is_none();
-        let graph = &self.run.graph;
-        found.extend(object.rest.iter().filter(|&&other| {
-            !placed || matches!(graph[graph.core(other)].kind, Kind::Unknown(..) | Kind::Pending(..))
-        }));
+        for &other in &object.rest {
+            let graph = &self.run.graph;
+            let is_older = object.field(key).is_some_and(|field| other < field) && !graph[other].structural;
+            if !placed || matches!(graph[graph.core(other)].kind, Kind::Unknown(..) | Kind::Pending(..)) {
+                found.push(if is_older {
+                    self.doubted(other, "its key seems to be set again after it", site)
+                } else {
+                    other
+                });
+            }
+        }
         if !found.is_empty() {
             return self.run.graph.choice(found);
         }
@@ -157,29 +173,21 @@ impl<'a> Machine<'a, '_> {
     }
 
     /// A method, getter or static member that an instance has from its class.
-    fn bound_member(
-        &mut self,
-        base: Id,
-        object: &Object,
-        name: &crate::ir::Name,
-        site: Site<'a>,
-    ) -> Option<Id> {
+    fn bound_member(&mut self, base: Id, object: &Object, name: &Name, site: Site<'a>) -> Option<Id> {
         let Form::Instance(class) = object.form else { return None };
         if self.language == Language::Go
             && let Some(embedded) = self.embedded_with(object, class, name)
         {
             return Some(self.member(embedded, &Literal::Text(name.clone()), site));
         }
-        self.bound_method(base, class, name, site).or_else(|| self.static_field(class, name, site))
+        self.bound_method(base, class, name, site)
+            .or_else(|| self.static_field(class, name, site))
+            // Java's `outer.new Inner()`.
+            .or_else(|| self.nested_class(class, name).map(|inner| self.classes[inner].value))
     }
 
     /// The embedded struct that a promoted field comes from.
-    pub(super) fn embedded_with(
-        &mut self,
-        object: &Object,
-        class: usize,
-        name: &crate::ir::Name,
-    ) -> Option<Id> {
+    pub(super) fn embedded_with(&mut self, object: &Object, class: usize, name: &Name) -> Option<Id> {
         let embedded = self.classes[class]
             .class
             .bases
@@ -297,7 +305,7 @@ impl<'a> Machine<'a, '_> {
     }
 
     /// A field of a request body that a framework validates against its declared class.
-    fn validated_field(&mut self, body: Id, name: &crate::ir::Name, site: Site<'a>) -> Option<Id> {
+    fn validated_field(&mut self, body: Id, name: &Name, site: Site<'a>) -> Option<Id> {
         let is_body = !self.language.is_typed()
             && matches!(self.run.graph[self.run.graph.core(body)].kind, Kind::Source(_));
         let of_type = self.type_value(self.run.graph[body].declared.filter(|_| is_body)?)?;
@@ -309,7 +317,7 @@ impl<'a> Machine<'a, '_> {
     }
 
     /// `org.example.Utils` is a class, and `Locale.US` a constant.
-    fn java_qualified(&mut self, base: Id, path: std::rc::Rc<Path>, site: Site<'a>) -> Id {
+    fn java_qualified(&mut self, base: Id, path: Rc<Path>, site: Site<'a>) -> Id {
         let mut segments: Vec<&str> = std::iter::successors(Some(&*path), |path| path.parent.as_deref())
             .map(|path| &*path.segment)
             .collect();
@@ -330,24 +338,39 @@ impl<'a> Machine<'a, '_> {
     }
 
     /// The value that the models give a name that is read, and not called.
-    pub(super) fn modelled_value(
-        &mut self,
-        path: &std::rc::Rc<Path>,
-        base: Option<Id>,
-        site: Site<'a>,
-    ) -> Option<Id> {
+    pub(super) fn modelled_value(&mut self, path: &Rc<Path>, base: Option<Id>, site: Site<'a>) -> Option<Id> {
         let kind = self.rules.matching(path).into_iter().find_map(|rule| match rule {
             Rule::Source(source) if source.fills.is_none() => Some(Kind::Source(self.origin(source, path))),
             Rule::Trusted => Some(Kind::Trusted),
             Rule::Harmless if matches!(&*path.segment, "length" | "size") => {
-                Some(Kind::Derived(Vec::from_iter(base), Change::Scalar))
+                self.size_property(base, &path.segment)
             }
             _ => None,
         })?;
         Some(self.run.graph.named(kind, site, path.clone()))
     }
 
-    pub(super) fn library_value(&mut self, path: std::rc::Rc<Path>, site: Site<'a>) -> Id {
+    /// `length` or `size`, unless it is a field that a client names so.
+    fn size_property(&self, base: Option<Id>, name: &str) -> Option<Kind<'a>> {
+        let graph = &self.run.graph;
+        let mut change = Change::Scalar;
+        for each in
+            base.into_iter().filter(|_| !self.language.is_typed()).flat_map(|base| graph.alternatives(base))
+        {
+            match (&graph[each].kind, name) {
+                (Kind::Source(_), "size") => return None,
+                (Kind::Source(_) | Kind::Part(_) | Kind::Parameter | Kind::Derived(_, Change::Parsed), _)
+                | (Kind::Unknown(..), "size") => {
+                    change =
+                        Change::Doubted("only its size goes on, unless it is an object with such a field");
+                }
+                _ => {}
+            }
+        }
+        Some(Kind::Derived(Vec::from_iter(base), change))
+    }
+
+    pub(super) fn library_value(&mut self, path: Rc<Path>, site: Site<'a>) -> Id {
         self.modelled_value(&path, None, site)
             .unwrap_or_else(|| self.run.graph.named(Kind::Library, site, path))
     }
@@ -390,8 +413,18 @@ impl<'a> Machine<'a, '_> {
                     machine.fact(key, test, Limit::Among(keys))
                 });
                 let found = found.unwrap_or_default().into();
+                let mut values = object.values();
+                let graph = &machine.run.graph;
+                if !is_map
+                    && values.len() > 1
+                    && matches!(graph[graph.core(key)].kind, Kind::Unknown(..))
+                    && values.iter().all(|&value| !graph[value].structural)
+                {
+                    let any = machine.run.graph.choice(values);
+                    values = vec![machine.doubted(any, "a library chooses which item is taken", site)];
+                }
                 let mut all: Vec<Id> =
-                    object.values().into_iter().map(|value| machine.run.graph.under(value, &found)).collect();
+                    values.into_iter().map(|value| machine.run.graph.under(value, &found)).collect();
                 all.push(missing);
                 all.extend(object.inherits);
                 machine.run.graph.choice(all)
@@ -404,6 +437,12 @@ impl<'a> Machine<'a, '_> {
     /// What a value holds now, as one node that no longer depends on the state.
     pub(super) fn contents(&mut self, value: Id, site: Site<'a>) -> Id {
         self.contents_once(value, site, &mut FxHashSet::default())
+    }
+
+    /// What a value holds now, which may have been made harmless for this reason.
+    pub(super) fn doubted(&mut self, value: Id, why: &'static str, site: Site<'a>) -> Id {
+        let contents = self.contents(value, site);
+        self.run.graph.derived(vec![contents], Change::Doubted(why), site)
     }
 
     pub(super) fn contents_of(&mut self, values: Vec<Id>, site: Site<'a>) -> Vec<Id> {

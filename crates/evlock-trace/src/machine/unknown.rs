@@ -1,11 +1,15 @@
 //! Calls that no model covers, and what they may do to their arguments.
 
+use std::rc::Rc;
+
 use super::{
     Call, Machine,
     value::{Form, Id, Kind, Limit},
 };
 use crate::models::Path;
-use std::rc::Rc;
+
+/// What makes a value that looks like text, and that any call may write into.
+const BUFFERS: [&str; 5] = ["bytearray", "BytesIO", "StringIO", "NewBuffer", "NewBufferString"];
 
 impl<'a> Machine<'a, '_> {
     /// What a call that is not run may have read.
@@ -67,6 +71,15 @@ impl<'a> Machine<'a, '_> {
                             && self.run.graph[each].constant.is_none() =>
                     {
                         self.run.graph.add_to(each, result);
+                    }
+                    Kind::Derived(..)
+                        if self.run.graph[each]
+                            .path
+                            .as_ref()
+                            .is_some_and(|path| BUFFERS.contains(&&*path.segment))
+                            && Some(value) != receiver =>
+                    {
+                        self.run.graph.add_to(each, result)
                     }
                     _ => {}
                 }
