@@ -22,7 +22,7 @@ fn zip(bytes: &[u8]) {
     FILE.as_file().write_all_at(bytes, 0).unwrap();
     FILE.as_file().set_len(bytes.len() as u64).unwrap();
     let Ok(Ok(bundle)) = Bundle::open(FILE.path()) else { return };
-    for path in bundle.entries().keys() {
+    for (path, _) in &bundle.list().unwrap().0 {
         if let Ok(content) = bundle.read(path, LIMIT) {
             assert!(is_plain_relative(path), "{path:?} escapes");
             assert!(content.len() as u64 <= LIMIT);

@@ -166,6 +166,7 @@ impl Evidence {
         let start = range.start.min(end);
         match &self.content {
             Content::Memory(bytes) => Ok(Cow::Borrowed(&bytes[start as usize..end as usize])),
+            Content::Reader(_) if start == end => Ok(Cow::default()),
             Content::Reader(reader) => {
                 let mut buffer = vec![0; (end - start) as usize];
                 reader.read_at(&mut buffer, start)?;

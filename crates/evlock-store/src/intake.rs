@@ -234,9 +234,11 @@ struct Reopening {
 impl ReadAt for Reopening {
     fn read_at(&self, buffer: &mut [u8], offset: u64) -> Result<()> {
         self.meter.keep_going()?;
+        // Its identity, below, also shows that it is regular.
         let file = self
             .root
-            .open(&self.path)
+            .open_below(&self.path)
+            .map(File::from)
             .map_err(|refusal| Error::Unfinished(format!("{} {refusal}", self.path)))?;
         let read = file.read_exact_at(buffer, offset);
         if !file.metadata().is_ok_and(|now| identity(&now) == self.identity) {
