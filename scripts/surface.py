@@ -1,4 +1,4 @@
-"""Prints each name that a program can rely on: commands, flags, variables, fields, values, routes and tools."""
+"""Prints each name that a program can rely on: flags, variables, fields, values, routes and tools."""
 
 import json
 import re
@@ -14,7 +14,9 @@ def run(*words: str) -> str:
 
 def command_line(*words: str) -> Iterator[str]:
     usage = run(*words, "-h")
-    names = re.findall(r"^ +(?:-\w, )?(--[\w-]+)", usage, re.MULTILINE) + re.findall(r"EVLOCK_\w+(?==)", usage)
+    names = re.findall(r"^ +(?:-\w, )?(--[\w-]+)", usage, re.MULTILINE) + re.findall(
+        r"EVLOCK_\w+(?==)", usage
+    )
     yield from (" ".join(["evlock", *words, name]) for name in names if name != "--help")
     listed = usage.partition("Commands:\n")[2].partition("\n\n")[0]
     for command in re.findall(r"^  (\w+)", listed, re.MULTILINE):
@@ -57,7 +59,10 @@ def surface() -> Iterator[str]:
     for path, methods in api["paths"].items():
         for method, operation in methods.items():
             yield f"{method} {path}"
-            for side, body in [("request", operation.get("requestBody", {})), *operation["responses"].items()]:
+            for side, body in [
+                ("request", operation.get("requestBody", {})),
+                *operation["responses"].items(),
+            ]:
                 for content in body.get("content", {}).values() if side != "4XX" else []:
                     yield from fields(api, content["schema"], f"{method} {path} {side}", set(shared))
 

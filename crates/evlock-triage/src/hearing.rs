@@ -8,11 +8,12 @@ use evlock_core::{
 use crate::{Known, Settings, assessment::Assessment, checks, places::Name, render};
 
 /// The codes of checks that are also flags of the verdict.
-const FLAGS: [&str; 21] = [
+const FLAGS: [&str; 22] = [
     "build_failed",
     "replaces_target",
     "could_not_start",
     "flaky",
+    "no_result",
     "self_made",
     "time_limit",
     "memory_limit",

@@ -343,6 +343,7 @@ fn prose_is_held_to_the_result_that_it_means() {
     let level = "python3 -c 'import calc; print(\"level:\", calc.ratio(100, 1))'";
     for (command, words, outcome) in [
         (caught, "It raises ZeroDivisionError.", "REPRODUCED 2 cited"),
+        (level, "It is a path traversal.", "INCONCLUSIVE unverifiable"),
         (level, "It prints `level: 1`.", "NOT_REPRODUCED unsupported"),
         (
             DIVIDE,

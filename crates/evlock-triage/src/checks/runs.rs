@@ -42,7 +42,11 @@ pub(super) fn steady(assessment: &Assessment, context: &Context<'_>) -> Found {
     }
     Ok(vec![match fired {
         _ if total == 0 => failed("not_run", "no run was recorded"),
-        _ if fired == 0 || fired == total => passed("steady", format!("all {total} runs agree")),
+        0 if assessment.plan.report.has_nothing_to_look_for() && assessment.plan.property.is_none() => {
+    failed("no_result", "it ran, and the report does not say which output would show the fault")
+        .next("read run.log; send draft_reply.md, which asks for that")
+}
+_ if fired == 0 || fired == total => passed("steady", format!("all {total} runs agree")),
         _ => failed("flaky", format!("the result is flaky: it came in {fired} of {total} runs"))
             .showing(assessment.at(At::Ref).map(|(run, _)| assessment.cite_end(run)).collect::<Result<Vec<_>, _>>()?)
             .next("run rerun.sh to see whether it lasts, or ask for a proof of concept that does not depend on chance or timing"),

@@ -58,6 +58,11 @@ pub(super) fn draft(assessment: &Assessment, claim: &ClaimVerdict, triage: &Tria
                 "We have not been able to try it at {at} yet, for a reason on our side: {reason}. This says nothing about your report.\n"
             )
         }
+        TriageVerdict::Inconclusive if has("no_result") => {
+            format!(
+                "We ran it at {at}. Could you tell us which output shows the fault, and what a sound version prints?\n"
+            )
+        }
         TriageVerdict::Inconclusive => format!(
             "We tried it at {at}, and could not come to a result: {reason}.\n\nCould you send a proof of concept that gives its input to the \
              unchanged code, needs no network, and has the same result every time?\n"

@@ -33,6 +33,11 @@ const CLASSES: [(u32, &str); 25] = [
     (400, "denial.of.service|dos|resource exhaustion"),
 ];
 
+/// Whether a weakness of this class does its harm while the program goes on.
+pub(crate) fn is_silent(cwe: u32) -> bool {
+    [1321, 89, 78, 79, 22, 918, 611, 601, 502, 94].contains(&cwe)
+}
+
 fn whole_words(pattern: &str) -> String {
     format!(r"(?i-u)\b(?:{})\b", pattern.replace('.', "[ -]"))
 }

@@ -163,6 +163,11 @@ impl Report {
         class_of(&self.class.as_ref()?.text).map(|(number, _)| number)
     }
 
+    /// Whether it names no result, and is of a class that no crash would show.
+    pub(crate) fn has_nothing_to_look_for(&self) -> bool {
+        self.expect.is_none() && self.cwe().is_some_and(classes::is_silent)
+    }
+
     /// Whether it gives the affected file or function, under a label or in its prose.
     pub(crate) fn names_a_place(&self) -> bool {
         let is_place =

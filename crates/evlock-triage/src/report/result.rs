@@ -174,7 +174,12 @@ fn most_specific(source: &Source<'_>, said: &[Range<usize>], shown: &[Range<usiz
     let telling_line =
         shown.iter().rfind(|&line| !FILLER.is_match(&source.text[line.clone()])).or(shown.last());
     let faults = [Oracle::Crash, Oracle::Exception];
-    (anywhere(&SANITIZER_KIND).map(|kind| expect(&[Oracle::Sanitizer], kind, true)))
+    let is_one_of_two = |kind: &Range<usize>| {
+        source.text[kind.end..]
+            .strip_prefix(" or ")
+            .is_some_and(|rest| SANITIZER_KIND.find(rest).is_some_and(|other| other.start() < 4))
+    };
+    (anywhere(&SANITIZER_KIND).map(|kind| expect(&[Oracle::Sanitizer], kind.clone(), !is_one_of_two(&kind))))
         .or_else(|| anywhere(&SANITIZER).map(|name| expect(&[Oracle::Sanitizer, Oracle::Crash], name, false)))
         .or_else(|| marker.map(|marker| expect(&[Oracle::Output], marker, true)))
         .or_else(|| {

@@ -54,6 +54,7 @@ fn the_wording_chooses_the_oracle() {
         ("Afterwards `../canary.txt` has been created.", signed(Oracle::Canary, "../canary.txt")),
         ("The call never returns.", Some((Oracle::Timeout, None))),
         ("I believe this is bad.", None),
+        ("It gives a double-free or a heap-use-after-free.", Some((Oracle::Sanitizer, None))),
         ("If it contains `n=0`, see `calc.py`, it raises KeyError.", signed(Oracle::Exception, "KeyError")),
         ("The object contains a `__proto__` key. See \"Terms\" on our site.", None),
         ("You should see `pwned`.", signed(Oracle::Output, "pwned")),
