@@ -2,6 +2,8 @@
 
 use std::{borrow::Cow, net::IpAddr};
 
+use jiff::Timestamp;
+
 use crate::{Field, Kind, Position, Record, text::among};
 
 const EXTENSIONS: [&str; 9] = [".exe", ".dll", ".sys", ".bat", ".cmd", ".com", ".scr", ".ps1", ".vbs"];
@@ -23,7 +25,8 @@ pub(crate) fn is_redacted(value: &str) -> bool {
             || memchr::memchr3_iter(b'[', b'<', b'*', bytes).any(|at| is_mark(&bytes[at + 1..])))
 }
 
-pub(crate) fn refanged(value: &str) -> Cow<'_, str> {
+/// An indicator without the marks that keep it from being clicked.
+pub fn refanged(value: &str) -> Cow<'_, str> {
     let is_defanged = value.get(..4).is_some_and(|scheme| scheme.eq_ignore_ascii_case("hxxp"));
     if !is_defanged && memchr::memchr3(b'[', b'(', b'{', value.as_bytes()).is_none() {
         return Cow::Borrowed(value);
@@ -40,7 +43,7 @@ pub(crate) fn file_name(path: &str) -> &str {
 }
 
 /// Volatility's CSV and many logs escape each backslash of a path with another.
-fn undoubled(path: &str) -> Cow<'_, str> {
+pub fn undoubled(path: &str) -> Cow<'_, str> {
     let is_doubled =
         path.trim_start_matches('\\').contains(r"\\") && path.split(r"\\").all(|part| !part.contains('\\'));
     if is_doubled { path.replace(r"\\", r"\").into() } else { path.into() }
@@ -197,7 +200,8 @@ impl Record {
     }
 
     fn push(&mut self, field: Field, value: String) {
-        let repeats = matches!(field, Field::Url | Field::Domain | Field::Ip | Field::Recipient);
+        let repeats =
+            matches!(field, Field::Url | Field::Domain | Field::Ip | Field::Recipient | Field::Mention);
         let is_taken = self.fields.iter().any(|(name, held)| *name == field && (!repeats || *held == value));
         if !is_taken && !value.is_empty() && (!repeats || !self.is_full()) {
             self.fields.push((field, value));
@@ -273,6 +277,32 @@ impl Record {
             self.set(Field::Domain, host);
         }
         self.set(Field::Port, port);
+    }
+
+    /// One answer to a look-up: an address, or else an alias, which was looked up in turn.
+    pub(crate) fn set_answer(&mut self, answer: &str) {
+        if !self.set(Field::Ip, answer) && answer.contains('.') {
+            self.set(Field::Mention, answer);
+        }
+    }
+
+    pub(crate) fn set_time(&mut self, field: Field, at: Option<Timestamp>) {
+        self.set(field, at.map(|at| at.to_string()).as_deref());
+    }
+
+    /// Marks a connection that came in, and whose local end was taken for its source.
+    pub(crate) fn turn_inbound(&mut self) {
+        self.remove(&[Field::Domain]);
+        for (field, _) in &mut self.fields {
+            *field = match *field {
+                Field::Ip => Field::SourceIp,
+                Field::SourceIp => Field::Ip,
+                Field::Port => Field::SourcePort,
+                Field::SourcePort => Field::Port,
+                other => other,
+            };
+        }
+        self.set(Field::Direction, "inbound");
     }
 
     /// Marks a name that is as long as its tool lets it be, unless a path gives it whole.

@@ -26,7 +26,7 @@ mod windows;
 use std::sync::Arc;
 
 use evlock_core::{Evidence, Result};
-pub use fields::protocol;
+pub use fields::{protocol, refanged, undoubled};
 pub use options::Options;
 pub use record::{Field, Kind, Position, Record, Time};
 use serde::{Deserialize, Serialize};

@@ -60,11 +60,14 @@ vocabulary! {
         Dns = "dns",
         /// `established`, `attempted`, `rejected`, `blocked` or `listening`.
         Connection = "connection",
-        /// A request that a proxy or a sensor saw: `succeeded`, `failed` or `blocked`.
+        /// A request that a proxy or a sensor saw: `succeeded`, `failed`, `blocked`, or `cached` if the
+        /// proxy answered without asking the server.
         Request = "request",
-        /// A file that a sensor saw on the wire: `sent` by the client, `received` by it, or `partial`.
+        /// A file that a sensor saw on the wire: `sent` by the client, `received` by it, `partial`, or
+        /// `refused` if the server answered an upload with an error.
         Transfer = "transfer",
         /// System 7045 and Security 4697. The path is the program, and the target is the service.
+        /// `disabled` or `on_demand` if it does not start with the system.
         ServiceInstalled = "service_installed",
         /// Security 4698. The path is the program, and the target is the task.
         TaskCreated = "task_created",
@@ -79,12 +82,13 @@ vocabulary! {
         Coverage = "coverage",
         /// A log was cleared, logging stopped or was set up anew, or events were dropped.
         LogGap = "log_gap",
+        /// `boot` if it marks a start of the system.
         Other = "other",
     }
 }
 
 vocabulary! {
-    /// What a record can say. Only `url`, `domain`, `ip` and `recipient` may be repeated.
+    /// What a record can say. Only `url`, `domain`, `ip`, `recipient` and `mention` may be repeated.
     Field {
         /// The machine that the record is about, as it names it.
         Host = "host",
@@ -131,7 +135,7 @@ vocabulary! {
         Subject = "subject",
         MessageId = "message_id",
         Target = "target",
-        /// When a process ended or a coverage stops, in RFC 3339 and UTC.
+        /// When a process, connection or download ended or a coverage stops, in RFC 3339 and UTC.
         Until = "until",
         Provider = "provider",
         Channel = "channel",
@@ -142,6 +146,11 @@ vocabulary! {
         Redacted = "redacted",
         /// The source's own words for the outcome, or the rest of a record of no known kind.
         Detail = "detail",
+        /// Something else that the record names, and proves nothing of: a program's original name, a task's
+        /// further action, an alias in a DNS answer, the account that started a program for another.
+        Mention = "mention",
+        /// When the event itself says that it took place, if that is a second or more from the record's time.
+        Occurred = "occurred",
     }
 }
 
@@ -150,6 +159,8 @@ pub struct Time {
     /// A time with no zone is held as if it were UTC.
     pub at: Timestamp,
     pub has_zone: bool,
+    /// Only the day is known, and `at` is its start.
+    pub is_day: bool,
     /// What happened then, such as `received` or `last run`.
     pub meaning: &'static str,
 }

@@ -73,7 +73,8 @@ impl Clock<'_> {
                 return Ok(exact(at, meaning));
             }
             if let Ok(local) = text.parse() {
-                return self.place(local, meaning).ok_or(Unread::Unknown);
+                let time = self.place(local, meaning).ok_or(Unread::Unknown)?;
+                return Ok(Time { is_day: text.len() == "2024-03-01".len(), ..time });
             }
         }
         if let Some(count) = text.strip_prefix("/Date(").and_then(|rest| rest.strip_suffix(")/")) {
@@ -81,14 +82,16 @@ impl Clock<'_> {
         }
         let (date, time, zone) = split(text).ok_or(Unread::Unknown)?;
         let local = read_date(&date, self.order)?.to_datetime(time);
-        Clock { zone: zone.as_ref().or(self.zone), ..self }.place(local, meaning).ok_or(Unread::Unknown)
+        let clock = Clock { zone: zone.as_ref().or(self.zone), ..self };
+        let is_day = time == civil::Time::MIN && !CLOCK.is_match(text);
+        Ok(Time { is_day, ..clock.place(local, meaning).ok_or(Unread::Unknown)? })
     }
 
     /// An hour that a change of clocks repeats or skips stays without a zone.
     fn place(self, local: DateTime, meaning: &'static str) -> Option<Time> {
         match self.zone.and_then(|zone| zone.to_ambiguous_timestamp(local).unambiguous().ok()) {
             Some(at) => Some(exact(at, meaning)),
-            None => Some(Time { at: Offset::UTC.to_timestamp(local).ok()?, has_zone: false, meaning }),
+            None => Some(Time { has_zone: false, ..exact(Offset::UTC.to_timestamp(local).ok()?, meaning) }),
         }
     }
 
@@ -100,10 +103,10 @@ impl Clock<'_> {
             5 if (30_000..70_000).contains(&count) => {
                 let seconds = count * 86_400 + (fraction * 86_400 + NANOSECONDS / 2) / NANOSECONDS;
                 let since = SignedDuration::from_secs(seconds as i64);
-                return self
-                    .place(civil::datetime(1899, 12, 30, 0, 0, 0, 0).checked_add(since).ok()?, meaning);
+                let local = civil::datetime(1899, 12, 30, 0, 0, 0, 0).checked_add(since).ok()?;
+                return Some(Time { is_day: fraction == 0, ..self.place(local, meaning)? });
             }
-            8 => return self.place(whole.parse().ok()?, meaning),
+            8 => return Some(Time { is_day: true, ..self.place(whole.parse().ok()?, meaning)? }),
             14 => return self.place(DateTime::strptime("%Y%m%d%H%M%S", whole).ok()?, meaning),
             9 | 10 => count * NANOSECONDS + fraction,
             12 | 13 => count * 1_000_000,
@@ -125,7 +128,7 @@ impl Time {
 }
 
 fn exact(at: Timestamp, meaning: &'static str) -> Time {
-    Time { at, has_zone: true, meaning }
+    Time { at, has_zone: true, is_day: false, meaning }
 }
 
 pub(crate) fn from_unix(nanoseconds: i128, meaning: &'static str) -> Option<Time> {

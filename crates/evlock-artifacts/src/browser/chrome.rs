@@ -86,6 +86,7 @@ pub(super) fn read(reader: &mut Reader) -> Result<()> {
             record.set(Field::Url, url);
         }
         record.set(Field::Referrer, download.text("referrer"));
+        record.set_time(Field::Until, time(download, "end_time", "").map(|end| end.at));
         let outcome = download.number("state").and_then(download_outcome);
         record.set(Field::Outcome, outcome);
         // The hash of an unfinished download is that of a part.

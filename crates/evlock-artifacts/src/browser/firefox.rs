@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use evlock_core::Result;
+use jiff::Timestamp;
 use percent_encoding::percent_decode_str;
 
 use super::{Reader, Row, Table};
@@ -70,23 +71,31 @@ pub(super) fn read(reader: &mut Reader) -> Result<()> {
         reader.emit(record, "moz_historyvisits", *id)?;
     }
     let (names, notes) = (reader.table("moz_anno_attributes"), reader.table("moz_annos"));
-    let states: BTreeMap<Option<i64>, Option<i64>> = annotations(&notes, &names, "downloads/metaData")
+    let about: BTreeMap<Option<i64>, Flat> = annotations(&notes, &names, "downloads/metaData")
         .map(|(_, note)| {
-            let state =
-                note.text("content").and_then(|json| Flat::from_json(json)?.get("state")?.parse().ok());
-            (note.number("place_id"), state)
+            (note.number("place_id"), note.text("content").and_then(Flat::from_json).unwrap_or_default())
         })
         .collect();
     for (id, note) in annotations(&notes, &names, "downloads/destinationFileURI") {
-        let state = states.get(&note.number("place_id")).copied().flatten();
-        let record =
-            download(note.text("content"), url(note), state, time(note, "dateAdded", "download began"));
+        let number = |name| about.get(&note.number("place_id"))?.get(name)?.parse::<i64>().ok();
+        let mut record = download(
+            note.text("content"),
+            url(note),
+            number("state"),
+            time(note, "dateAdded", "download began"),
+        );
+        let ended = number("endTime").filter(|milliseconds| *milliseconds > 0);
+        record.set_time(
+            Field::Until,
+            ended.and_then(|milliseconds| Timestamp::from_millisecond(milliseconds).ok()),
+        );
         reader.emit(record, "moz_annos", *id)?;
     }
     for (id, row) in &reader.table("moz_downloads") {
         let began = time(row, "startTime", "download began");
         let mut record = download(row.text("target"), row.text("source"), row.number("state"), began);
         record.set(Field::Referrer, row.text("referrer"));
+        record.set_time(Field::Until, time(row, "endTime", "").map(|end| end.at));
         reader.emit(record, "moz_downloads", *id)?;
     }
     Ok(())

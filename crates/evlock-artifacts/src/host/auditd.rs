@@ -95,9 +95,17 @@ impl Event {
             self.execution(&call)
         } else if self.has_type(LOGONS) {
             logon(&self.values(|kind| among(kind, LOGONS)))
+        } else if let account = self.values(|kind| kind == "USER_ACCT")
+            && account.all("res").last() == Some("failed")
+        {
+            // An account that is locked or expired is turned away after it has authenticated.
+            logon(&account)
         } else {
             let is_gap = self.has_type("DAEMON_START DAEMON_END DAEMON_ABORT CONFIG_CHANGE");
-            self.values(|_| true).summarised(if is_gap { Kind::LogGap } else { Kind::Other })
+            let mut record =
+                self.values(|_| true).summarised(if is_gap { Kind::LogGap } else { Kind::Other });
+            record.set(Field::Outcome, self.has_type("SYSTEM_BOOT").then_some("boot"));
+            record
         }
     }
 
@@ -121,6 +129,10 @@ impl Event {
             command.extend([if continues { "" } else { " " }, &entry.value]);
         }
         record.set(Field::CommandLine, &*command);
+        // `exe` is the interpreter of a script, and the target of a link.
+        let paths = self.values(|kind| kind == "PATH");
+        let is_another = |name: &&str| record.get(Field::Name) != Some(crate::fields::file_name(name));
+        record.set(Field::Mention, paths.get("name").or(call.get("comm")).filter(is_another));
         record
     }
 
@@ -147,6 +159,7 @@ fn logon(flat: &Flat) -> Record {
             (Field::User, "ID"),
             (Field::User, "id"),
             (Field::Ip, "addr"),
+            (Field::Pid, "pid"),
             (Field::Detail, "exe"),
         ],
     );

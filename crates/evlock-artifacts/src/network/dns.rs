@@ -10,7 +10,7 @@ pub(super) struct Message {
     pub name: String,
     /// Absent in a query.
     pub code: Option<&'static str>,
-    /// An address, or `other` for an answer that is none.
+    /// An address, an alias, or `other` for an answer that is neither.
     pub answers: Vec<String>,
 }
 
@@ -56,6 +56,7 @@ pub(super) fn parse(bytes: &[u8]) -> Option<Message> {
         at = end + 10 + data.len();
         Some(match number(bytes, end)? {
             1 => IpAddr::from(<[u8; 4]>::try_from(data).ok()?).to_string(),
+            5 => name(bytes, end + 10).map_or("other".into(), |(alias, _)| alias),
             28 => IpAddr::from(<[u8; 16]>::try_from(data).ok()?).to_string(),
             _ => "other".into(),
         })

@@ -49,6 +49,7 @@ struct Flow {
     sent: u64,
     acknowledged: u64,
     time: Option<Time>,
+    last_seen: Option<Time>,
     bytes: Range<u64>,
     first_packet: u64,
 }
@@ -88,6 +89,7 @@ impl Flow {
         let mut record = between(Kind::Connection, self.client, self.is_tcp, self.time, self.first_packet);
         record.set(Field::Ip, &*self.server.ip().to_string());
         record.set(Field::Port, &*self.server.port().to_string());
+        record.set_time(Field::Until, self.last_seen.map(|time| time.at));
         match self.stage {
             Stage::Unseen => record.set(Field::Detail, "no handshake in the capture"),
             Stage::Asked | Stage::Accepted(_) => record.set(Field::Outcome, "attempted"),
@@ -225,12 +227,14 @@ impl Table {
                 sent: 0,
                 acknowledged: 0,
                 time,
+                last_seen: time,
                 bytes: packet.bytes.clone(),
                 first_packet: self.packets,
             });
         }
         let flow = &mut self.flows[index];
         flow.bytes.end = packet.bytes.end;
+        flow.last_seen = time.or(flow.last_seen);
         match tcp {
             Some(tcp) => flow.take_segment(tcp, from == flow.client),
             None if from == flow.client => flow.sent += length,

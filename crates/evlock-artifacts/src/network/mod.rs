@@ -16,7 +16,13 @@ fn describe_request(record: &mut Record, host: Option<&str>, target: Option<&str
             record.set(Field::Url, &*format!("http://{host}{path}"))
         }
         (_, Some(url)) if url.contains("://") && !url.starts_with('/') => record.set(Field::Url, url),
-        _ => record.set(Field::Domain, host.map(|host| host_and_port(host).0)),
+        _ => {
+            // `CONNECT` names the server's port, where the connection has only the proxy's.
+            let is_tunnel =
+                |target: &&str| host_and_port(target).1.is_some_and(|port| port.parse::<u16>().is_ok());
+            record.set(Field::Url, target.filter(is_tunnel));
+            record.set(Field::Domain, host.map(|host| host_and_port(host).0))
+        }
     };
     record.set(Field::Outcome, status.and_then(|status| outcome_word(Kind::Request, status)));
     record.set(Field::Detail, status);
@@ -26,7 +32,7 @@ fn describe_request(record: &mut Record, host: Option<&str>, target: Option<&str
 fn describe_answer<'a>(record: &mut Record, code: Option<&str>, answers: impl Iterator<Item = &'a str>) {
     let mut has_answer = false;
     for answer in answers.filter(|answer| !crate::fields::is_blank(answer)) {
-        record.set(Field::Ip, answer);
+        record.set_answer(answer);
         has_answer = true;
     }
     let outcome = match code {

@@ -1,6 +1,7 @@
-//! Socket listings of `netstat` and `ss`. They do not say which side began, so the local one is the source.
+//! Socket listings of `netstat` and `ss`. They do not say which side began, so the local one is the source,
+//! unless it listens on that port.
 
-use std::sync::LazyLock;
+use std::{collections::BTreeSet, sync::LazyLock};
 
 use evlock_core::Result;
 use regex::Regex;
@@ -41,6 +42,13 @@ pub(crate) struct Sockets {
     tool: Tool,
     /// `ss -ua` names no protocol, but only its listing has sockets that are `UNCONN`.
     is_udp: bool,
+    /// Each TCP port that listens, with its address unless it listens on all.
+    listening: BTreeSet<(String, Option<String>)>,
+}
+
+fn local_tcp_end(record: &Record) -> Option<(String, Option<String>)> {
+    let port = record.get(Field::SourcePort).filter(|_| record.get(Field::Protocol) != Some("udp"))?;
+    Some((port.into(), record.get(Field::SourceIp).map(Into::into)))
 }
 
 impl Sockets {
@@ -57,7 +65,20 @@ impl Sockets {
             () => Tool::Windows,
         };
         let is_udp = head.lines().any(|line| line.starts_with("UNCONN"));
-        Some(Self { storage: head.storage, tool, is_udp })
+        let mut sockets = Self { storage: head.storage, tool, is_udp, listening: BTreeSet::new() };
+        let rows = head.lines().filter_map(|line| sockets.record(line)?.ok());
+        sockets.listening = rows
+            .filter(|row| row.get(Field::Outcome) == Some("listening"))
+            .filter_map(|row| local_tcp_end(&row))
+            .collect();
+        Some(sockets)
+    }
+
+    fn came_in(&self, record: &Record) -> bool {
+        let listens = |(port, ip): (String, _)| {
+            self.listening.contains(&(port.clone(), None)) || self.listening.contains(&(port, ip))
+        };
+        record.get(Field::Outcome) != Some("listening") && local_tcp_end(record).is_some_and(listens)
     }
 
     /// Names are left out, since they come from reverse look-ups and are cut.
@@ -117,6 +138,9 @@ impl Sockets {
             let titled = line.split_once(&format!(" {pid}/")).map(|(_, title)| title.trim_end());
             record.set(Field::Name, titled.and_then(|title| title.split([' ', ':']).next()).unwrap_or(name));
             record.mark_cut(if self.tool == Tool::Ss { LONGEST_COMM } else { 18 - pid.len().min(10) });
+        }
+        if self.came_in(&record) {
+            record.turn_inbound();
         }
         Some(Ok(record))
     }

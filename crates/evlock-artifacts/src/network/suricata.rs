@@ -48,6 +48,7 @@ pub(crate) fn record(flat: &Flat, out: &mut Output) -> Record {
         "flow" => {
             record.set(Outcome, flow_outcome(flat));
             record.set(Detail, flat.get("flow.state"));
+            record.set_time(Until, out.time(out.clock(), flat.get("flow.end"), "").map(|end| end.at));
         }
         "drop" => _ = record.set(Outcome, "blocked"),
         "tls" => {
@@ -128,7 +129,8 @@ fn transfer(record: &mut Record, flat: &Flat, from_client: Option<bool>) {
     if is_whole {
         flat.fill(record, &[(Sha256, "fileinfo.sha256"), (Sha1, "fileinfo.sha1"), (Md5, "fileinfo.md5")]);
     }
-    let direction = from_client.map(|from_client| if from_client { "sent" } else { "received" });
+    let upload = if flat.number("http.status") >= Some(400) { "refused" } else { "sent" };
+    let direction = from_client.map(|from_client| if from_client { upload } else { "received" });
     record.set(Outcome, if is_whole { direction } else { Some("partial") });
     record.set(BytesOut, flat.get("fileinfo.size").filter(|_| from_client == Some(true)));
 }

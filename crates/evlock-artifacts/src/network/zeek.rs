@@ -1,6 +1,7 @@
 //! Zeek's logs, as tab-separated text or as JSON.
 
 use evlock_core::Result;
+use jiff::{SignedDuration, Timestamp};
 
 use super::{describe_answer, describe_request};
 use crate::{
@@ -84,13 +85,16 @@ fn connection(record: &mut Record, flat: &Flat) {
     let state = flat.get("conn_state");
     let is_tcp = matches!(flat.get("proto"), Some("tcp") | None);
     // Zeek also gives these states to a connection whose handshake it did not see.
-    let was_answered = flat
-        .get("history")
-        .map(|history| history.contains('h') || history.contains('D') && history.contains('d'));
+    let history = flat.get("history");
+    let was_answered =
+        history.map(|history| history.contains('h') || history.contains('D') && history.contains('d'));
+    // A scanner never acknowledges the server's SYN.
+    let is_half_open = history.is_some_and(|history| history.contains('h') && !history.contains(['A', 'D']));
     let outcome = match state {
         Some("S0" | "SH" | "RSTOS0") => Some("attempted"),
         Some("REJ") => Some("rejected"),
         Some("SF") if flat.get("proto") == Some("udp") => Some("established"),
+        Some(_) if is_tcp && is_half_open => Some("attempted"),
         Some("SF" | "S1" | "S2" | "S3" | "RSTO" | "RSTR") if is_tcp && was_answered != Some(false) => {
             Some("established")
         }
@@ -98,6 +102,12 @@ fn connection(record: &mut Record, flat: &Flat) {
     };
     record.set(Outcome, outcome);
     record.set(Detail, state);
+    let duration =
+        flat.get("duration").and_then(|text| SignedDuration::try_from_secs_f64(text.parse().ok()?).ok());
+    let began = record.time.map(|time| time.at);
+    let ended = began.zip(duration).and_then(|(began, duration)| began.checked_add(duration).ok());
+    // Most connections end within their first second, and those ends would only swell the index.
+    record.set_time(Until, ended.filter(|end| Some(end.as_second()) != began.map(Timestamp::as_second)));
     // The count comes from sequence numbers, which mean nothing without a handshake.
     record.set(BytesOut, flat.get("orig_bytes").filter(|_| outcome == Some("established") || !is_tcp));
 }

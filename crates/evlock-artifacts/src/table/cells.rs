@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use jiff::SignedDuration;
+
 use super::{
     columns::{Column, Column::*},
     denial::Voice,
@@ -71,16 +73,7 @@ impl Row<'_> {
         }
         let is_remote = |known: &Known| known.name.starts_with("remote") || known.name.starts_with("foreign");
         if self.layout.known.iter().any(is_remote) {
-            record.remove(&[Field::Domain]);
-            for (field, _) in &mut record.fields {
-                *field = match *field {
-                    Field::Ip => Field::SourceIp,
-                    Field::SourceIp => Field::Ip,
-                    Field::Port => Field::SourcePort,
-                    Field::SourcePort => Field::Port,
-                    other => other,
-                };
-            }
+            record.turn_inbound();
         }
         record.set(Field::Direction, "inbound");
     }
@@ -105,6 +98,14 @@ impl Row<'_> {
                 // The name that a resolver was asked for is not the one connected to.
                 Plain(Field::Domain) if kind == Kind::Connection && self.is_lookup() => {}
                 Plain(Field::Domain) => record.set_peer(text),
+                Plain(Field::User)
+                    if !text.contains(['\\', '@'])
+                        && !is_redacted(text)
+                        && let Some(domain) =
+                            self.first(AccountDomain).filter(|domain| !is_redacted(domain)) =>
+                {
+                    record.set(Field::User, &*format!("{domain}\\{text}"));
+                }
                 Plain(Field::Sha1) if text.len() == 44 => {
                     _ = record.set(Field::Sha1, text.strip_prefix("0000"))
                 }
@@ -139,7 +140,7 @@ impl Row<'_> {
                         && !known.name.starts_with("remote") => {}
                 Destination => record.set_peer(text),
                 Answer if kind == Kind::Dns => {
-                    text.split([',', ';', ' ', '|']).for_each(|answer| _ = record.set(Field::Ip, answer));
+                    text.split([',', ';', ' ', '|']).for_each(|answer| record.set_answer(answer));
                 }
                 _ => {}
             }
@@ -269,13 +270,22 @@ impl Row<'_> {
             }
             self.time(column, meaning, out)
         });
-        if matches!(record.kind, Kind::Process | Kind::ProcessStart | Kind::Coverage)
-            && let Some(until) = self.time(End, "", out)
-// The field cannot say that it has no zone.
-&& (until.has_zone || record.time.is_none_or(|from| !from.has_zone))
-        {
-            record.set(Field::Until, &*until.at.to_string());
-        }
+        let has_end = match record.kind {
+            Kind::Process | Kind::ProcessStart | Kind::Coverage => true,
+            // Here `to` is likelier to be a place.
+            Kind::Connection | Kind::Download => !self.layout.has_name("to"),
+            _ => false,
+        };
+        // The field cannot say that it has no zone.
+        let fits = |until: &crate::Time| until.has_zone || record.time.is_none_or(|from| !from.has_zone);
+        let until = has_end.then(|| self.time(End, "", out)).flatten().filter(fits);
+        // Traffic may have gone on all through its last day. A coverage or a lifetime must be certain.
+        let is_traffic = matches!(record.kind, Kind::Connection | Kind::Download);
+        let rest = |until: crate::Time| if until.is_day && is_traffic { 86_399 } else { 0 };
+        record.set_time(
+            Field::Until,
+            until.and_then(|until| until.at.checked_add(SignedDuration::from_secs(rest(until))).ok()),
+        );
     }
 
     fn time(&self, wanted: Column, meaning: &'static str, out: &mut Output) -> Option<crate::Time> {

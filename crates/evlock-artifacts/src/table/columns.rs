@@ -23,6 +23,7 @@ pub(crate) enum Column {
     /// Where the file lies, with or without its name.
     Folder,
     Parent,
+    AccountDomain,
     Hash,
     Source,
     Destination,
@@ -62,6 +63,7 @@ const NAMES: &[(Column, &str)] = &[
     ),
     (Plain(Field::Sha1), "sha1 sha1hash hashsha1 filesha1 sha1sum"),
     (Plain(Field::Md5), "md5 md5hash hashmd5 filemd5 md5sum"),
+    (AccountDomain, "accountdomain userdomain"),
     (Hash, "hash hashes filehash hashvalue checksum digest"),
     (Plain(Field::Pid), "pid processid procid"),
     (Plain(Field::Guid), "processguid guid"),

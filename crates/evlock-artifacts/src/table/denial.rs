@@ -3,7 +3,8 @@
 
 use super::columns::Column;
 use crate::{
-    Kind,
+    Field, Kind,
+    fields::is_blank,
     text::{among, squashed},
 };
 
@@ -14,7 +15,12 @@ const QUESTION_STEMS: &str = "observed seen executed execution started launched 
     complete connected downloaded confirmed";
 /// Parts of names that ask whether it was stopped.
 const STOP_STEMS: &str = "block denied prevent quarantin dropped reject fail";
-const ASIDE_STEMS: &str = "signature signed signing cert exit transaction interaction";
+/// Parts of names whose column is filled only when something went wrong.
+const FAULT_STEMS: &str = "error exception failurereason failreason failurecode denyreason blockreason";
+const NO_FAULT: &str = "0 0x0 00 000 none no false ok success noerror noerrors errorsuccess na";
+/// Parts of names that ask whether logging was on.
+const LOGGING_STEMS: &str = "enable cover active logging logged collect install avail monitor";
+const ASIDE_STEMS: &str = "signature signed signing cert exit transaction interaction errorcontrol";
 const STOPPED: &str = "blocked block denied deny prevented prevent quarantined quarantine dropped drop sinkholed \
     sinkhole rejected reject refused failed failure fail error unsuccessful aborted cancelled canceled \
     interrupted disallowed forbidden";
@@ -27,6 +33,9 @@ pub(super) enum Voice {
     Stop,
     HttpStatus,
     Direction,
+    Fault,
+    /// A sentence, which may tell of other things too.
+    Prose,
     /// An unknown column, in which only the plainest words count.
     Faint,
 }
@@ -39,9 +48,11 @@ impl Voice {
             Some(Column::HttpStatus) => Some(Self::HttpStatus),
             // `observed` may hold a time, or a no.
             Some(Column::Time | Column::Start) if has(QUESTION_STEMS) => Some(Self::Question),
+            Some(Column::Plain(Field::Detail)) => Some(Self::Prose),
             Some(_) => None,
             None if name == "ignore" || has(ASIDE_STEMS) => None,
             None if name.ends_with("direction") || name == "dir" => Some(Self::Direction),
+            None if has(FAULT_STEMS) => Some(Self::Fault),
             None if has(STOP_STEMS) => Some(Self::Stop),
             None if name == "act" || has(STATUS_STEMS) => Some(Self::Status),
             None if name == "ran" || has(QUESTION_STEMS) => Some(Self::Question),
@@ -57,7 +68,17 @@ impl Voice {
             return false;
         }
         let is = |words: &str| words.split(' ').any(|word| text.eq_ignore_ascii_case(word));
+        let is_setting = matches!(kind, Kind::Coverage | Kind::ServiceInstalled | Kind::TaskCreated);
+        let asks_if_on = || LOGGING_STEMS.split(' ').any(|stem| name.contains(stem));
+        if is_setting
+            && (is("disabled off inactive")
+                || asks_if_on() && (is("false no n f 0 none partial") || is_denial(text)))
+        {
+            return true;
+        }
         match self {
+            Self::Fault => !is_blank(text) && !among(&squashed(text), NO_FAULT),
+            Self::Prose => tells_of_a_stop(text, name == "message"),
             Self::Faint => is("blocked denied prevented quarantined"),
             Self::HttpStatus => kind == Kind::Download && text.parse().is_ok_and(|code: u16| code >= 400),
             Self::Direction => {
@@ -69,6 +90,20 @@ impl Voice {
             Self::Status => is("false no") || is_denial(text),
         }
     }
+}
+
+/// Only a log's own message is trusted to mean its event by `failed`: an analyst's note may mean any.
+fn tells_of_a_stop(sentence: &str, is_message: bool) -> bool {
+    let mut is_negated = false;
+    sentence.split_whitespace().any(|word| {
+        let word = word.trim_matches(|c: char| c.is_ascii_punctuation());
+        let is = |words: &str| words.split(' ').any(|known| word.eq_ignore_ascii_case(known));
+        let stops = is("blocked denied prevented refused rejected access_denied")
+            || is_message && is("failed failure");
+        let counts = stops && !is_negated;
+        is_negated = is("no not never without") || is_negated && is("been be");
+        counts
+    })
 }
 
 /// Whether a phrase says that something was stopped or did not happen. `not blocked` says neither.

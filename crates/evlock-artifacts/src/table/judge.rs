@@ -30,7 +30,7 @@ impl Judgement {
     /// Takes away what the row would prove. `why` is given the kind that is left.
     pub fn doubted(self, why: impl FnOnce(Kind) -> String) -> Self {
         const DENIALS: &str =
-            "blocked rejected attempted failed interrupted partial subframe redirect synced not_found";
+            "blocked rejected attempted failed cached interrupted partial subframe redirect synced not_found";
         if self.outcome.is_some_and(|outcome| among(outcome, DENIALS)) {
             return self;
         }

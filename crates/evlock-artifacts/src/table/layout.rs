@@ -64,6 +64,9 @@ impl Layout {
         let is_volatility = has("treedepth offsetv offsetp")
             || has("imagefilename") && has("ppid") && has("threads")
             || spells("PID") && (spells("Process") && spells("Args") || spells("Offset") && spells("Owner"));
+        // Defender's initiating process is the parent of a new process, and the maker of a connection.
+        let is_of_new_process = has("processcommandline processid");
+        let is_of_traffic = has("remoteip") && !has("filename logontype");
         let own = |name: &str| match name {
             _ if is_amcache => Some(match name {
                 "filekeylastwritetimestamp" | "fileidlastwritetimestamp" => "timeutc",
@@ -89,6 +92,14 @@ impl Layout {
             "start" | "end" | "parent" if is_volatility => Some("ignore"),
             // In osquery's tables, `host` and `device` are of other things.
             "hostidentifier" if spells("hostIdentifier") => Some("hostname"),
+            "initiatingprocessfolderpath" if is_of_new_process => Some("parentpath"),
+            "initiatingprocessfilename" if is_of_new_process => Some("parentname"),
+            "initiatingprocessid" if is_of_new_process => Some("ppid"),
+            "initiatingprocessfolderpath" if is_of_traffic => Some("imagepath"),
+            "initiatingprocessfilename" if is_of_traffic => Some("processname"),
+            "initiatingprocessid" if is_of_traffic => Some("pid"),
+            "initiatingprocessaccountname" if is_of_traffic => Some("accountname"),
+            "remoteurl" if has("actiontype") => Some("remotehost"),
             // FortiGate names the server so, and Sophos the firewall itself.
             "hostname" if has("devid") && has("logid") => Some("domain"),
             "device" | "devicename" if has("logcomponent") => Some("ignore"),

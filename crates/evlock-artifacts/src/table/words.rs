@@ -165,6 +165,11 @@ const OUTCOMES: &[(Kind, &str, &[&str])] = &[
     (Kind::Connection, "", &[ALLOWED, "closed close"]),
     (Kind::Request, "blocked", &[BLOCKED]),
     (Kind::Request, "failed", &[FAILURE, "timeout timedout refused rejected attempt attempted"]),
+    (
+        Kind::Request,
+        "cached",
+        &["cached tcphit tcpmemhit tcpimshit tcpinmhit tcpofflinehit tcpnegativehit tcpcfhit"],
+    ),
     (Kind::Request, "succeeded", &[SUCCESS, "established connected"]),
     (Kind::Request, "", &[ALLOWED, "get post connect"]),
     (Kind::Transfer, "partial", &[FAILURE, BLOCKED, "partial interrupted incomplete"]),
@@ -209,9 +214,9 @@ pub(crate) fn outcome(kind: Kind, word: &str) -> Option<Option<Ranked>> {
     }
 }
 
-/// Squid's words for where an answer came from. The status code says how the request ended.
+/// Squid's words for an answer that came from the server. The status code says how the request ended.
 fn is_cache_result(word: &str) -> bool {
-    const RESULTS: &str = "miss hit tunnel memhit imshit inmhit offlinehit negativehit cfhit cfmiss refresh refreshhit \
+    const RESULTS: &str = "miss tunnel cfmiss refresh refreshhit \
         refreshmiss refreshmodified refreshunmodified refreshignored clientrefreshmiss swapfailmiss";
     word.strip_prefix("tcp").is_some_and(|rest| among(rest, RESULTS))
 }

@@ -56,6 +56,13 @@ pub(super) fn record(provider: &str, id: u32, data: &Flat) -> Record {
             set_account(&mut record, data.get("user.domain"), data.get("user.name"));
             record
         }),
+        ("microsoft-windows-security-auditing", 4608)
+        | ("eventlog", 6005)
+        | ("microsoft-windows-kernel-general", 12) => {
+            let mut record = data.summarised(Kind::Other);
+            record.set(Outcome, "boot");
+            Some(record)
+        }
         ("microsoft-windows-security-auditing", _) => security(id, data),
         ("service control manager", 7045) => Some(service(data, "ImagePath")),
         ("microsoft-windows-eventlog", 104 | 1100 | 1101 | 1102 | 1104) => {
@@ -85,6 +92,10 @@ fn sysmon(id: u32, data: &Flat) -> Option<Record> {
             );
             record.set_hashes(data.get("Hashes"));
             data.fill(&mut record, ELASTIC_PROCESS);
+            let original = data.first(&["OriginalFileName", "process.pe.original_file_name"]);
+            let is_renamed =
+                |original: &&str| record.get(Name).is_none_or(|name| !name.eq_ignore_ascii_case(original));
+            record.set(Mention, original.filter(is_renamed));
         }
         3 => {
             record = of_process(
@@ -164,7 +175,7 @@ fn sysmon(id: u32, data: &Flat) -> Option<Record> {
             for answer in
                 data.get("QueryResults").unwrap_or_default().split(';').chain(data.all("dns.resolved_ip"))
             {
-                record.set(Ip, answer);
+                record.set_answer(answer);
             }
             record.set(
                 Outcome,
@@ -241,6 +252,13 @@ fn set_account(record: &mut Record, domain: Option<&str>, name: Option<&str>) {
 fn service(data: &Flat, command: &str) -> Record {
     let mut record = filled(Kind::ServiceInstalled, data, &[&[(Target, "ServiceName")]]);
     set_command(&mut record, data.get(command));
+    let start = data.first(&["StartType", "ServiceStartType"]).map(str::to_lowercase);
+    let outcome = match start.as_deref() {
+        Some("disabled" | "4" | "0x4") => Some("disabled"),
+        Some("demand start" | "3" | "0x3") => Some("on_demand"),
+        _ => None,
+    };
+    record.set(Outcome, outcome);
     record
 }
 
@@ -257,6 +275,9 @@ fn security(id: u32, data: &Flat) -> Option<Record> {
             ];
             record = filled(Kind::ProcessStart, data, &[names, ELASTIC_PROCESS]);
             set_user(&mut record, data, "Target");
+            if record.has(User) {
+                record.set(Mention, data.get("SubjectUserName"));
+            }
         }
         4689 => {
             record = filled(
@@ -277,8 +298,13 @@ fn security(id: u32, data: &Flat) -> Option<Record> {
             record = filled(Kind::TaskCreated, data, &[&[(Target, "TaskName")]]);
             let task = data.get("TaskContent").unwrap_or_default();
             let task = if task.contains('<') { task.into() } else { unescaped(task) };
-            let action =
-                element(&task, "Actions").and_then(|actions| element(actions, "Exec")).unwrap_or_default();
+            let actions = element(&task, "Actions").unwrap_or_default();
+            let action = element(actions, "Exec").unwrap_or_default();
+            for further in actions.split_inclusive("</Exec>").skip(1) {
+                for name in ["Command", "Arguments"] {
+                    record.set(Mention, element(further, name).map(unescaped).as_deref());
+                }
+            }
             if let Some(program) = element(action, "Command") {
                 let arguments = element(action, "Arguments").unwrap_or_default();
                 record.set(Path, &*unescaped(program));

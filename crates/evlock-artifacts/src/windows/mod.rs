@@ -5,6 +5,7 @@ pub(crate) mod evtx;
 
 use std::{borrow::Cow, sync::LazyLock};
 
+use jiff::Timestamp;
 use regex::Regex;
 
 use crate::{
@@ -164,6 +165,11 @@ pub(crate) fn record(flat: &Flat, out: &mut Output) -> Record {
         Some(time) => out.time(Clock::utc(), Some(time), "logged"),
         None => out.time(out.clock(), value(TIME), "logged"),
     };
+    // Sysmon may log an event long after it.
+    let occurred = data.get("UtcTime").and_then(|text| Clock::utc().read(text, "").ok()).map(|time| time.at);
+    let is_apart =
+        |at: &Timestamp| record.time.is_some_and(|time| time.at.duration_since(*at).as_secs() != 0);
+    record.set_time(Field::Occurred, occurred.filter(is_apart));
     if out.options.keep_raw {
         for (name, value) in SYSTEM_NAMES.into_iter().zip([id, channel, provider, computer]) {
             let is_literal = name == "EventID" && number.is_some();

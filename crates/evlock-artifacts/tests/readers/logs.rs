@@ -271,3 +271,32 @@ fn a_server_or_a_firewall_is_not_the_records_host() {
         );
     }
 }
+
+#[test]
+fn a_half_open_scan_is_an_attempt() {
+    let conn = |(state, history)| {
+        json!({"ts": 1709287200, "id.orig_h": "10.0.0.1", "conn_state": state, "history": history})
+            .to_string()
+            + "\n"
+    };
+    let log = [("RSTO", "ShR"), ("S1", "Sh"), ("S1", "ShA"), ("SF", "ShDdFf")].map(conn).concat();
+    let (attempted, established) = ("connection|attempted", "connection|established");
+    assert_eq!(found(log).show(&[Outcome]), [attempted, attempted, established, established]);
+}
+
+#[test]
+fn a_socket_on_a_listening_port_came_in() {
+    let listing = "  Proto  Local Address  Foreign Address  State  PID\n  TCP  0.0.0.0:3389  0.0.0.0:0  LISTENING  9\n  \
+        TCP  10.0.0.1:3389  203.0.113.9:5000  ESTABLISHED  9\n  TCP  10.0.0.1:5000  203.0.113.9:3389  ESTABLISHED  9\n";
+    assert_eq!(
+        found(listing).show(&[Ip, Port, Direction])[1..],
+        ["connection|10.0.0.1|3389|inbound", "connection|203.0.113.9|3389|"]
+    );
+}
+
+#[test]
+fn an_answer_from_the_cache_did_not_reach_the_server() {
+    let line = |result| format!("src=10.0.0.1 method=GET url=http://a.example/ result={result}/200\n");
+    let log = ["TCP_MEM_HIT", "TCP_MISS", "TCP_REFRESH_UNMODIFIED"].map(line).concat();
+    assert_eq!(found(log).show(&[Outcome]), ["request|cached", "request|succeeded", "request|succeeded"]);
+}

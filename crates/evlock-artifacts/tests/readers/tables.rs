@@ -313,3 +313,35 @@ fn a_list_of_indicators_shows_nothing_to_have_run() {
     assert_eq!(found("date,type,name,tlp\n2026-01-02,process,a.exe,red\n").show(&[Name]), ["other|a.exe"]);
     assert_eq!(found("host,type,name\nPC1,process,a.exe\n").show(&[Name]), ["process|a.exe"]);
 }
+
+#[test]
+fn an_error_or_a_message_can_gainsay_a_row() {
+    for (column, text, kind) in [
+        ("error", "ACCESS_DENIED", "other"),
+        ("failure_reason", "Invalid image", "other"),
+        ("message", "a.exe was prevented from running.", "other"),
+        ("error_code", "0", "process_start"),
+        ("error", "", "process_start"),
+        ("message", "It was not blocked; see blocked.txt", "process_start"),
+    ] {
+        let table = format!("host,event,process,{column}\nWS-17,process_start,a.exe,{text}\n");
+        assert_eq!(found(table).show(&[]), [kind], "{text}");
+    }
+}
+
+#[test]
+fn defenders_hunting_tables() {
+    let table = |names: &str, cells: &str| {
+        found(format!("DeviceName,ActionType,{names},InitiatingProcessFileName\nws-17,{cells},p.exe\n"))
+            .show(&[Name, ParentName, Domain, User, Outcome])
+    };
+    assert_eq!(table("FileName,ProcessId", "ProcessCreated,a.exe,9"), ["process_start|a.exe|p.exe|||"]);
+    assert_eq!(
+        table("RemoteIP,RemotePort,RemoteUrl", "ConnectionSuccess,192.0.2.1,443,a.example"),
+        ["connection|p.exe||a.example||established"]
+    );
+    assert_eq!(
+        table("LogonType,AccountDomain,AccountName,RemoteIP", "LogonSuccess,Network,corp,ann,192.0.2.1"),
+        [r"logon||||corp\ann|accepted"]
+    );
+}

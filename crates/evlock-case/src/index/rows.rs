@@ -34,8 +34,8 @@ pub(super) fn program_stamp() -> Option<SystemTime> {
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Layout {
     pub units: Vec<Unit>,
-    /// The meaning of a time, and whether it has a zone.
-    meanings: Vec<(String, bool)>,
+    /// The meaning of a time, whether it has a zone, and whether it is only a day.
+    meanings: Vec<(String, bool, bool)>,
     pub kinds: BTreeSet<Kind>,
 }
 
@@ -67,12 +67,11 @@ impl Layout {
     ) -> rusqlite::Result<()> {
         self.kinds.insert(record.kind);
         let meaning = record.time.map(|time| {
-            let known = self
-                .meanings
-                .iter()
-                .position(|(text, has_zone)| (text.as_str(), *has_zone) == (time.meaning, time.has_zone));
+            let known = self.meanings.iter().position(|(text, has_zone, is_day)| {
+                (text.as_str(), *has_zone, *is_day) == (time.meaning, time.has_zone, time.is_day)
+            });
             known.unwrap_or_else(|| {
-                self.meanings.push((time.meaning.into(), time.has_zone));
+                self.meanings.push((time.meaning.into(), time.has_zone, time.is_day));
                 self.meanings.len() - 1
             }) as i64
         });
@@ -111,9 +110,10 @@ impl Layout {
         let time = match row.get::<_, Option<i64>>(6)? {
             None => None,
             Some(second) => {
-                let (meaning, has_zone) = self.meanings.get(number(8)? as usize).ok_or_else(damaged)?;
+                let (meaning, has_zone, is_day) =
+                    self.meanings.get(number(8)? as usize).ok_or_else(damaged)?;
                 let at = Timestamp::new(second, row.get(7)?).map_err(|_| damaged())?;
-                Some(Time { at, has_zone: *has_zone, meaning: interned(meaning) })
+                Some(Time { at, has_zone: *has_zone, is_day: *is_day, meaning: interned(meaning) })
             }
         };
         let fields = row.get_ref(10)?.as_blob()?.split(|&byte| byte == SEPARATOR).filter_map(|part| {
