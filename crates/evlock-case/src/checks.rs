@@ -157,7 +157,8 @@ fn evidence_rule(trial: &Trial, _: &Context<'_>) -> Result<Vec<CheckResult>> {
         Some(ruling) if ruling.holds == Holds::No => (ruling, Outcome::Failed, "contrary_record"),
         _ => return Ok(Vec::new()),
     };
-    let mut result = CheckResult::new(outcome, code, &ruling.detail).supported_by(pinned(&ruling.exhibits)?);
+    let result = CheckResult::new(outcome, code, &ruling.detail).supported_by(pinned(&ruling.exhibits)?);
+    let mut result = ruling.warnings.iter().fold(result, |result, warning| result.warning(warning));
     result.not_established.clone_from(&ruling.caveats);
     let is_used = |cited: &Exhibit| ruling.exhibits.iter().any(|used| used.entry.id == cited.entry.id);
     let cited = trial.cited.get().map(Vec::as_slice).unwrap_or_default();

@@ -1,16 +1,16 @@
 //! Whether a record is about a subject. For each field it agrees, differs, or does not say.
 
+use std::net::IpAddr;
+
 use evlock_artifacts::{Field, Kind, Record};
 use evlock_core::text::shortened;
-use jiff::SignedDuration;
 
 use crate::{
     Entry, Subject,
-    subject::{address, file_name, host_parts, key_spelling, user_parts},
+    period::time_fit,
+    spelling::registry_parts,
+    subject::{address, file_name, host_parts, key_spelling, url_port, user_parts},
 };
-
-/// No zone is further from UTC than this.
-const WIDEST_OFFSET: SignedDuration = SignedDuration::from_hours(14);
 
 /// What the analyst declared with `--source-host`: a host's name, and its address or the path of its files.
 #[derive(Debug, Clone, Default)]
@@ -19,6 +19,10 @@ pub(crate) struct Hosts(pub Vec<(String, String)>);
 impl Hosts {
     pub fn declared_for<'a>(&'a self, host: &'a str) -> impl Iterator<Item = &'a str> {
         self.0.iter().filter(move |(name, _)| same_host(name, host)).map(|(_, place)| place.as_str())
+    }
+
+    pub fn named_at(&self, ip: IpAddr) -> Option<&str> {
+        self.0.iter().find(|(_, place)| address(place) == Some(ip)).map(|(name, _)| name.as_str())
     }
 
     /// The host of a record that names none: by its address, or else by the longest path that holds its file.
@@ -39,12 +43,25 @@ pub fn lies_at(source: &str, place: &str) -> bool {
 }
 
 /// The address of the machine that the record is about.
-pub(crate) fn own_address(record: &Record) -> Option<std::net::IpAddr> {
+pub(crate) fn own_address(record: &Record) -> Option<IpAddr> {
     let own_end = if record.is_inbound() { Field::Ip } else { Field::SourceIp };
     record.get(own_end).filter(|_| record.kind != Kind::Logon).and_then(address)
 }
 
-enum Fit {
+/// The client's address, in a record of traffic that a device between may have written. Only the client
+/// itself knows the program.
+pub(crate) fn relayed_from(record: &Record) -> Option<IpAddr> {
+    let knows_program =
+        [Field::Provider, Field::Pid, Field::Name].iter().any(|&field| record.get(field).is_some());
+    let is_relayed = match record.kind {
+        Kind::Connection | Kind::Dns | Kind::Request => !knows_program,
+        kind => kind == Kind::Transfer,
+    };
+    let client = own_address(record).filter(|_| is_relayed && !record.is_inbound())?;
+    (record.get(Field::Host).and_then(address) != Some(client)).then_some(client)
+}
+
+pub(crate) enum Fit {
     Agrees,
     /// It agrees, short of what this says.
     Nearly(String),
@@ -137,26 +154,28 @@ fn field_fit(field: Field, claimed: &str, entry: &Entry, hosts: &Hosts) -> Fit {
     let Some(first) = record.get(field) else {
         return match field {
             Field::Host => undeclared_host_fit(claimed, entry, hosts),
+            Field::SourceIp if record.kind == Kind::Logon => field_fit(Field::Ip, claimed, entry, hosts),
+            Field::Port if record.get(Field::Url).and_then(url_port) == Some(claimed) => Fit::Agrees,
             Field::Path => name_only_fit(Field::Name, claimed, record),
             Field::ParentPath => name_only_fit(Field::ParentName, claimed, record),
-            Field::User if record.get(Field::Recipient).is_some() => {
-                match record.all(Field::Recipient).any(|recipient| same_user(recipient, claimed)) {
-                    true => Fit::Agrees,
-                    false => Fit::Silent("is not addressed to that user".into()),
-                }
-            }
+            Field::User if record.get(Field::Recipient).is_some() => record
+                .all(Field::Recipient)
+                .find_map(|recipient| user_fit(claimed, recipient))
+                .unwrap_or_else(|| Fit::Silent("is not addressed to that user".into())),
             _ => Fit::Silent(format!("gives no {label}")),
         };
     };
     let differs = || Fit::Differs(format!("has the {label} {}", shortened(first, 200)));
     let agrees = match field {
-        Field::Host if same_host(first, claimed) => true,
+        Field::Host if same_host(first, claimed) => return named_host_fit(first, record, hosts),
         Field::Host => return host_by_address(claimed, record, hosts).unwrap_or_else(differs),
         Field::Path | Field::ParentPath => return path_fit(claimed, first).unwrap_or_else(differs),
         Field::Name => return name_fit(claimed, first, record).unwrap_or_else(differs),
-        Field::User => same_user(first, claimed),
-        Field::Target => same_letters(first, claimed) || same_target(first, claimed, record),
-        Field::CommandLine | Field::Subject => first.trim() == claimed,
+        Field::User if is_root(claimed, first, record) => true,
+        Field::User => return user_fit(claimed, first).unwrap_or_else(differs),
+        Field::Target if same_letters(first, claimed) || same_target(first, claimed, record) => true,
+        Field::Target => return registry_fit(claimed, first).unwrap_or_else(differs),
+        Field::CommandLine | Field::Subject => first.split_whitespace().eq(claimed.split_whitespace()),
         _ => record.all(field).any(|value| key_spelling(field, value) == key_spelling(field, claimed)),
     };
     if agrees { Fit::Agrees } else { differs() }
@@ -173,10 +192,45 @@ pub(crate) fn same_host(a: &str, b: &str) -> bool {
 }
 
 /// The claim may leave the domain out, and may not add one.
-fn same_user(recorded: &str, claimed: &str) -> bool {
+fn user_fit(claimed: &str, recorded: &str) -> Option<Fit> {
     let ((account, domain), (claimed, claimed_domain)) = (user_parts(recorded), user_parts(claimed));
-    same_letters(account, claimed)
-        && claimed_domain.is_none_or(|claimed| domain.is_some_and(|domain| same_host(domain, claimed)))
+    match (claimed_domain, domain) {
+        _ if !same_letters(account, claimed) => None,
+        (None, _) => Some(Fit::Agrees),
+        (Some(claimed), Some(domain)) if same_letters(claimed, domain) => Some(Fit::Agrees),
+        (Some(claimed), Some(domain)) if same_host(claimed, domain) => {
+            Some(Fit::Nearly(format!("that the domain {domain} is {claimed}: only their first labels agree")))
+        }
+        _ => None,
+    }
+}
+
+/// Linux's audit log gives accounts by number, and only root's is the same everywhere.
+fn is_root(claimed: &str, recorded: &str, record: &Record) -> bool {
+    let program = record.get(Field::Path).or(record.get(Field::Detail));
+    matches!((claimed, recorded), ("root", "0") | ("0", "root"))
+        && program.is_some_and(|path| path.starts_with('/'))
+}
+
+fn registry_fit(claimed: &str, recorded: &str) -> Option<Fit> {
+    let ((hive, key), (recorded_hive, recorded_key)) = (registry_parts(claimed)?, registry_parts(recorded)?);
+    if (&hive, &key) == (&recorded_hive, &recorded_key) {
+        return Some(Fit::Agrees);
+    }
+    let (owner, below) = recorded_key.split_once('\\')?;
+    (hive == "hkcu" && recorded_hive == "hku" && below == key).then(|| {
+        Fit::Nearly(format!("whose HKCU it was: the record has the hive of {}", owner.to_uppercase()))
+    })
+}
+
+/// The host that a record names may be the firewall or the server that wrote it.
+fn named_host_fit(host: &str, record: &Record, hosts: &Hosts) -> Fit {
+    let Some(client) = relayed_from(record) else { return Fit::Agrees };
+    match hosts.named_at(client) {
+        _ if hosts.declared_for(host).any(|place| address(place) == Some(client)) => Fit::Agrees,
+        Some(other) => Fit::Silent(format!("came from {client}, which is declared to be {other}")),
+        None => Fit::Nearly(format!("that {host} is {client}, and not a device that logged it")),
+    }
 }
 
 /// Whether `claimed` is the name by which people know a task, a WMI consumer or a run value.
@@ -276,35 +330,6 @@ pub(crate) fn windows_path(path: &str) -> String {
     ["\\??\\", "\\\\?\\"].iter().find_map(|prefix| path.strip_prefix(prefix)).unwrap_or(&path).to_owned()
 }
 
-fn time_fit(subject: &Subject, record: &Record) -> Fit {
-    let time = match record.time {
-        Some(_) if record.kind == Kind::Shimcache => {
-            return Fit::Silent("dates the file's content, not its presence".into());
-        }
-        Some(time) => time,
-        None => return Fit::Silent("gives no time".into()),
-    };
-    let lies_within = |margin: SignedDuration| {
-        subject.after.is_none_or(|after| time.at.duration_since(after) >= margin)
-            && subject.before.is_none_or(|before| before.duration_since(time.at) >= margin)
-    };
-    let doubt = if time.has_zone { SignedDuration::ZERO } else { WIDEST_OFFSET };
-    // A listing shows only that the process started at or before its time.
-    let is_listed = time.meaning == "listed";
-    let is_too_early = subject.after.is_some_and(|after| after.duration_since(time.at) > doubt);
-    match (lies_within(doubt), lies_within(-doubt)) {
-        (true, _) if is_listed && subject.after.is_some() => {
-            Fit::Nearly("that it started in the period: a listing shows only that it was running then".into())
-        }
-        (_, false) if is_listed && !is_too_early => {
-            Fit::Silent(format!("was listed at {}, and does not say when the process started", time.at))
-        }
-        (true, _) => Fit::Agrees,
-        (_, true) => Fit::Silent("has a time with no zone (`--timezone` gives it one)".into()),
-        _ => Fit::Differs(format!("is from another time, {}", time.at)),
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -315,6 +340,7 @@ mod tests {
         assert!(
             !same_host("ws-1", "ws-17") && !same_host("10.0.0.5", "10.0.0.6") && !same_host("10", "10.0.0.5")
         );
+        let same_user = |recorded, claimed| user_fit(claimed, recorded).is_some();
         assert!(same_user("CORP\\Ann", "ann") && same_user("CORP\\Ann", "ann@corp.example"));
         assert!(!same_user("CORP\\Ann", "LAB\\ann") && !same_user("ann", "CORP\\ann"));
     }

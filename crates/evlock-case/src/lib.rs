@@ -11,10 +11,13 @@ mod index;
 mod inquest;
 mod likeness;
 mod lock;
+mod mention;
 mod outputs;
+mod period;
 mod query;
 mod rules;
 mod sigma;
+mod spelling;
 mod subject;
 
 pub use builder::build_claims;

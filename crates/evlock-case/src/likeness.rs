@@ -4,60 +4,31 @@ use evlock_artifacts::{Field, Kind, Record};
 
 use crate::{
     Entry, Subject,
-    compare::{Comparison, Hosts, own_address, same_host, windows_path},
-    subject::{HASHES, address, file_name, host_parts, user_parts},
+    compare::{Comparison, Hosts, own_address, relayed_from, same_host, windows_path},
+    period::reaches_into,
+    spelling::{ascii_domain, folded},
+    subject::{NETBIOS_LENGTH, address, file_name, host_parts, key_spelling, url_port, user_parts},
 };
 
 /// Whether the record can be about the subject.
 pub(crate) fn may_be(subject: &Subject, entry: &Entry, hosts: &Hosts) -> bool {
     let is_respelled =
         |field: Field| subject.get(field).is_some_and(|claimed| resembles(field, claimed, entry, hosts));
-    Comparison::of(subject, entry, hosts).differing.into_iter().all(|field| field.is_some_and(is_respelled))
-}
-
-/// Whether a record of no known kind may tell of the subject.
-pub(crate) fn may_mention(subject: &Subject, entry: &Entry, hosts: &Hosts) -> bool {
-    let record = &entry.record;
-    let clues = clues(subject);
-    let mentions = |text: &str| {
-        let text = text.to_lowercase();
-        let ends_word = |end: usize| !text[end..].starts_with(char::is_alphanumeric);
-        clues.iter().any(|clue| text.match_indices(clue).any(|(at, _)| ends_word(at + clue.len())))
-    };
-    // An event whose provider is known is of some other sort. Any other record may be the thing itself.
-    let may_hide_it = record.get(Field::Provider).is_none() && {
-        let is_cut = record.get(Field::Detail).is_some_and(|detail| detail.contains('…'));
-        let names_a_file = record.get(Field::Name).is_some() && HASHES.iter().any(|&hash| subject.has(hash));
-        clues.is_empty() || is_cut || names_a_file && may_be(subject, entry, hosts)
-    };
-    (may_hide_it || record.fields.iter().any(|(_, value)| mentions(value)))
-        && may_be(&subject.keeping(|field| field == Field::Host), entry, hosts)
-}
-
-/// The words by which a text would name the subject, in lower case.
-fn clues(subject: &Subject) -> Vec<String> {
-    let clue = |(field, value): (&Field, &String)| match field {
-        Field::Host | Field::User | Field::Port | Field::Protocol => None,
-        Field::Path | Field::ParentPath | Field::Target => Some(file_name(value).to_lowercase()),
-        Field::Url | Field::Domain => Some(url_parts(value.trim_start_matches('.')).0),
-        _ => Some(value.to_lowercase()),
-    };
-    let mut clues: Vec<_> = subject.fields.iter().filter_map(clue).collect();
-    if clues.is_empty() {
-        clues.extend(subject.get(Field::User).map(|user| user_parts(user).0.to_lowercase()));
-    }
-    clues
+    Comparison::of(subject, entry, hosts)
+        .differing
+        .into_iter()
+        .all(|field| field.map_or_else(|| reaches_into(subject, &entry.record), is_respelled))
 }
 
 fn resembles(field: Field, claimed: &str, entry: &Entry, hosts: &Hosts) -> bool {
     let record = &entry.record;
     let any = |field, is_like: fn(&str, &str) -> bool| {
-        record.all(field).any(|recorded| is_like(&claimed.to_lowercase(), &recorded.to_lowercase()))
+        record.all(field).any(|recorded| is_like(&folded(claimed), &folded(recorded)))
     };
     let by_name = |path, name| record.get(path).is_none() && any(name, |a, b| like_name(file_name(a), b));
     match field {
         Field::Host => like_host(claimed, record, hosts),
-        Field::User => any(field, like_user),
+        Field::User => any(field, like_user) || any(Field::Mention, |a, b| user_parts(a).0 == b),
         Field::Name | Field::ParentName => any(field, like_name),
         Field::Path => any(field, like_path) || by_name(field, Field::Name),
         Field::ParentPath => any(field, like_path) || by_name(field, Field::ParentName),
@@ -67,8 +38,18 @@ fn resembles(field: Field, claimed: &str, entry: &Entry, hosts: &Hosts) -> bool 
         }
         Field::Url => record.all(field).any(|recorded| like_url(claimed, recorded, record.kind)),
         Field::Target => any(field, |a, b| b.contains(file_name(a))),
-        Field::CommandLine | Field::Subject | Field::Sender | Field::Recipient => {
-            any(field, |a, b| b.replace('"', "").contains(&a.replace('"', "")))
+        // A reply or a forward adds to the subject.
+        Field::Subject => any(field, |a, b| bare(b).contains(&bare(a)) || bare(a).contains(&bare(b))),
+        Field::CommandLine | Field::Sender | Field::Recipient => {
+            any(field, |a, b| bare(b).contains(&bare(a)))
+        }
+        // The port of a request may be the proxy's.
+        Field::Port => {
+            record.kind == Kind::Request
+                && record
+                    .get(Field::Url)
+                    .and_then(url_port)
+                    .map_or(matches!(claimed, "80" | "443"), |port| port == claimed)
         }
         // HTTPS is TCP as well.
         Field::Protocol => {
@@ -78,25 +59,39 @@ fn resembles(field: Field, claimed: &str, entry: &Entry, hosts: &Hosts) -> bool 
     }
 }
 
+fn bare(text: &str) -> String {
+    text.replace(|c: char| c.is_whitespace() || matches!(c, '"' | '\''), "")
+}
+
 fn like_host(claimed: &str, record: &Record, hosts: &Hosts) -> bool {
     let Some(recorded) = record.get(Field::Host).filter(|_| !record.is_inbound()) else { return false };
-    let is_declared = |ip| hosts.0.iter().find(|(_, place)| address(place) == Some(ip)).map(|(name, _)| name);
-    match (address(claimed), address(recorded)) {
-        (None, None) => same_host(host_parts(claimed).0, host_parts(recorded).0),
-        (None, Some(ip)) => is_declared(ip).is_none_or(|name| same_host(name, claimed)),
-        (Some(ip), None) => {
-            own_address(record).is_none() && is_declared(ip).is_none_or(|name| same_host(name, recorded))
+    let may_have = |host: &str, ip| {
+        hosts.named_at(ip).is_none() || hosts.declared_for(host).any(|place| address(place) == Some(ip))
+    };
+    let is_its_client =
+        address(claimed).is_none() && relayed_from(record).is_some_and(|ip| may_have(claimed, ip));
+    is_its_client
+        || match (address(claimed), address(recorded)) {
+            (None, None) => {
+                key_spelling(Field::Host, claimed) == key_spelling(Field::Host, recorded) && {
+                    let [a, b] = [claimed, recorded].map(|host| host_parts(host).0);
+                    same_host(a, b) || [a, b].iter().any(|name| name.chars().count() == NETBIOS_LENGTH)
+                }
+            }
+            (None, Some(ip)) => may_have(claimed, ip),
+            (Some(ip), None) => own_address(record).is_none() && may_have(recorded, ip),
+            (Some(_), Some(_)) => false,
         }
-        (Some(_), Some(_)) => false,
-    }
 }
 
 /// A NetBIOS domain need not look like its DNS name, and an id may be anyone's.
 fn like_user(claimed: &str, recorded: &str) -> bool {
     let is_id = |user: &str| user.starts_with("s-1-") || user.bytes().all(|byte| byte.is_ascii_digit());
     let ((a, a_domain), (b, b_domain)) = (user_parts(claimed), user_parts(recorded));
+    let is_netbios =
+        |domain: &str| !domain.contains('.') && !matches!(domain, "builtin" | "local" | "localhost");
     let are_two_netbios_domains =
-        a_domain.zip(b_domain).is_some_and(|(a, b)| a != b && !a.contains('.') && !b.contains('.'));
+        a_domain.zip(b_domain).is_some_and(|(a, b)| a != b && is_netbios(a) && is_netbios(b));
     is_id(a) != is_id(b) || a == b && !are_two_netbios_domains
 }
 
@@ -143,19 +138,19 @@ pub(crate) fn is_within(name: &str, domain: &str) -> bool {
 }
 
 fn like_domain(claimed: &str, recorded: &str) -> bool {
-    is_within(recorded, url_parts(claimed.trim_start_matches('.')).0.as_str())
+    is_within(&ascii_domain(recorded), url_parts(claimed.trim_start_matches('.')).0.as_str())
         || address(recorded).is_some() != address(claimed).is_some()
 }
 
 /// The host and the path, in lower case, with no scheme, port or query.
-fn url_parts(url: &str) -> (String, String) {
+pub(crate) fn url_parts(url: &str) -> (String, String) {
     let url = url.to_lowercase();
     let url = url.split(['?', '#']).next().unwrap_or_default();
     let rest = url.split_once("://").map_or(url, |(_, rest)| rest);
     let (origin, path) = rest.split_once('/').unwrap_or((rest, ""));
     let host = origin.rsplit('@').next().unwrap_or(origin);
     let host = host.rsplit_once(':').filter(|_| !host.ends_with(']')).map_or(host, |(host, _)| host);
-    (host.trim_start_matches("www.").into(), path.trim_end_matches('/').into())
+    (ascii_domain(host.trim_start_matches("www.")), path.trim_end_matches('/').into())
 }
 
 fn like_url(claimed: &str, recorded: &str, kind: Kind) -> bool {

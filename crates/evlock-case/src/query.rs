@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     Entry, Subject,
     compare::{Comparison, Hosts},
-    likeness,
+    likeness, mention,
     rules::Pattern,
 };
 
@@ -43,6 +43,10 @@ pub(crate) enum Loosely {
     Possibly,
     /// It may be of that host and time, and may mention the subject anywhere.
     Mentioning,
+    /// It may be of that host and time, and names the subject in a field that is not compared with it.
+    Elsewhere,
+    /// The same, or it is about one of the subject's values.
+    Anywhere,
     /// It names the subject's domain or one below it.
     Subdomain,
 }
@@ -69,7 +73,9 @@ impl Selection {
             && match self.loosely {
                 None => Comparison::of(&self.about, entry, hosts).confirms(&self.optional),
                 Some(Loosely::Possibly) => likeness::may_be(&self.about, entry, hosts),
-                Some(Loosely::Mentioning) => likeness::may_mention(&self.about, entry, hosts),
+                Some(Loosely::Mentioning) => mention::may_mention(&self.about, entry, hosts),
+                Some(Loosely::Elsewhere) => mention::names_elsewhere(&self.about, entry, hosts),
+                Some(Loosely::Anywhere) => mention::names_anywhere(&self.about, entry, hosts),
                 Some(Loosely::Subdomain) => self.about.get(Field::Domain).is_some_and(|domain| {
                     entry.record.all(Field::Domain).any(|name| likeness::is_within(name, domain))
                 }),

@@ -38,6 +38,14 @@ pub(crate) struct Rule {
     pub ignores: Vec<Field>,
     pub enough: Vec<Pattern>,
     pub not_enough: Vec<Pattern>,
+    /// Other kinds of record that keep an absence in doubt if they mention its subject.
+    #[schemars(with = "Vec<String>")]
+    pub traces: Vec<Kind>,
+    /// For an absence, logging must cover the type, or a kind from each list. With none, any kind that is enough.
+    #[schemars(with = "Vec<Vec<String>>")]
+    pub logged_as: Vec<Vec<Kind>>,
+    /// Whether it is a state, so that a record from outside the period keeps an absence in doubt.
+    pub lasts: bool,
     /// The types to offer in its place, the strongest first.
     pub weaker: Vec<String>,
     pub settle: String,
@@ -81,6 +89,9 @@ pub(crate) struct Pattern {
     /// Why it is not enough.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub because: Option<String>,
+    /// What stays unestablished though it is enough. Such a record refutes no absence.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub leaves_open: Option<String>,
 }
 
 impl Pattern {
@@ -104,6 +115,14 @@ impl Pattern {
 impl Rule {
     pub fn accepts(&self, record: &Record) -> bool {
         self.enough.iter().any(|pattern| pattern.fits(record))
+    }
+
+    pub fn proving_kinds(&self) -> impl Iterator<Item = Kind> {
+        self.enough.iter().flat_map(|pattern| pattern.kinds.iter().copied())
+    }
+
+    pub fn left_open_by(&self, record: &Record) -> Option<String> {
+        self.enough.iter().find(|pattern| pattern.fits(record))?.leaves_open.clone()
     }
 
     /// The fields of which the subject should give one, and gives none.
@@ -174,6 +193,7 @@ impl Rules {
                 }
                 Some(rule) => {
                     rule.enough.extend(added.enough);
+                    rule.traces.extend(added.traces);
                     rule.not_enough.splice(0..0, added.not_enough);
                 }
                 None if added.method != Method::Approval

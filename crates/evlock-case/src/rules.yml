@@ -39,6 +39,7 @@ rules:
       - { kinds: [visit], outcome: [subframe], because: a subframe is loaded by a page and not by the user }
       - { kinds: [visit], outcome: [redirect], because: a redirect is followed by the browser and not chosen }
       - { kinds: [visit], outcome: [synced], because: a synced visit took place on another device }
+    traces: [request, download, file_stream, connection, dns, process_start]
     weaker: [connected, resolved]
     settle: a local top-level visit in the browser's history
 
@@ -52,6 +53,8 @@ rules:
       - { kinds: [file_stream], outcome: [unhashed], because: "it has no content that Sysmon could hash, and may be a folder" }
       - { kinds: [file_stream], because: "any program can write a named stream, and only Zone.Identifier marks a download" }
       - { kinds: [download], because: a download that was started or interrupted did not save the file }
+    traces: [request, transfer, visit, file_created, process_start, process]
+    logged_as: [[download, file_stream]]
     weaker: [file_present, visited]
     settle: a completed download in the browser's history, or Sysmon 15
     leaves_open: that it was opened or run
@@ -64,6 +67,10 @@ rules:
       - { kinds: [download], outcome: [complete] }
     not_enough:
       - { kinds: [download], because: a download that was started or interrupted did not save the file }
+    traces:
+      [process_start, process_end, process, prefetch, file_opened, amcache, connection, dns, transfer, service_installed, task_created, registry_set]
+    logged_as: [[file_created]]
+    lasts: true
     settle: Sysmon 11, Amcache, Shimcache or a completed download
     leaves_open: that it was run, or is still there
 
@@ -78,6 +85,8 @@ rules:
       - { kinds: [download, file_created, file_stream, amcache, shimcache, attachment], because: presence is not execution }
       - { kinds: [reputation], because: reputation is not execution }
       - { kinds: [file_opened], because: being previewed or opened by another program is not execution }
+    traces: [process_end, file_opened, amcache, shimcache, connection, dns, service_installed, task_created]
+    logged_as: [[process_start]]
     weaker: [downloaded, file_present, flagged_file]
     settle: Sysmon 1, Security 4688, auditd execve, Prefetch or a process listing from that host
     leaves_open: who meant it to run, or what it did
@@ -89,6 +98,7 @@ rules:
     enough:
       - { kinds: [process_start], unless: [failed] }
       - { kinds: [process] }
+    logged_as: [[process_start]]
     weaker: [executed]
     settle: process GUIDs as in Sysmon 1, or the start and end times of both processes on that host
 
@@ -99,6 +109,7 @@ rules:
       - { kinds: [dns], unless: [failed] }
     not_enough:
       - { kinds: [dns], because: the look-up failed }
+    traces: [connection, request, visit, download]
     settle: a DNS log, Sysmon 22 or a packet capture
     leaves_open: that any connection followed
 
@@ -111,7 +122,10 @@ rules:
     not_enough:
       - { kinds: [dns], because: a DNS look-up is not a connection }
       - { kinds: [connection, request], outcome: [blocked], because: a blocked attempt is not a connection }
+      - { kinds: [request], outcome: [cached], because: the proxy answered from its cache }
       - { kinds: [connection, request], because: it does not show that the other side accepted }
+    traces: [transfer, visit, download, file_stream, process_start]
+    logged_as: [[connection, request]]
     weaker: [resolved]
     settle: an established Zeek state, Sysmon 3, a completed handshake or a proxy's success
     leaves_open: what was sent
@@ -122,13 +136,20 @@ rules:
     # A record's process is the one that made the entry, and not the program that it starts.
     ignores: [pid, guid]
     enough:
-      - { kinds: [service_installed, task_created] }
+      - { kinds: [service_installed, task_created], unless: [disabled, on_demand] }
+      - kinds: [service_installed]
+        outcome: [on_demand]
+        leaves_open: that it starts with the system, since the service starts on demand
       - { kinds: [registry_set], outcome: [run_key] }
       - { kinds: [wmi_binding], outcome: [created, modified] }
     not_enough:
       - { kinds: [process_start, process], because: a command line does not show that it took effect }
+      - { kinds: [service_installed], because: a disabled service does not start }
       - { kinds: [registry_set], because: that key starts no program }
       - { kinds: [wmi_binding], because: the binding was not created }
+    # A file in a start-up folder, or a command that makes an entry.
+    traces: [file_created, process_start]
+    logged_as: [[service_installed], [task_created], [registry_set], [wmi_binding]]
     weaker: [executed, file_present]
     settle: System 7045, Security 4698, Sysmon 13 on a run key, or Sysmon 21
     leaves_open: that it then ran, or is unwanted
@@ -152,6 +173,8 @@ rules:
     not_enough:
       - { kinds: [file_created, amcache, shimcache], because: a staged file has not left the host }
       - { kinds: [connection, request, transfer], because: it does not tie bytes that went out to this content }
+    traces: [connection, attachment, process_start]
+    logged_as: [[transfer, request]]
     weaker: [connected, file_present]
     settle: a sensor's or a proxy's record of the upload, with its size, its destination and the content's hash
     leaves_open: that sending it was not allowed

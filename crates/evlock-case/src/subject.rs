@@ -6,6 +6,10 @@ use evlock_artifacts::{Field, Options, Record, parse_time};
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
+use crate::spelling::{ascii_domain, unwrapped};
+
+/// NetBIOS cuts the name of a host to this many characters.
+pub(crate) const NETBIOS_LENGTH: usize = 15;
 pub(crate) const HASHES: [Field; 3] = [Field::Sha256, Field::Sha1, Field::Md5];
 
 /// The fields that a claim can have.
@@ -135,8 +139,8 @@ impl Subject {
                 format!("`{name}` is not a field that can be checked; those are {known}, after and before")
             })?,
         };
-        let value =
-            validated(field, value).map_err(|wanted| format!("`{name}`: `{value}` is not {wanted}"))?;
+        let value = validated(field, &unwrapped(field, value))
+            .map_err(|wanted| format!("`{name}`: `{value}` is not {wanted}"))?;
         match self.fields.insert(field, value.clone()) {
             Some(earlier) if earlier != value => {
                 Err(format!("`{}` is given twice, and differs", field.as_str()))
@@ -155,23 +159,19 @@ fn digits_of(hash: Field) -> usize {
 }
 
 fn validated(field: Field, value: &str) -> Result<String, String> {
-    let refanged = || value.replace("[.]", ".").replace("[:]", ":").replacen("hxxp", "http", 1);
     match field {
         _ if value.is_empty() || value.len() > 8192 => Err("a value of 1 to 8,192 bytes".into()),
         _ if HASHES.contains(&field) => {
             let fits = value.len() == digits_of(field) && value.bytes().all(|byte| byte.is_ascii_hexdigit());
             fits.then(|| value.to_lowercase()).ok_or(format!("{} hexadecimal digits", digits_of(field)))
         }
-        Field::Ip | Field::SourceIp => {
-            address(&refanged()).map(|ip| ip.to_string()).ok_or("an IP address".into())
-        }
+        Field::Ip | Field::SourceIp => address(value).map(|ip| ip.to_string()).ok_or("an IP address".into()),
         Field::Port => value.parse::<u16>().map(|port| port.to_string()).or(Err("a port".into())),
         Field::Pid | Field::ParentPid => (value.strip_prefix("0x"))
             .map_or_else(|| value.parse(), |digits| u64::from_str_radix(digits, 16))
             .map(|pid| pid.to_string())
             .or(Err("a process id".into())),
-        Field::Domain => Ok(refanged().trim_end_matches('.').to_lowercase()),
-        Field::Url => Ok(refanged()),
+        Field::Domain => Ok(value.trim_end_matches('.').to_lowercase()),
         Field::Protocol => Ok(evlock_artifacts::protocol(value)),
         _ => Ok(value.into()),
     }
@@ -194,6 +194,12 @@ pub(crate) fn host_parts(host: &str) -> (&str, Option<&str>) {
     }
 }
 
+/// The port that a link spells out.
+pub(crate) fn url_port(url: &str) -> Option<&str> {
+    let origin = url.split_once("://").map_or(url, |(_, rest)| rest).split(['/', '?', '#']).next()?;
+    origin.rsplit_once(':').map(|(_, port)| port).filter(|port| port.parse::<u16>().is_ok())
+}
+
 /// The account and the domain of `DOMAIN\user` or `user@domain`.
 pub(crate) fn user_parts(user: &str) -> (&str, Option<&str>) {
     let swapped = user.split_once('\\').map(|(domain, account)| (account, domain));
@@ -203,7 +209,9 @@ pub(crate) fn user_parts(user: &str) -> (&str, Option<&str>) {
 /// The spelling in which values are looked up. Values that can be the same have the same one.
 pub(crate) fn key_spelling(field: Field, value: &str) -> String {
     match field {
-        Field::Host => host_parts(value).0.to_lowercase(),
+        Field::Host => host_parts(value).0.to_lowercase().chars().take(NETBIOS_LENGTH).collect(),
+        Field::User if value == "0" => "root".into(),
+        Field::Domain => ascii_domain(value),
         Field::User => user_parts(value).0.to_lowercase(),
         Field::Ip | Field::SourceIp if value.contains(':') => {
             address(value).map_or(value.into(), |ip| ip.to_string())

@@ -6,7 +6,8 @@ use evlock_artifacts::{Field, Kind, Record};
 use rustc_hash::FxBuildHasher;
 
 use crate::{
-    compare::Hosts,
+    compare::{Hosts, relayed_from},
+    mention::clues,
     query::{Loosely, Selection},
     subject::{address, file_name, key_spelling},
 };
@@ -50,7 +51,7 @@ pub(super) fn of_record(record: &Record) -> impl Iterator<Item = Key> {
     // An address may be that of a host of any name.
     let hostless = record
         .get(Field::Host)
-        .is_none_or(|host| address(host).is_some())
+        .is_none_or(|host| address(host).is_some() || relayed_from(record).is_some())
         .then(|| key(kind, Some(Field::Host), ""));
     let above = record
         .all(Field::Domain)
@@ -87,10 +88,22 @@ pub(super) fn of_selection(kind: Kind, selection: &Selection, hosts: &Hosts) -> 
             // The user of a mail is among its recipients.
             Field::User if matches!(kind, Kind::Mail | Kind::Attachment) => {}
             _ if may_be_silent => {}
+            Field::SourceIp if kind == Kind::Logon => all.push(vec![of(Field::Ip, value)]),
             Field::Path => all.push(vec![of(Field::Name, file_name(value))]),
             _ if INDEXED.contains(&field) => all.push(vec![of(field, value)]),
             _ => {}
         }
+    }
+    // Sensors write these by the million, and they hold no text to be searched.
+    if selection.loosely == Some(Loosely::Anywhere) && matches!(kind, Kind::Connection | Kind::Dns) {
+        let keys = |(field, clue): (Field, String)| match field {
+            Field::Url | Field::Domain => vec![of(Field::Domain, &clue), of_parent_domain(kind, &clue)],
+            Field::Path | Field::Name => {
+                vec![of(Field::Name, &clue), of(Field::Name, &format!("{clue}.exe"))]
+            }
+            _ => vec![of(field, &clue)],
+        };
+        all.push(clues(&selection.about).into_iter().flat_map(keys).collect());
     }
     let patterns = || selection.patterns.iter().filter(|pattern| pattern.kinds.contains(&kind));
     if patterns().next().is_some() && patterns().all(|pattern| !pattern.outcome.is_empty()) {

@@ -5,7 +5,12 @@ use evlock_core::Result;
 use jiff::{SignedDuration, Timestamp};
 
 use super::{Lock, MOST_BOUND, Ruling, described, enough_for};
-use crate::{Subject, casefile::Exhibit, query::Selection};
+use crate::{
+    Subject,
+    casefile::Exhibit,
+    query::{Loosely, Selection},
+    rules::Pattern,
+};
 
 const OF_PARENT: [(Field, Field); 4] = [
     (Field::ParentPath, Field::Path),
@@ -18,10 +23,12 @@ const MOST_CHILDREN: usize = 50;
 const MOST_OF_ONE_PID: usize = 200;
 /// How long a start with no recorded end vouches for a PID. A restart frees PIDs and logs no ends.
 const LONGEST_UNENDED: SignedDuration = SignedDuration::from_hours(24);
+/// auditd logs neither ends nor forks, so there a PID may pass to another process unseen at any time.
+const LONGEST_UNENDED_ON_UNIX: SignedDuration = SignedDuration::from_mins(5);
 
-/// The time of a listing says nothing of when a process began.
+/// The time of a listing says nothing of when a process began, and a day puts nothing in order.
 fn event_time(exhibit: &Exhibit) -> Option<Time> {
-    exhibit.entry.record.time.filter(|time| time.meaning != "listed")
+    exhibit.entry.record.time.filter(|time| time.meaning != "listed" && !time.is_day)
 }
 
 impl Lock<'_> {
@@ -100,11 +107,30 @@ impl Lock<'_> {
         let name = |other: &Exhibit| other.entry.record.get(Field::Name).map(str::to_lowercase);
         let has_rival = starts().any(|&(at, other)| at == started && name(other) != name(holder));
         let until = holder.entry.record.get(Field::Until).and_then(|until| until.parse::<Timestamp>().ok());
+        let is_unix = holder.entry.record.get(Field::Path).is_some_and(|path| path.starts_with('/'));
         let is_alive = match ends().filter(|&end| end >= started).chain(until).min() {
             Some(end) if end < born.at => false,
             _ if holder.entry.record.kind == Kind::Process && (is_beside(holder) || until.is_some()) => true,
-            _ => is_beside(holder) && born.at.duration_since(started) <= LONGEST_UNENDED,
+            end => {
+                let longest =
+                    if is_unix && end.is_none() { LONGEST_UNENDED_ON_UNIX } else { LONGEST_UNENDED };
+                is_beside(holder)
+                    && born.at.duration_since(started) <= longest
+                    && !self.is_interrupted(child, started, born.at)?
+            }
         };
         Ok((is_alive && !has_rival).then(|| holder.clone()))
+    }
+
+    /// Whether the record's host restarted or its log has a gap, so that an end may have gone unlogged.
+    fn is_interrupted(&self, on: &Exhibit, after: Timestamp, before: Timestamp) -> Result<bool> {
+        let host = Subject::from_record(&on.entry.record, &[Field::Host]);
+        let breaks = [
+            Pattern::of(&[Kind::LogGap]),
+            Pattern { outcome: vec!["boot".into()], ..Pattern::of(&[Kind::Other]) },
+        ];
+        let between =
+            Selection::new(&breaks, Subject { after: Some(after), before: Some(before), ..host }, 1);
+        Ok(!self.search(Selection { loosely: Some(Loosely::Possibly), ..between })?.is_empty())
     }
 }

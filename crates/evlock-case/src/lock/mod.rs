@@ -1,9 +1,12 @@
 //! The evidence lock: does this kind of record prove this type of claim about this subject?
 
 mod absence;
+mod coverage;
 mod lineage;
 mod shortfall;
+mod undercut;
 mod unread;
+mod vague;
 
 use std::collections::BTreeSet;
 
@@ -21,6 +24,8 @@ use crate::{
 
 /// How many records of one kind are bound to a claim that cites none.
 const MOST_BOUND: usize = 3;
+/// How many are tried where the first fit only with a caveat, or are taken back by another record.
+const MOST_TRIED: usize = 20;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Holds {
@@ -36,6 +41,7 @@ pub(crate) struct Ruling {
     /// What proves the claim or its contrary, or else what comes nearest.
     pub exhibits: Vec<Exhibit>,
     pub caveats: Vec<String>,
+    pub warnings: Vec<String>,
     pub weaker: Option<Claim>,
     /// A better next step than to find the artifact that the rule names.
     pub next_step: Option<String>,
@@ -43,7 +49,15 @@ pub(crate) struct Ruling {
 
 impl Ruling {
     fn new(holds: Holds, detail: String, exhibits: Vec<Exhibit>) -> Self {
-        Self { holds, detail, exhibits, caveats: Vec::new(), weaker: None, next_step: None }
+        Self {
+            holds,
+            detail,
+            exhibits,
+            caveats: Vec::new(),
+            warnings: Vec::new(),
+            weaker: None,
+            next_step: None,
+        }
     }
 
     fn short(code: &'static str, detail: String, near: Vec<Exhibit>) -> Self {
@@ -80,12 +94,27 @@ impl Lock<'_> {
         match self.rule.method {
             Method::Absence => self.absence(),
             Method::Lineage => self.lineage(),
-            _ => match self.proofs(self.rule, subject, MOST_BOUND)? {
-                proofs if proofs.is_empty() => self.shortfall(),
-                proofs => {
-                    Ok(self.met(described(&proofs[0].entry) + " confirms every field of the claim", proofs))
-                }
-            },
+            _ => self.one_record(),
+        }
+    }
+
+    fn one_record(&self) -> Result<Ruling> {
+        let (rule, subject) = (self.rule, &self.claim.subject);
+        let fitting = self.proofs(rule, subject, MOST_BOUND)?;
+        let Some(first) = fitting.first() else { return self.shortfall() };
+        let mut proofs = self.standing(rule, &fitting)?;
+        if proofs.is_empty() {
+            proofs = self.standing(rule, &self.proofs(rule, subject, MOST_TRIED)?)?;
+            proofs.truncate(MOST_BOUND);
+        }
+        if let Some(proof) = proofs.first() {
+            return Ok(self.met(described(&proof.entry) + " confirms every field of the claim", proofs));
+        }
+        match self.undercut(rule, first)? {
+            Some(undercut) => {
+                Ok(Ruling::short("taken_back", undercut.detail, vec![first.clone(), undercut.by]))
+            }
+            None => self.shortfall(),
         }
     }
 
@@ -118,6 +147,7 @@ impl Lock<'_> {
         let subject = &self.claim.subject;
         let mut caveats: Vec<_> =
             exhibits.first().map(|first| self.compare(subject, first).caveats).unwrap_or_default();
+        caveats.extend(exhibits.first().and_then(|first| self.rule.left_open_by(&first.entry.record)));
         let unchecked =
             self.claim.ignored.iter().chain(self.rule.optional.iter().filter(|&&field| subject.has(field)));
         caveats.extend(

@@ -17,7 +17,8 @@ const MOST_EXPLAINED: usize = 3;
 /// Volatility cuts a name to this many characters.
 const CUT_NAME: usize = 14;
 
-const PARENTAL: [Field; 4] = [Field::ParentPath, Field::ParentName, Field::ParentPid, Field::ParentGuid];
+pub(super) const PARENTAL: [Field; 4] =
+    [Field::ParentPath, Field::ParentName, Field::ParentPid, Field::ParentGuid];
 
 struct Near {
     exhibit: Exhibit,
@@ -32,7 +33,7 @@ impl Lock<'_> {
         let related = if self.cited.is_empty() { self.related()? } else { self.cited.to_vec() };
         let mut near: Vec<_> = related.into_iter().map(|exhibit| self.measure(exhibit)).collect();
         near.sort_by_key(|near| near.distance);
-        let weaker = self.weaker(&near);
+        let weaker = self.weaker(&near)?;
         // The same fault is told once, by the record that comes nearest.
         near.dedup_by(|a, b| a.why == b.why);
         near.truncate(MOST_EXPLAINED);
@@ -49,8 +50,10 @@ impl Lock<'_> {
             && self.rule.lacking(&self.claim.subject).is_none()
         {
             let uncited = self.search(enough_for(self.rule, &self.claim.subject, 1))?;
-            ruling.next_step =
-                uncited.first().map(|proof| format!("cite {}, which does support it", proof.entry.id));
+            ruling.next_step = self
+                .standing(self.rule, &uncited)?
+                .first()
+                .map(|proof| format!("cite {}, which does support it", proof.entry.id));
         }
         Ok(ruling)
     }
@@ -150,12 +153,17 @@ impl Lock<'_> {
     }
 
     /// The same claim less what no record confirms, or else one of a weaker type.
-    fn weaker(&self, near: &[Near]) -> Option<Claim> {
+    fn weaker(&self, near: &[Near]) -> Result<Option<Claim>> {
         let others = self.rule.weaker.iter().filter_map(|name| self.case.rules.get(name));
         let rules = [self.rule].into_iter().chain(others).filter(|rule| rule.method == Method::Record);
-        rules
-            .flat_map(|rule| near.iter().map(move |near| (rule, &near.exhibit)))
-            .find_map(|(rule, exhibit)| self.proved_by(rule, exhibit))
+        for (rule, exhibit) in rules.flat_map(|rule| near.iter().map(move |near| (rule, &near.exhibit))) {
+            if let Some(claim) = self.proved_by(rule, exhibit)
+                && self.undercut(rule, exhibit)?.is_none()
+            {
+                return Ok(Some(claim));
+            }
+        }
+        Ok(None)
     }
 
     fn proved_by(&self, rule: &Rule, exhibit: &Exhibit) -> Option<Claim> {

@@ -1,0 +1,80 @@
+//! A record that would be proof alone, and that another record of the same event takes back.
+
+use evlock_artifacts::{Field, Kind};
+use evlock_core::Result;
+use jiff::SignedDuration;
+
+use super::{Lock, described};
+use crate::{
+    Subject,
+    casefile::Exhibit,
+    query::Selection,
+    rules::{Pattern, Rule},
+};
+
+/// How long sshd lets a login take.
+const LONGEST_LOGIN: SignedDuration = SignedDuration::from_secs(120);
+
+pub(super) struct Undercut {
+    pub by: Exhibit,
+    pub detail: String,
+}
+
+impl Lock<'_> {
+    /// It searches the whole case, since a claim cannot cite its way past such a record.
+    pub(super) fn undercut(&self, rule: &Rule, proof: &Exhibit) -> Result<Option<Undercut>> {
+        let record = &proof.entry.record;
+        let has = |field| record.get(field).is_some();
+        let sharing = |fields: &[Field]| Subject::from_record(record, fields);
+        let (found, why) = match record.kind {
+            Kind::Transfer if has(Field::Flow) => {
+                let flow = sharing(&[Field::Flow, Field::SourceIp, Field::Ip]);
+                (
+                    self.one(Kind::Request, &["failed", "blocked"], flow)?,
+                    "the server refused a request on that connection",
+                )
+            }
+            // Sysmon logs the file itself whichever stream is written.
+            Kind::FileStream if !has(Field::Target) && has(Field::Path) => {
+                let mut file = sharing(&[Field::Host, Field::Path]);
+                let stream = self.one(Kind::FileStream, &["other_stream"], file.clone())?;
+                let stream = stream.filter(|stream| !rule.accepts(&stream.entry.record));
+                file.require(Field::Target, "Zone.Identifier");
+                let is_marked = stream.is_some() && self.one(Kind::FileStream, &[], file)?.is_some();
+                (
+                    stream.filter(|_| !is_marked),
+                    "the stream that was written is not the one that marks a download",
+                )
+            }
+            Kind::Logon if has(Field::Pid) && record.time.is_some() => {
+                let mut attempt = sharing(&[Field::Host, Field::User, Field::Pid]);
+                attempt.after = record.time.map(|time| time.at);
+                attempt.before = attempt.after.and_then(|at| at.checked_add(LONGEST_LOGIN).ok());
+                (self.one(Kind::Logon, &["failed"], attempt)?, "the same process then turned the user away")
+            }
+            _ => return Ok(None),
+        };
+        Ok(found.map(|by| {
+            let detail = format!(
+                "{} is not enough: {} shows that {why}",
+                described(&proof.entry),
+                described(&by.entry)
+            );
+            Undercut { by, detail }
+        }))
+    }
+
+    /// Those of the records that nothing takes back.
+    pub(super) fn standing(&self, rule: &Rule, proofs: &[Exhibit]) -> Result<Vec<Exhibit>> {
+        let mut standing = Vec::new();
+        for proof in proofs {
+            standing.extend(self.undercut(rule, proof)?.is_none().then(|| proof.clone()));
+        }
+        Ok(standing)
+    }
+
+    fn one(&self, kind: Kind, outcomes: &[&str], about: Subject) -> Result<Option<Exhibit>> {
+        let outcome = outcomes.iter().map(|&word| word.into()).collect();
+        Ok(self.search(Selection::new(&[Pattern { outcome, ..Pattern::of(&[kind]) }], about, 1))?.pop())
+    }
+}
