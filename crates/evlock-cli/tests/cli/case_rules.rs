@@ -5,12 +5,12 @@ use serde_json::{Value, json};
 
 use crate::workspace::{Workspace, each};
 
-const HASH: &str = "aa11aa11aa11aa11aa11aa11aa11aa11aa11aa11aa11aa11aa11aa11aa11aa11";
-const PATH: &str = r"C:\Users\a\x.exe";
-const NOON: &str = "2026-03-02T12:00:00Z";
+pub const HASH: &str = "aa11aa11aa11aa11aa11aa11aa11aa11aa11aa11aa11aa11aa11aa11aa11aa11";
+pub const PATH: &str = r"C:\Users\a\x.exe";
+pub const NOON: &str = "2026-03-02T12:00:00Z";
 
 /// One file of a case: a row of a table, from `name=value` pairs that `|` parts.
-fn row(pairs: &str) -> String {
+pub fn row(pairs: &str) -> String {
     let pairs = pairs.replace("HASH", HASH).replace("PATH", PATH);
     let mut cells = vec![("timestamp", NOON), ("host", "WS-17")];
     for (name, value) in pairs.split('|').map(|pair| pair.split_once('=').unwrap()) {
@@ -21,7 +21,7 @@ fn row(pairs: &str) -> String {
     format!("{}\n{}\n", names.join(","), values.join(","))
 }
 
-fn event(channel: &str, id: u32, time: &str, data: Value) -> String {
+pub fn event(channel: &str, id: u32, time: &str, data: Value) -> String {
     let (provider, channel) = match channel {
         "Sysmon" => ("Microsoft-Windows-Sysmon", "Microsoft-Windows-Sysmon/Operational"),
         "System" => ("Service Control Manager", channel),
@@ -34,18 +34,18 @@ fn event(channel: &str, id: u32, time: &str, data: Value) -> String {
     json!({ "Event": { "System": system, "EventData": data } }).to_string() + "\n"
 }
 
-fn sysmon(id: u32, data: Value) -> String {
+pub fn sysmon(id: u32, data: Value) -> String {
     event("Sysmon", id, NOON, data)
 }
 
-fn mail(results: &str, rest: &str) -> String {
+pub fn mail(results: &str, rest: &str) -> String {
     format!(
         "Authentication-Results: mx.corp.example; {results}\nReceived: from a by mx.corp.example; Mon, 02 Mar 2026 12:00:00 +0000\n\
          From: a@example.net\nTo: b@corp.example\nSubject: URGENT phishing\nDate: Mon, 02 Mar 2026 12:00:00 +0000\n{rest}"
     )
 }
 
-fn judged(files: &[String], claims: Value) -> Vec<Value> {
+pub fn judged(files: &[String], claims: Value) -> Vec<Value> {
     let workspace = Workspace::with(&[("claims.json", &json!({ "claims": claims }).to_string())]);
     std::fs::create_dir(workspace.path("case")).unwrap();
     files.iter().enumerate().for_each(|(number, text)| workspace.write(&format!("case/{number}"), text));
@@ -57,7 +57,7 @@ fn judged(files: &[String], claims: Value) -> Vec<Value> {
     verdict["claims"].as_array().unwrap().clone()
 }
 
-fn with(claim: &Value, changes: Value) -> Value {
+pub fn with(claim: &Value, changes: Value) -> Value {
     let mut claim = claim.clone();
     changes.as_object().unwrap().iter().for_each(|(key, value)| claim[key] = value.clone());
     claim
@@ -361,11 +361,11 @@ fn absent() {
     }
 }
 
-fn coverage(kind: &str) -> String {
+pub fn coverage(kind: &str) -> String {
     format!("host,kind,from,until\nWS-17,{kind},2026-03-01T00:00:00Z,2026-03-09T00:00:00Z\n")
 }
 
-fn absence(of: &str, subject: Value) -> Value {
+pub fn absence(of: &str, subject: Value) -> Value {
     let period = json!({ "type": "absent", "of": of, "host": "WS-17", "after": "2026-03-02T00:00:00Z", "before": "2026-03-03T00:00:00Z" });
     with(&period, subject)
 }

@@ -5,6 +5,7 @@
 mod ask;
 mod backlog;
 mod case;
+mod case_doubts;
 mod case_rules;
 mod check;
 mod durability;
