@@ -33,7 +33,12 @@ impl Hosts {
         let is_local = source_ip.is_none() && !matches!(kind, Kind::Reputation | Kind::Transfer);
         let holds = |place: &str| place.is_empty() && is_local || lies_at(&entry.source, place);
         let by_path = || self.0.iter().filter(|(_, place)| holds(place)).max_by_key(|(_, place)| place.len());
-        by_address.or_else(by_path).map(|(name, _)| name.as_str())
+        // A log kept on a host may hold the traffic of others.
+        let has_other_address =
+            |name| source_ip.is_some() && self.declared_for(name).any(|place| address(place).is_some());
+        by_address
+            .or_else(|| by_path().filter(|(name, _)| !has_other_address(name)))
+            .map(|(name, _)| name.as_str())
     }
 }
 

@@ -147,6 +147,19 @@ fn the_device_that_logged_traffic_does_not_hide_its_client() {
 }
 
 #[test]
+fn a_hosts_folder_does_not_make_another_address_its_own() {
+    let flow = json!({ "ts": 1_772_445_600, "uid": "C1", "id.orig_h": "10.0.0.99", "id.resp_h": "203.0.113.9", "conn_state": "SF" });
+    let claims = json!([{ "type": "connected", "host": "WS-17", "ip": "203.0.113.9" }]);
+    let workspace =
+        Workspace::with(&[("case/ws17/conn.log", &flow.to_string()), ("claims.json", &claims.to_string())]);
+    let run = |flags| {
+        workspace.run(&format!("case run case --claims claims.json --source-host WS-17=ws17 {flags}"))
+    };
+    run("").says("1 supported");
+    run("--source-host WS-17=10.0.0.5").says("1 unsupported");
+}
+
+#[test]
 fn a_netbios_name_may_be_the_longer_one() {
     let files = [
         coverage("executed").replace("WS-17", "FINANCE-WORKSTA"),
