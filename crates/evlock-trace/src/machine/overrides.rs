@@ -28,9 +28,19 @@ impl<'a> Machine<'a, '_> {
                 _ => "extends",
             };
             // A class without the method matters too, since one below it may have it.
-            let units = self
+            let mut units = self
                 .units_with(&[&base.name, keyword])
                 .or_else(|| self.units_with(&[&base.name, method, keyword]))?;
+            if keyword == "implements" {
+                // The classes of an interface that extends this one need not name this one.
+                units.extend(self.units_with(&[&base.name, "interface", "extends"])?);
+            }
+            // An anonymous class has neither keyword.
+            if self.language == Language::Java {
+                units.extend(self.units_with(&[&base.name, method, "new", "Override"]).unwrap_or_default());
+            }
+            units.sort_by_key(|unit| &unit.path);
+            units.dedup_by(|a, b| a.path == b.path);
             for unit in units {
                 for derived in
                     unit.index.classes.iter().filter(|derived| {
