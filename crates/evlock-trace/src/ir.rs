@@ -342,6 +342,8 @@ pub(crate) struct Writes {
     pub altered: FxHashMap<Name, bool>,
     /// Names that are handed on whole, so that what they hold may be changed under another name.
     pub handed_on: FxHashSet<Name>,
+    /// Objects that are written to under a key that the source does not spell out.
+    pub keyed: FxHashSet<Name>,
 }
 
 /// What lowering learns about a file beside its code.

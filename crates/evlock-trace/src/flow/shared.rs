@@ -1,7 +1,7 @@
 //! Whether state that outlives a request can be taken to be what the trace saw.
 
 use crate::{
-    ir::Unit,
+    ir::{EXPORTS, Unit},
     language::{Language, is_test},
     machine::value::Kept,
     program::{MOST_MENTIONS, Program},
@@ -12,7 +12,10 @@ pub(super) fn may_change(program: &Program<'_>, kept: &Kept<'_>) -> bool {
     let (writes, name) = (&kept.unit.index.writes, &kept.name);
     let is_handed_on = |unit: &Unit| kept.is_object && unit.index.writes.handed_on.contains(name);
     if name.starts_with('<') {
-        return false;
+        return &**name == "<exports>" && may_set_any_member(program, kept.unit);
+    }
+    if kept.unit.language == Language::Python && may_set_any_member(program, kept.unit) {
+        return true;
     }
     if writes.rebound.contains(name) || writes.altered.get(name) == Some(&true) || is_handed_on(kept.unit) {
         return true;
@@ -20,7 +23,9 @@ pub(super) fn may_change(program: &Program<'_>, kept: &Kept<'_>) -> bool {
     let paths = program.mentions(kept.unit.language, &[name], None);
     let changes = |unit: &Unit| {
         let same_package = unit.language == Language::Go && unit.folder() == kept.unit.folder();
+        let mut aliases = unit.index.aliases.iter().filter(|(imported, _)| imported == name);
         unit.index.writes.altered.contains_key(name)
+            || aliases.any(|(_, local)| unit.index.writes.altered.contains_key(local))
             || is_handed_on(unit)
             || (same_package || unit.language == Language::Java) && unit.index.writes.rebound.contains(name)
     };
@@ -29,4 +34,36 @@ pub(super) fn may_change(program: &Program<'_>, kept: &Kept<'_>) -> bool {
             .iter()
             .filter(|path| **path != kept.unit.path && !is_test(path))
             .any(|path| program.unit(path).map_or(true, changes))
+}
+
+/// Whether code writes to `module` itself under a computed key, which names none of its members.
+fn may_set_any_member(program: &Program<'_>, module: &Unit) -> bool {
+    let is_exported = |name: &str| {
+        let mut exports = module
+            .source
+            .text
+            .lines()
+            .filter(|line| line.contains("exports =") || line.contains("export default"));
+        name == EXPORTS || exports.any(|line| line.split([' ', ';']).any(|word| word == name))
+    };
+    if module.index.writes.keyed.iter().any(|name| is_exported(name)) {
+        return true;
+    }
+    let name = match module.stem() {
+        "index" | "__init__" => module.folder().rsplit('/').next().unwrap_or_default(),
+        stem => stem,
+    };
+    let writes_to_it = |unit: &Unit| {
+        let aliases = unit.index.aliases.iter().filter(|(imported, _)| **imported == *name);
+        aliases.map(|(_, local)| &**local).chain([name]).any(|local| unit.index.writes.keyed.contains(local))
+    };
+    // The index knows words, and a file's name may have several.
+    let mut words: Vec<_> = name.split(['-', '.']).filter(|word| !word.is_empty()).collect();
+    words.extend((module.language == Language::Python).then_some("setattr"));
+    let paths = program.mentions(module.language, &words, None);
+    paths.len() > MOST_MENTIONS
+        || paths
+            .iter()
+            .filter(|path| !is_test(path))
+            .any(|path| program.unit(path).map_or(true, writes_to_it))
 }

@@ -27,6 +27,9 @@ const READERS: [&str; 16] = [
     "stringify",
     "values",
 ];
+/// Functions that write any key into their first argument.
+const MERGERS: [&str; 8] =
+    ["assign", "defaultsDeep", "defineProperty", "extend", "merge", "mergeWith", "set", "setattr"];
 
 fn is_mutator(method: &str) -> bool {
     method == "load"
@@ -94,7 +97,11 @@ impl Builder<'_> {
                 *self.index.writes.altered.entry(name.clone()).or_default() |= !self.functions.is_empty();
                 self.alter(inner);
             }
-            Op::Index(inner, _) | Op::Dereference(inner) | Op::Typed(_, inner) => self.alter(inner),
+            Op::Index(inner, _) => {
+                self.index.writes.keyed.extend(inner.last_name().cloned());
+                self.alter(inner);
+            }
+            Op::Dereference(inner) | Op::Typed(_, inner) => self.alter(inner),
             _ => {}
         }
     }
@@ -121,6 +128,9 @@ impl Builder<'_> {
             if let Some(outline) = self.outline_of(argument) {
                 outline.inline = true;
             }
+        }
+        if callee.last_name().is_some_and(|name| MERGERS.contains(&&**name)) {
+            self.index.writes.keyed.extend(arguments.first().and_then(Node::last_name).cloned());
         }
         let only_reads = callee.last_name().is_some_and(|name| READERS.contains(&&**name));
         for argument in &arguments {
