@@ -1,23 +1,27 @@
 # How a finding names its kind. A word matches at the start of a word of the finding, in lower case
 # and with punctuation as spaces; end it with a space to match the whole word.
+# A class's `words` name the bug. Its `topics` name only the sink or the outcome, as other findings do too.
 classes:
   - name: nosql
     sink: a database query
     cwe: [943]
-    words: [nosql, mongo, "operator injection"]
+    words: ["nosql injection", "nosqli ", "operator injection", "mongo injection", "mongodb injection"]
+    topics: [nosql, mongo]
     kin: code sql
     metacharacters: "'\"`;(){}$|&"
   - name: sql
     sink: an SQL statement
     cwe: [89, 564]
-    words: ["sql ", "sqli ", "hql ", "jpql ", "raw query"]
+    words: ["sql injection", "sqli ", "hql injection", "jpql injection"]
+    topics: ["sql ", "hql ", "jpql ", "raw query"]
     kin: nosql
     metacharacters: "'\"`;()\\= "
     safe_without: true
   - name: command
     sink: a command line
     cwe: [77, 78, 88]
-    words: ["command injection", "os command", "shell injection", "shell command", "command execution", "cmdi ", "cmd injection", "shell true"]
+    words: ["command injection", "command line injection", "shell injection", "cmdi ", "cmd injection", "argument injection", "option injection"]
+    topics: ["os command", "shell command", "command execution", "shell true"]
     kin: code template deserialisation
     metacharacters: ";&|`$()<>'\"\n "
     safe_without: true
@@ -31,13 +35,15 @@ classes:
   - name: code
     sink: code to run
     cwe: [94, 95, 96, 470, 917]
-    words: ["code injection", "eval ", "code execution", "rce ", "expression injection", "expression language", "spel "]
+    words: ["code injection", "eval injection", "expression injection", "expression language injection", "spel injection"]
+    topics: ["eval ", "code execution", "rce ", "expression language", "spel "]
     kin: command template deserialisation nosql
     metacharacters: "()[]`;'\"=."
   - name: path
     sink: a file path
     cwe: [22, 23, 24, 35, 36, 73, 98]
-    words: ["path traversal", "directory traversal", "file inclusion", "lfi ", "arbitrary file", "path injection", "path manipulation", "zip slip"]
+    words: ["path traversal", "directory traversal", "file inclusion", "lfi ", "path injection", "path manipulation", "zip slip"]
+    topics: ["arbitrary file"]
     metacharacters: "/\\."
     safe_without: true
     prefix_defends: true
@@ -57,7 +63,8 @@ classes:
   - name: redirect
     sink: a URL to redirect to
     cwe: [601]
-    words: ["open redirect", "unvalidated redirect", "url redirect"]
+    words: ["open redirect", "unvalidated redirect"]
+    topics: ["url redirect"]
     metacharacters: "/:@\\."
     safe_without: true
     needs_start: true
@@ -65,13 +72,15 @@ classes:
   - name: ldap
     sink: an LDAP filter
     cwe: [90]
-    words: [ldap]
+    words: ["ldap injection", "ldap filter injection"]
+    topics: [ldap]
     metacharacters: "()*\\&|=,"
     safe_without: true
   - name: xpath
     sink: an XPath expression
     cwe: [91, 643, 652]
-    words: [xpath]
+    words: ["xpath injection"]
+    topics: [xpath]
     metacharacters: "'\"[]()=|/ "
     safe_without: true
   - name: xxe
@@ -83,12 +92,14 @@ classes:
   - name: deserialisation
     sink: serialised objects
     cwe: [502]
-    words: [deseriali, unpickl, "pickle ", "yaml load"]
+    words: ["unsafe deseriali", "insecure deseriali", "untrusted deseriali", "object injection"]
+    topics: [deseriali, unpickl, "pickle ", "yaml load"]
     kin: code
   - name: regex
     sink: a regular expression
     cwe: [624, 625, 730, 1333]
-    words: ["redos ", "regex injection", "regular expression", "non literal regexp"]
+    words: ["redos ", "regex injection", "non literal regexp"]
+    topics: ["regular expression"]
     metacharacters: "()*+{|"
     safe_without: true
     only_if_claimed: true
@@ -103,7 +114,8 @@ classes:
   - name: header
     sink: a response header
     cwe: [93, 113, 644]
-    words: ["header injection", "response splitting", "crlf "]
+    words: ["header injection", "response splitting", "crlf injection"]
+    topics: ["crlf "]
     kin: log
     metacharacters: "\r\n"
     safe_without: true
@@ -117,6 +129,16 @@ classes:
 data_flow:
   cwe: [20, 74, 707]
   words: [injection, taint, "user input", "untrusted ", "user controlled", "attacker controlled", unsanit, "user supplied"]
+
+# With a topic, one of these claims that input can change the meaning of what the sink is given.
+injection: [injection, injectable, "inject ", taint, unsanit, unescap, unparameteri, concatenat, interpolat, "not sanit", "not escap", "not parameteri", "without sanit",
+  "without escap", "without parameteri", "no sanit", "no escap", "string formatting", "formatted ", "f string", "template literal", "string built"]
+# So does one word from each of these two lists.
+input: ["user input", "untrusted ", "user controlled", "attacker controlled", "user supplied", "user provided", "request param", "query param",
+  "request body", "from the request", "req query", "req body", "req params", "request args", "request form"]
+reaching: [reach, "flows ", "passed ", "passes ", "into ", "built ", "builds ", "used in ", "used as ", "used to build", "ends up"]
+# With one of these it may claim more than that, so it is refuted only if it names its class.
+asides: ["and ", "but ", "which ", "however ", "although ", "though ", "while ", "before ", "later ", "like ", "flag ", "dash "]
 
 call_site:
   cwe: [369, 476, 628, 683, 685, 686, 687, 690]
@@ -139,6 +161,22 @@ other:
     841, 862, 863, 916, 922, 942, 1004, 1021, 1104, 1275, 1321]
   words: [authoriz, authoris, "missing auth", "no auth", "broken auth", "auth bypass", "access control", "idor ", "direct object", ownership, "hardcoded", "hard coded",
     "csrf ", "cross site request", "weak ", "md5 ", "sha1 ", "rate limit", "race condition", "mass assignment", privilege, "plaintext", "plain text password",
-    "information disclosure", "sensitive ", "cors ", "prototype pollution", "business logic", "timing "]
+    "information disclosure", "sensitive ", "cors ", "prototype pollution", "business logic", "timing ",
+    "any user", "another user", "other users", "tenant ", "owner ", permission, unauthenticated, "tls ", "ssl ", certificate, "integrity ", checksum, "signature ",
+    timeout, unbounded, "upper bound", "no limit", "size limit", "denial of service", "dos ", "off by one", "infinite loop", deadlock, "toctou ", symlink, leak,
+    enumerat, unhashed, unencrypted, cleartext, "never closed", "not closed", "unused ", "an index", "missing index",
+    "prompt injection", "csv injection", "formula injection", "dependency injection"]
+
+# Those of the words above that also tell what an injection leads to, who can make one, or which parameter it is in.
+outcomes: [enumerat, "auth bypass", privilege, "information disclosure", "sensitive ", "any user", "another user", "other users", unauthenticated, permission,
+  "denial of service", "dos ", leak, "tenant ", "owner ", timeout, certificate, checksum, "signature "]
+
+# An injection of these kinds happens past the call, which may itself be safe.
+beyond_sink: ["second order", "stored procedure", "wildcard injection", "wildcard expansion"]
+
+# That code runs often matters to a finding only if it speaks of a cost.
+cost: ["hot ", hotpath, "n+1", quadratic, slow, expensive, cost, perform, latency, overhead, wasteful, inefficien, redundant, repeated, cache, hoist, batch,
+  block, synchronous, alloc, compil, recompil, recomput, recreat, rebuil, creat, instantiat, construct, concatenat, quer, "round trip", fetch, connect, open,
+  "read ", "reads ", reread, load, reload, pars, sort, copie, copy]
 
 not_data_flow: ["partial executable path", "consider possible security implications", "autoescape", "debug true", "debug enabled"]

@@ -88,8 +88,10 @@ java:
     - { match: URLEncoder.encode *.encodeForURL, classes: xss header log, weakens: all, reversible: true }
     - match: >-
         *.encodeForHTML|encodeForHTMLAttribute|encodeForJavaScript HtmlUtils.htmlEscape StringEscapeUtils.escapeHtml|escapeHtml3|escapeHtml4|escapeXml|escapeXml10
-        Encode.forHtml|forHtmlContent|forHtmlAttribute|forJavaScript Jsoup.clean PolicyFactory.sanitize
+        Encode.forHtml|forHtmlContent|forHtmlAttribute Jsoup.clean PolicyFactory.sanitize
       classes: xss
+    # It leaves `<` and `>`, so it is enough only inside a script's string.
+    - { match: Encode.forJavaScript, weakens: xss }
     - { match: "*.encodeForSQL StringEscapeUtils.escapeSql", weakens: sql }
     - { match: "*.encodeForLDAP|encodeForDN LdapEncoder.filterEncode", classes: ldap }
     - { match: "*.encodeForXPath", classes: xpath }

@@ -40,9 +40,11 @@ javascript:
         createConnection|createPool|getConnection|Pool|Client.query|execute pg.*.query Database.all|get|run|each|exec|prepare
         better-sqlite3.prepare|exec
     - class: sql
-      match: "*.query|execute|raw|exec|all|run|each|prepare|unsafe|where|andWhere|orWhere|orderBy db|database.get|any|one|many|none|oneOrNone"
+      match: "*.query|execute|raw|exec|all|run|each|prepare|unsafe|where|andWhere|orWhere db|database.get|any|one|many|none|oneOrNone"
       shape: text
       loose: true
+    # Knex quotes the name of a column, and TypeORM does not.
+    - { class: sql, match: "*.orderBy", shape: text, loose: true, unless_in_file: knex Knex }
     - class: nosql
       match: >-
         *.find|findOne|findOneAndUpdate|findOneAndDelete|findOneAndRemove|update|updateOne|updateMany|deleteOne|deleteMany|remove|count|countDocuments|aggregate|where|$where
@@ -68,7 +70,8 @@ javascript:
     - class: path
       match: >-
         fs|fs-extra|promises.readFile|readFileSync|writeFile|writeFileSync|appendFile|appendFileSync|createReadStream|createWriteStream|open|openSync|unlink|unlinkSync|rm|rmSync|rmdir|rmdirSync|readdir|readdirSync|mkdir|mkdirSync|readJson|outputFile|remove
-        Response|res.render
+    # The locals may choose a layout.
+    - { class: path, match: Response|res.render, unsure: 1 }
     - class: path
       match: fs|fs-extra|promises.rename|renameSync|copyFile|copyFileSync|copy|move
       arguments: 0 1
@@ -79,6 +82,8 @@ javascript:
     - class: xss
       match: Response|res.send|write|end Response|res.status|code|type|set|header|writeHead.send|end|write
       shape: text
+      # Fastify sends text as plain text unless it is given a type.
+      unless: reply.send
     - class: xss
       match: document.write|writeln *.bypassSecurityTrustHtml|createContextualFragment|setHTMLUnsafe $|jQuery.html|append|prepend|after|before
     - { class: xss, match: "*.insertAdjacentHTML", arguments: 1 }
@@ -115,6 +120,7 @@ javascript:
         escape-html he.encode|escape validator|lodash|underscore|_.escape dompurify|DOMPurify|isomorphic-dompurify.sanitize sanitize-html xss
         xss.filterXSS html-entities.encode *.encodeForHTML
       classes: xss
+      unless: [ADD_TAGS, ADD_ATTR, ALLOW_UNKNOWN_PROTOCOLS, allowVulnerableTags, '"script"', "'script'", onerror, onclick]
     - { match: path.basename sanitize-filename, classes: path }
     - { match: shell-quote.quote shell-escape, classes: command }
     - { match: "mysql|mysql2|sqlstring|createConnection|createPool|connection|pool|db|sequelize.escape|escapeId *.escapeLiteral|escapeIdentifier", classes: sql }

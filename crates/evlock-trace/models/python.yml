@@ -21,11 +21,14 @@ python:
     - { match: request.url|full_path|path|base_url|path_info|get_full_path|build_absolute_uri|uri, weak_for: redirect ssrf }
     - match: >-
         request.args|form|values|cookies|headers|files|get_data|query_string|referrer|user_agent|view_args|stream
-        request.GET|POST|COOKIES|FILES|META|query_params|path_params
+        request.GET|POST|COOKIES|META|query_params|path_params
         request.query|match_info|post|text|read|rel_url|arguments|body_arguments|query_arguments
         Request.query_params|path_params|headers|cookies|json|body|form|query|match_info|post|text|url
         *Handler.get_argument|get_arguments|get_query_argument|get_body_argument|get_cookie|path_args
         *HTTPRequestHandler.path|headers|rfile|requestline cgi.FieldStorage
+    # Django keeps only the last segment of an upload's name, and the server sets these variables.
+    - { match: request.FILES, weak_for: path }
+    - { match: "META.REMOTE_ADDR|SERVER_PORT|SERVER_PROTOCOL|REQUEST_METHOD FILES.*.size", weak_for: all }
     - match: sys.argv ArgumentParser.parse_args
       given_by: the program's arguments
     - match: input raw_input sys.stdin
@@ -73,7 +76,8 @@ python:
         requests|httpx|Session|session|Client|AsyncClient|ClientSession.get|post|put|patch|delete|head
         *.urlopen|urlretrieve urllib.request.Request urllib2.Request client.HTTPConnection|HTTPSConnection AsyncHTTPClient.fetch
       arguments: 0 url
-    - { class: ssrf, match: requests|httpx|Session|PoolManager.request, arguments: 1 url }
+      unsure: proxies proxy
+    - { class: ssrf, match: requests|httpx|Session|PoolManager.request, arguments: 1 url, unsure: proxies proxy }
     - { class: redirect, match: "*.redirect|HttpResponseRedirect|HttpResponsePermanentRedirect|RedirectResponse|HTTPFound", arguments: 0 url location }
     - { class: ldap, match: "*.search_s|search_st|search_ext_s", arguments: 0 2 filterstr }
     - { class: ldap, match: "*.search", arguments: 0 1 search_base search_filter, loose: true }
@@ -92,12 +96,14 @@ python:
     - { class: trust, match: "session.*", assigned: true }
 
   sanitisers:
-    - { match: int float uuid.UUID decimal.Decimal ipaddress.ip_address|IPv4Address|ip_network datetime.strptime, classes: all, rejects: true }
+    - { match: int float uuid.UUID decimal.Decimal datetime.strptime, classes: all, rejects: true }
+    - { match: ipaddress.ip_address|IPv4Address|ip_network, classes: all, weakens: redirect, rejects: true }
     - { match: "bool abs round ord hash complex hashlib.* *.hexdigest uuid.uuid4 secrets.token_hex random.randint", classes: all }
     - { match: base64.b64encode|urlsafe_b64encode, classes: sql command xss, weakens: all, reversible: true }
     - { match: parse|urllib.quote|quote_plus|urlencode, classes: xss header log, weakens: all, reversible: true }
-    - { match: html|markupsafe|flask.escape html.conditional_escape|format_html bleach|nh3.clean escape.xhtml_escape, classes: xss, unless: quote= }
-    - { match: cgi|saxutils.escape, weakens: xss }
+    - { match: html|markupsafe|flask.escape html.conditional_escape bleach|nh3.clean escape.xhtml_escape, classes: xss, unless: [quote=, '"script"', "'script'", onerror, onclick] }
+    # `format_html` escapes its arguments, and not its template.
+    - { match: cgi|saxutils.escape html.format_html, weakens: xss }
     - { match: shlex|pipes.quote shlex.join, classes: command }
     - { match: "path.basename *.secure_filename|safe_join|get_valid_filename", classes: path }
     - { match: "*.url_for urls.reverse", classes: redirect, weakens: all }

@@ -6,11 +6,12 @@ use evlock_core::{CheckResult, Effort, LineRange, Outcome, Place, Result, Role, 
 use regex::Regex;
 use typed_arena::Arena;
 
-use super::{Subject, open_question, reading_effort};
+use super::{Subject, choose::Choice, open_question, reading_effort};
 use crate::{
     flow::{Conclusion, Mark, Target, Tracer},
     ir::Span,
     language::Language,
+    models::Class,
     program::{Program, Site},
 };
 
@@ -113,6 +114,7 @@ fn trace<'a>(subject: &'a Subject<'_>, program: &Program<'a>, hinted: &[Support]
             exact: exact && site == reported,
             uncertain,
             classes: subject.choice.classes.clone(),
+            claims_options: claims_options(subject),
         };
         let mut tracer = Tracer::new(
             program,
@@ -141,11 +143,18 @@ fn trace<'a>(subject: &'a Subject<'_>, program: &Program<'a>, hinted: &[Support]
         hops.into_iter().filter_map(|hop| Some(program.pin(hop.site, hop.role)?.noted(hop.note))).collect()
     };
     let mut result = match conclusion {
-        Conclusion::Path { why, hops, conditions, effort } => {
+        Conclusion::Path { why, class, hops, conditions, effort } => {
             (trace.trigger_conditions, trace.effort_to_reproduce) = (conditions, effort);
-            (CheckResult::new(Outcome::Passed, "path", why).supported_by(pin(hops)))
+            let path = (CheckResult::new(Outcome::Passed, "path", why).supported_by(pin(hops)))
                 .leaving_open("that it can be exploited: nothing was run, and middleware, proxies and configuration were not read")
-                .next("fix it, or reproduce it under the trigger conditions")
+                .next("fix it, or reproduce it under the trigger conditions");
+            label_warning(&subject.choice, class).into_iter().fold(path, CheckResult::warning)
+        }
+        Conclusion::Safe { why, hops } if subject.choice.reservation.is_some() => {
+            let reservation = subject.choice.reservation.unwrap_or_default();
+            open_question("not_traced", format!("{why}, but {reservation}"))
+                .showing(pin(hops))
+                .next("judge it by reading the code, or give the finding a CWE")
         }
         Conclusion::Safe { why, hops } => {
             trace.effort_to_reproduce = reading_effort(files.len());
@@ -164,4 +173,24 @@ fn trace<'a>(subject: &'a Subject<'_>, program: &Program<'a>, hinted: &[Support]
     };
     result.trace = Some(trace);
     result
+}
+
+/// CodeQL tags every command injection with both weaknesses, so CWE-88 counts only alone.
+fn claims_options(subject: &Subject<'_>) -> bool {
+    subject.has_cwe(&[88]) && !subject.has_cwe(&[78])
+        || subject.asserts(&["argument injection", "option injection"])
+}
+
+/// The call at the place outranks the label, so a path may show another bug than the one reported.
+fn label_warning(choice: &Choice, traced: &str) -> Option<String> {
+    match choice.classes.first() {
+        _ if Class::named(traced).custom => None,
+        Some(claimed) if choice.classes.iter().all(|class| class.name != traced) => Some(format!(
+            "it was reported as class `{}` and traced as class `{traced}`: the path does not show the reported bug",
+            claimed.name
+        )),
+        _ => choice
+            .reservation
+            .map(|why| format!("the path shows a bug of class `{traced}` and no more, and {why}")),
+    }
 }

@@ -6,6 +6,7 @@ mod error_propagation;
 mod execution_trace;
 mod hotpath;
 mod pattern_search;
+mod wording;
 
 use std::sync::Arc;
 
@@ -121,6 +122,11 @@ impl Subject<'_> {
 
     fn says(&self, words: &[&str]) -> bool {
         words.iter().any(|word| self.choice.wording.contains(word))
+    }
+
+    /// Like [`Self::says`], for the starts of words, and not where they are denied.
+    fn asserts(&self, words: &[&str]) -> bool {
+        wording::first_assertion(words, &self.choice.wording).is_some()
     }
 
     fn has_cwe(&self, listed: &[u32]) -> bool {

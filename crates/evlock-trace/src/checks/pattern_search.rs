@@ -6,7 +6,7 @@ use evlock_core::{
     text::{Spacing, counted},
 };
 
-use super::{Subject, choose::spaced};
+use super::{Subject, wording::spaced};
 use crate::{language::Language, program::mentions};
 
 /// Shorter code is everywhere, and longer is nowhere else.

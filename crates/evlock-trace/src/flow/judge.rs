@@ -4,6 +4,7 @@ use super::{
     Tracer,
     choose::Chosen,
     outcome::{Conclusion, Mark, Stop, path_of, refutation, stopped},
+    residue::residue,
     shared::may_change,
     target::Target,
     walk::Walked,
@@ -34,7 +35,8 @@ impl<'a> Tracer<'a, '_> {
         }
         let mut walks = Vec::new();
         for &hit in hits {
-            let class = Class::named(hit.class);
+            let options_harm = self.target.claims_options && hit.class == "command";
+            let class = Class { options_harm, ..Class::named(hit.class) };
             let walked = self.walk(run, hit, &class, Some(chosen.tie));
             if let Some(trail) = &walked.path {
                 return (!self.enter_any(run.may_rearrange.clone()))
@@ -88,6 +90,7 @@ impl<'a> Tracer<'a, '_> {
         };
         let reservation = (chosen.reservation.clone())
             .or(run.imprecise.map(String::from))
+            .or_else(|| walks.iter().find_map(|(hit, _, walked)| residue(run, hit, walked)).map(String::from))
             .or_else(|| {
                 walks.iter().any(is_foreign).then(|| "the call may not be a database driver's".into())
             })

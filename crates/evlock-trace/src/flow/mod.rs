@@ -4,9 +4,11 @@
 mod ascend;
 mod callers;
 mod choose;
+mod command_line;
 mod judge;
 mod outcome;
 mod placement;
+mod residue;
 mod shared;
 mod target;
 mod walk;

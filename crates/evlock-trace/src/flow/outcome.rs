@@ -47,7 +47,7 @@ pub(crate) struct Stop<'a> {
 }
 
 pub(crate) enum Conclusion<'a> {
-    Path { why: String, hops: Vec<Mark<'a>>, conditions: Vec<String>, effort: Effort },
+    Path { why: String, class: &'a str, hops: Vec<Mark<'a>>, conditions: Vec<String>, effort: Effort },
     Safe { why: String, hops: Vec<Mark<'a>> },
     Open(Stop<'a>),
 }
@@ -150,7 +150,7 @@ pub(super) fn path_of<'a>(run: &Run<'a>, hit: &Hit<'a>, class: &Class, trail: &[
         hit.site.place(),
         class.sink
     );
-    Conclusion::Path { why, hops, conditions, effort }
+    Conclusion::Path { why, class: hit.class, hops, conditions, effort }
 }
 
 /// The places that make every hit safe, the most telling first, and then the sink.

@@ -49,17 +49,7 @@ pub(super) fn placement(graph: &Graph<'_>, class: &Class, before: &[Id]) -> Plac
     }
 }
 
-/// Whether what follows `before` names a program, given whether the whole text does.
-pub(super) fn starts_command(graph: &Graph<'_>, before: &[Id], whole_does: bool) -> bool {
-    let mut text = String::new();
-    before[before.len().saturating_sub(2)..].iter().for_each(|&part| spell(graph, part, &mut text, &mut 200));
-    text.trim_end_matches(' ')
-        .chars()
-        .next_back()
-        .map_or(whole_does && before.len() <= 2, |last| ";|&\n".contains(last))
-}
-
-fn spell(graph: &Graph<'_>, id: Id, text: &mut String, visits: &mut usize) {
+pub(super) fn spell(graph: &Graph<'_>, id: Id, text: &mut String, visits: &mut usize) {
     let core = &graph[graph.core(id)];
     *visits = visits.saturating_sub(1);
     match (&core.constant, &core.kind) {

@@ -34,6 +34,8 @@ pub(crate) struct Target<'a> {
     pub uncertain: bool,
     /// The classes that the finding claims; none if it names no class.
     pub classes: Vec<&'static Class>,
+    /// Whether it claims that input is taken for an option of a program.
+    pub claims_options: bool,
 }
 
 /// The function to evaluate for `span`: the innermost that is not written inside a call.

@@ -4,7 +4,10 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashSet;
 
-use super::placement::{Placement, placement, starts_command};
+use super::{
+    command_line::{first_reread, starts_command},
+    placement::{Placement, placement},
+};
 use crate::{
     charset::Charset,
     ir::Name,
@@ -90,6 +93,10 @@ struct Mode {
     in_attribute: bool,
     /// Whether the data names a program, so that even a plain word does harm.
     starts_command: bool,
+    /// Whether a program runs the data once the shell has taken its quotes off.
+    reread: bool,
+    /// Whether the data comes after the host of a URL.
+    after_host: bool,
     /// Whether the trail has yet to pass through the reported place.
     astray: bool,
 }
@@ -111,7 +118,7 @@ impl Mode {
     fn strength_needed(self) -> Strength {
         match self {
             Self { decoded: true, .. } => Strength::Safe,
-            Self { starts_command: true, .. } => Strength::Vouched,
+            Self { starts_command: true, .. } | Self { reread: true, .. } => Strength::Vouched,
             _ => Strength::PlainText,
         }
     }
@@ -162,6 +169,7 @@ impl<'g, 'a> Walker<'g, 'a> {
             let mode = Mode {
                 needs_structure: exposure.needs_structure,
                 starts_command: exposure.starts_command,
+                reread: exposure.reread || self.class.options_harm,
                 astray: self.through.is_some(),
                 ..Mode::default()
             };
@@ -402,7 +410,7 @@ impl<'g, 'a> Walker<'g, 'a> {
         }
         let mode = match change {
             // A list's items are often joined, or written one after another.
-            Change::Gathered if !self.class.needs_start => return self.joined(inputs, mode),
+            Change::Gathered if !self.class.needs_start => return self.joined(inputs, true, mode),
             Change::Gathered | Change::Copied => mode,
             Change::Parsed => Mode { needs_structure: false, decoded: true, ..mode },
             Change::Decoded => Mode { decoded: true, from_numbers: true, ..mode },
@@ -412,7 +420,7 @@ impl<'g, 'a> Walker<'g, 'a> {
             Change::Scalar => {
                 return self.harmless(id, inputs, "a number, or something else that holds no text", mode);
             }
-            Change::Joined => return self.joined(inputs, mode),
+            Change::Joined => return self.joined(inputs, false, mode),
             Change::Limited(left)
                 if self.class.safe_without
                     && !left.meets(self.metacharacters)
@@ -435,10 +443,27 @@ impl<'g, 'a> Walker<'g, 'a> {
             ),
             Change::Doubted(why) => self.doubting(mode, *why),
             Change::Sanitised(rule, _) if rule.reversible && mode.decoded => mode,
+            Change::Sanitised(rule, name) if rule.weakens.iter().any(|class| class == self.class.name) => {
+                self.doubting(mode, format!("`{name}` may make it safe"))
+            }
+            Change::Sanitised(rule, _)
+                if self.class.name == "ssrf"
+                    && !mode.after_host
+                    && !rule.added
+                    && self.class.is_among(&rule.classes) =>
+            {
+                self.doubting(
+                    mode,
+                    "it is converted, but a number or an address can still choose the host or the port",
+                )
+            }
             Change::Sanitised(rule, name) if self.class.is_among(&rule.classes) => {
                 let escapes_only = !rule.classes.iter().any(|class| class == "all");
                 let misses_here = mode.in_attribute && MARKUP_CLEANERS.contains(&&**name)
-                    || mode.starts_command && !self.has_fixed_program(inputs);
+                    || mode.starts_command && !self.has_fixed_program(inputs)
+|| mode.reread
+// Taking operators out of an object does nothing to the text of a `$where`.
+|| self.class.name == "nosql" && !mode.needs_structure;
                 if !escapes_only || !mode.decoded && !mode.unescapable && (rule.added || !misses_here) {
                     return self.note_safe(
                         id,
@@ -456,26 +481,33 @@ impl<'g, 'a> Walker<'g, 'a> {
         self.visit_all(inputs, mode);
     }
 
-    /// Whether `inputs` are one list of words, of which the first is a constant.
+    /// Whether `inputs` are one list of words, of which the first is a constant and none runs the rest.
     fn has_fixed_program(&self, inputs: &[Id]) -> bool {
         let graph = self.graph;
         let [list] = inputs else { return false };
         let Kind::Derived(words, Change::Gathered) = &graph[graph.core(*list)].kind else { return false };
         words.first().is_some_and(|&first| graph.text(first).is_some())
+            && first_reread(graph, words, true).is_none()
     }
 
-    fn joined(&mut self, parts: &[Id], mode: Mode) {
+    fn joined(&mut self, parts: &[Id], are_words: bool, mode: Mode) {
+        let is_command = self.class.name == "command";
+        let reread_from = is_command.then(|| first_reread(self.graph, parts, mode.starts_command)).flatten();
         for (index, &part) in parts.iter().enumerate() {
-            let starts_command = self.class.name == "command"
-                && starts_command(self.graph, &parts[..index], mode.starts_command);
-            let mode = Mode { starts_command, ..mode };
+            let mode = Mode {
+                starts_command: is_command
+                    && starts_command(self.graph, parts, index, are_words, mode.starts_command),
+                reread: mode.reread || reread_from.is_some_and(|from| from <= index),
+                ..mode
+            };
             let mode = match placement(self.graph, self.class, &parts[..index]) {
                 Placement::Plain => mode,
                 Placement::Unescapable => Mode { unescapable: true, ..mode },
                 Placement::Attribute => Mode { in_attribute: true, ..mode },
-                Placement::AfterHost => {
-                    self.doubting(mode, "it comes after the part of the URL that fixes the host")
-                }
+                Placement::AfterHost => self.doubting(
+                    Mode { after_host: true, ..mode },
+                    "it comes after the part of the URL that fixes the host",
+                ),
             };
             self.visit(part, mode);
         }

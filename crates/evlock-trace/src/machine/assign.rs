@@ -276,7 +276,9 @@ impl<'a> Machine<'a, '_> {
     }
 
     fn store_opaque(&mut self, base: Id, key: Id, value: Id, site: Site<'a>) {
+        self.note_type_in_store(base, key, value);
         self.hit_property(base, key, value, site);
+        self.amend_request(base, key, value, site);
         self.amend_command(base, &[value], site);
         self.may_run_unseen(value);
         if self

@@ -177,27 +177,35 @@ impl<'a> Machine<'a, '_> {
         let count = |form: String| routes.matches(&form).count();
         let numeric: usize =
             ["int", "float", "uuid"].iter().map(|converter| count(format!("<{converter}:{name}>"))).sum();
-        let change =
-            if is_enum || numeric > 0 && numeric == count(format!(":{name}>")) + count(format!("<{name}>")) {
-                Change::Scalar
-            } else if numeric > 0
-                || [format!("<slug:{name}>"), format!("{{{name}:")].iter().any(|form| routes.contains(form))
-                || restricts(&routes, name)
-            {
-                Change::Doubted("its route restricts it")
-            } else if parameter
-                .annotations
-                .iter()
-                .any(|mark| self.rules.lists(|library| &library.constraints, mark))
-            {
-                Change::Doubted("its parameter has a type or a constraint that may restrict it")
-            } else if routes.contains(&format!("<{name}>"))
-                || routes.contains(&format!(":{name}>")) && !routes.contains(&format!("<path:{name}>"))
-            {
-                Change::Filtered(Charset::of_text("/"))
-            } else {
-                return source;
-            };
+        // Java's `List<Long>`.
+        let holds_scalars = self.language == Language::Java
+            && declared
+                .filter(|it| matches!(it.last_segment(), "List" | "Set" | "Collection"))
+                .and_then(|it| it.element.as_ref())
+                .is_some_and(|item| self.rules.lists(|library| &library.scalar_types, item.last_segment()));
+        let change = if is_enum
+            || holds_scalars
+            || numeric > 0 && numeric == count(format!(":{name}>")) + count(format!("<{name}>"))
+        {
+            Change::Scalar
+        } else if numeric > 0
+            || [format!("<slug:{name}>"), format!("{{{name}:")].iter().any(|form| routes.contains(form))
+            || restricts(&routes, name)
+        {
+            Change::Doubted("its route restricts it")
+        } else if parameter
+            .annotations
+            .iter()
+            .any(|mark| self.rules.lists(|library| &library.constraints, mark))
+        {
+            Change::Doubted("its parameter has a type or a constraint that may restrict it")
+        } else if routes.contains(&format!("<{name}>"))
+            || routes.contains(&format!(":{name}>")) && !routes.contains(&format!("<path:{name}>"))
+        {
+            Change::Filtered(Charset::of_text("/"))
+        } else {
+            return source;
+        };
         self.run.graph.derived(vec![source], change, site)
     }
 

@@ -95,6 +95,7 @@ impl<'a> Machine<'a, '_> {
         let function = closure.function;
         (self.frame.function, self.frame.call) = (Some(function), Some(call.site));
         self.frame.returns_html = self.returns_html(closure);
+        self.note_type_in_header(closure);
         let scope = self.open_scope(Some(closure.scope), true);
         self.frame.scope = scope;
         if function.kind != FunctionKind::Lambda {

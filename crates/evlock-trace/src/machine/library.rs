@@ -8,14 +8,10 @@ use super::{
     value::{Change, Id, Kind, Limit, Origin, UNSET},
 };
 use crate::{
-    ir::{Literal, Name, Node, Op},
+    ir::{Literal, Node, Op},
     language::Language,
     models::{Container, Path, Rule, Source, Words},
 };
-
-/// Response types that a browser does not render as a page.
-const INERT_TYPES: [&str; 5] =
-    ["application/json", "text/plain", "application/octet-stream", "text/csv", "application/javascript"];
 
 impl<'a> Machine<'a, '_> {
     /// The user's models may name the project's own functions, by how the call is written.
@@ -42,10 +38,8 @@ impl<'a> Machine<'a, '_> {
 
     fn apply(&mut self, rules: Vec<Rule<'a>>, path: &Rc<Path>, receiver: Option<Id>, call: &Call<'a>) -> Id {
         self.may_throw(call.site);
+        self.note_type_in_call(&path.segment, receiver, call);
         let graph = &self.run.graph;
-        let is_inert = |text: Name| INERT_TYPES.iter().any(|inert| text.starts_with(inert));
-        self.inert_response |=
-            call.all().into_iter().any(|argument| graph.text(argument).is_some_and(is_inert));
         // A module or a class that is only a namespace holds no data.
         let receiver = receiver.filter(|&receiver| {
             !matches!(graph[graph.core(receiver)].kind, Kind::Library | Kind::Import(..) | Kind::Unset)

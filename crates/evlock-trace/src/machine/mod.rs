@@ -25,7 +25,9 @@ mod members;
 mod names;
 mod operators;
 mod overrides;
+mod programs;
 mod propagators;
+mod response;
 mod sinks;
 mod state;
 mod statics;
@@ -35,6 +37,7 @@ pub(crate) mod value;
 use std::{collections::BTreeMap, rc::Rc};
 
 pub(crate) use graph::Graph;
+pub(crate) use programs::runs_its_arguments;
 use rustc_hash::FxHashMap;
 use state::State;
 use value::{ClassId, Declared, Fact, Id, Kept, Object, ScopeId, Slot};
@@ -89,11 +92,13 @@ pub(crate) struct Exposure {
     pub needs_structure: bool,
     /// Whether its first word names a program to run.
     pub starts_command: bool,
+    /// Whether the program that gets it may run it, so that quoting is no defence.
+    pub reread: bool,
 }
 
 impl Exposure {
     pub fn plain(value: Id) -> Self {
-        Self { value, doubt: None, needs_structure: false, starts_command: false }
+        Self { value, doubt: None, needs_structure: false, starts_command: false, reread: false }
     }
 
     fn doubted(value: Id, why: &'static str) -> Self {

@@ -3,32 +3,23 @@
 use std::rc::Rc;
 
 use super::{
-    Call, Exposure, Hit, Machine,
-    value::{Change, Form, Id, Kind},
+    Call, Exposure, Hit, Machine, programs,
+    response::NOT_HTML,
+    value::{Change, Declared, Form, Id, Kind},
 };
 use crate::{
     ir::{Literal, Name, Over},
+    language::Language,
     models::{Path, Rule, Shape, Sink, fits},
     program::Site,
 };
 
-const SHELLS: [&str; 12] = [
-    "sh",
-    "bash",
-    "zsh",
-    "dash",
-    "ksh",
-    "csh",
-    "ash",
-    "cmd",
-    "cmd.exe",
-    "powershell",
-    "powershell.exe",
-    "pwsh",
-];
 /// The keys of a query document whose text is code.
 const CODE_OPERATORS: [&str; 4] = ["$where", "$function", "$accumulator", "$regex"];
 const URL_OPTIONS: [&str; 7] = ["url", "uri", "host", "hostname", "baseURL", "baseUrl", "href"];
+/// Options, and fields of a request, that send it somewhere else than its URL says.
+const DIVERSIONS: [&str; 8] =
+    ["baseURL", "prefixUrl", "proxy", "host", "hostname", "socketPath", "Host", "URL"];
 
 impl<'a> Machine<'a, '_> {
     /// Says whether the call is this sink.
@@ -69,7 +60,14 @@ impl<'a> Machine<'a, '_> {
         if sink.class == "command" && sink.shape != Shape::Argv {
             exposures.iter_mut().for_each(|exposure| exposure.starts_command = true);
         }
-        let unsure = self.inputs_among(&call.select(receiver, sink.unsure.iter()), call.site);
+        let mut unsure = call.select(receiver, sink.unsure.iter());
+        if sink.shape == Shape::Url {
+            for (_, options) in call.all().into_iter().filter_map(|argument| self.as_object(argument)) {
+                unsure
+                    .extend(DIVERSIONS.iter().filter_map(|&name| options.field(&Literal::Text(name.into()))));
+            }
+        }
+        let unsure = self.inputs_among(&unsure, call.site);
         exposures.extend(
             unsure
                 .into_iter()
@@ -99,6 +97,41 @@ impl<'a> Machine<'a, '_> {
                 inputs.map(|value| Exposure::doubted(value, "it is given to the process afterwards")),
             );
         }
+    }
+
+    /// A request that was made for one URL may be given another host before it is sent.
+    pub(super) fn amend_request(&mut self, base: Id, key: Id, value: Id, site: Site<'a>) {
+        if !self.run.graph.text(key).is_some_and(|name| DIVERSIONS.contains(&&*name)) {
+            return;
+        }
+        let inputs = self.inputs_among(&[value], site);
+        for index in 0..self.run.hits.len() {
+            if self.run.hits[index].class == "ssrf" && self.is_from_hit(base, index) {
+                let later = inputs
+                    .iter()
+                    .map(|&value| Exposure::doubted(value, "it is given to the request afterwards"));
+                self.run.hits[index].exposures.extend(later);
+            }
+        }
+    }
+
+    /// Whether `value` is the result of that dangerous call, or a part of it.
+    pub(super) fn is_from_hit(&self, value: Id, hit: usize) -> bool {
+        self.run.graph.stems_from(value, |it| self.results.get(&it.identity) == Some(&hit))
+    }
+
+    /// Whether `value` is a request's whole parsed body or query, which is an object and not text.
+    fn is_parsed_input(&self, value: Id) -> bool {
+        let graph = &self.run.graph;
+        let Kind::Source(origin) = &graph[graph.core(value)].kind else { return false };
+        origin.structured
+            && match graph[value].declared {
+                Some(Declared::Type(declared, _)) => {
+                    !matches!(declared.last_segment(), "String" | "string" | "str")
+                }
+                _ if self.language == Language::JavaScript => matches!(&*origin.name, "body" | "query"),
+                _ => origin.name.ends_with("json"),
+            }
     }
 
     /// An assignment such as `element.innerHTML = value`.
@@ -138,14 +171,17 @@ impl<'a> Machine<'a, '_> {
 
     /// What a handler returns, where a framework sends that as a page.
     pub(super) fn hit_response(&mut self, value: Id, site: Site<'a>) {
-        // Flask takes `(body, status)`.
-        let body = self.as_object(value).and_then(|(_, tuple)| tuple.items.first().copied()).unwrap_or(value);
+        // Flask takes `(body, status, headers)`.
+        let tuple = self.as_object(value).map(|(_, tuple)| tuple.items.clone()).unwrap_or_default();
+        let body = tuple.first().copied().unwrap_or(value);
+        let is_inert = tuple.iter().skip(1).any(|&headers| self.has_inert_headers(headers));
         let graph = &self.run.graph;
         let is_text = |each: &Id| {
             !graph[*each].structural && !matches!(graph[*each].kind, Kind::Unknown(..) | Kind::Literal)
         };
         if graph.alternatives(body).iter().any(is_text) {
-            let exposures = self.exposed(Shape::Text, body, site, 0);
+            let mut exposures = self.exposed(Shape::Text, body, site, 0);
+            exposures.iter_mut().filter(|_| is_inert).for_each(|exposure| exposure.doubt = Some(NOT_HTML));
             self.push_hit("xss", true, "return".into(), exposures, false, site);
         }
     }
@@ -183,9 +219,7 @@ impl<'a> Machine<'a, '_> {
             return;
         }
         if class == "xss" && self.inert_response {
-            exposures
-                .iter_mut()
-                .for_each(|exposure| exposure.doubt = Some("the response may not be sent as HTML"));
+            exposures.iter_mut().for_each(|exposure| exposure.doubt = Some(NOT_HTML));
         }
         let stack = self.stack();
         let (facts, conditions) = (self.state.facts.clone(), self.state.conditions.clone());
@@ -213,7 +247,7 @@ impl<'a> Machine<'a, '_> {
         let whole = self.contents(value, site);
         let doubted = |doubt| Exposure::doubted(whole, doubt);
         match (shape, self.as_object(value).filter(|_| depth < 8)) {
-            (Shape::Text, _) if self.run.graph[value].structural => {
+            (Shape::Text, _) if self.run.graph[value].structural || self.is_parsed_input(value) => {
                 vec![doubted("an object is not sent as it is")]
             }
             (Shape::Query, None) => vec![Exposure { needs_structure: true, ..Exposure::plain(whole) }],
@@ -278,24 +312,30 @@ impl<'a> Machine<'a, '_> {
             }
         }
         let graph = &self.run.graph;
-        let is_shell = |&word: &Id| {
-            graph
-                .texts(word)
-                .flatten()
-                .any(|text| SHELLS.contains(&text.rsplit(['/', '\\']).next().unwrap_or_default()))
-        };
+        let is_shell = |&word: &Id| graph.texts(word).flatten().any(|text| programs::is_shell(&text));
         let uses_shell = shell.is_some_and(|shell| graph.truth(shell) != Some(false))
             || words.iter().take(if is_ordered { 2 } else { usize::MAX }).any(is_shell);
         let words = self.contents_of(words, call.site);
         let is_script = |index: usize| {
             uses_shell
+                && index > 0
                 && self
                     .run
                     .graph
                     .text(words[index - 1])
                     .is_some_and(|flag| matches!(&*flag, "-c" | "/c" | "/C"))
         };
+        let runs_arguments =
+            |&word: &Id| self.run.graph.texts(word).flatten().any(|text| programs::runs_its_arguments(&text));
+        // The script of a shell that is started directly is read once, like any command line.
+        let starts_shell = words
+            .first()
+            .and_then(|&first| self.run.graph.text(first))
+            .is_some_and(|first| programs::is_shell(&first));
+        let runner = words.iter().position(runs_arguments);
         let exposure = |(index, &word)| Exposure {
+            reread: runner
+                .is_some_and(|runner| (runner < index || !is_ordered) && !(starts_shell && is_script(index))),
             starts_command: index == 0 || is_script(index),
             doubt: (!uses_shell && (index > 0 || !is_ordered))
                 .then_some("it is an argument of a fixed program, which no shell reads"),

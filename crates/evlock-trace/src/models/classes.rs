@@ -15,6 +15,8 @@ pub(crate) struct Class {
     pub sink: String,
     pub cwe: Vec<u32>,
     pub words: Vec<String>,
+    /// Words for its sink or its outcome, which findings of other kinds use too.
+    pub topics: Vec<String>,
     /// Classes that scanners confuse with this one.
     pub kin: Words,
     /// Characters that an attack needs. A filter that touches one may stop it.
@@ -32,6 +34,9 @@ pub(crate) struct Class {
     /// A user's class, for which no built-in sanitiser counts.
     #[serde(skip)]
     pub custom: bool,
+    /// Whether the finding says that input is taken for a program's option, which quoting does not stop.
+    #[serde(skip)]
+    pub options_harm: bool,
 }
 
 /// The signs of a kind of finding that is not data flow.
@@ -48,11 +53,24 @@ pub(crate) struct Vocabulary {
     classes: Vec<Class>,
     /// Data flow of no stated class.
     pub data_flow: Reading,
+    /// Words that claim an injection, of whatever class.
+    pub injection: Vec<String>,
+    /// Words for untrusted input, and for its coming to a sink.
+    pub input: Vec<String>,
+    pub reaching: Vec<String>,
+    /// Words after which a finding that names no class goes on to claim something else.
+    pub asides: Vec<String>,
     pub call_site: Reading,
     pub error: Reading,
     pub hotpath: Reading,
     /// Whatever no check can establish.
     pub other: Reading,
+    /// Words of `other` that may only tell what an injection leads to.
+    pub outcomes: Vec<String>,
+    /// Words for an injection that happens past the sink, whatever its argument is.
+    pub beyond_sink: Vec<String>,
+    /// Words that make a finding about how often code runs one about its cost.
+    pub cost: Vec<String>,
     /// Wording that outranks a data-flow weakness, which scanners give to such findings too.
     pub not_data_flow: Vec<String>,
 }
