@@ -12,19 +12,25 @@ use crate::{
 
 /// Words by which a finding says that an error is lost, and not that it is handled badly.
 const LOSS: [&str; 12] = [
-    " swallow",
-    " ignor",
-    " silent",
-    " suppress",
-    " discard",
-    " drop",
-    " empty ",
-    " pass ",
-    " continue ",
-    " unchecked ",
-    " not checked",
-    " lost ",
+    "swallow",
+    "ignor",
+    "silent",
+    "suppress",
+    "discard",
+    "dropped ",
+    "drops ",
+    "empty catch",
+    "empty except",
+    "except pass",
+    "not checked",
+    "lost ",
 ];
+/// Words that say so of a handler that does nothing, and may be about anything else in one that acts.
+const IDLENESS: [&str; 5] = ["drop", "empty ", "pass ", "continue ", "unchecked "];
+/// Words by which a finding says that a part of the error is lost, which throwing it on does not disprove.
+const DETAIL: [&str; 7] = ["stack", "traceback", "cause ", "context ", "original ", "detail", "interrupt"];
+/// Words by which it speaks of a call's result, which no handler sees.
+const RESULT: [&str; 6] = ["return value", "return code", "exit code", "exit status", "status code", "await"];
 const THROWS: &str = "throw_statement raise_statement";
 const LEAVES: &str = "return_statement return_expression break_statement continue_statement";
 
@@ -67,6 +73,7 @@ pub(super) fn run(subject: &Subject<'_>, parsed: &Parsed) -> Result<CheckResult>
         Some((nearness, guarded.unwrap_or(own).end - guarded.unwrap_or(own).start))
     };
     let best = handlers.iter().filter_map(distance).min();
+    let covered = handlers.iter().filter(|handler| Span::from(handler.whole).overlaps(span)).count();
     handlers.retain(|handler| best.is_some() && distance(handler) == best);
     let [handler] = handlers.as_slice() else {
         let why = if handlers.is_empty() {
@@ -82,7 +89,13 @@ pub(super) fn run(subject: &Subject<'_>, parsed: &Parsed) -> Result<CheckResult>
     if is_beside && nodes.iter().any(is_own_call) {
         return Ok(open_question("no_handler", "the call at the place has no handler and drops no error"));
     }
-    let claims_loss = subject.says(&LOSS) || subject.has_cwe(&[252, 390, 391, 1069]);
+    if handler.body.is_some() && parsed.language != Language::Go && subject.says(&RESULT) {
+        return Ok(open_question(
+            "no_handler",
+            "the finding is about a call's result, which no handler sees",
+        ));
+    }
+    let claims_loss = subject.asserts(&LOSS) || subject.has_cwe(&[252, 390, 391, 1069]);
     let is_sure = !handler.whole.has_error() && !subject.is_uncertain();
     let statements = handler
         .body
@@ -114,8 +127,24 @@ pub(super) fn run(subject: &Subject<'_>, parsed: &Parsed) -> Result<CheckResult>
             parsed.pin(handler.whole, Role::Source, "the error is caught")?,
             parsed.pin(rethrow, Role::Safe, "and always passed on")?,
         ];
-        let detail = "the handler always passes the error on to its caller";
-        return Ok(match claims_loss && is_sure && !is_beside {
+        let keeps_error = names_error(rethrow) || rethrow.named_child_count() == 0;
+        let detail = if keeps_error {
+            "the handler always passes the error on"
+        } else {
+            "the handler always throws, but not the error that it caught"
+        };
+        // A call on the reported line, such as a rollback or a promise, may have an error of its own.
+        let means_other_call = nodes.iter().filter(|node| is_own_call(node)).any(|&call| {
+            !Span::from(rethrow).contains(call.into())
+                && !span.contains(Span::from(handler.whole).beginning())
+        });
+        let is_disproved = keeps_error
+            && !means_other_call
+            && covered <= 1
+            && !subject.asserts(&DETAIL)
+            && !subject.has_cwe(&[396])
+            && !may_be_stopped(handler.whole);
+        return Ok(match claims_loss && is_sure && !is_beside && is_disproved {
             true => CheckResult::new(Outcome::Failed, "propagated", detail)
                 .supported_by(spans)
                 .leaving_open("what the callers then do with it"),
@@ -127,10 +156,20 @@ pub(super) fn run(subject: &Subject<'_>, parsed: &Parsed) -> Result<CheckResult>
             || is_one_of(THROWS, **node)
             || node.kind() == "macro_invocation"
             || gives_named_results(**node)
+            || returns_report(parsed, **node)
+            || is_one_of("update_expression inc_statement send_statement yield yield_expression", **node)
             || node.kind().contains("assignment")
             || Some(parsed.text(**node)) == handler.name.as_deref()
     };
-    if let Some(&action) = inside.iter().find(acts) {
+    // An empty handler may only fall through to the statement that reports the failure.
+    let next = handler
+        .whole
+        .parent()
+        .filter(|parent| parent.kind().starts_with("try"))
+        .and_then(|attempt| attempt.next_named_sibling());
+    let falls_to_throw =
+        next.filter(|&next| is_one_of(THROWS, next) && !inside.iter().any(|&node| is_one_of(LEAVES, node)));
+    if let Some(action) = inside.iter().find(acts).copied().or(falls_to_throw) {
         let logs = ["log", "print", "console", "warn", "trace"]
             .iter()
             .any(|word| parsed.text(action).to_lowercase().contains(word));
@@ -149,7 +188,7 @@ pub(super) fn run(subject: &Subject<'_>, parsed: &Parsed) -> Result<CheckResult>
     let detail = "the error is swallowed: it reaches no caller, log or user";
     // In Go and Rust only a signature shows that what is dropped is an error.
     let is_error = handler.body.is_some() || returns_error(subject, parsed, handler.whole)?;
-    Ok(match claims_loss && is_sure && is_error {
+    Ok(match (claims_loss || subject.asserts(&IDLENESS)) && is_sure && is_error {
         true => CheckResult::new(Outcome::Passed, "swallowed", detail)
             .supported_by(spans)
             .leaving_open("that the error can occur, or that losing it does harm"),
@@ -160,6 +199,31 @@ pub(super) fn run(subject: &Subject<'_>, parsed: &Parsed) -> Result<CheckResult>
         false => open_question("dropped", "a result is dropped here, and it is not known to be an error")
             .showing(spans),
     })
+}
+
+/// Whether an error that `handler` throws may end in its own function: in an outer handler, or in a `finally` that leaves.
+fn may_be_stopped(handler: Node<'_>) -> bool {
+    let above = std::iter::successors(handler.parent(), Node::parent).take_while(|&node| !is_function(node));
+    above.filter(|node| node.kind().starts_with("try")).any(|attempt| {
+        children(attempt).into_iter().any(|clause| match clause.kind() {
+            "finally_clause" => descendants(clause, |_| true).into_iter().any(|node| is_one_of(LEAVES, node)),
+            "catch_clause" | "except_clause" => {
+                Some(attempt) != handler.parent() && clause.start_byte() > handler.start_byte()
+            }
+            _ => false,
+        })
+    })
+}
+
+/// Whether it returns something that may tell of the failure: a message, a status or another error.
+fn returns_report(parsed: &Parsed, node: Node<'_>) -> bool {
+    const BLANKS: [&str; 10] =
+        ["return", "null", "nil", "none", "undefined", "nullptr", "true", "false", "0", ""];
+    node.kind().starts_with("return")
+        && parsed
+            .text(node)
+            .split(|c: char| !c.is_alphanumeric())
+            .any(|word| !BLANKS.contains(&word.to_lowercase().as_str()))
 }
 
 /// Whether it is a bare `return` in a Go function that has results, among which the error may be.
