@@ -85,13 +85,29 @@ pub(super) fn run(subject: &Subject<'_>, parsed: &Parsed) -> Result<CheckResult>
     let code = if begins_here.is_some() { Span::from(function) } else { line };
     let mut offending: Vec<Support> = Vec::new();
     let mut finding = None;
-    for (position, parameter) in parameters(parsed, function).into_iter().enumerate() {
+    let parameters = parameters(parsed, function);
+    // A finding that quotes one parameter is not shown by what another is given.
+    let prose = format!(
+        "{} {}",
+        subject.finding.statement,
+        subject.finding.prose.as_ref().map_or("", |prose| &prose.0)
+    );
+    let is_quoted = |parameter: &str| prose.contains(&format!("`{parameter}`"));
+    let quotes_any = parameters.iter().any(|parameter| is_quoted(parameter));
+    for (position, parameter) in
+        parameters.into_iter().enumerate().filter(|(_, parameter)| !quotes_any || is_quoted(parameter))
+    {
         let Some(used) = unguarded_use(parsed, function, parameter, code) else { continue };
-        for &(file, call) in calls.iter().filter(|(_, call)| !call.has_error()) {
+        for &(file, call) in
+            calls.iter().filter(|(file, call)| !call.has_error() && may_call(file, *call, parsed, function))
+        {
             let argument = argument_for(file, call, position, parameter);
             if let Some(&problem) = argument.and_then(|argument| {
                 problems.iter().find(|problem| problem.is_written_as(file.text(argument)))
-            }) && does_harm(parsed, used, problem)
+            }) && does_harm(parsed, used, parameter, problem)
+                && !argument.is_some_and(|argument| {
+                    file.text(argument) == "undefined" && has_default(function, position)
+                })
             {
                 let problem = problem.name();
                 offending.push(file.pin(call, Role::Source, format!("passes {problem} as `{parameter}`"))?);
@@ -149,10 +165,38 @@ fn parameters<'p>(parsed: &'p Parsed, function: Node<'_>) -> Vec<&'p str> {
         // Only Go declares several in one.
         let count = if parsed.language == Language::Go { usize::MAX } else { 1 };
         let named = parameter.child_by_field_name("name").filter(|_| count == 1);
+        let before = names.len();
         names.extend(named.into_iter().chain(identifiers).take(count).map(|name| parsed.text(name)));
+        // A pattern with no plain name still takes a position.
+        names.extend((names.len() == before && !parameter.kind().ends_with("separator")).then_some(""));
     }
     names.retain(|name| !matches!(*name, "self" | "cls"));
     names
+}
+
+/// JavaScript gives a parameter its default in place of `undefined`.
+fn has_default(function: Node<'_>, position: usize) -> bool {
+    children_of(function, "parameters").get(position).is_some_and(|parameter| {
+        parameter.kind() == "assignment_pattern" || parameter.child_by_field_name("value").is_some()
+    })
+}
+
+/// A function that is no method is called by its bare name or on its module: `JSON.parse` is not the project's `parse`.
+fn may_call(file: &Parsed, call: Node<'_>, home: &Parsed, function: Node<'_>) -> bool {
+    let mut above = std::iter::successors(Some(function), Node::parent);
+    let is_method =
+        above.any(|node| ["class", "method", "impl", "object"].iter().any(|kind| node.kind().contains(kind)));
+    let callee = call.child_by_field_name("function").map_or("", |callee| file.text(callee));
+    let owner = callee.rsplit('.').nth(1).filter(|_| !is_method);
+    owner.is_none_or(|owner| {
+        owner == "exports"
+            || home
+                .file
+                .source()
+                .to_lowercase()
+                .split(['/', '.'])
+                .any(|part| part.replace('-', "") == owner.to_lowercase())
+    })
 }
 
 fn argument_for<'t>(file: &Parsed, call: Node<'t>, position: usize, parameter: &str) -> Option<Node<'t>> {
@@ -192,7 +236,7 @@ fn unguarded_use<'t>(parsed: &Parsed, function: Node<'t>, parameter: &str, code:
 }
 
 /// Whether the use is one that this kind of argument breaks: a dereference, a division or an index.
-fn does_harm(parsed: &Parsed, used: Node<'_>, problem: Problem) -> bool {
+fn does_harm(parsed: &Parsed, used: Node<'_>, parameter: &str, problem: Problem) -> bool {
     let kind = used.kind();
     let is_index = ["subscript", "index_expression", "array_access"].iter().any(|name| kind.contains(name));
     let is_member = is_one_of(
@@ -202,15 +246,22 @@ fn does_harm(parsed: &Parsed, used: Node<'_>, problem: Problem) -> bool {
     let divisor = used.child_by_field_name("right").filter(|right| right.kind() == "identifier");
     let divides = divisor.is_some()
         && used.child_by_field_name("operator").is_some_and(|sign| parsed.text(sign).starts_with(['/', '%']));
+    // In `table[key]` and `user.name`, only the first name is dereferenced.
+    let first = children(used).first().copied();
+    let is_subject = first.is_some_and(|first| parsed.text(first) == parameter);
+    let is_its = |field| used.parent().and_then(|parent| parent.child_by_field_name(field)) == Some(used);
+    let is_slice = children(used).iter().any(|part| part.kind() == "slice");
+    let is_store = is_its("left") && used.parent().is_some_and(|parent| parent.kind().contains("assignment"));
+    // Go reads from a nil map, and calls a method on a nil pointer, without a fault.
+    let allows_nil = parsed.language == Language::Go && (is_index || is_its("function"));
     match problem {
-        Problem::Null => is_member || is_index || parsed.text(used).starts_with('*'),
-        Problem::Zero => {
-            divides
-                && children(used).first().is_some_and(|left| {
-                    Some(parsed.text(*left)) != divisor.map(|right| parsed.text(right))
-                        || left.kind() != "identifier"
-                })
+        Problem::Null => {
+            is_subject && !allows_nil && (is_member || is_index || parsed.text(used).starts_with('*'))
         }
-        Problem::Negative | Problem::Empty => is_index,
+        // Python's `%` after a string formats it.
+        Problem::Zero => divides && !is_subject && first.is_some_and(|left| !left.kind().contains("string")),
+        // Python counts a negative index from the end.
+        Problem::Negative => is_index && !is_subject && parsed.language != Language::Python,
+        Problem::Empty => is_index && is_subject && !is_slice && !is_store,
     }
 }
