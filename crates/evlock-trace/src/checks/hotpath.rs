@@ -6,7 +6,7 @@ use tree_sitter::Node;
 use super::{Subject, open_question};
 use crate::{
     ir::Span,
-    syntax::{Parsed, descendants, is_call, is_function, is_one_of},
+    syntax::{Parsed, children, descendants, is_call, is_function, is_one_of},
 };
 
 const LOOPS: &str = "for_statement for_in_statement enhanced_for_statement for_range_loop while_statement do_statement for_expression \
@@ -32,6 +32,17 @@ const HANDLER_SIGNS: [&str; 16] = [
     "@GET",
     "@POST",
 ];
+/// How object mappers are told to fetch related rows with the first query.
+const EAGER_LOADS: [&str; 8] = [
+    "select_related",
+    "prefetch_related",
+    "joinedload",
+    "selectinload",
+    "subqueryload",
+    "JOIN FETCH",
+    "EntityGraph",
+    "Preload(",
+];
 const DEEPEST_CALLER: usize = 4;
 
 struct Search<'s> {
@@ -45,6 +56,10 @@ struct Search<'s> {
 
 pub(super) fn run(subject: &Subject<'_>, parsed: &Parsed) -> Result<CheckResult> {
     let needs_loop = subject.says(&[" loop", " n+1", " iteration", " quadratic"]);
+    let span = subject.span_in(parsed);
+    if subject.says(&[" n+1"]) && !may_query(parsed, span) {
+        return Ok(open_question("not_hot", "the place is not seen to make a query of its own"));
+    }
     let mut search = Search {
         subject,
         needs_loop,
@@ -52,9 +67,7 @@ pub(super) fn run(subject: &Subject<'_>, parsed: &Parsed) -> Result<CheckResult>
         seen: Vec::new(),
         exhausted: false,
     };
-    let Some((mut hops, what)) =
-        search.reason(parsed, subject.span_in(parsed), 0)?.filter(|_| !subject.is_uncertain())
-    else {
+    let Some((mut hops, what)) = search.reason(parsed, span, 0)?.filter(|_| !subject.is_uncertain()) else {
         let wanted = if needs_loop { "loop" } else { "loop or request handler" };
         let mut result = open_question(
             if search.exhausted { "budget_exhausted" } else { "not_hot" },
@@ -73,6 +86,40 @@ pub(super) fn run(subject: &Subject<'_>, parsed: &Parsed) -> Result<CheckResult>
         .leaving_open("what it costs, or how often it really runs: nothing was measured"))
 }
 
+/// Whether the place calls something, or reads a relation that its function has not fetched beforehand.
+fn may_query(parsed: &Parsed, span: Span) -> bool {
+    let function = parsed.around(span).into_iter().rfind(|&node| is_function(node)).unwrap_or(parsed.root());
+    let code = parsed.source.at(parsed.source.lines_around(span, 0));
+    code.contains(['(', '.']) && !EAGER_LOADS.iter().any(|sign| parsed.text(function).contains(sign))
+}
+
+/// Whether it is a block after which a loop has no further turn.
+fn ends_by_leaving(node: Node<'_>) -> bool {
+    is_one_of("block statement_block statement_list compound_statement", node)
+        && !descendants(node, |_| true).iter().any(|inner| inner.kind() == "continue_statement")
+        && children(node).last().is_some_and(|&last| is_one_of("break_statement return_statement", last))
+}
+
+/// Whether `node` lets `span` run only the first time: a branch that sets what it tests, or a `once`.
+fn runs_once(parsed: &Parsed, node: Node<'_>, span: Span) -> bool {
+    if is_call(node) && node.start_byte() < span.start as usize {
+        return ["Do", "computeIfAbsent", "get_or_init", "call_once", "once"]
+            .contains(&parsed.callee_of(node));
+    }
+    let (Some(condition), Some(branch)) =
+        (node.child_by_field_name("condition"), node.child_by_field_name("consequence"))
+    else {
+        return false;
+    };
+    let tested: Vec<_> = descendants(condition, |_| true).into_iter().map(|part| parsed.text(part)).collect();
+    let is_tested = |target: &str| tested.contains(&target.split('[').next().unwrap_or(target));
+    descendants(branch, |_| true).into_iter().filter(|part| part.kind().starts_with("assignment")).any(
+        |assignment| {
+            assignment.child_by_field_name("left").is_some_and(|target| is_tested(parsed.text(target)))
+        },
+    )
+}
+
 impl Search<'_> {
     /// The loop or handler that repeats `span`, and then each call on the way down to it.
     fn reason(
@@ -83,11 +130,11 @@ impl Search<'_> {
     ) -> Result<Option<(Vec<Support>, &'static str)>> {
         let around = parsed.around(span);
         for (index, &node) in around.iter().enumerate() {
-            if node.is_error() {
+            if node.is_error() || runs_once(parsed, node, span) {
                 return Ok(None);
             }
             // What a loop runs over is evaluated once.
-            let once = ["right", "value", "initializer", "init"]
+            let once = ["right", "value", "initializer", "init", "alternative"]
                 .iter()
                 .filter_map(|field| node.child_by_field_name(field))
                 .any(|part| Span::from(part).contains(span));
@@ -100,7 +147,9 @@ impl Search<'_> {
                 && node
                     .child_by_field_name("body")
                     .is_some_and(|body| !descendants(body, |_| true).into_iter().any(is_call));
-            if is_one_of(LOOPS, node) && !once && !is_idle || iterates {
+            let mut own_blocks = around[..index].iter().rev().take_while(|&&inner| !is_function(inner));
+            let leaves = is_one_of(LOOPS, node) && own_blocks.any(|&inner| ends_by_leaving(inner));
+            if is_one_of(LOOPS, node) && !once && !is_idle && !leaves || iterates {
                 return Ok(Some((vec![parsed.pin(node, Role::Source, "a loop")?], "in a loop")));
             }
             if is_function(node) {
