@@ -16,7 +16,7 @@ fn injection(location: &str) -> Value {
 #[track_caller]
 fn assert_statuses(verdict: &Value, expected: &[(String, String)]) {
     let claims = verdict["claims"].as_array().unwrap();
-    assert!(claims.len() > 50 && claims.len() == expected.len());
+    assert!(claims.len() > 40 && claims.len() == expected.len());
     let wrong: Vec<_> = (claims.iter().zip(expected))
         .filter(|(claim, (_, status))| claim["status"] != *status)
         .map(|(claim, (name, status))| {
@@ -100,6 +100,40 @@ fn code_that_is_easy_to_misread_gets_its_status() {
     let run = json!({ "tool": { "driver": { "name": "scanner" } }, "results": results });
     workspace.write("scan.sarif", json!({ "version": "2.1.0", "runs": [run] }).to_string());
     assert_statuses(&workspace.check("scan.sarif --repo code"), &expected);
+}
+
+/// The file holds programs, each file under `--- PATH`. A line `//=> STATUS WORDING`, or one with `#`, is a
+/// finding about the code above it.
+#[test]
+fn a_finding_is_judged_by_what_it_claims() {
+    let (workspace, mut findings, mut expected) = (Workspace::empty(), Vec::new(), Vec::new());
+    for file in include_str!("tracing/worded.txt").trim_start_matches("--- ").split("\n--- ") {
+        let (path, text) = file.split_once('\n').unwrap();
+        let mut code = Vec::new();
+        for line in text.lines() {
+            let Some(marker) = line.trim_start_matches([' ', '\t', '/', '#']).strip_prefix("=> ") else {
+                code.push(line);
+                continue;
+            };
+            let (location, (status, words)) =
+                (format!("{path}:{}", code.len()), marker.split_once(' ').unwrap());
+            findings.push(json!({ "location": location, "reasoning": words, "cwe": words }));
+            expected.push((format!("{location}, {words},"), status.to_owned()));
+        }
+        workspace.write(&format!("code/{path}"), code.join("\n") + "\n");
+    }
+    workspace.write("list.json", Value::from(findings).to_string());
+    assert_statuses(&workspace.check("list.json --repo code"), &expected);
+}
+
+#[test]
+fn a_path_of_another_class_than_the_reported_one_has_a_warning() {
+    let workspace = Workspace::with(&[("a.py", "cursor.execute('select ' + input())\n")]);
+    for (cwe, warns) in [(79, true), (89, false)] {
+        let claim = claim(&workspace, json!({ "location": "a.py:1", "cwe": cwe }), "");
+        assert_eq!(claim["status"], "supported");
+        assert_eq!(claim["warnings"].to_string().contains("as class `xss` and traced as class `sql`"), warns);
+    }
 }
 
 #[test]
