@@ -100,9 +100,8 @@ fn shown_output(source: &Source<'_>, document: &Document) -> Vec<Range<usize>> {
         {
             let mut start = 0;
             for line in text.split_inclusive('\n') {
-                found.push(within(
-                    start + line.len() - line.trim_start().len()..start + line.trim_end().len(),
-                ));
+                let indented = start + line.len() - line.trim_start().len();
+                found.push(within(indented..indented + line.trim().len()));
                 start += line.len();
             }
         }

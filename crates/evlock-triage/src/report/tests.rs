@@ -57,6 +57,7 @@ fn the_wording_chooses_the_oracle() {
         ("It gives a double-free or a heap-use-after-free.", Some((Oracle::Sanitizer, None))),
         ("If it contains `n=0`, see `calc.py`, it raises KeyError.", signed(Oracle::Exception, "KeyError")),
         ("The object contains a `__proto__` key. See \"Terms\" on our site.", None),
+        ("Output:\n```\n  \nyes\n```", signed(Oracle::Output, "yes")),
         ("You should see `pwned`.", signed(Oracle::Output, "pwned")),
         ("The output contains `root:x`.", signed(Oracle::Output, "root:x")),
         ("Callers only catch ValueError. A zero raises KeyError.", signed(Oracle::Exception, "KeyError")),
