@@ -17,6 +17,7 @@ const REPORTS: &str = "answer answers answered return returns returned respond r
     served serves results resulted sees saw";
 const AUXILIARIES: &str = "is are was were does do did has have had remains appears occurs";
 const GONE: &str = "not no never missing absent nowhere unset omitted removed gone stripped lacking expected deleted required";
+const THERE: &str = "set sent returned present found included";
 const JOINS: &str = ", and or nor the a an";
 const BREAKS: &str = ", ; . and but yet although though while whereas because so then";
 
@@ -88,6 +89,11 @@ fn denied_before(words: &[&str]) -> bool {
 /// "`X-Frame-Options` header is missing": only the token's own verb counts.
 fn denied_after(words: &[&str]) -> bool {
     let mut rest = words.iter().skip_while(|&&word| word == TOKEN).take(5).take_while(|&&word| word != TOKEN);
+    // A headline drops the auxiliary: "`X-Frame-Options` header not set".
+    let mut headline = rest.clone().skip_while(|word| among("header headers flag", word));
+    if headline.next() == Some(&"not") && headline.next().is_some_and(|word| among(THERE, word)) {
+        return true;
+    }
     let verb = rest.by_ref().take(3).find(|word| {
         among(AUXILIARIES, word) || among("never missing absent removed stripped omitted expected", word)
     });

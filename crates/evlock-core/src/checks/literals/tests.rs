@@ -53,6 +53,7 @@ fn a_token_said_to_be_absent_is_not_failed() {
         "There is no `X-Frame-Options` header",
         "It lacks `X-A`, `X-B` and `X-C`",
         "The `X-Frame-Options` header is missing",
+        "`X-Frame-Options` header not returned",
         "`X-A` and `X-B` are not set",
         "It didn't answer HTTP 200",
         "It answered HTTP 403 instead of HTTP 200",
