@@ -12,7 +12,7 @@ classes:
   - name: sql
     sink: an SQL statement
     cwe: [89, 564]
-    words: ["sql injection", "sqli ", "hql injection", "jpql injection"]
+    words: ["sql injection", "sqli ", "inject sql", "inject arbitrary sql", "hql injection", "jpql injection"]
     topics: ["sql ", "hql ", "jpql ", "raw query"]
     kin: nosql
     metacharacters: "'\"`;()\\= "
@@ -167,9 +167,10 @@ other:
     enumerat, unhashed, unencrypted, cleartext, "never closed", "not closed", "unused ", "an index", "missing index",
     "prompt injection", "csv injection", "formula injection", "dependency injection"]
 
-# Those of the words above that also tell what an injection leads to, who can make one, or which parameter it is in.
+# Words above, or phrases that begin with one, that also tell what an injection leads to, who can make one, or which parameter it is in.
 outcomes: [enumerat, "auth bypass", privilege, "information disclosure", "sensitive ", "any user", "another user", "other users", unauthenticated, permission,
-  "denial of service", "dos ", leak, "tenant ", "owner ", timeout, certificate, checksum, "signature "]
+  "denial of service", "dos ", leak, "tenant ", "owner ", timeout, certificate, checksum, "signature ",
+  "no authentication is required", "no authentication required", "no authentication is needed", "no authentication needed"]
 
 # An injection of these kinds happens past the call, which may itself be safe.
 beyond_sink: ["second order", "stored procedure", "wildcard injection", "wildcard expansion"]

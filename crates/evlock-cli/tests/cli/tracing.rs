@@ -236,6 +236,17 @@ fn a_key_that_a_shared_map_must_hold_is_not_supported() {
 }
 
 #[test]
+fn a_constant_whose_name_many_modules_use_is_constant_until_one_of_them_sets_it() {
+    let workspace =
+        Workspace::with(&[("job.py", "import os\nTOOL = 'ls'\ndef run():\n    os.system(TOOL)\n")]);
+    (0..40).for_each(|number| workspace.write(&format!("other{number}.py"), "TOOL = 'cat'\n"));
+    assert_eq!(claim(&workspace, injection("job.py:4"), "")["status"], "refuted");
+
+    workspace.write("setup.py", "import job\njob.TOOL = input()\n");
+    assert_eq!(claim(&workspace, injection("job.py:4"), "")["status"], "cited");
+}
+
+#[test]
 fn a_snippet_given_as_a_list_of_lines_is_checked() {
     let workspace = Workspace::with(&[("a.py", "one()\ntwo()\n")]);
     let status = |last| {

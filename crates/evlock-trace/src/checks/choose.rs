@@ -74,9 +74,10 @@ pub(super) fn choose(finding: &Finding) -> Choice {
         (&known.other, Method::PatternSearch),
     ];
     // Beside the name of a class, some words of other bugs only describe the injection.
-    let is_other_bug = |word: &str| named.is_none() || known.outcomes.iter().all(|outcome| outcome != word);
-    let other_bug =
-        mentions(&known.other.words, &wording).find(|(_, word)| is_other_bug(word)).map(|(at, _)| at);
+    let is_outcome = |at: usize| known.outcomes.iter().any(|outcome| wording[at..].starts_with(outcome));
+    let other_bug = mentions(&known.other.words, &wording)
+        .map(|(at, _)| at)
+        .find(|&at| named.is_none() || !is_outcome(at));
     let names_other_bug = other_bug.is_some();
     let claims_flow = says(&known.injection) || says(&known.input) && says(&known.reaching);
 

@@ -20,7 +20,11 @@ pub(super) fn may_change(program: &Program<'_>, kept: &Kept<'_>) -> bool {
     if writes.rebound.contains(name) || writes.altered.get(name) == Some(&true) || is_handed_on(kept.unit) {
         return true;
     }
-    let paths = program.mentions(kept.unit.language, &[name], None);
+    let mut paths = program.mentions(kept.unit.language, &[name], None);
+    // Another file can rebind a Python module's variable only through the module's name.
+    if paths.len() > MOST_MENTIONS && kept.unit.language == Language::Python && !kept.is_object {
+        paths = program.mentions(Language::Python, &[name, module_name(kept.unit)], None);
+    }
     let changes = |unit: &Unit| {
         let same_package = unit.language == Language::Go && unit.folder() == kept.unit.folder();
         let mut aliases = unit.index.aliases.iter().filter(|(imported, _)| imported == name);
@@ -36,6 +40,13 @@ pub(super) fn may_change(program: &Program<'_>, kept: &Kept<'_>) -> bool {
             .any(|path| program.unit(path).map_or(true, changes))
 }
 
+fn module_name(module: &Unit) -> &str {
+    match module.stem() {
+        "index" | "__init__" => module.folder().rsplit('/').next().unwrap_or_default(),
+        stem => stem,
+    }
+}
+
 /// Whether code writes to `module` itself under a computed key, which names none of its members.
 fn may_set_any_member(program: &Program<'_>, module: &Unit) -> bool {
     let is_exported = |name: &str| {
@@ -49,10 +60,7 @@ fn may_set_any_member(program: &Program<'_>, module: &Unit) -> bool {
     if module.index.writes.keyed.iter().any(|name| is_exported(name)) {
         return true;
     }
-    let name = match module.stem() {
-        "index" | "__init__" => module.folder().rsplit('/').next().unwrap_or_default(),
-        stem => stem,
-    };
+    let name = module_name(module);
     let writes_to_it = |unit: &Unit| {
         let aliases = unit.index.aliases.iter().filter(|(imported, _)| **imported == *name);
         aliases.map(|(_, local)| &**local).chain([name]).any(|local| unit.index.writes.keyed.contains(local))
