@@ -31,13 +31,6 @@ pub(crate) fn hex(bytes: &[u8]) -> String {
     bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
-pub(crate) fn decoded(bytes: &[u8], encoding: Encoding) -> Cow<'_, str> {
-    match str::from_utf8(bytes) {
-        Ok(text) if !encoding.is_utf16() => Cow::Borrowed(text),
-        _ => encoding.chars(bytes).map(|(_, c)| c).collect(),
-    }
-}
-
 /// How a file stores its text.
 #[derive(Clone, Copy)]
 pub(crate) struct Storage {
@@ -78,7 +71,7 @@ impl Head {
     pub fn of(evidence: &Evidence) -> Result<Self> {
         let (bytes, encoding) = (evidence.read(0..HEAD)?, evidence.encoding()?);
         let start = encoding.chars(&bytes).find(|(_, c)| *c != '\u{feff}').map_or(bytes.len(), |(at, _)| at);
-        let mut text = decoded(&bytes[start..], encoding).into_owned();
+        let mut text = encoding.text(&bytes[start..]).into_owned();
         let is_cr = text.matches('\r').count() > 2 * text.matches('\n').count() && !text.contains("\r\n");
         if is_cr {
             text = text.replace('\r', "\n");
@@ -159,7 +152,7 @@ impl<'a> Lines<'a> {
             bytes = &bytes[..bytes.len() - width];
         }
         let start = self.base + range.start as u64;
-        let text = decoded(bytes, self.storage.encoding);
+        let text = self.storage.encoding.text(bytes);
         Ok(Some(Line { text, bytes: start..start + bytes.len() as u64 }))
     }
 

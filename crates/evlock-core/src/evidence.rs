@@ -215,7 +215,7 @@ impl Evidence {
 
     /// The bytes of `range` as text.
     pub fn text(&self, range: Range<u64>) -> Result<String> {
-        Ok(self.encoding()?.text(&self.read(range)?))
+        Ok(self.encoding()?.text(&self.read(range)?).into_owned())
     }
 
     pub fn digest_of(&self, range: Range<u64>) -> Result<Digest> {

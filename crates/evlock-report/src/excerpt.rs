@@ -38,7 +38,7 @@ impl Excerpt {
             let part = bytes
                 .get((range.start - from) as usize..bytes.len().min((range.end - from) as usize))
                 .unwrap_or_default();
-            encoding.text(part)
+            encoding.text(part).into_owned()
         };
         let (before, inside, after) =
             (text_of(from..span.start), text_of(span.start..end), text_of(end..end + MARGIN));

@@ -87,7 +87,7 @@ impl SourceText {
         if file.size() > LARGEST_SOURCE || encoding == Encoding::Binary {
             return Ok(Err("is binary, or over the 2 MiB limit for source code".into()));
         }
-        let bytes = file.read(file.whole())?;
+        let bytes = file.bytes()?;
         let mut text = String::with_capacity(bytes.len());
         if encoding.is_utf16() {
             // An odd last byte would become a whole unit, and spans would end past the file.

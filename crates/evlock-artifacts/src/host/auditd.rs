@@ -115,12 +115,13 @@ impl Event {
             &mut record,
             &[(Field::Pid, "pid"), (Field::ParentPid, "ppid"), (Field::User, "UID"), (Field::User, "uid")],
         );
+        let paths = self.values(|kind| kind == "PATH");
         if call.get("success") == Some("yes") {
             // With two, one is part of a name that the program chose.
             record.set(Field::Path, call.get("exe").filter(|_| call.all("exe").count() == 1));
         } else {
             // After a failed call, `exe` is still the caller.
-            record.set(Field::Path, self.values(|kind| kind == "PATH").get("name"));
+            record.set(Field::Path, paths.get("name"));
             record.set(Field::Outcome, "failed");
         }
         let mut command = String::new();
@@ -130,7 +131,6 @@ impl Event {
         }
         record.set(Field::CommandLine, &*command);
         // `exe` is the interpreter of a script, and the target of a link.
-        let paths = self.values(|kind| kind == "PATH");
         let is_another = |name: &&str| record.get(Field::Name) != Some(crate::fields::file_name(name));
         record.set(Field::Mention, paths.get("name").or(call.get("comm")).filter(is_another));
         record

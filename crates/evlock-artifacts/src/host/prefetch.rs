@@ -9,7 +9,6 @@ use crate::{
     format::{Format, Part},
     guard::guarded,
     output::Output,
-    text::decoded,
     time::from_filetime,
 };
 
@@ -43,10 +42,10 @@ fn runs(bytes: &[u8]) -> Option<(Vec<Record>, bool)> {
         26 | 30 | 31 => (128, 8),
         _ => return None,
     };
-    let name = decoded(bytes.get(16..76)?, Encoding::Utf16Le);
+    let name = Encoding::Utf16Le.text(bytes.get(16..76)?);
     let name = name.split('\0').next().filter(|name| !name.is_empty())?;
     let files = bytes.get(number(bytes, 100)?..).and_then(|rest| rest.get(..number(bytes, 104)?));
-    let list = decoded(files.unwrap_or_default(), Encoding::Utf16Le);
+    let list = Encoding::Utf16Le.text(files.unwrap_or_default());
     let mut paths: Vec<&str> = list.split('\0').filter(|path| file_name(path) == name).collect();
     paths.dedup();
 

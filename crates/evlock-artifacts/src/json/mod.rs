@@ -13,7 +13,7 @@ use crate::{
     format::{Format, Part},
     output::Output,
     table::{Layout, Shapes},
-    text::{Head, Lines, Storage, decoded},
+    text::{Head, Lines, Storage},
 };
 
 const LARGEST_OBJECT: u64 = 32 << 20;
@@ -59,7 +59,7 @@ impl Json {
         }
         let (mut name, mut tried) = (None, 0);
         each_object(evidence, head.storage, 0..evidence.size().min(LARGEST_OBJECT), |bytes| {
-            each_row(&decoded(&evidence.read(bytes)?, head.storage.encoding), options, |flat, _| {
+            each_row(&head.storage.encoding.text(&evidence.read(bytes)?), options, |flat, _| {
                 name = name.or_else(|| name_of(flat, options));
                 Ok(())
             })?;
@@ -106,7 +106,7 @@ impl Format for Json {
             if bytes.end - bytes.start > LARGEST_OBJECT {
                 out.lose(1, format!("a JSON object is larger than {} MiB", LARGEST_OBJECT >> 20));
             } else {
-                read_object(&decoded(&evidence.read(bytes)?, self.storage.encoding), &mut shapes, out)?;
+                read_object(&self.storage.encoding.text(&evidence.read(bytes)?), &mut shapes, out)?;
             }
             Ok(true)
         })

@@ -16,7 +16,7 @@ use crate::{
     format::{Format, Part},
     guard::guarded,
     output::Output,
-    text::{Head, Lines, Storage, among, decoded, pattern},
+    text::{Head, Lines, Storage, among, pattern},
 };
 
 const LARGEST_MESSAGE: u64 = 128 << 20;
@@ -68,7 +68,7 @@ impl Mail {
         }
         let mut stored = source.evidence.read(bytes.clone())?;
         if self.storage.encoding.is_utf16() || !stored.contains(&b'\n') {
-            let text = decoded(&stored, self.storage.encoding);
+            let text = self.storage.encoding.text(&stored);
             stored = if text.contains('\n') { text.into_owned() } else { text.replace('\r', "\n") }
                 .into_bytes()
                 .into();

@@ -67,7 +67,7 @@ impl Voice {
         if is_beside_the_point || matches!(kind, Kind::Reputation | Kind::LogGap | Kind::Other) {
             return false;
         }
-        let is = |words: &str| words.split(' ').any(|word| text.eq_ignore_ascii_case(word));
+        let is = |words: &str| among_in_any_case(text, words);
         let is_setting = matches!(kind, Kind::Coverage | Kind::ServiceInstalled | Kind::TaskCreated);
         let asks_if_on = || LOGGING_STEMS.split(' ').any(|stem| name.contains(stem));
         if is_setting
@@ -92,12 +92,16 @@ impl Voice {
     }
 }
 
+fn among_in_any_case(word: &str, list: &str) -> bool {
+    list.split(' ').any(|known| word.eq_ignore_ascii_case(known))
+}
+
 /// Only a log's own message is trusted to mean its event by `failed`: an analyst's note may mean any.
 fn tells_of_a_stop(sentence: &str, is_message: bool) -> bool {
     let mut is_negated = false;
     sentence.split_whitespace().any(|word| {
         let word = word.trim_matches(|c: char| c.is_ascii_punctuation());
-        let is = |words: &str| words.split(' ').any(|known| word.eq_ignore_ascii_case(known));
+        let is = |words: &str| among_in_any_case(word, words);
         let stops = is("blocked denied prevented refused rejected access_denied")
             || is_message && is("failed failure");
         let counts = stops && !is_negated;

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::{
-    case_rules::{HASH, NOON, PATH, absence, coverage, event, judged, mail, row, sysmon, with},
+    case_rules::{HASH, NOON, PATH, absence, coverage, event, judged, mail, new_process, row, sysmon, with},
     workspace::{Workspace, each},
 };
 
@@ -306,14 +306,7 @@ fn another_record_can_take_a_proof_back() {
             &format!(r#"pid=9 msg='op=PAM:authentication acct="bob" exe="/usr/sbin/sshd" res={result}'"#),
         )
     };
-    let process = |time, path: &str, pid: &str, parent: &str| {
-        event(
-            "Security",
-            4688,
-            &at(time),
-            json!({ "NewProcessName": path, "NewProcessId": pid, "ProcessId": parent }),
-        )
-    };
+    let process = |time, path, pid, parent| new_process(&at(time), path, pid, parent);
     let family =
         process("08:00:00", r"C:\word.exe", "0x8", "0x4") + &process("10:00:00", PATH, "0x10", "0x8");
     let download = json!({ "type": "downloaded", "sha256": HASH });

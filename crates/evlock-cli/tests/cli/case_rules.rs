@@ -34,6 +34,10 @@ pub fn event(channel: &str, id: u32, time: &str, data: Value) -> String {
     json!({ "Event": { "System": system, "EventData": data } }).to_string() + "\n"
 }
 
+pub fn new_process(time: &str, path: &str, pid: &str, parent: &str) -> String {
+    event("Security", 4688, time, json!({ "NewProcessName": path, "NewProcessId": pid, "ProcessId": parent }))
+}
+
 pub fn sysmon(id: u32, data: Value) -> String {
     event("Sysmon", id, NOON, data)
 }
@@ -203,14 +207,7 @@ fn executed() {
 fn spawned() {
     let claim = with(&about_the_file("spawned"), json!({ "parent": "word.exe" }));
     let at = |hour: u32| format!("2026-03-02T{hour:02}:00:00Z");
-    let start = |hour, path: &str, pid: &str, parent: &str| {
-        event(
-            "Security",
-            4688,
-            &at(hour),
-            json!({ "NewProcessName": path, "NewProcessId": pid, "ProcessId": parent }),
-        )
-    };
+    let start = |hour, path, pid, parent| new_process(&at(hour), path, pid, parent);
     let (parent, child) = (start(9, "C:\\word.exe", "0x8", "0x4"), start(12, PATH, "0x10", "0x8"));
     let by_guid = sysmon(1, json!({ "Image": "C:\\word.exe", "ProcessGuid": "{A}" }))
         + &sysmon(1, json!({ "Image": PATH, "ProcessGuid": "{B}", "ParentProcessGuid": "{A}" }));

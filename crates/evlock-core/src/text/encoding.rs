@@ -1,3 +1,5 @@
+use std::borrow::Cow;
+
 /// How a piece of evidence stores its text.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Encoding {
@@ -79,7 +81,7 @@ impl Encoding {
         Some(valid.chars().next().map_or((windows_1252(first), 1), |c| (c, c.len_utf8())))
     }
 
-    pub fn text(self, bytes: &[u8]) -> String {
+    pub fn text(self, bytes: &[u8]) -> Cow<'_, str> {
         match str::from_utf8(bytes) {
             Ok(text) if !self.is_utf16() => text.into(),
             _ => self.chars(bytes).map(|(_, c)| c).collect(),

@@ -33,11 +33,19 @@ pub(super) fn may_change(program: &Program<'_>, kept: &Kept<'_>) -> bool {
             || is_handed_on(unit)
             || (same_package || unit.language == Language::Java) && unit.index.writes.rebound.contains(name)
     };
+    any_may(program, &paths, Some(kept.unit), changes)
+}
+
+/// Whether any of these files but `except` and the tests may do it. Too many files may, and so may one that cannot be read.
+fn any_may(
+    program: &Program<'_>,
+    paths: &[String],
+    except: Option<&Unit>,
+    does: impl Fn(&Unit) -> bool,
+) -> bool {
+    let counts = |path: &&String| except.is_none_or(|unit| unit.path != **path) && !is_test(path);
     paths.len() > MOST_MENTIONS
-        || paths
-            .iter()
-            .filter(|path| **path != kept.unit.path && !is_test(path))
-            .any(|path| program.unit(path).map_or(true, changes))
+        || paths.iter().filter(counts).any(|path| program.unit(path).map_or(true, &does))
 }
 
 fn module_name(module: &Unit) -> &str {
@@ -68,10 +76,5 @@ fn may_set_any_member(program: &Program<'_>, module: &Unit) -> bool {
     // The index knows words, and a file's name may have several.
     let mut words: Vec<_> = name.split(['-', '.']).filter(|word| !word.is_empty()).collect();
     words.extend((module.language == Language::Python).then_some("setattr"));
-    let paths = program.mentions(module.language, &words, None);
-    paths.len() > MOST_MENTIONS
-        || paths
-            .iter()
-            .filter(|path| !is_test(path))
-            .any(|path| program.unit(path).map_or(true, writes_to_it))
+    any_may(program, &program.mentions(module.language, &words, None), None, writes_to_it)
 }

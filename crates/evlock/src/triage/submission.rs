@@ -114,10 +114,7 @@ impl Submission {
 
     fn check_total(&self, path: &Path) -> Result<()> {
         if self.attachments.iter().map(|attached| attached.1.len() as u64).sum::<u64>() > MOST_ATTACHED {
-            return Err(Error::Input(format!(
-                "{}: the attachments pass the limit of 256 MiB in all",
-                path.display()
-            )));
+            return Err(Error::at(path.display(), "the attachments pass the limit of 256 MiB in all"));
         }
         Ok(())
     }
