@@ -13,6 +13,7 @@ mod evidence;
 mod finding;
 mod materials;
 mod policy;
+mod premise;
 pub mod quote;
 mod standing;
 mod status;
@@ -33,6 +34,7 @@ pub use finding::{
 };
 pub use materials::{Lookup, MISSING, Materials, Place, Search};
 pub use policy::Policy;
+pub use premise::{Premise, PremiseKind};
 pub use standing::{Baseline, BaselineClaim, Change, Dismissal, Standing};
 pub use status::{Decision, Status, decide};
 pub use trace::{Effort, Opinion, ReviewVerdict, Trace};

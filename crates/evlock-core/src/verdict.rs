@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Approval, Baseline, Bearing, CaseClaim, Check, CheckResult, Digest, Finding, Lookup, Materials, Opinion,
-    Outcome, Place, Policy, Result, Role, Search, Standing, Status, Support, Trace, Triage,
+    Outcome, Place, Policy, Premise, Result, Role, Search, Standing, Status, Support, Trace, Triage,
     check::run_checks, decide, locked,
 };
 
@@ -108,6 +108,9 @@ pub struct ClaimVerdict {
     pub statement: String,
     pub status: Status,
     pub reason: String,
+    /// The sender's own files and declarations that the status rests on.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub decided_by: Vec<Premise>,
     /// The bundle path of the input that made the claim.
     pub original: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -215,6 +218,7 @@ pub fn judge<Claim: AsRef<Finding>>(
         statement: finding.statement.clone(),
         status: decision.status,
         reason: decision.reason,
+        decided_by: Vec::new(),
         original: finding.origin.original.clone(),
         tool: finding.tool.clone(),
         rule: finding.rule.clone(),

@@ -45,9 +45,9 @@ pub use ask::{AskOptions, ask};
 pub use check::{CheckOptions, check};
 pub use evlock_core::{
     Approval, Asked, Baseline, BaselineClaim, Bearing, CaseClaim, CaseStatus, Change, CheckResult,
-    ClaimVerdict, Digest, Dismissal, Effort, Error, InputRecord, Opinion, Outcome, Policy, RepositoryState,
-    Resolution, Result, ReviewVerdict, Role, Standing, Status, Summary, Support, Trace, Triage,
-    TriageVerdict, Verdict,
+    ClaimVerdict, Digest, Dismissal, Effort, Error, InputRecord, Opinion, Outcome, Policy, Premise,
+    PremiseKind, RepositoryState, Resolution, Result, ReviewVerdict, Role, Standing, Status, Summary,
+    Support, Trace, Triage, TriageVerdict, Verdict,
 };
 pub use evlock_sandbox::{SUPERVISE, supervise};
 pub use evlock_store::{Budgets, Proposer};
