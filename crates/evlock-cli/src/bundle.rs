@@ -5,7 +5,7 @@ use evlock::{
     bundle::{self, Integrity, PackOptions, ReportFormat, VerifyOptions},
 };
 use evlock_core::text::printable;
-use evlock_store::bundle::{enclosing_bundle, write_new};
+use evlock_store::bundle::{check_unused, enclosing_bundle, write_new};
 
 use crate::{
     arguments::bundle::{BundleArguments, BundleCommand, Export, ReportArguments},
@@ -29,7 +29,8 @@ pub fn run(command: BundleCommand) -> Result<Exit> {
         }
         BundleCommand::Report(arguments) => report(arguments),
         BundleCommand::Sign { path, key } => {
-            let fingerprint = waiting(|| bundle::sign(&path, key))?;
+            let (fingerprint, cautions) = waiting(|| bundle::sign_with_cautions(&path, &key))?;
+            output::warnings(&cautions, true);
             print(&format!("signed {} with {fingerprint}\n", printable(&path.to_string_lossy())))?;
             Ok(Exit::Done)
         }
@@ -37,6 +38,7 @@ pub fn run(command: BundleCommand) -> Result<Exit> {
             let mut options = PackOptions::default();
             (options.withhold, options.out) = (withhold, out);
             let packed = waiting(|| bundle::pack(path, &options))?;
+            output::warnings(&packed.cautions, true);
             packed.withheld.iter().for_each(|path| output::note("withheld", path));
             if !packed.withheld.is_empty() {
                 output::note(
@@ -67,20 +69,21 @@ fn report(arguments: ReportArguments) -> Result<Exit> {
         (Export::Defectdojo, _) => ReportFormat::DefectDojo,
     };
     let (path, options) = split(arguments.bundle);
-    let report = waiting(|| bundle::report(&path, format, &options))?;
-    match arguments.out {
-        Some(out) if enclosing_bundle(&out).is_some() => {
+    if let Some(out) = &arguments.out {
+        if enclosing_bundle(out).is_some() {
             return Err(Error::Input(format!(
                 "{} lies inside a bundle, where nothing may be written",
                 out.display()
             )));
         }
+        check_unused(out)?;
+    }
+    let report = waiting(|| bundle::report(&path, format, &options))?;
+    match arguments.out {
         Some(out) => write_new(&out, |file| file.write_all(report.text.as_bytes()))?,
         None => print(&report.text)?,
     }
-    if report.partial {
-        output::warning("the bundle could be verified only in part; `bundle verify` says why");
-    }
+    output::warnings(&report.cautions, true);
     Ok(if report.partial { Exit::Unfinished } else { Exit::Done })
 }
 
@@ -88,6 +91,7 @@ fn split(arguments: BundleArguments) -> (PathBuf, VerifyOptions) {
     let mut options = VerifyOptions::default();
     (options.root, options.repo, options.allowed_signers) =
         (arguments.root, arguments.repo, arguments.allowed_signers);
+    options.built_in_only = arguments.built_in_only;
     (arguments.path, options)
 }
 

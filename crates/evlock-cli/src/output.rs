@@ -1,7 +1,7 @@
 //! Results go to standard output; progress, warnings and errors to standard error.
 
 use std::{
-    io::{ErrorKind, Write},
+    io::{BufWriter, ErrorKind, Write},
     ops::ControlFlow,
     time::Duration,
 };
@@ -33,7 +33,17 @@ pub fn print(text: &str) -> Result<()> {
 
 fn is_still_read(text: &str) -> Result<bool> {
     let mut stdout = anstream::stdout().lock();
-    match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
+    outcome_of(stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()))
+}
+
+/// Writes a result as JSON, without holding it.
+pub fn print_json(value: &impl Serialize) -> Result<()> {
+    let mut stdout = BufWriter::with_capacity(64 << 10, std::io::stdout().lock());
+    outcome_of(data::write_pretty(&mut stdout, value).and_then(|()| stdout.flush())).map(drop)
+}
+
+fn outcome_of(written: std::io::Result<()>) -> Result<bool> {
+    match written {
         Ok(()) => Ok(true),
         Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(false),
         Err(error) => Err(Error::Unfinished(format!(
@@ -106,5 +116,5 @@ pub fn progress_bar(template: &str) -> ProgressBar {
 
 /// Prints `value` as JSON, or else its text.
 pub fn show(format: Format, value: &impl Serialize, text: impl FnOnce() -> String) -> Result<()> {
-    print(&if format == Format::Json { data::pretty(value) } else { text() })
+    if format == Format::Json { print_json(value) } else { print(&text()) }
 }

@@ -89,23 +89,22 @@ impl Sealing {
     pub fn finish(&self, run: &Run) -> Result<Exit> {
         let exit = self.warn(run);
         let bundle = run.bundle().to_string_lossy();
-        let text = match self.format {
+        match self.format {
             RunFormat::Text => {
                 return print(&format!("{}bundle: {}\n", run.text(self.all), printable(&bundle)))
                     .map(|()| exit);
             }
-            RunFormat::Json => run.json().into(),
-            RunFormat::Review => run.review(),
-            RunFormat::Sarif => run.report(ReportFormat::Sarif)?.text,
-        };
-        print(&text)?;
+            RunFormat::Json => output::print_json(run.packed_verdict()),
+            RunFormat::Review => print(&run.review()),
+            RunFormat::Sarif => print(&run.report(ReportFormat::Sarif)?.text),
+        }?;
         output::note("bundle", &bundle);
         Ok(exit)
     }
 
     /// Says on standard error what went wrong in a run, and gives its exit code.
     pub fn warn(&self, run: &Run) -> Exit {
-        let verdict = run.verdict();
+        let verdict = run.packed_verdict();
         output::warnings(&verdict.warnings, self.all);
         let unread: Vec<_> = verdict
             .inputs
@@ -115,8 +114,11 @@ impl Sealing {
         unread.iter().for_each(|message| output::error(message));
         if !unread.is_empty() {
             Exit::BadInput
-        } else if run.fails_on(&self.fail_on) {
+        } else if run.finds(&self.fail_on) {
             Exit::Failed
+        } else if run.fails_on(&self.fail_on) {
+            output::error("a scan failed, so --fail-on cannot pass");
+            Exit::Unfinished
         } else if run.proposer_failure().is_some() {
             Exit::Unfinished
         } else {

@@ -3,13 +3,14 @@
 use std::{borrow::Cow, fmt, ops::Range};
 
 use serde::{
-    Deserialize, Deserializer, Serialize,
+    Deserialize, Deserializer,
     de::{self, DeserializeOwned, MapAccess, SeqAccess, Visitor},
 };
 use serde_json::{Map, Value};
 use serde_saphyr::{DuplicateKeyPolicy, MergeKeyPolicy, Spanned};
 
-use crate::text::{Decoded, is_deceptive, shortened};
+pub use crate::json::{digest, line, pretty, write_line, write_pretty, written};
+use crate::text::{Decoded, code_blocks, shortened};
 
 const DEEPEST_YAML: usize = 32;
 /// It cannot be counted before it is parsed, and takes tens of times its size in memory.
@@ -165,17 +166,19 @@ fn read_part<T: DeserializeOwned>(whole: &str, part: Range<usize>) -> Result<T, 
 
 /// Where the inside of a text's only Markdown code block lies, and whether there are words around it.
 fn code_block(text: &str) -> Option<(Range<usize>, bool)> {
-    let start = text.len() - text.trim_start().len();
-    let starts_line = |&at: &usize| at == start || text[..at].ends_with('\n');
-    let mut fences = text.match_indices("```").map(|(at, _)| at).filter(starts_line);
-    let (Some(open), Some(close), None) = (fences.next(), fences.next(), fences.next()) else { return None };
-    let has_words = open > start || !text[close..].trim_start_matches('`').trim().is_empty();
-    Some((open + text[open..].find('\n')? + 1..close, has_words))
+    // One that is indented stands inside a YAML value.
+    let is_outer = |start: usize| text[..start].ends_with('\n') || text[..start].trim().is_empty();
+    let mut blocks = code_blocks(text).into_iter().filter(|block| is_outer(block.whole.start));
+    let (Some(block), None) = (blocks.next(), blocks.next()) else { return None };
+    let has_words =
+        !text[..block.whole.start].trim().is_empty() || !text[block.whole.end..].trim().is_empty();
+    block.is_closed().then_some((block.inside, has_words))
 }
 
 /// The part of a text that is inside the code block which a model may have made of it.
 pub fn unfenced(text: &str) -> Range<usize> {
-    code_block(text).filter(|(_, has_words)| !has_words).map_or(0..text.len(), |(inside, _)| inside)
+    let block = text.trim_start().starts_with(['`', '~']).then(|| code_block(text)).flatten();
+    block.filter(|(_, has_words)| !has_words).map_or(0..text.len(), |(inside, _)| inside)
 }
 
 /// Text that is copied from a web page looks right, and YAML reads it otherwise.
@@ -248,33 +251,6 @@ pub fn claim_list(bytes: &[u8]) -> Result<Vec<Value>, String> {
         Value::Array(items) => within(items.len()).map(|()| items),
         _ => Err("expected a list of claims, bare or under `claims`".into()),
     }
-}
-
-/// Indented JSON with a final line end.
-pub fn pretty(value: &impl Serialize) -> String {
-    terminal_safe(serde_json::to_string_pretty(value))
-}
-
-/// JSON on one line, with its line end.
-pub fn line(value: &impl Serialize) -> String {
-    terminal_safe(serde_json::to_string(value))
-}
-
-/// JSON lets DEL, C1 controls and direction overrides stand raw in a string; a terminal obeys them.
-fn terminal_safe(json: serde_json::Result<String>) -> String {
-    let json = json.expect("every type that is written has string keys");
-    if json.is_ascii() && memchr::memchr(0x7f, json.as_bytes()).is_none() {
-        return json + "\n";
-    }
-    let mut safe = String::with_capacity(json.len() + 1);
-    for c in json.chars() {
-        if c != '\n' && is_deceptive(c) {
-            safe += &format!("\\u{:04x}", u32::from(c));
-        } else {
-            safe.push(c);
-        }
-    }
-    safe + "\n"
 }
 
 #[cfg(test)]

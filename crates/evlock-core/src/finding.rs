@@ -1,6 +1,6 @@
 //! What was understood from an input: the claim, and the evidence that it names.
 
-use std::{fmt, str::FromStr};
+use std::{borrow::Cow, fmt, str::FromStr, sync::Arc};
 
 use schemars::JsonSchema;
 use serde::{Serialize, Serializer};
@@ -61,6 +61,9 @@ impl fmt::Display for LineRange {
     }
 }
 
+/// The code of a location whose columns could mean two pieces of one line.
+pub const AMBIGUOUS_COLUMNS: &str = "ambiguous_columns";
+
 /// What a column counts.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -82,13 +85,48 @@ pub struct Columns {
 /// A place in the repository, as the finding gives it.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, JsonSchema)]
 pub struct CodeLocation {
+    #[serde(serialize_with = "without_folders")]
+    #[schemars(with = "String")]
     pub path: String,
+    /// The folder on the scanner's machine that `path` is relative to.
+    #[serde(skip)]
+    pub base: Option<Arc<str>>,
+    /// A sample of the paths that its input names, which together show where the checkout lay.
+    #[serde(skip)]
+    pub neighbours: Arc<[String]>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub lines: Option<LineRange>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub columns: Option<Columns>,
     #[serde(rename = "snippet_sha256", skip_serializing_if = "Option::is_none")]
     pub snippet: Option<Excerpted>,
+}
+
+impl CodeLocation {
+    /// The path with its base.
+    pub fn whole_path(&self) -> Cow<'_, str> {
+        let below = |base: &Arc<str>| format!("{}/{}", base.trim_end_matches('/'), self.path).into();
+        self.base.as_ref().map_or(Cow::Borrowed(&self.path), below)
+    }
+}
+
+/// Whether a path or `file:` URI, of any system, starts at the top of a disk.
+pub fn is_absolute(path: &str) -> bool {
+    path.starts_with(['/', '\\'])
+        || matches!(path.as_bytes(), [drive, b':', b'/' | b'\\', ..] if drive.is_ascii_alphabetic())
+        || path.get(..6).is_some_and(|scheme| scheme.eq_ignore_ascii_case("file:/"))
+}
+
+/// A path that is fit to pass on: an absolute one names its owner's folders, and keeps only its last name.
+pub fn public_path(path: &str) -> Cow<'_, str> {
+    match is_absolute(path) {
+        true => format!("…/{}", path.rsplit(['/', '\\']).next().unwrap_or_default()).into(),
+        false => path.into(),
+    }
+}
+
+fn without_folders<S: Serializer>(path: &str, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_str(&public_path(path))
 }
 
 /// An evidence file that a finding document declares.
@@ -159,14 +197,17 @@ pub struct Finding {
     pub details: Option<serde_json::Value>,
     #[serde(skip)]
     pub reported: Option<Box<Reported>>,
+    /// The value that a secret scanner found.
+    #[serde(skip)]
+    pub reported_secret: Option<Box<str>>,
 }
 
 /// What a SARIF input said that no check needs, and that an export passes on.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Reported {
-    pub rule: std::sync::Arc<serde_json::Value>,
-    pub fingerprints: std::collections::BTreeMap<String, String>,
-    pub partial_fingerprints: std::collections::BTreeMap<String, String>,
+    pub rule: Arc<serde_json::Value>,
+    pub fingerprints: Box<[(String, String)]>,
+    pub partial_fingerprints: Box<[(String, String)]>,
 }
 
 impl AsRef<Self> for Finding {

@@ -11,7 +11,9 @@ mod docket;
 mod error;
 mod evidence;
 mod finding;
+mod json;
 mod materials;
+mod packed;
 mod policy;
 mod premise;
 pub mod quote;
@@ -30,9 +32,11 @@ pub use docket::{Annex, Docket, Moment, RunShown, Table};
 pub use error::{Error, Result};
 pub use evidence::{Evidence, EvidenceRecord, ReadAt, Role, Support};
 pub use finding::{
-    CodeLocation, ColumnUnit, Columns, Excerpted, Finding, LineRange, Origin, Reference, Reported, UniqueIds,
+    AMBIGUOUS_COLUMNS, CodeLocation, ColumnUnit, Columns, Excerpted, Finding, LineRange, Origin, Reference,
+    Reported, UniqueIds, is_absolute, public_path,
 };
 pub use materials::{Lookup, MISSING, Materials, Place, Search};
+pub use packed::{Brief, Claims, Packed, in_batches};
 pub use policy::Policy;
 pub use premise::{Premise, PremiseKind};
 pub use standing::{Baseline, BaselineClaim, Change, Dismissal, Standing};
@@ -40,7 +44,8 @@ pub use status::{Decision, Status, decide};
 pub use trace::{Effort, Opinion, ReviewVerdict, Trace};
 pub use triage::{Triage, TriageVerdict};
 pub use verdict::{
-    Asked, ClaimVerdict, InputRecord, RepositoryState, SCHEMA_VERSION, Summary, Verdict, judge,
+    Asked, Caution, ClaimVerdict, InputRecord, PackedVerdict, RepositoryState, SCHEMA_VERSION, Summary,
+    Verdict, judge,
 };
 
 /// Takes a lock even after a panic: that costs one check its result, and the run goes on.

@@ -22,6 +22,8 @@ pub enum Place {
 pub enum Search {
     /// Files with this name, in any folder and any letter case.
     FileName { name: String },
+    /// Those of these paths that are folders.
+    Folders { paths: Vec<String> },
     /// Files that an import of this name can mean: `name.*`, `name/index.*` and `name/__init__.*`.
     Module { name: String },
     /// Files with one of these extensions that have all these words, in one folder or anywhere.

@@ -46,6 +46,12 @@ impl Policy {
         }
     }
 
+    /// Whether it is one of evlock's own. A number of supports adds to a policy, and leaves its name.
+    #[doc(hidden)]
+    pub fn is_built_in(&self) -> bool {
+        Self::named(&self.name) == Some(Self { min_supports: None, ..self.clone() })
+    }
+
     pub(crate) fn requires(&self, check: &str) -> bool {
         self.mandatory.iter().any(|name| name == check || name == EVERY_CHECK)
     }

@@ -93,12 +93,17 @@ pub struct BaselineClaim {
     pub statement: String,
     pub status: Status,
     pub fingerprint: String,
+    /// The status that it had before a strict policy failed its warning.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unwarned_status: Option<Status>,
 }
 
 impl BaselineClaim {
     #[doc(hidden)]
     pub fn of(claim: &crate::ClaimVerdict) -> Option<Self> {
         let (id, statement) = (claim.id.clone(), claim.statement.clone());
-        Some(Self { id, statement, status: claim.status, fingerprint: claim.standing.fingerprint.clone()? })
+        let unwarned_status = Some(claim.unwarned_status()).filter(|&status| status != claim.status);
+        let fingerprint = claim.standing.fingerprint.clone()?;
+        Some(Self { id, statement, status: claim.status, fingerprint, unwarned_status })
     }
 }

@@ -34,6 +34,12 @@ impl Status {
         Self::Refuted,
     ];
 
+    /// Whether it says that the claim is true, or that it is false.
+    #[doc(hidden)]
+    pub fn is_decided(self) -> bool {
+        matches!(self, Self::Supported | Self::Refuted)
+    }
+
     /// The spelling used in every file.
     pub fn as_str(self) -> &'static str {
         match self {

@@ -11,8 +11,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Approval, Baseline, Bearing, CaseClaim, Check, CheckResult, Digest, Finding, Lookup, Materials, Opinion,
-    Outcome, Place, Policy, Premise, Result, Role, Search, Standing, Status, Support, Trace, Triage,
-    check::run_checks, decide, locked,
+    Outcome, Place, Policy, Premise, PremiseKind, Result, Role, Search, Standing, Status, Support, Trace,
+    Triage, check::run_checks, credentials::Redactor, decide, locked,
 };
 
 /// The version of the bundle format.
@@ -21,7 +21,7 @@ pub const SCHEMA_VERSION: &str = "1";
 /// The result of a run: the content of `verdict.json`.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
-pub struct Verdict {
+pub struct Verdict<Claims = Vec<ClaimVerdict>> {
     pub schema_version: String,
     pub run_id: String,
     /// The command that decided, such as `check`.
@@ -43,10 +43,46 @@ pub struct Verdict {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub baseline: Option<Baseline>,
     /// In input order.
-    pub claims: Vec<ClaimVerdict>,
+    pub claims: Claims,
     /// About the run as a whole: a partial scan, a credential in the evidence.
     pub warnings: Vec<String>,
     pub summary: Summary,
+}
+
+impl<Claims> Verdict<Claims> {
+    /// The same verdict with its claims held in another way.
+    #[doc(hidden)]
+    pub fn with_claims<Other>(&self, claims: Other) -> Verdict<Other> {
+        Verdict {
+            schema_version: self.schema_version.clone(),
+            run_id: self.run_id.clone(),
+            kind: self.kind.clone(),
+            triage: self.triage.clone(),
+            approval: self.approval.clone(),
+            questions: self.questions.clone(),
+            policy: self.policy.clone(),
+            inputs: self.inputs.clone(),
+            repository: self.repository.clone(),
+            baseline: self.baseline.clone(),
+            claims,
+            warnings: self.warnings.clone(),
+            summary: self.summary.clone(),
+        }
+    }
+}
+
+/// A verdict as a run holds it.
+pub type PackedVerdict = Verdict<crate::Claims>;
+
+#[doc(hidden)]
+impl PackedVerdict {
+    pub fn is_incomplete(&self) -> bool {
+        self.inputs.iter().any(|input| input.error.is_some() || input.scan_failure.is_some())
+    }
+
+    pub fn unpacked(&self) -> Verdict {
+        self.with_claims(self.claims.iter().collect())
+    }
 }
 
 /// A question put to a corpus.
@@ -79,12 +115,15 @@ pub struct InputRecord {
     /// Why it could not be read.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,
+    /// Why the scan that wrote it did not finish, so that what it leaves out shows nothing.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub scan_failure: Option<String>,
 }
 
 impl InputRecord {
     #[doc(hidden)]
     pub fn named(source: String) -> Self {
-        Self { source, original: None, sha256: None, format: None, error: None }
+        Self { source, original: None, sha256: None, format: None, error: None, scan_failure: None }
     }
 }
 
@@ -144,9 +183,50 @@ pub struct ClaimVerdict {
     pub case: Option<CaseClaim>,
     #[serde(flatten)]
     pub standing: Standing,
+    /// Added when a bundle is exported, and never sealed.
+    #[doc(hidden)]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(skip)]
+    pub caution: Option<Caution>,
+}
+
+/// Why a sealed status must not be taken as it stands.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Caution {
+    pub text: String,
+    /// Whether replay gives another status. Otherwise it only could not be repeated.
+    pub contradicted: bool,
 }
 
 impl ClaimVerdict {
+    /// Its status, had no warning failed it. A strict policy must not hide what the checks found.
+    #[doc(hidden)]
+    pub fn unwarned_status(&self) -> Status {
+        match self.status {
+            Status::Unsupported => decide(&self.checks, &Policy::default()).status,
+            other => other,
+        }
+    }
+
+    /// The source's own severity, from 0 for critical to 4 for information.
+    #[doc(hidden)]
+    pub fn severity_rank(&self) -> Option<u8> {
+        Some(match self.severity.as_ref()?.to_lowercase().as_str() {
+            "critical" | "blocker" => 0,
+            "high" | "error" => 1,
+            "medium" | "moderate" | "warning" => 2,
+            "low" | "note" => 3,
+            "info" | "informational" | "none" => 4,
+            _ => return None,
+        })
+    }
+
+    /// Whether it has this status, and replay did not find another.
+    #[doc(hidden)]
+    pub fn stands_as(&self, status: Status) -> bool {
+        self.status == status && !self.caution.as_ref().is_some_and(|caution| caution.contradicted)
+    }
+
     /// Every span: the supports, the spans that explain them, and the location.
     pub fn spans(&self) -> impl Iterator<Item = &Support> {
         self.supports.iter().chain(self.checks.iter().flat_map(|check| &check.context)).chain(&self.location)
@@ -154,10 +234,15 @@ impl ClaimVerdict {
 
     /// Whether this says of the claim just what `finding` does.
     #[doc(hidden)]
-    pub fn restates(&self, finding: &Finding) -> bool {
-        (&self.id, &self.statement, &self.original)
-            == (&finding.id, &finding.statement, &finding.origin.original)
-            && (&self.tool, &self.rule, &self.severity) == (&finding.tool, &finding.rule, &finding.severity)
+    pub fn restates(&self, finding: &Finding, redactor: &Redactor) -> bool {
+        let same = |said: Option<&String>, found: Option<&String>| {
+            said == found || said.map(|text| redactor.text(text)) == found.map(|text| redactor.text(text))
+        };
+        (&self.id, &self.original) == (&finding.id, &finding.origin.original)
+            && same(Some(&self.statement), Some(&finding.statement))
+            && same(self.tool.as_ref(), finding.tool.as_ref())
+            && same(self.rule.as_ref(), finding.rule.as_ref())
+            && same(self.severity.as_ref(), finding.severity.as_ref())
             && (&self.cwe, &self.opinion) == (&cwe_names(finding), &finding.opinion)
     }
 }
@@ -169,17 +254,6 @@ pub struct Summary {
     pub total: usize,
     #[serde(flatten)]
     pub by_status: BTreeMap<Status, usize>,
-}
-
-impl Summary {
-    #[doc(hidden)]
-    pub fn of(claims: &[ClaimVerdict]) -> Self {
-        let mut by_status = BTreeMap::new();
-        for claim in claims {
-            *by_status.entry(claim.status).or_default() += 1;
-        }
-        Self { total: claims.len(), by_status }
-    }
 }
 
 /// Runs every check on `claim` and derives its status.
@@ -202,6 +276,8 @@ pub fn judge<Claim: AsRef<Finding>>(
         });
     }
     let decision = decide(&results, policy);
+    let by_own_policy =
+        !policy.is_built_in() && decide(&results, &Policy::default()).status != decision.status;
     let location = results.iter().flat_map(|r| &r.supports).find(|span| span.role == Role::Location).cloned();
     let mut not_established =
         distinct(results.iter_mut().flat_map(|result| take(&mut result.not_established)));
@@ -218,7 +294,7 @@ pub fn judge<Claim: AsRef<Finding>>(
         statement: finding.statement.clone(),
         status: decision.status,
         reason: decision.reason,
-        decided_by: Vec::new(),
+        decided_by: Vec::from_iter(by_own_policy.then(|| Premise::new(PremiseKind::Policy, &policy.name))),
         original: finding.origin.original.clone(),
         tool: finding.tool.clone(),
         rule: finding.rule.clone(),
@@ -232,6 +308,7 @@ pub fn judge<Claim: AsRef<Finding>>(
         opinion: finding.opinion.clone(),
         case: None,
         standing: Standing::default(),
+        caution: None,
         checks: results,
         not_established,
         next_step: decision.next_step,

@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, sync::LazyLock};
 
 use evlock_core::{
     CodeLocation, Opinion, ReviewVerdict, data,
-    text::{Decoded, shortened},
+    text::{CodeBlock, Decoded, code_blocks, shortened},
 };
 use regex::Regex;
 use serde::Deserialize;
@@ -36,35 +36,19 @@ struct Entry {
 
 /// The opinions of `reviewer` by finding id. They come from the block alone, and its summary is not read.
 pub fn read_review(bytes: &[u8], reviewer: &str) -> Result<BTreeMap<String, Reviewed>, String> {
+    // Models indent what they write, and Markdown would take an indented fence for code.
     let text = Decoded::new(bytes)?.text;
-    let (mut blocks, mut evidence) = (Vec::<String>::new(), BTreeMap::<String, String>::new());
-    // The fence that is open, and whether it is a `json` one.
-    let mut fence: Option<(&str, bool)> = None;
-    let mut section = evidence.entry(String::new()).or_default();
-    for line in text.lines().flat_map(|line| line.split('\r')).map(str::trim) {
-        let marks = &line[..line.len() - line.trim_start_matches(['`', '~']).len()];
-        match (fence, blocks.last_mut()) {
-            (Some((open, _)), _) if marks.starts_with(open) && marks == line => fence = None,
-            (Some((_, true)), Some(block)) => *block += &format!("{line}\n"),
-            (Some(_), _) => {}
-            (None, _) if marks.len() >= 3 => {
-                let is_json = line[marks.len()..].trim().eq_ignore_ascii_case("json");
-                blocks.extend(is_json.then(String::new));
-                fence = Some((marks, is_json));
-            }
-            (None, _) => match line.strip_prefix("### ") {
-                Some(id) => {
-                    section = evidence.entry(id.trim().trim_matches('`').replace('\\', "")).or_default()
-                }
-                None => *section += &evidence_in(line).replace('\\', ""),
-            },
-        }
-    }
-    let block = match (blocks.as_slice(), fence) {
-        (_, Some((_, true))) => return Err("its `json` block never closes".into()),
-        ([only], _) => only,
-        ([], _) => return Err("it has no fenced `json` block, which is where the verdicts stand".into()),
-        (several, _) => {
+    let text = String::from_iter(
+        text.lines().flat_map(|line| line.split('\r')).flat_map(|line| [line.trim(), "\n"]),
+    );
+    let mut blocks = code_blocks(&text);
+    let evidence = sections(&text, &blocks);
+    blocks.retain(|block| block.info.eq_ignore_ascii_case("json"));
+    let block = match blocks.as_slice() {
+        [.., last] if !last.is_closed() => return Err("its `json` block never closes".into()),
+        [only] => &text[only.inside.clone()],
+        [] => return Err("it has no fenced `json` block, which is where the verdicts stand".into()),
+        several => {
             return Err(format!("it has {} fenced `json` blocks, and must have exactly one", several.len()));
         }
     };
@@ -89,6 +73,21 @@ pub fn read_review(bytes: &[u8], reviewer: &str) -> Result<BTreeMap<String, Revi
         }
     }
     Ok(opinions)
+}
+
+/// What is said under each `###` heading, outside the code blocks.
+fn sections(text: &str, blocks: &[CodeBlock]) -> BTreeMap<String, String> {
+    let starts = [0].into_iter().chain(blocks.iter().map(|block| block.whole.end));
+    let ends = blocks.iter().map(|block| block.whole.start).chain([text.len()]);
+    let mut sections = BTreeMap::<String, String>::new();
+    let mut section = sections.entry(String::new()).or_default();
+    for line in starts.zip(ends).flat_map(|(start, end)| text[start..end].lines()) {
+        match line.strip_prefix("### ") {
+            Some(id) => section = sections.entry(id.trim().trim_matches('`').replace('\\', "")).or_default(),
+            None => *section += &evidence_in(line).replace('\\', ""),
+        }
+    }
+    sections
 }
 
 /// A line of a finding's section, unless it is the row for the effort.

@@ -1,11 +1,13 @@
 //! `verdict.md`: the verdict as a table.
 
+use std::io::{self, Write};
+
 use evlock_core::{
-    Annex, Support, Verdict,
+    Annex, ClaimVerdict, PackedVerdict, Support,
     text::{escaped, shortened},
 };
 
-use crate::{against_baseline, groups, provenance, shown, tally, warnings};
+use crate::{against_baseline, groups, provenance, provisos, shown, tally, warnings};
 
 const MOST_SPANS: usize = 12;
 
@@ -20,7 +22,7 @@ fn cited(span: &Support) -> String {
     )
 }
 
-pub fn card(verdict: &Verdict, annex: &Annex) -> String {
+pub fn card(to: &mut dyn Write, verdict: &PackedVerdict, annex: &Annex) -> io::Result<()> {
     let mut card = format!(
         "{}\nRun `{}` under the {} policy; {}.\n",
         annex.card.as_deref().unwrap_or("# evlock verdict\n"),
@@ -35,10 +37,16 @@ pub fn card(verdict: &Verdict, annex: &Annex) -> String {
     if !verdict.claims.is_empty() {
         card += "\n| Claim | Status | Statement | Reason | Evidence | Not established |\n|---|---|---|---|---|---|\n";
     }
+    to.write_all(card.as_bytes())?;
     for group in groups(&verdict.claims) {
-        let (claim, standing) = (group[0], &group[0].standing);
-        let others = group[1..].iter().map(|other| {
-            format!("; also {} ({}, {})", escaped(&other.id), other.status, escaped(&provenance(other)))
+        let claim = &verdict.claims.get(group[0]);
+        let standing = &claim.standing;
+        let with_provisos = |text: String, claim: &ClaimVerdict| {
+            provisos(claim).fold(text, |all, (name, text)| format!("{all}; **{name}:** {}", escaped(&text)))
+        };
+        let others = group[1..].iter().map(|&index| verdict.claims.get(index)).map(|other| {
+            let about = format!("{}, {}", other.status, escaped(&provenance(&other)));
+            format!("; also {} ({})", escaped(&other.id), with_provisos(about, &other))
         });
         let change = standing.baseline.map(|change| format!(", {change}"));
         let beside = change
@@ -49,10 +57,11 @@ pub fn card(verdict: &Verdict, annex: &Annex) -> String {
             (claim.supports.len() > MOST_SPANS)
                 .then(|| format!("{} more", claim.supports.len() - MOST_SPANS)),
         );
-        card += &format!(
-            "| {} | {} | {} | {} | {} | {} |\n",
+        writeln!(
+            to,
+            "| {} | {} | {} | {} | {} | {} |",
             escaped(&claim.id) + &others.collect::<String>(),
-            claim.status.to_string() + &beside.collect::<String>(),
+            with_provisos(claim.status.to_string() + &beside.collect::<String>(), claim),
             escaped(&shortened(&shown(&claim.statement), 300)),
             escaped(
                 &claim
@@ -63,7 +72,7 @@ pub fn card(verdict: &Verdict, annex: &Annex) -> String {
             ),
             spans.join("; "),
             escaped(&claim.not_established.join("; ")),
-        );
+        )?;
     }
-    card + "\nThis file cannot vouch for itself. Check it with `evlock bundle verify`.\n"
+    writeln!(to, "\nThis file cannot vouch for itself. Check it with `evlock bundle verify`.")
 }

@@ -1,12 +1,13 @@
 //! The text around a span, made safe to show.
 
-use std::{collections::HashMap, ops::Range};
+use std::ops::Range;
 
 use evlock_core::{
     ClaimVerdict, Evidence, Result, Role, Support,
-    credentials::{self, MASK},
+    credentials::{MASK, Redactor, Syntax},
     text::{Encoding, is_deceptive},
 };
+use serde::{Deserialize, Serialize};
 
 /// How far from the span a credential's name is looked for, in bytes.
 const MARGIN: u64 = 1024;
@@ -17,7 +18,7 @@ const MOST_MARKED_LINES: usize = 10;
 /// An ambiguous quote may have a thousand matches.
 const MOST_SPANS_SHOWN: usize = 40;
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Excerpt {
     pub(crate) first_line: u64,
     pub(crate) text: String,
@@ -27,7 +28,12 @@ pub struct Excerpt {
 
 impl Excerpt {
     /// The lines of `span` and `context` more on either side; nothing for binary or empty evidence.
-    pub fn of(evidence: &Evidence, span: &Support, context: usize) -> Result<Option<Self>> {
+    pub fn of(
+        evidence: &Evidence,
+        span: &Support,
+        context: usize,
+        redactor: &Redactor,
+    ) -> Result<Option<Self>> {
         let encoding = evidence.encoding()?;
         if encoding == Encoding::Binary || span.start >= span.end {
             return Ok(None);
@@ -42,7 +48,10 @@ impl Excerpt {
         };
         let (before, inside, after) =
             (text_of(from..span.start), text_of(span.start..end), text_of(end..end + MARGIN));
-        let before = &before[before.rmatch_indices('\n').nth(context).map_or(0, |(at, _)| at + 1)..];
+        let secrets =
+            redactor.find(&[&*before, &inside, &after].concat(), Syntax::of_file(evidence.source()));
+        let skipped = before.rmatch_indices('\n').nth(context).map_or(0, |(at, _)| at + 1);
+        let before = &before[skipped..];
         let marked_length =
             inside.match_indices('\n').nth(MOST_MARKED_LINES - 1).map_or(inside.len(), |(at, _)| at);
         let marked =
@@ -54,7 +63,8 @@ impl Excerpt {
         );
 
         let first_line = span.line.saturating_sub(before.matches('\n').count() as u64).max(1);
-        let [before, marked, after] = masked_parts(&text, marked);
+        let [before, marked, after] =
+            masked_parts(&text, marked, |at| secrets.iter().any(|secret| secret.contains(&(skipped + at))));
         let before = cropped_start(&before);
         let (after, _) =
             after.split_at(after.char_indices().nth(SIDE * (context + 1)).map_or(after.len(), |(at, _)| at));
@@ -92,15 +102,14 @@ pub(crate) struct Line<'a> {
 
 /// The text before, in and after `marked`. Masking comes before any cropping, which could part a
 /// credential from the name that gives it away.
-fn masked_parts(text: &str, marked: Range<usize>) -> [String; 3] {
-    let secrets = credentials::find(text);
+fn masked_parts(text: &str, marked: Range<usize>, is_secret: impl Fn(usize) -> bool) -> [String; 3] {
     [0..marked.start, marked.clone(), marked.end..text.len()].map(|range| {
         let mut shown = String::with_capacity(range.len());
         for (offset, c) in text[range.clone()].char_indices() {
             match c {
                 '\n' => shown.push(c),
                 '\r' | '\u{feff}' => {}
-                _ if secrets.iter().any(|secret| secret.contains(&(range.start + offset))) => {
+                _ if is_secret(range.start + offset) => {
                     shown += if shown.ends_with(MASK) { "" } else { MASK };
                 }
                 '\t' => shown += "    ",
@@ -120,36 +129,29 @@ fn cropped_start(before: &str) -> String {
     }
 }
 
-/// The excerpts of a verdict's spans.
-#[derive(Debug, Default)]
-pub struct Excerpts(HashMap<(String, Range<u64>), Excerpt>);
+/// The excerpts of the spans that one claim shows, in their order.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Excerpts(Vec<Option<Excerpt>>);
 
 impl Excerpts {
-    /// Those of one claim. A span whose evidence `find` does not give is left without.
+    /// A span whose evidence `find` does not give is left without.
     pub fn of<'a>(
         claim: &ClaimVerdict,
         context: usize,
+        redactor: &Redactor,
         find: impl Fn(&str) -> Option<&'a Evidence>,
     ) -> Result<Self> {
-        let mut excerpts = HashMap::new();
-        for span in spans_shown(claim) {
-            if let Some(evidence) = find(&span.evidence)
-                && let Some(excerpt) = Excerpt::of(evidence, span, context)?
-            {
-                excerpts.insert((span.evidence.clone(), span.range()), excerpt);
-            }
-        }
-        Ok(Self(excerpts))
+        let of_span = |span: &Support| {
+            find(&span.evidence).map_or(Ok(None), |evidence| Excerpt::of(evidence, span, context, redactor))
+        };
+        spans_shown(claim).map(of_span).collect::<Result<_>>().map(Self)
     }
 
-    pub(crate) fn get(&self, span: &Support) -> Option<&Excerpt> {
-        self.0.get(&(span.evidence.clone(), span.range()))
-    }
-}
-
-impl FromIterator<Excerpts> for Excerpts {
-    fn from_iter<I: IntoIterator<Item = Self>>(parts: I) -> Self {
-        Self(parts.into_iter().flat_map(|part| part.0).collect())
+    pub(crate) fn beside<'a>(
+        &'a self,
+        claim: &'a ClaimVerdict,
+    ) -> impl Iterator<Item = (&'a Support, Option<&'a Excerpt>)> {
+        spans_shown(claim).enumerate().map(|(index, span)| (span, self.0.get(index).and_then(Option::as_ref)))
     }
 }
 
@@ -180,7 +182,7 @@ mod tests {
         let evidence = Evidence::loose("log", text);
         let start = text.find(marked).unwrap() as u64;
         let span = evidence.pin(start..start + marked.len() as u64, Role::Quote).unwrap();
-        Excerpt::of(&evidence, &span, context).unwrap().unwrap()
+        Excerpt::of(&evidence, &span, context, &Redactor::default()).unwrap().unwrap()
     }
 
     #[test]

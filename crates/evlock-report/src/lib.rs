@@ -12,40 +12,26 @@ pub mod terminal;
 use std::collections::{BTreeMap, HashMap};
 
 pub use card::card;
-use evlock_core::{ClaimVerdict, Role, Status, Summary, Support, Verdict, text::shown};
+use evlock_core::{ClaimVerdict, Claims, PackedVerdict, Role, Status, Summary, Support, text::shown};
 pub use excerpt::{Excerpt, Excerpts};
 pub use page::{page, public_page};
 pub use review::review;
 
-/// The source's own severity, from 0 for critical to 4 for information.
-pub(crate) fn severity_rank(claim: &ClaimVerdict) -> Option<usize> {
-    let ranks: [&[&str]; 5] = [
-        &["critical", "blocker"],
-        &["high", "error"],
-        &["medium", "moderate", "warning"],
-        &["low", "note"],
-        &["info", "informational", "none"],
-    ];
-    let severity = claim.severity.as_ref()?.to_lowercase();
-    ranks.iter().position(|words| words.contains(&severity.as_str()))
-}
-
-/// The claims about each sink together, in the order of the attention that they need: what counts against
-/// the baseline, then by status, then by severity, and otherwise as the input has them.
-pub(crate) fn groups(claims: &[ClaimVerdict]) -> Vec<Vec<&ClaimVerdict>> {
-    let mut sorted: Vec<_> = claims.iter().collect();
-    sorted.sort_by_cached_key(|claim| {
-        (!claim.standing.counts(), claim.status, severity_rank(claim).unwrap_or(4))
-    });
+/// The indices of the claims about each sink together, in the order of the attention that they need: what
+/// counts against the baseline, then by status, then by severity, and otherwise as the input has them.
+pub(crate) fn groups(claims: &Claims) -> Vec<Vec<usize>> {
+    let mut sorted = Vec::from_iter(claims.briefs().iter().enumerate());
+    sorted
+        .sort_by_key(|(_, claim)| (!claim.standing.counts(), claim.status, claim.severity_rank.unwrap_or(4)));
     let (mut groups, mut places) = (Vec::<Vec<_>>::new(), HashMap::new());
-    for claim in sorted {
+    for (index, claim) in sorted {
         let place = claim
             .standing
             .group
             .as_ref()
             .map_or(groups.len(), |group| *places.entry(group).or_insert(groups.len()));
         groups.resize_with(groups.len().max(place + 1), Vec::new);
-        groups[place].push(claim);
+        groups[place].push(index);
     }
     groups
 }
@@ -59,10 +45,17 @@ pub(crate) fn confidence(claim: &ClaimVerdict) -> Option<&String> {
     claim.case.as_ref()?.confidence.as_ref()
 }
 
+/// What a reader must know before relying on a claim's status, by name.
+pub(crate) fn provisos(claim: &ClaimVerdict) -> impl Iterator<Item = (&'static str, String)> {
+    let caution = claim.caution.iter().map(|caution| ("caution", caution.text.clone()));
+    caution.chain(claim.decided_by.iter().map(|premise| ("decided by", format!("the sender's {premise}"))))
+}
+
 /// What is said of a claim after its reason, by name.
 pub(crate) fn remarks(claim: &ClaimVerdict) -> Vec<(&'static str, String)> {
     let warnings = claim.warnings.iter().filter(|&warning| !claim.reason.ends_with(warning));
-    let mut remarks: Vec<_> = warnings.map(|warning| ("warning", warning.clone())).collect();
+    let mut remarks = Vec::from_iter(provisos(claim));
+    remarks.extend(warnings.map(|warning| ("warning", warning.clone())));
     if let Some(trace) = claim.trace.as_ref().filter(|_| claim.status == Status::Supported) {
         remarks.extend(trace.trigger_conditions.iter().map(|condition| ("given that", condition.clone())));
         remarks.push(("effort to reproduce", trace.effort_to_reproduce.to_string()));
@@ -76,7 +69,7 @@ pub(crate) fn remarks(claim: &ClaimVerdict) -> Vec<(&'static str, String)> {
 }
 
 /// The inputs that were not read, and then the run's own warnings.
-pub(crate) fn warnings(verdict: &Verdict) -> impl Iterator<Item = String> {
+pub(crate) fn warnings(verdict: &PackedVerdict) -> impl Iterator<Item = String> {
     let unread = verdict
         .inputs
         .iter()
@@ -85,11 +78,12 @@ pub(crate) fn warnings(verdict: &Verdict) -> impl Iterator<Item = String> {
 }
 
 /// `Against the baseline: 1 new, 2 unchanged, 0 gone`.
-pub(crate) fn against_baseline(verdict: &Verdict) -> Option<String> {
+pub(crate) fn against_baseline(verdict: &PackedVerdict) -> Option<String> {
     let (gone, mut counts) =
         (verdict.baseline.as_ref()?.gone.len(), BTreeMap::from([(evlock_core::Change::New, 0)]));
     verdict
         .claims
+        .briefs()
         .iter()
         .filter_map(|claim| claim.standing.baseline)
         .for_each(|change| *counts.entry(change).or_default() += 1);
@@ -98,9 +92,12 @@ pub(crate) fn against_baseline(verdict: &Verdict) -> Option<String> {
 }
 
 /// `3 claims: 1 unsupported, 2 cited`.
-pub(crate) fn tally(verdict: &Verdict) -> String {
+pub(crate) fn tally(verdict: &PackedVerdict) -> String {
     let summary: &Summary = &verdict.summary;
     if summary.total == 0 {
+        if verdict.inputs.iter().any(|input| input.scan_failure.is_some()) {
+            return "the scan failed, and nothing was checked".into();
+        }
         return if verdict.kind == "check" { "the input has no findings" } else { "no claims" }.into();
     }
     let counts: Vec<_> =

@@ -1,19 +1,19 @@
 //! The review format, for pipelines of reviewing agents. Decisions stand only in its `json` block.
 
-use evlock_core::{ClaimVerdict, Effort, ReviewVerdict, Status, Verdict, data, text::escaped};
+use evlock_core::{ClaimVerdict, Effort, PackedVerdict, ReviewVerdict, Status, data, text::escaped};
 use serde::Serialize;
 
 use crate::shown;
 
 #[derive(Serialize)]
-struct Block<'a> {
-    verifications: Vec<Entry<'a>>,
+struct Block {
+    verifications: Vec<Entry>,
     summary: Summary,
 }
 
 #[derive(Serialize)]
-struct Entry<'a> {
-    finding_id: &'a str,
+struct Entry {
+    finding_id: String,
     verdict: ReviewVerdict,
     budget_exhausted: bool,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
@@ -28,9 +28,9 @@ struct Summary {
     unverifiable: usize,
 }
 
-fn entry(claim: &ClaimVerdict) -> Entry<'_> {
+fn entry(claim: &ClaimVerdict) -> Entry {
     Entry {
-        finding_id: &claim.id,
+        finding_id: claim.id.clone(),
         verdict: match claim.status {
             Status::Supported => ReviewVerdict::Verified,
             Status::Cited | Status::Refuted => ReviewVerdict::WeakEvidence,
@@ -67,18 +67,18 @@ fn evidence(claim: &ClaimVerdict) -> String {
     )
 }
 
-pub fn review(verdict: &Verdict) -> String {
-    let mut text = String::from("## Verifications\n");
-    for claim in &verdict.claims {
+pub fn review(verdict: &PackedVerdict) -> String {
+    let (mut text, mut verifications) = (String::from("## Verifications\n"), Vec::new());
+    for claim in verdict.claims.iter() {
+        verifications.push(entry(&claim));
         let effort = claim.trace.as_ref().map_or(Effort::Manual, |trace| trace.effort_to_reproduce);
         let is_plain = claim.id.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c));
         let id = if is_plain { claim.id.clone() } else { escaped(&claim.id) };
         text += &format!(
             "\n### {id}\n\n| Field | Value |\n|---|---|\n| effort_to_reproduce | {effort} |\n| Evidence | {} |\n",
-            evidence(claim)
+            evidence(&claim)
         );
     }
-    let verifications: Vec<_> = verdict.claims.iter().map(entry).collect();
     let count = |wanted| verifications.iter().filter(|entry| entry.verdict == wanted).count();
     let summary = Summary {
         total_processed: verifications.len(),

@@ -3,13 +3,13 @@
 
 use anstyle::{AnsiColor, Style};
 use evlock_core::{
-    Annex, ClaimVerdict, Role, Status, Support, Verdict,
+    Annex, ClaimVerdict, Packed, PackedVerdict, Role, Status, Support,
     text::{counted, shortened},
 };
 
 use crate::{
-    Excerpts, against_baseline, excerpt::spans_shown, groups, listing::Listing, provenance, remarks, shown,
-    tally,
+    Excerpts, against_baseline, excerpt::spans_shown, groups, listing::Listing, provenance, provisos,
+    remarks, shown, tally,
 };
 
 /// A large batch shows this many claims, those that most need attention.
@@ -32,10 +32,15 @@ fn style_of(status: Status) -> Style {
 }
 
 /// The claims that most need attention, or `all`, and then the summary.
-pub fn verdict(verdict: &Verdict, excerpts: &Excerpts, annex: &Annex, all: bool) -> String {
+pub fn verdict(verdict: &PackedVerdict, excerpts: &Packed<Excerpts>, annex: &Annex, all: bool) -> String {
     let claims = groups(&verdict.claims);
     let (detailed, rest) = claims.split_at(if all { claims.len() } else { claims.len().min(MOST_CLAIMS) });
-    let mut text: String = detailed.iter().map(|group| of_group(group, excerpts) + "\n\n").collect();
+    let described = |group: &Vec<usize>| {
+        let members =
+            Vec::from_iter(group.iter().take(1 + MOST_MATCHES).map(|&index| verdict.claims.get(index)));
+        of_group(&members, &excerpts.get(group[0])) + "\n\n"
+    };
+    let mut text: String = detailed.iter().map(described).collect();
     if !rest.is_empty() {
         text += &format!(
             "{} not shown; --all lists them, and so does report.html\n\n",
@@ -53,11 +58,11 @@ pub fn verdict(verdict: &Verdict, excerpts: &Excerpts, annex: &Annex, all: bool)
 
 /// One claim: its status, its spans in their lines, the reason, and what is left to do.
 pub fn claim(claim: &ClaimVerdict, excerpts: &Excerpts) -> String {
-    of_group(&[claim], excerpts)
+    of_group(std::slice::from_ref(claim), excerpts)
 }
 
-fn of_group(group: &[&ClaimVerdict], excerpts: &Excerpts) -> String {
-    let claim = group[0];
+fn of_group(group: &[ClaimVerdict], excerpts: &Excerpts) -> String {
+    let claim = &group[0];
     let style = style_of(claim.status);
     let title = shortened(&shown(&claim.statement), 160).into_owned();
     let mut listing = Listing::new(spans_shown(claim).map(|span| span.line).max().unwrap_or_default(), style);
@@ -67,7 +72,7 @@ fn of_group(group: &[&ClaimVerdict], excerpts: &Excerpts) -> String {
         shown(&claim.id)
     ));
     let mut quotes = 0;
-    for span in spans_shown(claim) {
+    for (span, excerpt) in excerpts.beside(claim) {
         quotes += usize::from(span.role == Role::Quote);
         let repeats_a_quote =
             span.role == Role::Literal && claim.supports.iter().any(|support| covers(support, span));
@@ -75,13 +80,14 @@ fn of_group(group: &[&ClaimVerdict], excerpts: &Excerpts) -> String {
             && span.role != Role::Elsewhere
             && (span.role != Role::Quote || quotes <= MOST_MATCHES)
         {
-            listing.span(span, excerpts.get(span).filter(|_| !is_whole_file(span)));
+            listing.span(span, excerpt.filter(|_| !is_whole_file(span)));
         }
     }
     listing.note("reason", &claim.reason);
     listing.note(if claim.case.is_some() { "proposed by" } else { "reported as" }, &provenance(claim));
-    for other in group.iter().skip(1).take(MOST_MATCHES) {
+    for other in &group[1..] {
         listing.note("also reported as", &format!("{}, {}: {}", other.id, other.status, provenance(other)));
+        provisos(other).for_each(|(name, text)| listing.note(&format!("{} {name}", shown(&other.id)), &text));
     }
     claim.standing.baseline.iter().for_each(|change| listing.note("baseline", &change.to_string()));
     remarks(claim).iter().for_each(|(name, text)| listing.note(name, text));

@@ -1,8 +1,14 @@
 //! The record of a run's look-ups, and the [`Materials`] that answer from it alone.
 
-use std::{collections::BTreeMap, fmt, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fmt,
+    sync::{Arc, Mutex},
+};
 
-use evlock_core::{Error, Evidence, EvidenceRecord, Lookup, Materials, Place, Result, Search};
+use evlock_core::{
+    Digest, Error, Evidence, EvidenceRecord, Lookup, Materials, Place, Result, Search, data, locked,
+};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -10,15 +16,28 @@ use serde::{Deserialize, Serialize};
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Question {
-    File { place: Place, path: String },
+    File {
+        place: Place,
+        path: String,
+    },
     Search(Search),
+    /// A search, by its digest. The record cannot be withheld, and the words sought may be a secret.
+    Concealed(Digest),
+}
+
+impl Question {
+    pub fn concealing(search: &Search) -> Self {
+        Self::Concealed(data::digest(search))
+    }
 }
 
 impl fmt::Display for Question {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::File { path, .. } => write!(f, "the look-up of {path}"),
+            Self::Concealed(digest) => write!(f, "the search {}", digest.short(12)),
             Self::Search(Search::FileName { name }) => write!(f, "the search for files named {name}"),
+            Self::Search(Search::Folders { .. }) => f.write_str("the search for the folders of a path"),
             Self::Search(Search::Module { name }) => write!(f, "the search for the module {name}"),
             Self::Search(Search::Index { query }) => write!(f, "the search {query}"),
             Self::Search(Search::Mentions { words, .. }) => {
@@ -49,6 +68,8 @@ pub struct Replay<'a> {
     /// The files at hand, by their path in the bundle.
     files: &'a BTreeMap<String, Arc<Evidence>>,
     has_repository: bool,
+    /// The concealed searches that have been asked for, and so are known again.
+    revealed: Mutex<BTreeSet<Search>>,
 }
 
 impl<'a> Replay<'a> {
@@ -61,7 +82,21 @@ impl<'a> Replay<'a> {
             answers: record.iter().map(|entry| (&entry.question, &entry.answer)).collect(),
             files,
             has_repository,
+            revealed: Mutex::default(),
         }
+    }
+
+    /// Each recorded search that is known so far, with its answer.
+    pub fn searches(&self) -> Vec<(Search, Arc<[String]>)> {
+        let plain = self.answers.keys().filter_map(|question| match question {
+            Question::Search(search) => Some(search.clone()),
+            _ => None,
+        });
+        let known = Vec::from_iter(plain.chain(locked(&self.revealed).clone()));
+        known
+            .into_iter()
+            .filter_map(|search| self.search(&search).ok().map(|paths| (search, paths)))
+            .collect()
     }
 }
 
@@ -86,10 +121,14 @@ impl Materials for Replay<'_> {
 
     fn search(&self, search: &Search) -> Result<Arc<[String]>> {
         let question = Question::Search(search.clone());
-        match self.answers.get(&question) {
-            Some(Answer::Paths(paths)) => Ok(paths.as_slice().into()),
-            _ => Err(Error::NotRecorded(question.to_string())),
+        if let Some(Answer::Paths(paths)) = self.answers.get(&question) {
+            return Ok(paths.as_slice().into());
         }
+        let Some(Answer::Paths(paths)) = self.answers.get(&Question::concealing(search)).copied() else {
+            return Err(Error::NotRecorded(question.to_string()));
+        };
+        locked(&self.revealed).insert(search.clone());
+        Ok(paths.as_slice().into())
     }
 
     fn keep_going(&self) -> Result<()> {

@@ -1,9 +1,9 @@
 //! Files that help a run without being findings: added models, a review, and a proposer's drafts.
 //! They are kept in `original/`, so that replay reads the same ones and runs no command.
 
-use std::{collections::BTreeMap, path::Path};
+use std::{collections::BTreeMap, num::NonZeroUsize, path::Path};
 
-use evlock_core::{ClaimVerdict, Digest, Error, Finding, Result, Status, data};
+use evlock_core::{Claims, Digest, Error, Finding, Premise, PremiseKind, Result, Status, data};
 use evlock_findings::{Reviewed, read_review};
 use evlock_store::{
     Meter, Proposer,
@@ -15,7 +15,12 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::{kind::Kind, originals::Originals, record::Plan};
+use crate::{
+    judging::{Judges, registry},
+    kind::Kind,
+    originals::Originals,
+    record::Plan,
+};
 
 /// Malformed output is tried once more.
 const ATTEMPTS: usize = 2;
@@ -73,20 +78,45 @@ pub(crate) fn proposer_failure(aids: &[Aid]) -> Option<String> {
 /// What the aids say.
 #[derive(Default)]
 pub(crate) struct Advice {
-    pub models: Models,
+    /// Each file of added models, by name.
+    models: Vec<(String, Vec<u8>)>,
     opinions: BTreeMap<String, Reviewed>,
 }
 
 impl Advice {
     pub fn take_in(&mut self, part: Part, source: &str, bytes: &[u8]) -> Result<(), String> {
         if part == Part::Models {
-            return self.models.add(bytes);
+            self.models.push((source.into(), bytes.into()));
+            return self.models_but(|_| false).map(drop);
         }
         // The user's own review comes first, and a draft does not replace it.
         for (id, reviewed) in read_review(bytes, source)? {
             self.opinions.entry(id).or_insert(reviewed);
         }
         Ok(())
+    }
+
+    /// The built-in models, with those of each added file whose number is not `left_out`.
+    fn models_but(&self, left_out: impl Fn(usize) -> bool) -> Result<Models, String> {
+        let mut models = Models::default();
+        for (_, (_, bytes)) in self.models.iter().enumerate().filter(|(number, _)| !left_out(*number)) {
+            models.add(bytes)?;
+        }
+        Ok(models)
+    }
+
+    pub fn judges(&self, max_files: NonZeroUsize) -> Judges {
+        let checks = |left_out: &dyn Fn(usize) -> bool| {
+            registry(self.models_but(left_out).unwrap_or_default(), max_files)
+        };
+        let without = |(number, (name, _)): (usize, &(String, _))| {
+            (Premise::new(PremiseKind::Models, name), checks(&|other| other == number))
+        };
+        Judges {
+            checks: checks(&|_| false),
+            built_in: (self.models.len() > 1).then(|| checks(&|_| true)),
+            without: self.models.iter().enumerate().map(without).collect(),
+        }
     }
 
     /// Attaches each opinion to its finding, and gives a warning for each that has none.
@@ -130,11 +160,11 @@ impl Collector<'_> {
         &mut self,
         proposer: &Proposer,
         findings: &[Finding],
-        claims: &[ClaimVerdict],
+        claims: &Claims,
         meter: &Meter,
     ) -> Result<()> {
         let text = |excerpt: &Option<evlock_core::Excerpted>| excerpt.as_ref().map(|text| text.0.clone());
-        let open: Vec<_> = (findings.iter().zip(claims).filter(|(_, claim)| claim.status == Status::Cited))
+        let open: Vec<_> = (findings.iter().zip(claims.iter()).filter(|(_, claim)| claim.status == Status::Cited))
             .filter_map(|(finding, claim)| {
                 let location = claim.location.as_ref()?;
                 Some(json!({

@@ -1,9 +1,9 @@
 //! Applies the baseline and the dismissals that a `check` keeps among its inputs.
 
-use std::{path::Path, sync::Arc};
+use std::{collections::HashMap, path::Path};
 
-use evlock_core::{Error, Finding, Result, Verdict, data};
-use evlock_findings::backlog::{Dismissals, Earlier, mark};
+use evlock_core::{BaselineClaim, Claims, Error, Finding, PackedVerdict, Result, data, text::counted};
+use evlock_findings::backlog::{Dismissals, Earlier, Marker};
 use evlock_store::{Gatherer, bundle::OriginalNames, input::read_settings};
 use jiff::{Timestamp, tz::TimeZone};
 use schemars::JsonSchema;
@@ -36,15 +36,8 @@ impl Backlog {
         };
         let mut backlog = Self::default();
         if let Some(path) = baseline {
-            let verdict = require_intact(path, &VerifyOptions::default())?.contents.verdict;
-            if verdict.kind != "check" {
-                return Err(Error::Input(format!(
-                    "--baseline {}: it is of `{}`, and not of `check`",
-                    path.display(),
-                    verdict.kind
-                )));
-            }
-            backlog.baseline = keep("baseline.json", data::pretty(&Earlier::of(&verdict)).as_bytes())?;
+            let earlier = earlier(path)?;
+            backlog.baseline = keep("baseline.json", data::line(&earlier).as_bytes())?;
         }
         if let Some(path) = dismissals {
             let bytes = read_settings(path)?;
@@ -55,25 +48,71 @@ impl Backlog {
         Ok(backlog)
     }
 
-    pub fn apply(&self, verdict: &mut Verdict, findings: &[&Finding], files: &Files) -> Result<()> {
-        let read = |path: &String| {
-            let file = files
-                .get(path)
-                .ok_or_else(|| Error::Broken(format!("{path} is in the plan, and not in the bundle")))?;
-            Ok::<_, Error>(file.bytes()?.into_owned())
-        };
-        let broken =
-            |cause| Error::Broken(format!("the baseline or the dismissals cannot be read again: {cause}"));
-        mark(&mut verdict.claims, findings, |path| files.get(path).map(Arc::as_ref))?;
+    pub fn apply(&self, verdict: &mut PackedVerdict, findings: &[&Finding], files: &Files) -> Result<()> {
+        Marker::new(files).mark(&mut verdict.claims, findings)?;
         if let Some(path) = &self.baseline {
-            let earlier: Earlier = data::settings(&read(path)?).map_err(broken)?;
-            verdict.baseline = Some(earlier.compare(&mut verdict.claims));
+            let mut earlier: Earlier =
+                kept(path, files, |bytes| serde_json::from_slice(bytes).map_err(|error| error.to_string()))?;
+            verdict
+                .warnings
+                .extend(earlier.cautions.drain(..).map(|caution| format!("the baseline: {caution}")));
+            let mut baseline = earlier.compare(&mut verdict.claims);
+            if verdict.is_incomplete() && !baseline.gone.is_empty() {
+                let missing = counted(std::mem::take(&mut baseline.gone).len(), "finding");
+                verdict
+                    .warnings
+                    .push(format!("a scan failed, so nothing is known of {missing} of the baseline"));
+            }
+            verdict.baseline = Some(baseline);
         }
-        if let Some(path) = &self.dismissals {
-            let warnings =
-                Dismissals::read(&read(path)?).map_err(broken)?.apply(&self.expired, &mut verdict.claims);
-            verdict.warnings.extend(warnings);
-        }
+        let warnings = self.dismiss(&mut verdict.claims, files)?;
+        verdict.warnings.extend(warnings);
         Ok(())
     }
+
+    pub fn dismiss(&self, claims: &mut Claims, files: &Files) -> Result<Vec<String>> {
+        let read = self.dismissals.as_ref().map(|path| kept(path, files, Dismissals::read)).transpose()?;
+        Ok(read.map(|dismissals| dismissals.apply(&self.expired, claims)).unwrap_or_default())
+    }
+}
+
+fn kept<T>(path: &str, files: &Files, read: impl FnOnce(&[u8]) -> Result<T, String>) -> Result<T> {
+    let file = files
+        .get(path)
+        .ok_or_else(|| Error::Broken(format!("{path} is in the plan, and not in the bundle")))?;
+    read(&file.bytes()?).map_err(|cause| Error::Broken(format!("{path} cannot be read again: {cause}")))
+}
+
+/// The claims of the bundle at `path`. Where it and this version disagree, whichever hides less is taken.
+fn earlier(path: &Path) -> Result<Earlier> {
+    let walked = require_intact(path, &VerifyOptions::default())?;
+    let verdict = &walked.contents.verdict;
+    if verdict.kind != "check" {
+        return Err(Error::Input(format!(
+            "--baseline {}: it is of `{}`, and not of `check`",
+            path.display(),
+            verdict.kind
+        )));
+    }
+    let (marker, redactor) = (Marker::new(&walked.files), &walked.redaction.redactor);
+    let findings = walked.docket.iter().flat_map(|docket| docket.findings());
+    let findings: HashMap<_, _> = findings.map(|finding| (finding.id.as_str(), finding)).collect();
+    let mut claims = Vec::new();
+    for (index, sealed) in verdict.claims.iter().enumerate() {
+        let Some(mut claim) = BaselineClaim::of(&sealed) else { continue };
+        redactor.clean(&mut claim.statement);
+        match (walked.rejudged(index), findings.get(sealed.id.as_str())) {
+            (Some(now), Some(finding)) => {
+                claim.fingerprint = marker.renewed(&claim.fingerprint, &now, finding)?;
+                let unwarned = sealed.unwarned_status().max(now.unwarned_status());
+                claim.status = claim.status.max(now.status);
+                claim.unwarned_status = Some(unwarned).filter(|&status| status != claim.status);
+            }
+            // Its input makes no such claim.
+            _ if walked.differs(index) => continue,
+            _ => {}
+        }
+        claims.push(claim);
+    }
+    Ok(Earlier { run_id: verdict.run_id.clone(), claims, cautions: walked.cautions() })
 }

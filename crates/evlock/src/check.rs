@@ -14,7 +14,7 @@ use crate::{
     Run, RunOptions,
     aids::{Collector, Part},
     backlog::Backlog,
-    judging::{Understood, in_parallel, registry},
+    judging::{Understood, in_parallel},
     kind::Kind,
     record::{Plan, Record},
     sealing::OpenRun,
@@ -91,7 +91,7 @@ pub fn check(options: &CheckOptions) -> Result<Run> {
         files.into_iter().try_for_each(|(part, path)| collector.add_file(part, path))?;
         collector.advice.attach(&mut understood.findings);
 
-        understood.checks = registry(std::mem::take(&mut collector.advice.models), options.max_files);
+        understood.judges = collector.advice.judges(options.max_files);
         let gatherer = run.gatherer(repository.as_ref());
         let backlog = Backlog::keep(
             options.baseline.as_deref(),
@@ -109,14 +109,17 @@ pub fn check(options: &CheckOptions) -> Result<Run> {
         let Collector { aids, advice, .. } = collector;
         let unmatched = advice.attach(&mut understood.findings);
         understood.warnings.extend(unmatched);
-        for (index, claim) in claims.iter_mut().enumerate() {
-            if understood.findings[index].opinion != claim.opinion {
-                *claim = understood.judge(index, &gatherer, &options.run.policy)?;
-            }
+        if options.run.proposer.is_some() {
+            claims.edit(|index, claim| {
+                let is_new = understood.findings[index].opinion != claim.opinion;
+                if is_new {
+                    *claim = understood.judge(index, &gatherer, &options.run.policy)?;
+                }
+                Ok(is_new)
+            })?;
         }
         // They hold every parsed source file.
-        understood.checks.clear();
-
+        (understood.judges, understood.ids) = Default::default();
         let plan =
             Plan { max_files: options.max_files, aids, backlog: Some(backlog), ..Plan::new(Kind::Check) };
         let mut record = Record { passed_over, ..run.record(records, plan, &gatherer) };
@@ -165,6 +168,9 @@ impl Inputs {
                             |error| matches!(error, ReadError::NotFindings(_)),
                             |read| read.doubtful,
                         );
+                        // A clean scan is still a scan.
+                        let something_else =
+                            something_else && !reading.as_ref().is_ok_and(|read| read.findings.is_empty());
                         if file.from_folder && something_else {
                             inputs.passed_over.push(file.name);
                             continue;
@@ -185,6 +191,13 @@ impl Inputs {
             .collect();
         if !errors.is_empty() && errors.len() == inputs.records.len() {
             return Err(Error::Input(errors.join("; ")));
+        }
+        if let ([], [first, ..]) = (&inputs.records[..], &inputs.passed_over[..])
+            && !inputs.passed_over.iter().all(|name| name.to_lowercase().ends_with(".md"))
+        {
+            return Err(Error::Input(format!(
+                "no file holds findings that evlock reads; name one, such as {first}, to see why"
+            )));
         }
         Ok(inputs)
     }

@@ -3,21 +3,25 @@
 use std::{collections::BTreeMap, num::NonZeroUsize, sync::Arc};
 
 use evlock_core::{
-    Annex, Check, ClaimVerdict, Docket, Error, Evidence, Finding, InputRecord, Materials, Policy, Result,
-    UniqueIds, Verdict,
+    Annex, Check, ClaimVerdict, Claims, Docket, Error, Evidence, Finding, InputRecord, Materials, Packed,
+    PackedVerdict, Policy, Premise, Result, UniqueIds,
     checks::{LiteralsCheck, QuoteCheck},
-    credentials, judge,
+    credentials::Redactor,
+    judge, public_path,
 };
 use evlock_findings::{
-    ReadError, Reading,
+    MOST_FINDINGS, ReadError, Reading,
     checks::{LocationCheck, ReferenceCheck, ReviewCheck},
 };
 use evlock_report::{Excerpts, card, page};
 use evlock_store::bundle::{CARD, PAGE};
 use evlock_trace::Models;
-use rayon::prelude::*;
 
-use crate::{aids::proposer_failure, record::Record};
+use crate::{
+    aids::proposer_failure,
+    record::{Derived, Record},
+    redaction::Redaction,
+};
 
 /// Evidence by its path in the bundle.
 pub(crate) type Files = BTreeMap<String, Arc<Evidence>>;
@@ -42,31 +46,79 @@ pub(crate) fn in_parallel<T: Send>(work: impl FnOnce() -> Result<T> + Send) -> R
     pool.map_err(|error| Error::Unfinished(format!("threads cannot be started: {error}")))?.install(work)
 }
 
+/// The checks on findings, and the same with fewer models, which show whether the sender's models decided.
+#[derive(Default)]
+pub(crate) struct Judges {
+    pub checks: Checks,
+    /// For each added file, the checks with all models but its own.
+    pub without: Vec<(Premise, Checks)>,
+    /// The checks with no added file, if there are several.
+    pub built_in: Option<Checks>,
+}
+
+impl Judges {
+    fn judge(&self, finding: &Finding, materials: &dyn Materials, policy: &Policy) -> Result<ClaimVerdict> {
+        let mut claim = judge(finding, &self.checks, materials, policy)?;
+        let status = claim.unwarned_status();
+        let differs =
+            |checks: &Checks| Ok(judge(finding, checks, materials, policy)?.unwarned_status() != status);
+        let mut needed = Vec::new();
+        for (premise, checks) in &self.without {
+            needed.extend(differs(checks)?.then(|| premise.clone()));
+        }
+        // Two files may each be enough.
+        if needed.is_empty() && self.built_in.as_ref().map_or(Ok::<_, Error>(false), differs)? {
+            needed.extend(self.without.iter().map(|(premise, _)| premise.clone()));
+        }
+        claim.decided_by.append(&mut needed);
+        Ok(claim)
+    }
+}
+
 /// The findings of a run's inputs, as they are read one by one.
 #[derive(Default)]
 pub(crate) struct Understood {
     pub findings: Vec<Finding>,
     pub warnings: Vec<String>,
     pub ids: UniqueIds,
-    pub checks: Checks,
+    pub judges: Judges,
 }
 
 impl Understood {
     /// Takes in one input, and notes in its record how that went.
     pub fn add(&mut self, input: &mut InputRecord, reading: Result<Reading, ReadError>) {
-        (input.format, input.error) = match reading {
-            Ok(reading) => {
-                self.warnings
-                    .extend(reading.warnings.iter().map(|warning| format!("{}: {warning}", input.source)));
-                for mut finding in reading.findings {
-                    self.ids.assign(&mut finding);
-                    self.findings.push(finding);
+        let reading = reading.and_then(|reading| match self.findings.len() + reading.findings.len() {
+            ..=MOST_FINDINGS => Ok(reading),
+            _ => Err(ReadError::Refused(format!(
+                "with it the run passes the limit of {MOST_FINDINGS} findings"
+            ))),
+        });
+        (input.format, input.error, input.scan_failure) = match reading {
+            Ok(Reading { format, mut findings, warnings, failure, .. }) => {
+                let failed =
+                    failure.iter().map(|why| format!("the scan failed, so findings may be missing: {why}"));
+                self.warnings.extend(
+                    failed.chain(warnings).map(|warning| format!("{}: {}", input.source, passable(&warning))),
+                );
+                findings.iter_mut().for_each(|finding| self.ids.assign(finding));
+                match self.findings.is_empty() {
+                    true => self.findings = findings,
+                    false => self.findings.append(&mut findings),
                 }
-                (Some(reading.format.name().into()), None)
+                (Some(format.name().into()), None, failure.map(|why| passable(&why)))
             }
-            Err(error) => (None, Some(error.to_string())),
+            Err(error) => (None, Some(passable(&error.to_string())), None),
         };
     }
+}
+
+/// What a scanner said of its own trouble, less its secrets and the folders of its machine.
+fn passable(text: &str) -> String {
+    let word = |word: &str| {
+        let path = word.trim_start_matches(['(', '"', '\'', '`']);
+        [&word[..word.len() - path.len()], &public_path(path)].concat()
+    };
+    Redactor::default().text(&Vec::from_iter(text.split(' ').map(word)).join(" ")).into_owned()
 }
 
 impl Docket for Understood {
@@ -75,7 +127,7 @@ impl Docket for Understood {
     }
 
     fn judge(&self, index: usize, materials: &dyn Materials, policy: &Policy) -> Result<ClaimVerdict> {
-        judge(&self.findings[index], &self.checks, materials, policy)
+        self.judges.judge(&self.findings[index], materials, policy)
     }
 
     fn warnings(&self) -> Vec<String> {
@@ -85,55 +137,56 @@ impl Docket for Understood {
 
 /// All that follows from a run's judged claims.
 pub(crate) struct Conclusion {
-    pub verdict: Verdict,
-    pub excerpts: Excerpts,
+    pub verdict: PackedVerdict,
+    /// Of each claim.
+    pub excerpts: Packed<Excerpts>,
     pub annex: Annex,
 }
 
 impl Conclusion {
+    /// `claims` are redacted already.
     pub fn draw(
         record: &Record,
         run_id: &str,
         docket: &dyn Docket,
-        claims: Vec<ClaimVerdict>,
+        claims: Claims,
         files: &Files,
+        redaction: &Redaction,
     ) -> Result<Self> {
         let mut warnings = docket.warnings();
         warnings.extend(proposer_failure(&record.plan.aids));
         let skipped = |name| format!("{name}: passed over, since it does not hold findings");
         warnings.extend(record.passed_over.iter().map(skipped));
-        warnings.extend(credential_warnings(record, files)?);
-        let mut verdict = record.verdict(run_id, claims, warnings);
+        warnings.extend(redaction.warnings.iter().cloned());
+        let (mut verdict, mut annex) = (record.verdict(run_id, claims, warnings), Annex::default());
         if let Some(backlog) = &record.plan.backlog {
             backlog.apply(&mut verdict, &docket.findings(), files)?;
+        } else {
+            let mut whole = verdict.unpacked();
+            annex = docket.conclude(&mut whole)?;
+            verdict = whole.with_claims(verdict.claims);
         }
-        let annex = docket.conclude(&mut verdict)?;
-        Ok(Self { excerpts: excerpts(&verdict.claims, files)?, verdict, annex })
+        redaction.clean_head(&mut verdict);
+        redaction.clean_annex(&mut annex);
+        Ok(Self { excerpts: excerpts(&verdict.claims, files, &redaction.redactor)?, verdict, annex })
     }
 
-    /// The files for people, by name.
-    pub fn rendered(&self) -> Result<Vec<(&'static str, String)>> {
+    /// The files for people.
+    pub fn rendered(&self) -> Vec<Derived<'_>> {
         let Self { verdict, excerpts, annex } = self;
-        let shown = [(CARD, card(verdict, annex)), (PAGE, page(verdict, excerpts, annex)?)];
-        Ok(shown.into_iter().chain(annex.files.iter().cloned()).collect())
+        let mut files: Vec<Derived<'_>> = vec![
+            (PAGE, Box::new(|to| page(to, verdict, excerpts, annex))),
+            (CARD, Box::new(|to| card(to, verdict, annex))),
+        ];
+        for (name, text) in &annex.files {
+            files.push((name, Box::new(|to| to.write_all(text.as_bytes()))));
+        }
+        files
     }
 }
 
-fn credential_warnings(record: &Record, files: &Files) -> Result<Vec<String>> {
-    let warn = |evidence: &Arc<Evidence>| {
-        Ok(credentials::first_line(evidence)?.map(|line| {
-            let source = evidence.source();
-            format!("{source}:{line}: looks like it holds a credential; it is kept as it is, and masked in reports")
-        }))
-    };
-    let mut warnings: Vec<String> = (record.evidence().into_par_iter())
-        .filter_map(|(path, _)| warn(files.get(path)?).transpose())
-        .collect::<Result<_>>()?;
-    warnings.sort();
-    Ok(warnings)
-}
-
-pub(crate) fn excerpts(claims: &[ClaimVerdict], files: &Files) -> Result<Excerpts> {
-    let of_claim = |claim| Excerpts::of(claim, 0, |path| files.get(path).map(Arc::as_ref));
-    Ok(claims.par_iter().map(of_claim).collect::<Result<Vec<_>>>()?.into_iter().collect())
+pub(crate) fn excerpts(claims: &Claims, files: &Files, redactor: &Redactor) -> Result<Packed<Excerpts>> {
+    Packed::made(claims.len(), |index| {
+        Excerpts::of(&claims.get(index), 0, redactor, |path| files.get(path).map(Arc::as_ref))
+    })
 }

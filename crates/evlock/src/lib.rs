@@ -33,6 +33,7 @@ mod kind;
 mod options;
 mod originals;
 mod record;
+mod redaction;
 mod run;
 mod schema;
 mod sealing;

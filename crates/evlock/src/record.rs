@@ -1,20 +1,31 @@
 //! What a run writes down, and how its core files follow from that. Sealing and verifying both
 //! derive the files here, so they cannot drift apart.
 
-use std::{collections::BTreeMap, num::NonZeroUsize};
+use std::{
+    collections::BTreeMap,
+    io::{self, Write},
+    num::NonZeroUsize,
+};
 
 use evlock_core::{
-    Check, ClaimVerdict, Digest, EvidenceRecord, Finding, InputRecord, Outcome, Policy, RepositoryState,
-    SCHEMA_VERSION, Status, Summary, Verdict, data,
+    Check, CheckResult, ClaimVerdict, Claims, Digest, EvidenceRecord, Finding, InputRecord, Outcome,
+    PackedVerdict, Policy, Premise, PremiseKind, RepositoryState, SCHEMA_VERSION, Status, Summary,
+    credentials::Redactor, data,
 };
 use evlock_store::{
     Answer, Recorded,
-    bundle::{CLAIM, ENVIRONMENT, Environment, PLAN, POLICY, TRACE},
+    bundle::{CLAIM, ENVIRONMENT, Environment, PLAN, POLICY, TRACE, VERDICT},
 };
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, Serializer};
+use serde_json::Value;
 
-use crate::{EvidenceMode, aids::Aid, backlog::Backlog, kind::Kind};
+use crate::{
+    EvidenceMode,
+    aids::{Aid, Part},
+    backlog::Backlog,
+    kind::Kind,
+};
 
 /// A core file, or a line of the trace, with the run that it belongs to.
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
@@ -25,13 +36,33 @@ pub(crate) struct OfRun<T> {
 }
 
 /// `claim.json`: what was understood.
-#[derive(Debug, Serialize, Deserialize, JsonSchema)]
-pub(crate) struct Claims<Claim> {
+#[derive(Debug, Serialize, JsonSchema)]
+pub(crate) struct ClaimFile<List> {
     pub inputs: Vec<InputRecord>,
     /// Files met in a folder that hold no findings.
     pub passed_over: Vec<String>,
-    pub claims: Vec<Claim>,
+    pub claims: List,
 }
+
+/// Findings as `claim.json` has them, each redacted as it is written.
+struct Redacted<'a>(&'a [&'a Finding], &'a Redactor);
+
+impl Serialize for Redacted<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(self.0.iter().map(|finding| understood(finding, self.1)))
+    }
+}
+
+/// A finding's entry in `claim.json`.
+pub(crate) fn understood(finding: &Finding, redactor: &Redactor) -> Value {
+    let mut entry = serde_json::json!(finding);
+    redactor.clean_value(&mut entry);
+    entry
+}
+
+/// A file of a bundle, and how it is written. It may be too large to hold.
+pub(crate) type Derived<'a> =
+    (&'static str, Box<dyn Fn(&mut dyn Write) -> io::Result<()> + Send + Sync + 'a>);
 
 /// `plan.json`: which checks were to run, and with what settings.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -101,6 +132,7 @@ pub(crate) enum Event {
 }
 
 /// All that a run's result depends on, apart from the bytes that it names by digest.
+#[derive(Clone)]
 pub(crate) struct Record {
     pub tool_version: String,
     pub inputs: Vec<InputRecord>,
@@ -133,36 +165,58 @@ impl Record {
 
     pub fn run_id(&self) -> String {
         let Self { tool_version, inputs, passed_over, plan, policy, lookups } = self;
-        Digest::of(data::line(&(tool_version, inputs, passed_over, plan, policy, lookups))).short(32)
+        data::digest(&(tool_version, inputs, passed_over, plan, policy, lookups)).short(32)
     }
 
-    pub fn verdict(&self, run_id: &str, claims: Vec<ClaimVerdict>, warnings: Vec<String>) -> Verdict {
-        let mut verdict = Verdict::default();
+    /// All that the sender gave which could decide a claim.
+    pub fn premises(&self) -> Vec<Premise> {
+        let name_of = |path: &String| {
+            self.originals().find(|(kept, ..)| kept == path).map_or(path.clone(), |(_, name, _)| name.into())
+        };
+        let models = self.plan.aids.iter().filter(|aid| aid.part == Part::Models);
+        let mut given = Vec::from_iter(models.map(|aid| (PremiseKind::Models, aid.source.clone())));
+        given.extend((!self.policy.is_built_in()).then(|| (PremiseKind::Policy, self.policy.name.clone())));
+        match &self.plan.settings {
+            Kind::Case(case) => {
+                given.extend(case.rules.iter().map(|path| (PremiseKind::Rules, name_of(path))));
+                given.extend(case.mapping.iter().map(|path| (PremiseKind::Mapping, name_of(path))));
+                given.extend(case.hosts.iter().map(|(name, _)| (PremiseKind::SourceHost, name.clone())));
+                given.extend(case.timezone.iter().map(|zone| (PremiseKind::Timezone, zone.clone())));
+            }
+            Kind::Triage(triage) => {
+                given.extend(triage.policy.iter().map(|path| (PremiseKind::Scope, name_of(path))));
+                given.extend(triage.property.iter().map(|path| (PremiseKind::Property, name_of(path))));
+            }
+            _ => {}
+        }
+        given.into_iter().map(|(kind, name)| Premise::new(kind, name)).collect()
+    }
+
+    pub fn verdict(&self, run_id: &str, claims: Claims, warnings: Vec<String>) -> PackedVerdict {
+        let mut verdict = PackedVerdict::default();
         verdict.schema_version = SCHEMA_VERSION.into();
         verdict.run_id = run_id.into();
         verdict.kind = self.plan.settings.name().into();
         verdict.policy.clone_from(&self.policy.name);
         verdict.inputs.clone_from(&self.inputs);
         verdict.repository.clone_from(&self.plan.repository);
-        verdict.summary = Summary::of(&claims);
+        verdict.summary = claims.summary();
         verdict.claims = claims;
         verdict.warnings = warnings;
         verdict
     }
 
-    pub fn events(&self, verdict: &Verdict) -> impl Iterator<Item = Event> {
-        let judged = verdict.claims.iter().flat_map(|claim| {
-            let checks = claim.checks.iter().map(|result| Event::Check {
-                claim: claim.id.clone(),
-                check: result.check.clone(),
-                outcome: result.outcome,
+    pub fn events(&self, verdict: &PackedVerdict) -> impl Iterator<Item = Event> {
+        let judged =
+            verdict.claims.iter().flat_map(|ClaimVerdict { id, checks, status, evidence, .. }| {
+                let last = Event::Status { claim: id.clone(), status, evidence };
+                let event = move |result: CheckResult| Event::Check {
+                    claim: id.clone(),
+                    check: result.check,
+                    outcome: result.outcome,
+                };
+                checks.into_iter().map(event).chain([last])
             });
-            checks.chain([Event::Status {
-                claim: claim.id.clone(),
-                status: claim.status,
-                evidence: claim.evidence.clone(),
-            }])
-        });
         [Event::Started { kind: self.plan.settings.name().into() }]
             .into_iter()
             .chain(self.inputs.iter().cloned().map(Event::Input))
@@ -172,27 +226,31 @@ impl Record {
             .chain([Event::Finished { summary: verdict.summary.clone() }])
     }
 
-    /// Every core file but `verdict.json`, by name.
-    pub fn files(
-        &self,
-        findings: &[&Finding],
-        verdict: &Verdict,
-        environment: &Environment,
-    ) -> [(&'static str, String); 5] {
-        fn of_run<T>(verdict: &Verdict, body: T) -> OfRun<T> {
+    pub fn core_files<'a>(
+        &'a self,
+        findings: &'a [&'a Finding],
+        verdict: &'a PackedVerdict,
+        environment: &'a Environment,
+        redactor: &'a Redactor,
+    ) -> [Derived<'a>; 6] {
+        fn of_run<T>(verdict: &PackedVerdict, body: T) -> OfRun<T> {
             OfRun { run_id: verdict.run_id.clone(), body }
         }
-        let claims = Claims {
-            inputs: self.inputs.clone(),
-            passed_over: self.passed_over.clone(),
-            claims: findings.to_vec(),
-        };
+        let (inputs, passed_over) = (self.inputs.clone(), self.passed_over.clone());
+        let claims = of_run(verdict, ClaimFile { inputs, passed_over, claims: Redacted(findings, redactor) });
         [
-            (CLAIM, data::pretty(&of_run(verdict, claims))),
-            (ENVIRONMENT, data::pretty(&of_run(verdict, environment))),
-            (PLAN, data::pretty(&of_run(verdict, &self.plan))),
-            (POLICY, data::pretty(&of_run(verdict, &self.policy))),
-            (TRACE, self.events(verdict).map(|event| data::line(&of_run(verdict, event))).collect()),
+            (VERDICT, Box::new(|to| data::write_pretty(to, verdict))),
+            (CLAIM, Box::new(move |to| data::write_pretty(to, &claims))),
+            (ENVIRONMENT, Box::new(move |to| data::write_pretty(to, &of_run(verdict, environment)))),
+            (PLAN, Box::new(|to| data::write_pretty(to, &of_run(verdict, &self.plan)))),
+            (POLICY, Box::new(|to| data::write_pretty(to, &of_run(verdict, &self.policy)))),
+            (
+                TRACE,
+                Box::new(|to| {
+                    self.events(verdict)
+                        .try_for_each(|event| data::write_line(&mut *to, &of_run(verdict, event)))
+                }),
+            ),
         ]
     }
 }

@@ -1,8 +1,11 @@
 //! What a command that decides gives back.
 
-use std::path::{Path, PathBuf};
+use std::{
+    path::{Path, PathBuf},
+    sync::OnceLock,
+};
 
-use evlock_core::{Annex, Result, Status, Verdict};
+use evlock_core::{Annex, Brief, Packed, PackedVerdict, Result, Status, Verdict, data};
 use evlock_report::{Excerpts, terminal};
 
 use crate::bundle::{self, Report, ReportFormat};
@@ -10,9 +13,11 @@ use crate::bundle::{self, Report, ReportFormat};
 /// A finished run, whose bundle is sealed.
 #[derive(Debug)]
 pub struct Run {
-    pub(crate) verdict: Verdict,
-    pub(crate) json: String,
-    pub(crate) excerpts: Excerpts,
+    pub(crate) verdict: PackedVerdict,
+    /// These two are many times as large, and are made when they are first asked for.
+    pub(crate) unpacked: OnceLock<Verdict>,
+    pub(crate) json: OnceLock<String>,
+    pub(crate) excerpts: Packed<Excerpts>,
     pub(crate) annex: Annex,
     pub(crate) never_fails: bool,
     pub(crate) proposer_failure: Option<String>,
@@ -24,6 +29,11 @@ pub struct Run {
 impl Run {
     /// The content of `verdict.json`.
     pub fn verdict(&self) -> &Verdict {
+        self.unpacked.get_or_init(|| self.verdict.unpacked())
+    }
+
+    #[doc(hidden)]
+    pub fn packed_verdict(&self) -> &PackedVerdict {
         &self.verdict
     }
 
@@ -34,7 +44,7 @@ impl Run {
 
     /// Exactly the bundle's `verdict.json`.
     pub fn json(&self) -> &str {
-        &self.json
+        self.json.get_or_init(|| data::pretty(&self.verdict))
     }
 
     /// Diagnostics with ANSI styles: for `all` claims, or for those that most need attention.
@@ -57,14 +67,22 @@ impl Run {
         self.proposer_failure.as_deref()
     }
 
-    /// Whether a claim has one of these statuses, under a policy that lets a status fail a command.
-    /// One that is in the baseline, or dismissed, does not count.
+    /// Whether a gate on these statuses stays shut: a claim has one of them, or [a scan failed](Self::is_incomplete).
+    /// A claim that is in the baseline, or dismissed, does not count, and an `audit` policy opens every gate.
     pub fn fails_on(&self, statuses: &[Status]) -> bool {
+        self.finds(statuses) || !self.never_fails && !statuses.is_empty() && self.is_incomplete()
+    }
+
+    /// Whether findings may be missing, because an input could not be read or its scan failed.
+    pub fn is_incomplete(&self) -> bool {
+        self.verdict.is_incomplete()
+    }
+
+    #[doc(hidden)]
+    pub fn finds(&self, statuses: &[Status]) -> bool {
+        // A strict policy adds a status to fail on, and takes none away.
+        let has_one = |claim: &Brief| statuses.contains(&claim.status) || statuses.contains(&claim.unwarned);
         !self.never_fails
-            && self
-                .verdict
-                .claims
-                .iter()
-                .any(|claim| statuses.contains(&claim.status) && claim.standing.counts())
+            && self.verdict.claims.briefs().iter().any(|claim| has_one(claim) && claim.standing.counts())
     }
 }

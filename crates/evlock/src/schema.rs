@@ -7,7 +7,7 @@ use schemars::{JsonSchema, Schema, generate::SchemaSettings};
 use crate::{
     Validation,
     bundle::{Difference, Verification},
-    record::{Claims, Event, OfRun, Plan},
+    record::{ClaimFile, Event, OfRun, Plan},
 };
 
 type Generate = fn() -> Schema;
@@ -15,7 +15,7 @@ type Generate = fn() -> Schema;
 const SCHEMAS: [(&str, Generate); 16] = [
     ("verdict", of::<Verdict>),
     ("manifest", of::<Manifest>),
-    ("claim", of::<OfRun<Claims<evlock_core::Finding>>>),
+    ("claim", of::<OfRun<ClaimFile<Vec<evlock_core::Finding>>>>),
     ("plan", of::<OfRun<Plan>>),
     ("policy", policy),
     ("trace", of::<OfRun<Event>>),

@@ -3,15 +3,15 @@
 use std::{
     path::{Path, PathBuf},
     sync::{
-        Arc,
+        Arc, OnceLock,
         atomic::{AtomicUsize, Ordering},
     },
 };
 
-use evlock_core::{ClaimVerdict, Docket, Error, InputRecord, Result, SCHEMA_VERSION, Verdict, data};
+use evlock_core::{Claims, Docket, Error, InputRecord, PackedVerdict, Result, SCHEMA_VERSION};
 use evlock_store::{
     Gatherer, Meter, Repository, Root,
-    bundle::{Destination, Environment, Manifest, Sealed, Staging, TOOL, VERDICT},
+    bundle::{Destination, Environment, Manifest, Sealed, Staging, TOOL},
 };
 use rayon::prelude::*;
 
@@ -21,6 +21,7 @@ use crate::{
     bundle::{VerifyOptions, require_intact},
     judging::Conclusion,
     record::{Plan, Record},
+    redaction::Redaction,
 };
 
 /// A run whose bundle is being built. If it is dropped unsealed, it leaves nothing.
@@ -33,8 +34,8 @@ pub(crate) struct OpenRun<'a> {
 
 impl<'a> OpenRun<'a> {
     pub fn begin(options: &'a RunOptions, root: Option<&'a Root>, meter: &Arc<Meter>) -> Result<Self> {
-        let destination =
-            options.out.clone().map_or(Destination::Store(options.store.clone()), Destination::Folder);
+        let folder = |out: &PathBuf| Destination::Folder(out.components().collect());
+        let destination = options.out.as_ref().map_or(Destination::Store(options.store.clone()), folder);
         Ok(Self { options, root, staging: Staging::begin(destination, meter.clone())? })
     }
 
@@ -42,14 +43,14 @@ impl<'a> OpenRun<'a> {
         Gatherer::new(self.root, repository, &self.staging, self.options.evidence == EvidenceMode::Reference)
     }
 
-    pub fn judge(&self, docket: &dyn Docket, gatherer: &Gatherer<'_>) -> Result<Vec<ClaimVerdict>> {
+    pub fn judge(&self, docket: &dyn Docket, gatherer: &Gatherer<'_>) -> Result<Claims> {
         let (done, total) = (AtomicUsize::new(0), docket.findings().len());
         self.options.tell("checking", 0, total);
-        (0..total)
-            .into_par_iter()
-            .map(|index| docket.judge(index, gatherer, &self.options.policy))
-            .inspect(|_| self.options.tell("checking", done.fetch_add(1, Ordering::Relaxed) + 1, total))
-            .collect()
+        Claims::made(total, |index| {
+            let claim = docket.judge(index, gatherer, &self.options.policy);
+            self.options.tell("checking", done.fetch_add(1, Ordering::Relaxed) + 1, total);
+            claim
+        })
     }
 
     /// Nothing may be looked up after this.
@@ -69,23 +70,21 @@ impl<'a> OpenRun<'a> {
         &self,
         record: &Record,
         docket: &dyn Docket,
-        claims: Vec<ClaimVerdict>,
+        mut claims: Claims,
         gatherer: &Gatherer<'_>,
     ) -> Result<Run> {
-        let conclusion = Conclusion::draw(record, &record.run_id(), docket, claims, &gatherer.evidence())?;
-        let (environment, verdict) = (Environment::here(), &conclusion.verdict);
-        let write_all = |files: Vec<(&str, String)>| {
-            files.iter().try_for_each(|(name, text)| self.staging.write(name, text.as_bytes()).map(drop))
-        };
-        let (core, for_people) = rayon::join(
-            || {
-                write_all(record.files(&docket.findings(), verdict, &environment).into())?;
-                let json = data::pretty(verdict);
-                self.staging.write(VERDICT, json.as_bytes()).map(|_| json)
-            },
-            || write_all(conclusion.rendered()?),
-        );
-        let json = for_people.and(core)?;
+        let (findings, files, mut record) = (docket.findings(), gatherer.evidence(), record.clone());
+        let redaction = Redaction::learn(&record, &findings, &claims, &files)?;
+        claims.edit(|_, claim| Ok(redaction.redactor.clean_claim(claim)))?;
+        redaction.conceal(&mut record.lookups);
+        let conclusion = Conclusion::draw(&record, &record.run_id(), docket, claims, &files, &redaction)?;
+        let environment = Environment::here();
+        let core = record.core_files(&findings, &conclusion.verdict, &environment, &redaction.redactor);
+        let derived = Vec::from_iter(core.into_iter().chain(conclusion.rendered()));
+        derived
+            .into_par_iter()
+            .with_max_len(1)
+            .try_for_each(|(name, write)| self.staging.write_with(name, write))?;
         let Conclusion { verdict, excerpts, annex } = conclusion;
         let manifest = Manifest {
             schema_version: SCHEMA_VERSION.into(),
@@ -104,7 +103,8 @@ impl<'a> OpenRun<'a> {
         };
         Ok(Run {
             verdict,
-            json,
+            unpacked: OnceLock::new(),
+            json: OnceLock::new(),
             excerpts,
             annex,
             never_fails: record.policy.never_fail,
@@ -115,7 +115,7 @@ impl<'a> OpenRun<'a> {
     }
 }
 
-fn reused(path: PathBuf, verdict: &Verdict, root: Option<&Path>) -> Result<PathBuf> {
+fn reused(path: PathBuf, verdict: &PackedVerdict, root: Option<&Path>) -> Result<PathBuf> {
     match require_intact(&path, &VerifyOptions { root: root.map(Into::into), ..VerifyOptions::default() }) {
         Ok(existing) if existing.is_whole() && existing.contents.verdict == *verdict => Ok(path),
         Ok(_) => Err(Error::Broken(format!(

@@ -78,6 +78,9 @@ pub struct BundleArguments {
     /// Require a signature by a key in this OpenSSH allowed_signers file
     #[arg(long, value_name = "FILE", env = "EVLOCK_ALLOWED_SIGNERS")]
     pub allowed_signers: Option<PathBuf>,
+    /// Reject each claim that the sender's own models, rules, mapping, host, zone or policy decided
+    #[arg(long, env = "EVLOCK_BUILT_IN_ONLY", value_parser = clap::builder::BoolishValueParser::new())]
+    pub built_in_only: bool,
 }
 
 #[derive(Args)]

@@ -77,3 +77,24 @@ fn stored_names_are_plain_and_distinct_on_any_disk() {
         "{stored:?}"
     );
 }
+
+#[test]
+fn the_current_folder_and_a_mounted_volume_can_take_a_bundle() {
+    let workspace = Workspace::sample();
+    workspace.write("here/.evlock-staging-killed/original/a", "");
+    workspace.shell("cd here; $EVLOCK check findings --root .. --out .; $EVLOCK bundle verify .").exits(0);
+    let mounted =
+        "mkdir volume b; unshare -rm sh -ec 'mount --bind b volume; $EVLOCK check findings --out volume'";
+    workspace.shell(mounted).exits(0);
+    workspace.run("bundle verify b").exits(0);
+}
+
+#[test]
+fn a_bad_destination_is_found_before_the_input_is_read() {
+    let workspace = Workspace::sample();
+    workspace.shell("mkfifo never").exits(0);
+    for out in ["findings/one.md/b", "findings", "new/..", &"x".repeat(300)] {
+        let ran = workspace.shell(&format!("exec 3<>never; timeout 60 $EVLOCK check - --out {out} <never"));
+        assert_eq!(ran.code, 2, "{out}: {ran:?}");
+    }
+}

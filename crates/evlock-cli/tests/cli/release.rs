@@ -4,8 +4,7 @@ use std::{collections::BTreeSet, fs};
 
 use crate::workspace::{Workspace, project_file};
 
-/// A bundle that a release wrote must verify, whole, in every later one. Never write these again: if
-/// one stops verifying, keep the old wording or rendering for its version.
+/// A bundle that a release wrote must verify, whole, in every later one. Never write these again.
 #[test]
 fn every_frozen_bundle_verifies_whole() {
     let (workspace, frozen) = (Workspace::empty(), project_file("crates/evlock-cli/tests/frozen"));

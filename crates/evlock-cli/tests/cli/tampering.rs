@@ -270,33 +270,12 @@ fn replay_refuses_a_search_that_was_not_recorded() {
 }
 
 #[test]
-fn another_version_is_verified_if_replay_agrees_and_else_partial_with_both_outcomes() {
-    let workspace = Workspace::sealed();
-    workspace.edit("b/manifest.json", |manifest| manifest["tool_version"] = "0.0.1".into());
-    workspace.replace("b/plan.json", r#""version": 1"#, r#""version": 0"#);
-    workspace.rehash();
-    // The run id covers the version and the plan, so that version would have written another.
-    let doubt = partial(&workspace, "b").to_string();
-    let claimed = workspace.json("b/manifest.json")["run_id"].as_str().unwrap().to_owned();
-    let derived = &doubt.split_once("its contents give, ").unwrap().1[..claimed.len()];
-    workspace.shell(&format!("sed -i s/{claimed}/{derived}/g b/*.*")).exits(0);
-    workspace.rehash();
-    workspace.run("bundle verify b").exits(0).says("written by evlock 0.0.1");
-    workspace.replace("b/report.html", "<h1>", "<h1>All supported. ");
-    workspace.rehash();
-    partial(&workspace, "b");
-    forge_outcome(&workspace);
-    let both = "recorded: reference passed, quote passed; replayed: reference passed, quote failed";
-    assert!(partial(&workspace, "b").to_string().contains(both));
-}
-
-#[test]
 fn forged_wording_does_not_verify_by_posing_as_other_checks() {
     let workspace = Workspace::sealed();
     workspace.edit("b/plan.json", |plan| plan["checks"] = json!([]));
     workspace.edit("b/verdict.json", |verdict| verdict["claims"][0]["reason"] = "confirmed".into());
     workspace.rehash();
-    assert!(partial(&workspace, "b").to_string().contains("its reason does not follow"));
+    assert!(broken_at(&workspace, "check").to_string().contains("its reason does not follow"));
 }
 
 #[test]

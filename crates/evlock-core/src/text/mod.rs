@@ -2,18 +2,52 @@
 
 mod decode;
 mod encoding;
+mod markdown;
 mod normalise;
 
 use std::borrow::Cow;
 
 pub use decode::Decoded;
 pub use encoding::Encoding;
+pub use markdown::{CodeBlock, code_blocks};
 pub use normalise::{Normalised, Spacing, normalise, scan_normalised};
 
-/// Whether `c` can move a cursor, hide text, or reorder what a reader sees.
-pub fn is_deceptive(c: char) -> bool {
+/// Whether `c` can move a cursor, or reorder what a reader sees.
+pub fn steers(c: char) -> bool {
     c.is_control()
         || matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// Unicode's default ignorable code points and annotation marks: a model reads them, and a person sees nothing.
+fn is_invisible(c: char) -> bool {
+    matches!(
+        u32::from(c),
+        0xad | 0x34f | 0x61c | 0x115f | 0x1160 | 0x17b4 | 0x17b5 | 0x180b..=0x180f | 0x200b..=0x200f
+            | 0x202a..=0x202e | 0x2060..=0x206f | 0x3164 | 0xfe00..=0xfe0f | 0xfeff | 0xffa0 | 0xfff0..=0xfffb
+            | 0x1bca0..=0x1bca3 | 0x1d173..=0x1d17a | 0xe0000..=0xe0fff
+    )
+}
+
+pub fn is_deceptive(c: char) -> bool {
+    steers(c) || is_invisible(c)
+}
+
+/// `text` with each invisible character as an escape. One that only shapes an emoji or joins the letters of a
+/// script is dropped.
+pub fn revealed(text: &str) -> Cow<'_, str> {
+    if text.is_ascii() || !text.contains(is_invisible) {
+        return Cow::Borrowed(text);
+    }
+    let mut shown = String::with_capacity(text.len());
+    for c in text.chars() {
+        match c {
+            '\u{200c}' | '\u{200d}' | '\u{fe0e}' | '\u{fe0f}'
+                if shown.ends_with(|last: char| !last.is_ascii()) => {}
+            c if is_invisible(c) => shown.extend(c.escape_unicode()),
+            c => shown.push(c),
+        }
+    }
+    Cow::Owned(shown)
 }
 
 /// One line that is safe to show: line breaks become spaces, other deceptive characters escapes.
@@ -22,10 +56,10 @@ pub fn printable(text: &str) -> Cow<'_, str> {
         return Cow::Borrowed(text);
     }
     let mut shown = String::with_capacity(text.len());
-    for c in text.chars() {
+    for c in revealed(text).chars() {
         match c {
             '\n' | '\r' | '\t' => shown.push(' '),
-            c if is_deceptive(c) => shown.extend(c.escape_unicode()),
+            c if steers(c) => shown.extend(c.escape_unicode()),
             c => shown.push(c),
         }
     }

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, VecDeque};
 
-use evlock_core::{Baseline, BaselineClaim, Change, ClaimVerdict, Status, Verdict};
+use evlock_core::{Baseline, BaselineClaim, Change, Claims, Status};
 use serde::{Deserialize, Serialize};
 
 use super::{fingerprint_of, parts};
@@ -10,38 +10,29 @@ use super::{fingerprint_of, parts};
 /// What a bundle keeps of its baseline.
 #[derive(Serialize, Deserialize)]
 pub struct Earlier {
-    run_id: String,
-    claims: Vec<BaselineClaim>,
+    pub run_id: String,
+    pub claims: Vec<BaselineClaim>,
+    /// What verifying it left in doubt.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub cautions: Vec<String>,
 }
 
 impl Earlier {
-    pub fn of(verdict: &Verdict) -> Self {
-        Self {
-            run_id: verdict.run_id.clone(),
-            claims: verdict.claims.iter().filter_map(BaselineClaim::of).collect(),
-        }
-    }
-
-    pub fn compare(self, claims: &mut [ClaimVerdict]) -> Baseline {
+    pub fn compare(self, claims: &mut Claims) -> Baseline {
         let mut left: Vec<_> = self.claims.into_iter().map(Some).collect();
         // Twins are paired by status first, so that a new copy above an old one blames neither wrongly.
-        pair(
-            claims,
-            &mut left,
-            |fingerprint, status| (parts(fingerprint).1.to_owned(), Some(status)),
-            |_| true,
-        );
-        pair(claims, &mut left, |fingerprint, _| (parts(fingerprint).1.to_owned(), None), |_| true);
+        pair(claims, &mut left, |fingerprint, status| (parts(fingerprint).1, Some(status)), |_| true);
+        pair(claims, &mut left, |fingerprint, _| (parts(fingerprint).1, None), |_| true);
         // An edit of the statement itself, such as taking its sanitiser out. It can only make a claim count.
         pair(
             claims,
             &mut left,
-            |fingerprint, _| (parts(fingerprint).0.to_owned(), None),
+            |fingerprint, _| (parts(fingerprint).0, None),
             |change| change == Change::Worsened,
         );
-        claims
-            .iter_mut()
-            .for_each(|claim| claim.standing.baseline = claim.standing.baseline.or(Some(Change::New)));
+        for index in 0..claims.len() {
+            claims.standing_mut(index).baseline.get_or_insert(Change::New);
+        }
         let mut baseline = Baseline::default();
         (baseline.run_id, baseline.gone) = (self.run_id, left.into_iter().flatten().collect());
         baseline
@@ -49,31 +40,41 @@ impl Earlier {
 }
 
 fn pair(
-    claims: &mut [ClaimVerdict],
+    claims: &mut Claims,
     left: &mut [Option<BaselineClaim>],
-    key: impl Fn(&str, Status) -> (String, Option<Status>),
+    key: impl Fn(&str, Status) -> (&str, Option<Status>),
     is_allowed: impl Fn(Change) -> bool,
 ) {
     let mut waiting = HashMap::<_, VecDeque<_>>::new();
     for (index, earlier) in
         left.iter().enumerate().filter_map(|(index, earlier)| Some((index, earlier.as_ref()?)))
     {
-        waiting
-            .entry(key(&earlier.fingerprint, earlier.status))
-            .or_default()
-            .push_back((index, earlier.status));
+        let unwarned = earlier.unwarned_status.unwrap_or(earlier.status);
+        waiting.entry(key(&earlier.fingerprint, unwarned)).or_default().push_back((
+            index,
+            earlier.status,
+            unwarned,
+        ));
     }
-    for claim in claims.iter_mut().filter(|claim| claim.standing.baseline.is_none()) {
-        let Some(queue) = waiting.get_mut(&key(fingerprint_of(claim), claim.status)) else { continue };
-        let Some(&(index, before)) = queue.front() else { continue };
-        let change = match claim.status.cmp(&before) {
-            std::cmp::Ordering::Less => Change::Worsened,
-            std::cmp::Ordering::Equal => Change::Unchanged,
-            std::cmp::Ordering::Greater => Change::Improved,
+    let mut pairs = Vec::new();
+    for (number, claim) in
+        claims.briefs().iter().enumerate().filter(|(_, claim)| claim.standing.baseline.is_none())
+    {
+        let Some(queue) = waiting.get_mut(&key(fingerprint_of(claim), claim.unwarned)) else { continue };
+        let Some(&(index, status, unwarned)) = queue.front() else { continue };
+        let change = if claim.status < status || claim.unwarned < unwarned {
+            Change::Worsened
+        } else if claim.status == status {
+            Change::Unchanged
+        } else {
+            Change::Improved
         };
         if is_allowed(change) {
             queue.pop_front();
-            (left[index], claim.standing.baseline) = (None, Some(change));
+            pairs.push((number, index, change));
         }
+    }
+    for (number, index, change) in pairs {
+        (left[index], claims.standing_mut(number).baseline) = (None, Some(change));
     }
 }

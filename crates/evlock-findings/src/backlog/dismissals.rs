@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use evlock_core::{ClaimVerdict, Dismissal, data};
+use evlock_core::{Claims, Dismissal, data};
 use jiff::civil::Date;
 use serde::Deserialize;
 use serde_json::Value;
@@ -58,8 +58,9 @@ impl Dismissals {
     }
 
     /// Gives a warning for each that has lapsed or matches nothing.
-    pub fn apply(&self, expired: &[usize], claims: &mut [ClaimVerdict]) -> Vec<String> {
+    pub fn apply(&self, expired: &[usize], claims: &mut Claims) -> Vec<String> {
         let known: HashMap<_, _> = claims
+            .briefs()
             .iter()
             .enumerate()
             .map(|(index, claim)| (parts(fingerprint_of(claim)).2.to_owned(), index))
@@ -67,7 +68,8 @@ impl Dismissals {
         let mut warnings = Vec::new();
         for (number, (entry, last)) in self.0.iter().enumerate() {
             let (.., numbered, cited) = parts(entry.fingerprint.trim());
-            let Some(claim) = known.get(numbered).map(|&index| &mut claims[index]) else {
+            let Some((index, claim)) = known.get(numbered).map(|&index| (index, &claims.briefs()[index]))
+            else {
                 warnings.push(format!(
                     "the dismissal of {} by {} matches no finding: it went, or its code changed",
                     entry.fingerprint, entry.who
@@ -91,7 +93,7 @@ impl Dismissals {
                     .map(|why| format!("the dismissal of {} has lapsed: {why}", claim.id)),
             );
             if !claim.standing.is_dismissed() {
-                claim.standing.dismissal = Some(dismissal);
+                claims.standing_mut(index).dismissal = Some(dismissal);
             }
         }
         warnings

@@ -4,11 +4,16 @@ mod baseline;
 mod dismissals;
 mod statements;
 
-use std::collections::{BTreeSet, HashMap};
+use std::{
+    collections::{BTreeMap, BTreeSet, HashMap},
+    sync::{Arc, OnceLock},
+};
 
 pub use baseline::Earlier;
 pub use dismissals::Dismissals;
-use evlock_core::{ClaimVerdict, Digest, Evidence, Finding, Result, Role, Standing, Support, data};
+use evlock_core::{
+    Brief, ClaimVerdict, Claims, Digest, Evidence, Finding, Result, Role, Standing, Support, data,
+};
 use rayon::prelude::*;
 use statements::{Statement, statement_at};
 
@@ -21,96 +26,109 @@ struct Marks {
     identity: String,
     cited: String,
     /// Claims that share one of these are about the same thing.
-    places: Vec<String>,
+    places: Vec<Digest>,
+    start: Option<u64>,
 }
 
-/// Gives each claim its fingerprint and group, in place of whatever standing it had.
-pub fn mark<'a>(
-    claims: &mut [ClaimVerdict],
-    findings: &[&Finding],
-    file: impl Fn(&str) -> Option<&'a Evidence> + Sync,
-) -> Result<()> {
-    // Each file is cut into statements once, however many findings point into it.
-    let of_code = claims.iter().filter(|claim| claim.location.is_some());
-    let paths: BTreeSet<_> = of_code
-        .flat_map(|claim| claim.location.iter().chain(&claim.supports))
-        .map(|span| span.evidence.as_str())
-        .collect();
-    let readable = paths
-        .into_par_iter()
-        .filter_map(|path| Some((path, file(path).filter(|code| code.size() <= LARGEST_READ)?)));
-    let statements =
-        readable.map(|(path, code)| Ok((path, statements::of(code)?))).collect::<Result<HashMap<_, _>>>()?;
-    let statement_of = |span: &Support| statement_at(statements.get(span.evidence.as_str())?, span.start);
-    let of_claim = |index: usize| Ok((index, marks(&claims[index], findings[index], statement_of, &file)?));
-    let mut all = (0..claims.len()).into_par_iter().map(of_claim).collect::<Result<Vec<_>>>()?;
-    all.sort_by_key(|(index, _)| (claims[*index].location.as_ref().map(|span| span.start), *index));
-    let mut twins = HashMap::<_, usize>::new();
-    for (index, Marks { identity, cited, .. }) in &all {
-        let number = twins.entry(identity).and_modify(|count| *count += 1).or_insert(1);
-        claims[*index].standing = Standing::default();
-        claims[*index].standing.fingerprint = Some(format!("{identity}:{number}:{cited}"));
-    }
-    all.sort_by_key(|(index, _)| *index);
-    let mut first_at = HashMap::new();
-    for (index, marks) in &all {
-        let first = marks.places.iter().find_map(|place| first_at.get(place).copied()).unwrap_or(*index);
-        for place in &marks.places {
-            first_at.entry(place).or_insert(first);
-        }
-        if first != *index {
-            let group = Some(claims[first].id.clone());
-            (claims[first].standing.group, claims[*index].standing.group) = (group.clone(), group);
-        }
-    }
-    Ok(())
+type Statements = OnceLock<Result<Vec<Statement>>>;
+
+/// Cuts each file into statements once, however many findings point into it.
+pub struct Marker<'a> {
+    files: &'a BTreeMap<String, Arc<Evidence>>,
+    statements: HashMap<&'a str, Statements>,
 }
 
-fn marks<'a, 'b>(
-    claim: &ClaimVerdict,
-    finding: &Finding,
-    statement_of: impl Fn(&Support) -> Option<&'b Statement>,
-    file: impl Fn(&str) -> Option<&'a Evidence>,
-) -> Result<Marks> {
-    let statement = claim.location.as_ref().and_then(&statement_of);
-    // Line numbers and counts in a message come and go.
-    let message = || finding.statement.replace(|c: char| !c.is_alphabetic(), "");
-    let class = finding.rule.clone().or(finding.cwe.first().map(u32::to_string));
-    let (path, head, words) = match (&claim.location, statement, finding.locations.first()) {
-        (Some(span), Some(statement), _) => (span.source.as_str(), statement.head(), statement.digests()[0]),
-        (Some(span), None, _) => (span.source.as_str(), "", span.sha256),
-        (None, _, Some(reported)) => (reported.path.as_str(), "", Digest::of(message())),
-        // An id may be used again for another finding.
-        (None, _, None) => ("", finding.id.as_str(), Digest::of(message())),
-    };
-    let anchor = Digest::of(data::line(&(
-        &finding.tool,
-        class.unwrap_or_else(|| if path.is_empty() { String::new() } else { message() }),
-        path,
-        head,
-    )));
-    let identity = anchor.short(ANCHOR_DIGITS) + &words.short(12);
-
-    // A path has one hop for each line, so only its statements outlast a formatter.
-    let mut cited = BTreeSet::from([words]);
-    for span in claim.location.iter().chain(&claim.supports) {
-        let evidence = file(&span.evidence).filter(|_| span.role == Role::Quote);
-        cited.insert(match (statement_of(span).filter(|_| claim.location.is_some()), evidence) {
-            (Some(statement), _) => statement.digests()[1],
-            (None, Some(evidence)) => Digest::of(statements::unformatted(&evidence.text(span.range())?)),
-            (None, None) => span.sha256,
-        });
+impl<'a> Marker<'a> {
+    pub fn new(files: &'a BTreeMap<String, Arc<Evidence>>) -> Self {
+        let readable = files.iter().filter(|(_, code)| code.size() <= LARGEST_READ);
+        Self { files, statements: readable.map(|(path, _)| (path.as_str(), Statements::default())).collect() }
     }
-    Ok(Marks {
-        identity,
-        cited: Digest::of(data::line(&cited)).short(8),
-        places: places(claim, finding, statement),
-    })
+
+    /// Gives each claim its fingerprint and group, in place of whatever standing it had.
+    pub fn mark(&self, claims: &mut Claims, findings: &[&Finding]) -> Result<()> {
+        let all = claims.par_iter().zip(findings).map(|(claim, finding)| self.marks(&claim, finding));
+        let all = all.collect::<Result<Vec<_>>>()?;
+        let mut in_file_order = Vec::from_iter(0..all.len());
+        in_file_order.sort_by_key(|&index| all[index].start);
+        let mut twins = HashMap::<_, usize>::new();
+        for index in in_file_order {
+            let Marks { identity, cited, .. } = &all[index];
+            let number = twins.entry(identity).and_modify(|count| *count += 1).or_insert(1);
+            *claims.standing_mut(index) = Standing::default();
+            claims.standing_mut(index).fingerprint = Some(format!("{identity}:{number}:{cited}"));
+        }
+        let mut first_at = HashMap::new();
+        for (index, marks) in all.iter().enumerate() {
+            let first = marks.places.iter().find_map(|place| first_at.get(place).copied()).unwrap_or(index);
+            for place in &marks.places {
+                first_at.entry(place).or_insert(first);
+            }
+            if first != index {
+                let group = Some(claims.briefs()[first].id.to_string());
+                claims.standing_mut(first).group.clone_from(&group);
+                claims.standing_mut(index).group = group;
+            }
+        }
+        Ok(())
+    }
+
+    /// `fingerprint`, with the identity that this version gives the claim.
+    pub fn renewed(&self, fingerprint: &str, claim: &ClaimVerdict, finding: &Finding) -> Result<String> {
+        Ok(self.marks(claim, finding)?.identity + &fingerprint[parts(fingerprint).1.len()..])
+    }
+
+    fn statement_of(&self, span: &Support) -> Result<Option<&Statement>> {
+        let Some(cell) = self.statements.get(span.evidence.as_str()) else { return Ok(None) };
+        let statements = cell.get_or_init(|| statements::of(&self.files[&span.evidence]));
+        Ok(statement_at(statements.as_ref().map_err(Clone::clone)?, span.start))
+    }
+
+    fn marks(&self, claim: &ClaimVerdict, finding: &Finding) -> Result<Marks> {
+        let statement = claim.location.as_ref().map_or(Ok(None), |span| self.statement_of(span))?;
+        // Line numbers and counts in a message come and go.
+        let message = || finding.statement.replace(|c: char| !c.is_alphabetic(), "");
+        let class = finding.rule.clone().or(finding.cwe.first().map(u32::to_string));
+        let (path, head, words) = match (&claim.location, statement, finding.locations.first()) {
+            (Some(span), Some(statement), _) => {
+                (span.source.as_str(), statement.head(), statement.digests()[0])
+            }
+            (Some(span), None, _) => (span.source.as_str(), "", span.sha256),
+            (None, _, Some(reported)) => (reported.path.as_str(), "", Digest::of(message())),
+            // An id may be used again for another finding.
+            (None, _, None) => ("", finding.id.as_str(), Digest::of(message())),
+        };
+        let anchor = data::digest(&(
+            &finding.tool,
+            class.unwrap_or_else(|| if path.is_empty() { String::new() } else { message() }),
+            path,
+            head,
+        ));
+        let identity = anchor.short(ANCHOR_DIGITS) + &words.short(12);
+
+        // A path has one hop for each line, so only its statements outlast a formatter.
+        let mut cited = BTreeSet::from([words]);
+        for span in claim.location.iter().chain(&claim.supports) {
+            let evidence = self.files.get(&span.evidence).filter(|_| span.role == Role::Quote);
+            let statement = if claim.location.is_some() { self.statement_of(span)? } else { None };
+            cited.insert(match (statement, evidence) {
+                (Some(statement), _) => statement.digests()[1],
+                (None, Some(evidence)) => Digest::of(statements::unformatted(&evidence.text(span.range())?)),
+                (None, None) => span.sha256,
+            });
+        }
+        Ok(Marks {
+            identity,
+            cited: data::digest(&cited).short(8),
+            places: places(claim, finding, statement),
+            start: claim.location.as_ref().map(|span| span.start),
+        })
+    }
 }
 
 /// A traced sink says its own class. An untraced place has the one that its finding gives.
-fn places(claim: &ClaimVerdict, finding: &Finding, statement: Option<&Statement>) -> Vec<String> {
-    let place = |span: &Support, start: u64, class: &str| format!("{}:{start}:{class}", span.evidence);
+fn places(claim: &ClaimVerdict, finding: &Finding, statement: Option<&Statement>) -> Vec<Digest> {
+    let place =
+        |span: &Support, start: u64, class: &str| Digest::of(format!("{}:{start}:{class}", span.evidence));
     let sink = claim.spans().find(|span| span.role == Role::Sink);
     let mut places =
         Vec::from_iter(sink.map(|sink| place(sink, sink.start, sink.note.as_deref().unwrap_or_default())));
@@ -122,6 +140,7 @@ fn places(claim: &ClaimVerdict, finding: &Finding, statement: Option<&Statement>
     {
         places.extend(finding.cwe.iter().map(|cwe| place(span, statement.start, &cwe.to_string())));
     }
+    places.shrink_to_fit();
     places
 }
 
@@ -132,6 +151,6 @@ fn parts(fingerprint: &str) -> (&str, &str, &str, &str) {
     (identity.get(..ANCHOR_DIGITS).unwrap_or_default(), identity, numbered, cited)
 }
 
-fn fingerprint_of(claim: &ClaimVerdict) -> &str {
+fn fingerprint_of(claim: &Brief) -> &str {
     claim.standing.fingerprint.as_deref().unwrap_or_default()
 }

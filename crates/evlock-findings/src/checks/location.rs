@@ -3,8 +3,8 @@
 use std::{ops::Range, sync::LazyLock};
 
 use evlock_core::{
-    Check, CheckResult, CodeLocation, ColumnUnit, Columns, Context, Evidence, Finding, LineRange, Outcome,
-    Result, Role, data,
+    AMBIGUOUS_COLUMNS, Check, CheckResult, CodeLocation, ColumnUnit, Columns, Context, Evidence, Finding,
+    LineRange, Outcome, Result, Role, data, public_path,
     quote::{Found, find, nearest},
     text::{Spacing, counted, shortened},
 };
@@ -36,7 +36,8 @@ fn unavailable(code: &str, detail: String, next: &str) -> Result<CheckResult> {
 
 pub(super) fn check_location(location: &CodeLocation, context: &Context<'_>) -> Result<CheckResult> {
     const RENAMED: &str = "check --repo and --ref; the file may have been renamed or removed";
-    let written = shortened(&location.path, 300);
+    let written = public_path(&location.path);
+    let written = shortened(&written, 300);
     if !context.materials.has_repository() {
         return unavailable(
             "no_repository",
@@ -44,16 +45,13 @@ pub(super) fn check_location(location: &CodeLocation, context: &Context<'_>) -> 
             "pass the checkout with --repo",
         );
     }
-    let (file, how) = match resolve(&location.path, context.materials)? {
+    let (file, how) = match resolve(location, context.materials)? {
         Resolution::Found(file, how) => (file, how),
         Resolution::Refused(reason) => {
             return unavailable("missing_file", format!("{written} {reason}"), RENAMED);
         }
         Resolution::Ambiguous(paths) => {
-            let detail = format!(
-                "{written} does not exist, and could be any of {}",
-                shortened(&paths.join(", "), 300)
-            );
+            let detail = format!("{written} could be any of {}", shortened(&paths.join(", "), 300));
             return unavailable("ambiguous_file", detail, "give the path from the top of the repository");
         }
     };
@@ -97,20 +95,48 @@ fn check_lines(file: &Evidence, location: &CodeLocation) -> Result<CheckResult> 
     if range.end == file.size() && lines.last > file.line_count()? + 1 {
         result = result.warning(format!("{source} ends before line {}", lines.last));
     }
-    Ok(result.supported_by([file.pin(narrowed(file, range, location.columns)?, Role::Location)?]))
+    let (range, is_certain) = narrowed(file, range, location.columns)?;
+    Ok(doubted_unless(is_certain, result).supported_by([file.pin(range, Role::Location)?]))
 }
 
-/// The part of whole lines that the columns select, or else the lines without white space around.
-fn narrowed(file: &Evidence, lines: Range<u64>, columns: Option<Columns>) -> Result<Range<u64>> {
+/// No check on code runs on a place that was not established.
+fn doubted_unless(is_certain: bool, mut result: CheckResult) -> CheckResult {
+    if is_certain {
+        return result;
+    }
+    result.code = AMBIGUOUS_COLUMNS.into();
+    result.detail += ", but its columns select other code as bytes than as characters";
+    result.next("give the snippet, or SARIF's `columnKind`")
+}
+
+/// Whether `code` could be an expression or a statement: it cuts no word, string or pair of brackets.
+fn is_whole(code: &[(usize, char)], range: &Range<usize>) -> bool {
+    let is_word = |index: usize| code.get(index).is_some_and(|&(_, c)| c.is_alphanumeric() || c == '_');
+    let cuts_a_word = |at: usize| at > 0 && is_word(at - 1) && is_word(at);
+    let count = |wanted| code[range.clone()].iter().filter(|&&(_, c)| c == wanted).count();
+    let (first, last) = (code[range.start].1, code[range.end - 1].1);
+    !cuts_a_word(range.start)
+        && !cuts_a_word(range.end)
+        && !(first.is_whitespace()
+            || ".,;)]}".contains(first)
+            || last.is_whitespace()
+            || ".,([=+".contains(last))
+        && [('(', ')'), ('[', ']'), ('{', '}')].into_iter().all(|(open, close)| count(open) == count(close))
+        && count('"') % 2 == 0
+}
+
+/// The part of whole lines that the columns select, or else the lines without white space around; and whether
+/// the columns can mean nothing else.
+fn narrowed(file: &Evidence, lines: Range<u64>, columns: Option<Columns>) -> Result<(Range<u64>, bool)> {
     if lines.end - lines.start > LONGEST_TRIMMED {
-        return Ok(lines);
+        return Ok((lines, true));
     }
     let bytes = file.read(lines.clone())?;
     let mut chars: Vec<(usize, char)> =
         file.encoding()?.chars(&bytes).filter(|&(_, c)| c != '\u{feff}').collect();
     let visible = |&(_, c): &(usize, char)| !c.is_whitespace();
     let (Some(first), Some(last)) = (chars.iter().position(visible), chars.iter().rposition(visible)) else {
-        return Ok(lines);
+        return Ok((lines, true));
     };
     let last_line =
         chars[..chars.len() - 1].iter().rposition(|&(_, c)| c == '\n').map_or(0, |index| index + 1);
@@ -129,18 +155,26 @@ fn narrowed(file: &Evidence, lines: Range<u64>, columns: Option<Columns>) -> Res
         }
         None
     };
-    let selected = columns.and_then(|columns| {
+    let readings = |columns: Columns| {
         let select = |unit| {
             let end = columns.end.map_or(Some(last + 1), |end| index_of(last_line, end, unit))?;
             Some(index_of(0, columns.start, unit)?..end).filter(|range| !range.is_empty())
         };
-        // With no unit given, the columns count only if every reading that fits the line agrees.
-        let units = columns.unit.map_or(vec![ColumnUnit::Bytes, ColumnUnit::Utf16], |unit| vec![unit]);
-        let readings: Vec<_> = units.into_iter().filter_map(select).collect();
-        readings.first().filter(|&first| readings.iter().all(|reading| reading == first)).cloned()
-    });
-    let range = selected.unwrap_or(first..last + 1);
-    Ok(lines.start + chars[range.start].0 as u64..lines.start + chars[range.end].0 as u64)
+        let any = vec![ColumnUnit::Bytes, ColumnUnit::CodePoints, ColumnUnit::Utf16];
+        let mut readings =
+            Vec::from_iter(columns.unit.map_or(any, |unit| vec![unit]).into_iter().filter_map(select));
+        readings.dedup();
+        readings
+    };
+    let mut readings = columns.map(readings).unwrap_or_default();
+    let units_differ = readings.len() > 1;
+    // With no unit given, a scanner's region is still a whole piece of code.
+    readings.retain(|range| !units_differ || is_whole(&chars, range));
+    let (range, is_certain) = match readings.as_slice() {
+        [only] => (only.clone(), true),
+        _ => (first..last + 1, !units_differ),
+    };
+    Ok((lines.start + chars[range.start].0 as u64..lines.start + chars[range.end].0 as u64, is_certain))
 }
 
 /// The places where the snippet stands, and whether it is elided.
@@ -191,10 +225,11 @@ fn check_snippet(file: &Evidence, location: &CodeLocation, snippet: &str) -> Res
     // Where the snippet is in place, the columns or the lines may say more exactly what is meant.
     let narrow =
         reported.filter(|_| in_place).map(|lines| narrowed(file, lines, location.columns)).transpose()?;
-    let exact = narrow.filter(|narrow| {
-        location.columns.is_some() || place.start <= narrow.start && narrow.end <= place.end
-    });
-    let support = file.pin(exact.unwrap_or(place), Role::Location)?;
+    let is_inside = |narrow: &Range<u64>| place.start <= narrow.start && narrow.end <= place.end;
+    let exact =
+        narrow.filter(|(narrow, is_certain)| location.columns.is_some() && *is_certain || is_inside(narrow));
+    let (range, is_certain) = exact.unwrap_or((place, true));
+    let support = file.pin(range, Role::Location)?;
     let mut result =
         CheckResult::new(Outcome::Passed, "pinned", format!("the snippet is at {source}:{}", support.line));
     if let Some(lines) = location.lines.filter(|_| !in_place) {
@@ -214,5 +249,5 @@ fn check_snippet(file: &Evidence, location: &CodeLocation, snippet: &str) -> Res
     if elided {
         result = result.warning("the snippet is elided, and the code left out may change its meaning");
     }
-    Ok(result.supported_by([support]))
+    Ok(doubted_unless(is_certain, result).supported_by([support]))
 }

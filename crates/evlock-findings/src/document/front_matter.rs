@@ -1,3 +1,7 @@
+use std::cell::LazyCell;
+
+use evlock_core::text::code_blocks;
+
 pub(super) struct Parts<'a> {
     /// With an empty line for each line above it, so that errors give the document's line numbers.
     pub yaml: Option<String>,
@@ -44,11 +48,14 @@ pub(super) fn split(text: &str) -> Result<Parts<'_>, String> {
 
 /// A warning for a key that declares evidence where it is not read, as below a title.
 pub(super) fn stray_key(body: &str) -> Option<String> {
-    let mut fenced = false;
-    lines(body).find_map(|(line, _)| {
-        fenced ^= line.starts_with("```") || line.starts_with("~~~");
-        let key = line.split_once(':')?.0;
-        (!fenced && matches!(key, "evidence_pointer" | "evidence_manifest" | "attack_steps")).then(|| {
+    let (blocks, mut start) = (LazyCell::new(|| code_blocks(body)), 0);
+    lines(body).find_map(|(line, next)| {
+        let (at, key) = (std::mem::replace(&mut start, next), line.split_once(':')?.0);
+        let is_stray = matches!(key, "evidence_pointer" | "evidence_manifest" | "attack_steps")
+            && blocks
+                .get(blocks.partition_point(|block| block.whole.end <= at))
+                .is_none_or(|block| at < block.whole.start);
+        is_stray.then(|| {
             format!(
                 "{key}: it stands outside the front matter and is not read; the document must open with `---`"
             )

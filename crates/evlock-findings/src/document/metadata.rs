@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use evlock_core::{Excerpted, Reference, data, text::shortened};
+use evlock_core::{Excerpted, Reference, data, public_path, text::shortened};
 use serde_json::{Map, Value};
 
 use super::{Declaration, paths::check_evidence_path};
@@ -160,7 +160,7 @@ impl Reader {
             return None;
         };
         check_evidence_path(path)
-            .map_err(|why| self.error(at, format!("path {:?} {why}", shortened(path, 120))))
+            .map_err(|why| self.error(at, format!("path {:?} {why}", shortened(&public_path(path), 120))))
             .ok()?;
         Some(path)
     }

@@ -1,6 +1,6 @@
 //! A path is canonical or it is refused. It is never decoded or tidied into a good one.
 
-use evlock_core::text::is_deceptive;
+use evlock_core::text::steers;
 
 const LONGEST_PATH: usize = 1024;
 const EVIDENCE_FOLDERS: [&str; 4] =
@@ -14,7 +14,7 @@ fn check_canonical(path: &str) -> Result<(), String> {
     if path.starts_with('/') {
         return Err("is absolute; paths are relative to the root".into());
     }
-    match path.chars().find(|&c| c.is_whitespace() || is_deceptive(c) || "\\%#?:".contains(c)) {
+    match path.chars().find(|&c| c.is_whitespace() || steers(c) || "\\%#?:".contains(c)) {
         Some('\\') => return Err("has a backslash; folders are separated by `/`".into()),
         Some(c) if c.is_ascii_graphic() => return Err(format!("has the forbidden character `{c}`")),
         Some(c) => return Err(format!("has the white space or control character U+{:04X}", u32::from(c))),

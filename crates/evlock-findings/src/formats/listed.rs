@@ -2,11 +2,12 @@
 
 use std::ops::Range;
 
-use evlock_core::{CodeLocation, Excerpted, Finding, LineRange, data, data::items};
+use evlock_core::{CodeLocation, Excerpted, Finding, LineRange, data, data::items, text::shortened};
 use serde_json::{Value, value::RawValue};
 
 use super::{
-    Format, Items, range_in, unreadable,
+    Format, Items, MOST_FINDINGS, RawObject, ReadError, bounded, foreign, item, parsed, range_in, too_many,
+    unreadable,
     values::{cwe_numbers, number, snippet, text},
 };
 use crate::place::parse_location;
@@ -29,59 +30,102 @@ pub(super) fn is_finding(item: &Value) -> bool {
     !field(item, &["finding_id", "location", "code_locations"]).is_null()
 }
 
-pub(super) fn from_json(whole: &str, list: &[&RawValue]) -> Items {
-    from_values(
-        list.iter()
-            .map(|raw| (data::json(raw.get()).map_err(|error| error.to_string()), range_in(whole, raw))),
-    )
+pub(super) fn from_json(whole: &str, list: &[&RawValue]) -> Result<Items, ReadError> {
+    list.first().copied().map_or(Ok(()), foreign::refuse)?;
+    from_values(list.iter().map(|raw| (item(raw.get()), range_in(whole, raw))))
 }
 
 /// JSON values one after another, on however many lines.
-pub(super) fn from_stream(whole: &str) -> serde_json::Result<Items> {
-    match serde_json::Deserializer::from_str(whole).into_iter().collect::<Result<Vec<&RawValue>, _>>() {
-        Ok(values) => Ok(from_json(whole, &values)),
-        Err(error) => from_lines(whole).ok_or(error),
+pub(super) fn from_stream(whole: &str) -> Result<Items, ReadError> {
+    let values = serde_json::Deserializer::from_str(whole).into_iter().take(MOST_FINDINGS + 1);
+    match values.collect::<Result<Vec<&RawValue>, _>>() {
+        Ok(values) if values.len() > MOST_FINDINGS => Err(too_many()),
+        Ok(values) => from_json(whole, &values),
+        Err(_) if has_damaged_lines(whole) => from_lines(whole),
+        Err(error) => Err(ReadError::Refused(format!("not valid JSON: {error}"))),
     }
 }
 
-/// JSON Lines in which some lines are damaged. Nothing, if this is rather one damaged JSON value.
-pub(super) fn from_lines(whole: &str) -> Option<Items> {
-    let mut start = 0;
-    let mut values = Vec::new();
-    for (number, line) in (1..).zip(whole.split_inclusive('\n')) {
-        if !line.trim().is_empty() {
-            if values.is_empty() && (!line.trim_start().starts_with('{') || line.trim() == "{") {
-                return None;
-            }
-            let value = data::json(line.trim_end())
-                .map_err(|error| format!("line {number}, column {}: not valid JSON", error.column()));
-            values.push((value, start..start + line.trim_end().len()));
-        }
-        start += line.len();
-    }
-    values
-        .iter()
-        .any(|(value, _)| value.as_ref().is_ok_and(is_finding))
-        .then(|| from_values(values.into_iter()))
+/// Whether it is JSON Lines in which some lines are damaged, and not one damaged JSON value.
+fn has_damaged_lines(whole: &str) -> bool {
+    let first = whole.trim_start().lines().next().unwrap_or_default().trim();
+    first.starts_with('{')
+        && first != "{"
+        && whole.lines().any(|line| item(line).is_ok_and(|item| is_finding(&item)))
 }
 
-pub(super) fn from_values(list: impl Iterator<Item = (Result<Value, String>, Range<usize>)>) -> Items {
-    let mut format = Format::Plain;
-    let findings = (1..).zip(list).map(|(number, (item, range))| {
+fn from_lines(whole: &str) -> Result<Items, ReadError> {
+    let lines = (1..).zip(whole.lines()).filter(|(_, line)| !line.trim().is_empty());
+    from_values(lines.map(|(number, line)| {
+        let (start, line) = (line.as_ptr().addr() - whole.as_ptr().addr(), line.trim_end());
+        let invalid =
+            |error: serde_json::Error| format!("line {number}, column {}: not valid JSON", error.column());
+        (bounded(line).and_then(|line| data::json(line).map_err(invalid)), start..start + line.len())
+    }))
+}
+
+pub(super) fn from_values(
+    list: impl Iterator<Item = (Result<Value, String>, Range<usize>)>,
+) -> Result<Items, ReadError> {
+    let (mut read, mut has_known_shape, mut first_keys) = (Items::new(Format::Plain), false, None);
+    for (number, (item, range)) in (1..).zip(list) {
+        let at = || format!("item {number}");
         let finding = match item {
-            Ok(item) if item.is_object() => {
-                if item.get("code_locations").is_some() || item.get("poc_description").is_some() {
-                    format = Format::Strix;
+            Ok(Value::Object(fields)) => {
+                first_keys.get_or_insert_with(|| Vec::from_iter(fields.keys().take(8).cloned()).join(", "));
+                let item = Value::Object(fields);
+                let is_strix = item.get("code_locations").is_some() || item.get("poc_description").is_some();
+                read.format = if is_strix { Format::Strix } else { read.format };
+                let finding = finding(&item);
+                let is_placed = !finding.locations.is_empty();
+                let says_what =
+                    !finding.statement.is_empty() || finding.rule.is_some() || !finding.cwe.is_empty();
+                has_known_shape |= is_strix
+                    || !field(&item, &["finding_id"]).is_null()
+                    || is_placed && (says_what || is_finding(&item));
+                match is_placed || says_what || !finding.id.is_empty() {
+                    true => finding,
+                    false => unreadable(&at(), "it has no id, statement or location"),
                 }
-                finding(&item)
             }
-            Ok(_) => unreadable(&format!("item {number}"), "it is not a mapping"),
-            Err(cause) => unreadable(&format!("item {number}"), cause),
+            Ok(_) => unreadable(&at(), "it is not a mapping"),
+            Err(cause) => unreadable(&at(), cause),
         };
-        (finding, range)
-    });
-    let findings = findings.collect();
-    Items { format, findings, warnings: Vec::new() }
+        read.push(finding, range)?;
+    }
+    match first_keys {
+        Some(keys) if !has_known_shape => Err(ReadError::NotFindings(format!(
+            "a list of an unknown shape: no item has a `finding_id` or a `location`, and the first has {}",
+            shortened(&keys, 200)
+        ))),
+        _ => Ok(read),
+    }
+}
+
+/// What a tool says of its own run, beside its list.
+pub(super) fn own_failure(top: &RawObject<'_>) -> Result<Option<String>, ReadError> {
+    for key in top.keys() {
+        let name = key.to_lowercase();
+        if !["error", "errors", "success", "status"].contains(&name.as_str()) {
+            continue;
+        }
+        let value = parsed(top, key)?;
+        let has_failed = match (name.as_str(), &value) {
+            ("success", value) => *value == false,
+            ("status", value) => text(value).is_some_and(|status| {
+                ["fail", "error", "abort", "cancel", "timeout"]
+                    .iter()
+                    .any(|word| status.to_lowercase().starts_with(word))
+            }),
+            (_, Value::Array(errors)) => !errors.is_empty(),
+            (_, Value::Object(fields)) => !fields.is_empty(),
+            (_, other) => *other == true || *other != 0 && text(other).is_some(),
+        };
+        if has_failed {
+            return Ok(Some(format!("its `{key}` is {}", shortened(&data::plain(&value), 200))));
+        }
+    }
+    Ok(None)
 }
 
 fn finding(item: &Value) -> Finding {
@@ -112,6 +156,7 @@ fn finding(item: &Value) -> Finding {
         prose: (!prose.is_empty()).then(|| Excerpted(prose.join("\n"))),
         verification_hint: text(field(item, &["verification_hint"])).map(Excerpted),
         entry_points: texts(&["entry_points"]),
+        reported_secret: text(field(item, &["secret"])).map(Into::into),
         ..Finding::default()
     }
 }

@@ -1,22 +1,37 @@
 //! Recognises an input from its content, and turns it into findings.
 
+mod foreign;
 mod listed;
 mod sarif;
 mod semgrep;
 pub(crate) mod values;
 
-use std::{collections::BTreeMap, ops::Range};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fmt,
+    mem::take,
+    ops::Range,
+    sync::Arc,
+};
 
 use evlock_core::{
-    Digest, Finding, Origin, data,
-    text::{Decoded, shortened},
+    CodeLocation, Finding, Origin,
+    credentials::masked,
+    data,
+    text::{Decoded, revealed, shortened},
 };
+use serde::de::{Deserializer, IgnoredAny, SeqAccess, Visitor};
 use serde_json::{Value, value::RawValue};
 
 use crate::document::{check_document_path, has_front_matter, is_evidence_path, read_document};
 
 const LONGEST_STATEMENT: usize = 2000;
 const LONGEST_ID: usize = 200;
+/// Of one run.
+pub const MOST_FINDINGS: usize = 500_000;
+/// Parsed, a JSON value takes up to sixteen times its text.
+const LARGEST_VALUE: usize = 16 << 20;
+const MOST_NEIGHBOURS: usize = 16;
 /// Keys under which a tool may wrap its list of findings.
 const LIST_KEYS: [&str; 4] = ["findings", "vulnerabilities", "results", "issues"];
 
@@ -46,8 +61,10 @@ impl Format {
 pub struct Reading {
     pub format: Format,
     pub findings: Vec<Finding>,
-    /// What the input says about itself, such as that its scan failed.
+    /// What the input says about itself, such as that its scan was partial.
     pub warnings: Vec<String>,
+    /// Why findings may be missing from it: the scan failed, or its output is damaged.
+    pub failure: Option<String>,
     /// Whether nothing in it marks it as findings. Such a file is passed over when met in a folder.
     pub doubtful: bool,
 }
@@ -56,7 +73,8 @@ pub struct Reading {
 pub enum ReadError {
     /// It is well formed, and is something else.
     NotFindings(String),
-    Malformed(String),
+    /// It is damaged, too large, or findings in a format that is not read.
+    Refused(String),
 }
 
 impl std::fmt::Display for ReadError {
@@ -66,16 +84,41 @@ impl std::fmt::Display for ReadError {
                 f,
                 "{what}; expected a finding document, SARIF 2.1.0, Semgrep JSON, Strix JSON or a list of plain findings"
             ),
-            Self::Malformed(cause) => f.write_str(cause),
+            Self::Refused(cause) => f.write_str(cause),
         }
     }
 }
 
-/// Findings with the place of each in the decoded text.
+/// Findings whose origins are still places in the decoded text.
 struct Items {
     format: Format,
-    findings: Vec<(Finding, Range<usize>)>,
+    findings: Vec<Finding>,
     warnings: Vec<String>,
+    failure: Option<String>,
+}
+
+impl Items {
+    fn new(format: Format) -> Self {
+        Self { format, findings: Vec::new(), warnings: Vec::new(), failure: None }
+    }
+
+    fn push(&mut self, mut finding: Finding, place: Range<usize>) -> Result<(), ReadError> {
+        if self.findings.len() == MOST_FINDINGS {
+            return Err(too_many());
+        }
+        (finding.origin.start, finding.origin.end) = (place.start as u64, place.end as u64);
+        finding.locations.shrink_to_fit();
+        self.findings.push(finding);
+        Ok(())
+    }
+
+    fn fail(&mut self, why: impl Into<String>) {
+        self.failure.get_or_insert(why.into());
+    }
+}
+
+fn too_many() -> ReadError {
+    ReadError::Refused(format!("it has more than the limit of {MOST_FINDINGS} findings; check it in parts"))
 }
 
 /// Whether a file met in a folder is worth opening.
@@ -90,7 +133,7 @@ pub fn read(name: &str, original: &str, bytes: &[u8]) -> Result<Reading, ReadErr
     let markdown = name.to_lowercase().ends_with(".md");
     let decoded = match Decoded::new(bytes) {
         Ok(decoded) if !markdown || is_json(&decoded.text) => decoded,
-        Err(cause) if !markdown => return Err(ReadError::Malformed(cause)),
+        Err(cause) if !markdown => return Err(ReadError::Refused(cause)),
         _ => return Ok(document(name, original, bytes)),
     };
     let inside = data::unfenced(&decoded.text);
@@ -102,17 +145,28 @@ pub fn read(name: &str, original: &str, bytes: &[u8]) -> Result<Reading, ReadErr
     } else {
         read_yaml(text)?
     };
-    let doubtful = items.format == Format::Plain
-        && items
-            .findings
-            .iter()
-            .all(|(finding, _)| finding.unreadable.is_some() || finding.locations.is_empty());
-    let findings = items.findings.into_iter().map(|(finding, range)| {
-        let (start, end) =
-            (decoded.stored_offset(skipped + range.start), decoded.stored_offset(skipped + range.end));
-        completed(finding, Origin { original: original.into(), start, end })
-    });
-    Ok(Reading { format: items.format, findings: findings.collect(), warnings: items.warnings, doubtful })
+    let Items { format, mut findings, warnings, mut failure } = items;
+    let doubtful = format == Format::Plain
+        && failure.is_none()
+        && findings.iter().all(|finding| finding.unreadable.is_some() || finding.locations.is_empty());
+    failure = failure.or_else(|| findings.iter().find_map(|finding| finding.unreadable.clone()));
+    let neighbours = neighbours(&findings);
+    for finding in &mut findings {
+        let [start, end] =
+            [finding.origin.start, finding.origin.end].map(|at| decoded.stored_offset(skipped + at as usize));
+        *finding = completed(take(finding), Origin { original: original.into(), start, end });
+        finding.locations.iter_mut().for_each(|location| location.neighbours = neighbours.clone());
+    }
+    findings.shrink_to_fit();
+    Ok(Reading { format, findings, warnings, failure, doubtful })
+}
+
+/// Paths from all over the scanned tree.
+fn neighbours(findings: &[Finding]) -> Arc<[String]> {
+    let paths = BTreeSet::from_iter(
+        findings.iter().flat_map(|finding| &finding.locations).map(CodeLocation::whole_path),
+    );
+    paths.iter().step_by(paths.len().div_ceil(MOST_NEIGHBOURS).max(1)).map(|path| path.to_string()).collect()
 }
 
 fn is_json(text: &str) -> bool {
@@ -133,6 +187,7 @@ fn document(name: &str, original: &str, bytes: &[u8]) -> Reading {
         format: Format::Document,
         findings: vec![completed(finding, origin)],
         warnings: Vec::new(),
+        failure: None,
         doubtful,
     }
 }
@@ -148,10 +203,10 @@ fn completed(mut finding: Finding, origin: Origin) -> Finding {
             .filter(|rule| !rule.is_empty());
         let place =
             finding.locations.first().map(|at| (&at.path, at.lines, at.columns.map(|columns| columns.start)));
-        let digest = Digest::of(data::line(&(&finding.rule, place, &finding.statement)));
+        let digest = data::digest(&(&finding.rule, place, &finding.statement));
         finding.id = format!("{}-{}", shortened(rule.unwrap_or("finding"), 60), digest.short(8));
     }
-    finding.id = shortened(finding.id.trim(), LONGEST_ID).into();
+    finding.id = shortened(&revealed(&masked(finding.id.trim())), LONGEST_ID).into();
     if finding.statement.trim().is_empty() {
         finding.statement = finding.rule.clone().unwrap_or_else(|| finding.id.clone());
     }
@@ -167,58 +222,106 @@ fn range_in(text: &str, part: &RawValue) -> Range<usize> {
     start..start + part.get().len()
 }
 
-/// The items of a list, each still unparsed; null is an empty list.
+/// The items of a list, each still unparsed; null is an empty list. Too many are refused before any is read.
 fn raw_list<'a>(list: &'a RawValue, at: &str) -> Result<Vec<&'a RawValue>, ReadError> {
-    let items: Option<Vec<_>> = serde_json::from_str(list.get())
-        .map_err(|_| ReadError::Malformed(format!("{at}: must be a list")))?;
-    Ok(items.unwrap_or_default())
+    struct Bounded;
+    impl<'de> Visitor<'de> for Bounded {
+        type Value = Vec<&'de RawValue>;
+
+        fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+            f.write_str("a list")
+        }
+
+        fn visit_unit<E>(self) -> Result<Self::Value, E> {
+            Ok(Vec::new())
+        }
+
+        fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Self::Value, A::Error> {
+            let first = std::iter::from_fn(|| items.next_element().transpose()).take(MOST_FINDINGS + 1);
+            let first: Vec<_> = first.collect::<Result<_, _>>()?;
+            while first.len() > MOST_FINDINGS && items.next_element::<IgnoredAny>()?.is_some() {}
+            Ok(first)
+        }
+    }
+    match serde_json::Deserializer::from_str(list.get()).deserialize_any(Bounded) {
+        Ok(items) if items.len() > MOST_FINDINGS => Err(too_many()),
+        read => read.map_err(|_| ReadError::Refused(format!("{at}: must be a list"))),
+    }
+}
+
+/// The text of one value, if it is small enough to parse.
+fn bounded(value: &str) -> Result<&str, String> {
+    match value.len() {
+        ..=LARGEST_VALUE => Ok(value),
+        _ => Err(format!("it is larger than the limit of {} MiB for one value", LARGEST_VALUE >> 20)),
+    }
+}
+
+fn item(text: &str) -> Result<Value, String> {
+    data::json(bounded(text)?).map_err(|error| error.to_string())
+}
+
+/// The value under `key`, or null.
+fn parsed(object: &RawObject<'_>, key: &str) -> Result<Value, ReadError> {
+    let text = bounded(object.get(key).map_or("null", |raw| raw.get()));
+    Ok(serde_json::from_str(text.map_err(|cause| ReadError::Refused(format!("{key}: {cause}")))?)
+        .unwrap_or_default())
 }
 
 fn read_json(text: &str) -> Result<Items, ReadError> {
     let mut values = serde_json::Deserializer::from_str(text).into_iter::<&RawValue>();
-    let malformed = |error| ReadError::Malformed(format!("not valid JSON: {error}"));
-    let (first, second) = (values.next(), values.next());
-    let only = match (first, second) {
+    let only = match (values.next(), values.next()) {
         (Some(Ok(only)), None) => only,
-        (Some(Err(error)), _) => return listed::from_lines(text).ok_or_else(|| malformed(error)),
-        _ => return listed::from_stream(text).map_err(malformed),
+        _ => return listed::from_stream(text),
     };
     let Ok(object) = serde_json::from_str::<RawObject<'_>>(only.get()) else {
-        return Ok(listed::from_json(text, &raw_list(only, "the top level")?));
+        return listed::from_json(text, &raw_list(only, "the top level")?);
     };
     if object.contains_key("runs") {
         return sarif::read(text, &object);
     }
+    foreign::refuse(only)?;
     if semgrep::recognises(&object) {
         return semgrep::read(text, &object);
     }
-    let wrapped = object.iter().find(|(key, _)| LIST_KEYS.contains(&key.to_lowercase().as_str()));
-    match wrapped {
-        Some((key, list)) => Ok(listed::from_json(text, &raw_list(list, key)?)),
-        None if data::json(only.get()).is_ok_and(|value| listed::is_finding(&value)) => {
-            Ok(listed::from_json(text, &[only]))
-        }
-        None => Err(ReadError::NotFindings("a JSON object with no `runs`, `results` or `findings`".into())),
+    let Some((key, list)) = object.iter().find(|(key, _)| LIST_KEYS.contains(&key.to_lowercase().as_str()))
+    else {
+        return match item(only.get()).is_ok_and(|value| listed::is_finding(&value)) {
+            true => listed::from_json(text, &[only]),
+            false => {
+                Err(ReadError::NotFindings("a JSON object with no `runs`, `results` or `findings`".into()))
+            }
+        };
+    };
+    let mut items = listed::from_json(text, &raw_list(list, key)?).map_err(|error| match error {
+        // Under such a key they are findings, and so are not passed over in a folder.
+        ReadError::NotFindings(_) => ReadError::Refused(format!("`{key}` is {error}")),
+        refused => refused,
+    })?;
+    if list.get() == "null" {
+        items.fail(format!("its `{key}` is null"));
     }
+    listed::own_failure(&object)?.into_iter().for_each(|why| items.fail(why));
+    Ok(items)
 }
 
 fn read_yaml(text: &str) -> Result<Items, ReadError> {
     if text.trim().is_empty() {
         // What a tool that writes JSON Lines leaves when it finds nothing, and what a crashed one leaves.
-        let warnings = vec!["the file is empty; if a scanner wrote it, check that the scan finished".into()];
-        return Ok(Items { format: Format::Plain, findings: Vec::new(), warnings });
+        let failure = Some("the file is empty; a scan that found nothing is written `[]`".into());
+        return Ok(Items { failure, ..Items::new(Format::Plain) });
     }
     if let Ok(items) = data::yaml_list(text) {
-        return Ok(listed::from_values(items.into_iter().map(|(item, range)| (Ok(item), range))));
+        return listed::from_values(items.into_iter().map(|(item, range)| (Ok(item), range)));
     }
-    let whole =
-        data::yaml(text).map_err(|cause| ReadError::Malformed(format!("not valid JSON or YAML: {cause}")))?;
-    let items = match LIST_KEYS.iter().find_map(|&key| whole.get(key)) {
-        Some(Value::Array(items)) => items.clone(),
-        _ if listed::is_finding(&whole) => vec![whole],
-        _ => return Err(ReadError::NotFindings("neither JSON nor a YAML list".into())),
+    let mut whole =
+        data::yaml(text).map_err(|cause| ReadError::Refused(format!("not valid JSON or YAML: {cause}")))?;
+    let items = match LIST_KEYS.iter().find(|&key| whole.get(key).is_some_and(Value::is_array)) {
+        Some(key) => whole[key].as_array_mut().map(take).unwrap_or_default(),
+        None if listed::is_finding(&whole) => vec![whole],
+        None => return Err(ReadError::NotFindings("neither JSON nor a YAML list".into())),
     };
-    Ok(listed::from_values(items.into_iter().map(|item| (Ok(item), 0..text.len()))))
+    listed::from_values(items.into_iter().map(|item| (Ok(item), 0..text.len())))
 }
 
 /// The finding for an item of a list that cannot be read.

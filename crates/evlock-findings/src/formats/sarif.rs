@@ -7,13 +7,14 @@ use std::{
 };
 
 use evlock_core::{
-    CodeLocation, ColumnUnit, Columns, Excerpted, Finding, LineRange, Reported, data::items, text::shortened,
+    CodeLocation, ColumnUnit, Columns, Excerpted, Finding, LineRange, Reported, data::items, is_absolute,
+    text::shortened,
 };
 use regex::{Captures, Regex};
 use serde_json::Value;
 
 use super::{
-    Format, Items, RawObject, ReadError, range_in, raw_list, unreadable,
+    Format, Items, RawObject, ReadError, bounded, parsed, range_in, raw_list, unreadable,
     values::{cwe_numbers, number, snippet, text, without_repeats},
 };
 
@@ -27,31 +28,33 @@ const FREELY_REPEATED: usize = 64 << 20;
 const REPEATS_PER_BYTE: usize = 8;
 
 pub(super) fn read(whole: &str, top: &RawObject<'_>) -> Result<Items, ReadError> {
-    if let Some(version) = text(&parsed(top, "version")).filter(|version| !version.starts_with("2.1")) {
-        return Err(ReadError::Malformed(format!(
+    if let Some(version) = text(&parsed(top, "version")?).filter(|version| !version.starts_with("2.1")) {
+        return Err(ReadError::Refused(format!(
             "it is SARIF {}, and only 2.1.0 is read",
             shortened(&version, 40)
         )));
     }
-    let mut read = Items { format: Format::Sarif, findings: Vec::new(), warnings: Vec::new() };
-    if top["runs"].get() == "null" {
-        read.warnings.push("the scan failed: `runs` is null, so the tool could not start".into());
+    let (mut read, runs) = (Items::new(Format::Sarif), raw_list(top["runs"], "runs")?);
+    if runs.is_empty() {
+        read.fail("it has no run, so the tool did not start");
     }
     let allowance = Allowance(Cell::new(Some(FREELY_REPEATED + REPEATS_PER_BYTE * whole.len())));
-    for (run_index, raw) in raw_list(top["runs"], "runs")?.into_iter().enumerate() {
+    for (run_index, raw) in runs.into_iter().enumerate() {
         let at = format!("runs[{run_index}]");
         let Ok(fields) = serde_json::from_str::<RawObject<'_>>(raw.get()) else {
-            read.findings.push((unreadable(&at, "it is not an object"), range_in(whole, raw)));
+            read.push(unreadable(&at, "it is not an object"), range_in(whole, raw))?;
             continue;
         };
-        let tool = parsed(&fields, "tool");
-        let run = Run::new(&tool, &fields, &allowance);
-        read.warnings.extend(scan_trouble(&fields).map(|trouble| format!("{at}: {trouble}")));
+        let tool = parsed(&fields, "tool")?;
+        let run = Run::new(&tool, &fields, &allowance)?;
+        note_trouble(&fields, &at, &mut read)?;
         let results =
             fields.get("results").map(|results| raw_list(results, &format!("{at}.results"))).transpose()?;
         let (mut not_findings, mut absent, mut by_offset) = (0, 0, 0);
         for (index, raw) in results.unwrap_or_default().into_iter().enumerate() {
-            let finding = match serde_json::from_str::<Value>(raw.get()) {
+            let result = bounded(raw.get())
+                .and_then(|text| serde_json::from_str::<Value>(text).map_err(|error| error.to_string()));
+            let finding = match result {
                 Ok(result) if matches!(result["kind"].as_str(), Some("pass" | "notApplicable")) => {
                     not_findings += 1;
                     continue;
@@ -68,11 +71,11 @@ pub(super) fn read(whole: &str, top: &RawObject<'_>) -> Result<Items, ReadError>
                 Err(error) => unreadable(&format!("{at}.results[{index}]"), error),
             };
             if allowance.0.get().is_none() {
-                return Err(ReadError::Malformed(format!(
+                return Err(ReadError::Refused(format!(
                     "{at}.results[{index}]: the results repeat far more text than the file holds"
                 )));
             }
-            read.findings.push((finding, range_in(whole, raw)));
+            read.push(finding, range_in(whole, raw))?;
         }
         for (count, what) in [
             (not_findings, "are of kind pass or notApplicable, and claim nothing"),
@@ -98,31 +101,44 @@ fn without_links(message: &str) -> String {
     LINK.replace_all(message, text).into()
 }
 
-fn parsed(object: &RawObject<'_>, key: &str) -> Value {
-    object.get(key).and_then(|raw| serde_json::from_str(raw.get()).ok()).unwrap_or_default()
-}
-
 /// Says so when a scan failed or was partial, since its silence then means nothing.
-fn scan_trouble(run: &RawObject<'_>) -> Option<String> {
-    let invocations = parsed(run, "invocations");
+fn note_trouble(run: &RawObject<'_>, at: &str, read: &mut Items) -> Result<(), ReadError> {
+    let invocations = parsed(run, "invocations")?;
     let invocations = items(&invocations);
-    let first_error = (invocations.iter())
+    let errors = (invocations.iter())
         .flat_map(|invocation| {
             ["toolExecutionNotifications", "toolConfigurationNotifications"]
                 .map(|key| items(&invocation[key]))
         })
         .flatten()
-        .find(|notification| notification["level"] == "error")
-        .map(|error| format!(": {}", shortened(&text(&error["message"]["text"]).unwrap_or_default(), 200)));
-    if invocations.iter().any(|invocation| invocation["executionSuccessful"] == false) {
-        Some(format!("the scan failed, so its results may be incomplete{}", first_error.unwrap_or_default()))
-    } else if run.contains_key("externalPropertyFileReferences") {
-        Some("the scan is partial here: it keeps some of its data in other files, which are not read".into())
+        .filter(|notification| notification["level"] == "error");
+    let said =
+        |error: &Value| format!(": {}", shortened(&text(&error["message"]["text"]).unwrap_or_default(), 200));
+    let has_failed = |invocation: &Value| {
+        invocation["executionSuccessful"] == false
+            || invocation["executionSuccessful"] == "false"
+            || ["processStartFailureMessage", "exitSignalName"]
+                .iter()
+                .any(|&key| text(&invocation[key]).is_some())
+    };
+    // Some scanners call every run successful. An error about one file costs the scan only that file.
+    let fatal = errors.clone().find(|error| items(&error["locations"]).is_empty());
+    let first = fatal.or(errors.clone().next()).map(said);
+    if fatal.is_some() || invocations.iter().any(has_failed) {
+        read.fail(format!("{at} did not succeed{}", first.unwrap_or_default()));
+    } else if !parsed(run, "externalPropertyFileReferences")?["results"].is_null() {
+        read.fail(format!("{at} keeps results in other files, which are not read"));
     } else if run.get("results").is_none_or(|results| results.get() == "null") {
-        Some("it has no `results`: the scan failed, or did not take place".into())
+        read.fail(format!("{at} has no `results`"));
+    } else if run.contains_key("externalPropertyFileReferences") {
+        read.warnings.push(format!(
+            "{at}: the scan is partial here: it keeps some of its data in other files, which are not read"
+        ));
     } else {
-        first_error.map(|error| format!("the scan was partial: it reports an error{error}"))
+        read.warnings
+            .extend(first.map(|error| format!("{at}: the scan was partial: it reports an error{error}")));
     }
+    Ok(())
 }
 
 fn address(value: &Value) -> usize {
@@ -165,7 +181,7 @@ struct Run<'a> {
 }
 
 impl<'a> Run<'a> {
-    fn new(tool: &'a Value, fields: &RawObject<'_>, allowance: &'a Allowance) -> Self {
+    fn new(tool: &'a Value, fields: &RawObject<'_>, allowance: &'a Allowance) -> Result<Self, ReadError> {
         // The driver comes last, so that its rule wins over an extension's of the same id.
         let components = items(&tool["extensions"]).iter().chain([&tool["driver"]]);
         let mut rules = HashMap::new();
@@ -182,15 +198,15 @@ impl<'a> Run<'a> {
             rules,
             overrides: HashMap::new(),
             shared: RefCell::default(),
-            artifacts: parsed(fields, "artifacts"),
-            bases: parsed(fields, "originalUriBaseIds"),
-            column_unit: match parsed(fields, "columnKind").as_str() {
+            artifacts: parsed(fields, "artifacts")?,
+            bases: parsed(fields, "originalUriBaseIds")?,
+            column_unit: match parsed(fields, "columnKind")?.as_str() {
                 Some("utf16CodeUnits") => Some(ColumnUnit::Utf16),
                 Some("unicodeCodePoints") => Some(ColumnUnit::CodePoints),
                 _ => None,
             },
         };
-        for (index, invocation) in (0..).zip(items(&parsed(fields, "invocations"))) {
+        for (index, invocation) in (0..).zip(items(&parsed(fields, "invocations")?)) {
             for given in items(&invocation["ruleConfigurationOverrides"]) {
                 let named = &given["descriptor"];
                 let rule = run.rule(named, named["id"].as_str(), number(&named["index"]));
@@ -198,7 +214,7 @@ impl<'a> Run<'a> {
                 run.overrides.extend(level.map(|level| ((index, address(rule)), level)));
             }
         }
-        run
+        Ok(run)
     }
 
     /// The driver, unless the reference to a rule names an extension.
@@ -255,10 +271,7 @@ impl<'a> Run<'a> {
             })
             .collect();
         if locations.is_empty() {
-            locations.extend(
-                self.path(&result["analysisTarget"])
-                    .map(|path| CodeLocation { path, ..CodeLocation::default() }),
-            );
+            locations.extend(self.file(&result["analysisTarget"]));
         }
         let strings = |key| {
             result[key]
@@ -326,14 +339,13 @@ impl<'a> Run<'a> {
         Some(filled + rest)
     }
 
-    /// The URI with its relative bases before it. An absolute base is the scanner's checkout, which
-    /// `--repo` stands for, so it is left off.
-    fn path(&self, artifact: &Value) -> Option<String> {
+    /// The URI with its relative bases before it, and the absolute one that it lies below.
+    fn file(&self, artifact: &Value) -> Option<CodeLocation> {
         let listed = number(&artifact["index"]).map(|index| &self.artifacts[index as usize]["location"]);
         let mut current = if artifact["uri"].is_string() { artifact } else { listed? };
-        let mut path = self.repeated(&current["uri"])?;
-        if path.starts_with('/') || path.starts_with("file:") {
-            return Some(path);
+        let mut file = CodeLocation { path: self.repeated(&current["uri"])?, ..CodeLocation::default() };
+        if is_absolute(&file.path) || file.path.starts_with("file:") {
+            return Some(file);
         }
         for _ in 0..MOST_BASES {
             current = self
@@ -342,20 +354,22 @@ impl<'a> Run<'a> {
                 .as_str()
                 .map_or(&Value::Null, |id| &self.bases[id]);
             match self.allowance.take(&current["uri"]).as_str() {
-                Some(base) if !base.starts_with('/') && !base.contains(':') && !base.is_empty() => {
-                    path = format!("{}/{path}", base.trim_end_matches('/'));
+                Some(base) if is_absolute(base) => {
+                    return Some(CodeLocation { base: Some(base.into()), ..file });
+                }
+                Some(base) if !base.contains(':') && !base.is_empty() => {
+                    file.path = format!("{}/{}", base.trim_end_matches('/'), file.path);
                 }
                 _ => break,
             }
         }
-        Some(path)
+        Some(file)
     }
 
     fn location(&self, physical: &Value) -> Option<CodeLocation> {
         let region = &physical["region"];
         let (start, end) = (number(&region["startColumn"]), number(&region["endColumn"]));
         Some(CodeLocation {
-            path: self.path(&physical["artifactLocation"])?,
             lines: LineRange::reported(number(&region["startLine"]), number(&region["endLine"])),
             columns: start.or(end).map(|_| Columns {
                 start: start.unwrap_or(1),
@@ -363,6 +377,7 @@ impl<'a> Run<'a> {
                 unit: self.column_unit,
             }),
             snippet: snippet(&region["snippet"]["text"]),
+            ..self.file(&physical["artifactLocation"])?
         })
     }
 }

@@ -1,14 +1,16 @@
 //! Semgrep's JSON, which AI reviewers also write, with fields missing.
 
 use evlock_core::{
-    CodeLocation, ColumnUnit, Columns, Finding, LineRange, data,
+    CodeLocation, ColumnUnit, Columns, Finding, LineRange,
     data::items,
     text::{counted, shortened},
 };
 use serde_json::Value;
 
 use super::{
-    Format, Items, RawObject, ReadError, range_in, raw_list, unreadable,
+    Format, Items, RawObject, ReadError, item,
+    listed::own_failure,
+    parsed, range_in, raw_list, unreadable,
     values::{cwe_numbers, number, snippet, text},
 };
 
@@ -24,27 +26,47 @@ pub(super) fn recognises(top: &RawObject<'_>) -> bool {
 }
 
 pub(super) fn read(whole: &str, top: &RawObject<'_>) -> Result<Items, ReadError> {
-    let findings = raw_list(top["results"], "results")?.into_iter().enumerate().map(|(index, raw)| {
-        let at = format!("results[{index}]");
-        let finding = match data::json(raw.get()) {
+    let mut read = Items::new(Format::Semgrep);
+    for (index, raw) in raw_list(top["results"], "results")?.into_iter().enumerate() {
+        let at = || format!("results[{index}]");
+        let finding = match item(raw.get()) {
             Ok(result) if result.is_object() => finding(&result),
-            Ok(_) => unreadable(&at, "it is not an object"),
-            Err(error) => unreadable(&at, error),
+            Ok(_) => unreadable(&at(), "it is not an object"),
+            Err(error) => unreadable(&at(), error),
         };
-        (finding, range_in(whole, raw))
-    });
-    let errors: Value =
-        top.get("errors").and_then(|errors| serde_json::from_str(errors.get()).ok()).unwrap_or_default();
-    let warning = items(&errors).first().map(|first| {
-        let message = text(&first["message"]).unwrap_or_else(|| first.to_string());
+        read.push(finding, range_in(whole, raw))?;
+    }
+    let is_nameless = |finding: &Finding| finding.locations.is_empty() && finding.rule.is_none();
+    if !read.findings.is_empty() && read.findings.iter().all(is_nameless) {
+        return Err(ReadError::Refused(
+            "its `results` are of an unknown shape: none has a `check_id` or a `path`".into(),
+        ));
+    }
+    let errors = parsed(top, "errors")?;
+    let message = |error: &Value| {
+        shortened(&text(&error["message"]).unwrap_or_else(|| error.to_string()), 200).into_owned()
+    };
+    // A file that could not be parsed costs the scan that file. An error about no file costs it everything.
+    let is_fatal = |error: &&Value| {
+        let is_mild =
+            text(&error["level"]).is_some_and(|level| ["warn", "warning", "info"].contains(&level.as_str()));
+        !is_mild && error["path"].is_null()
+    };
+    if top["results"].get() == "null" {
+        read.fail("its `results` is null");
+    }
+    if let Some(fatal) = items(&errors).iter().find(is_fatal) {
+        read.fail(format!("it reports a fatal error: {}", message(fatal)));
+    } else if let Some(first) = items(&errors).first() {
         let count = counted(items(&errors).len(), "error");
-        format!("the scan was partial: it reports {count}; the first: {}", shortened(&message, 200))
-    });
-    Ok(Items {
-        format: Format::Semgrep,
-        findings: findings.collect(),
-        warnings: warning.into_iter().collect(),
-    })
+        read.warnings
+            .push(format!("the scan was partial: it reports {count}; the first: {}", message(first)));
+    }
+    let others = RawObject::from_iter(
+        top.iter().filter(|(key, _)| *key != "errors").map(|(key, &raw)| (key.clone(), raw)),
+    );
+    own_failure(&others)?.into_iter().for_each(|why| read.fail(why));
+    Ok(read)
 }
 
 fn finding(result: &Value) -> Finding {
@@ -59,6 +81,7 @@ fn finding(result: &Value) -> Finding {
         ),
         columns: number(&start["col"]).map(|start| Columns { start, end: number(&end["col"]), unit }),
         snippet: snippet(&extra["lines"]),
+        ..CodeLocation::default()
     });
     Finding {
         statement: text(&extra["message"]).or(text(&result["message"])).unwrap_or_default(),

@@ -3,18 +3,18 @@
 mod sarif;
 
 use evlock_core::{
-    ClaimVerdict, Role, Status, Verdict, data,
+    ClaimVerdict, PackedVerdict, Role, Status, data,
     text::{csv_row, escaped, shortened, shown},
 };
 pub use sarif::sarif;
 use serde_json::{Value, json};
 
-use crate::{main_span, remarks, severity_rank};
+use crate::{main_span, remarks};
 
-pub fn csv(verdict: &Verdict) -> String {
-    let columns = "id status statement reason severity tool rule cwe source line fingerprint group baseline dismissal not_established next_step";
-    let row = |claim: &ClaimVerdict| {
-        let (standing, span) = (&claim.standing, main_span(claim));
+pub fn csv(verdict: &PackedVerdict) -> String {
+    let columns = "id status statement reason severity tool rule cwe source line fingerprint group baseline dismissal not_established next_step decided_by caution";
+    let row = |claim: ClaimVerdict| {
+        let (standing, span) = (&claim.standing, main_span(&claim));
         let cells = [
             Some(claim.id.clone()),
             Some(claim.status.to_string()),
@@ -32,6 +32,8 @@ pub fn csv(verdict: &Verdict) -> String {
             standing.dismissal.as_ref().map(ToString::to_string),
             Some(claim.not_established.join("; ")),
             claim.next_step.clone(),
+            Some(Vec::from_iter(claim.decided_by.iter().map(ToString::to_string)).join("; ")),
+            claim.caution.as_ref().map(|caution| caution.text.clone()),
         ];
         csv_row(cells.map(|cell| shown(&cell.unwrap_or_default())).iter().map(String::as_str))
     };
@@ -49,7 +51,7 @@ fn identity(claim: &ClaimVerdict) -> &str {
 }
 
 /// The importer refuses any key that it does not know, and renders descriptions as Markdown.
-pub fn defectdojo(verdict: &Verdict) -> String {
+pub fn defectdojo(verdict: &PackedVerdict) -> String {
     let finding = |claim: &ClaimVerdict| {
         let told = [("statement", claim.statement.clone()), (claim.status.as_str(), claim.reason.clone())];
         let lines: Vec<_> = told
@@ -58,10 +60,10 @@ pub fn defectdojo(verdict: &Verdict) -> String {
             .map(|(name, text)| format!("**{name}:** {}", escaped(&text)))
             .collect();
         let (span, source) = (main_span(claim), claim.supports.iter().find(|span| span.role == Role::Source));
-        let is_refuted = claim.status == Status::Refuted;
+        let is_refuted = claim.stands_as(Status::Refuted);
         let mut finding = json!({
             "title": shortened(&shown(&claim.statement), 500),
-            "severity": (["Critical", "High", "Medium", "Low", "Info"][severity_rank(claim).unwrap_or(4)]),
+            "severity": (["Critical", "High", "Medium", "Low", "Info"][usize::from(claim.severity_rank().unwrap_or(4))]),
             "description": lines.join("\n\n"),
             "cwe": claim.cwe.first().and_then(|cwe| cwe.trim_start_matches("CWE-").parse::<u32>().ok()),
             "file_path": span.map(|span| shown(&span.source)),
@@ -70,7 +72,7 @@ pub fn defectdojo(verdict: &Verdict) -> String {
             "sast_source_line": source.map(|span| span.line),
             "unique_id_from_tool": identity(claim),
             "vuln_id_from_tool": claim.rule.as_deref().map(|rule| shortened(rule, 400)),
-            "verified": claim.status == Status::Supported,
+            "verified": claim.stands_as(Status::Supported),
             "false_p": is_refuted,
             "active": !is_refuted && !claim.standing.is_dismissed(),
             "static_finding": claim.location.is_some(),
@@ -81,6 +83,6 @@ pub fn defectdojo(verdict: &Verdict) -> String {
         finding
     };
     data::pretty(
-        &json!({ "type": "evlock", "findings": verdict.claims.iter().map(finding).collect::<Vec<Value>>() }),
+        &json!({ "type": "evlock", "findings": verdict.claims.iter().map(|claim| finding(&claim)).collect::<Vec<Value>>() }),
     )
 }

@@ -1,20 +1,20 @@
 //! SARIF 2.1.0, within the limits of GitHub code scanning. What an input gave is copied field by
 //! field, since scanners break the schema.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use evlock_core::{
-    Change, ClaimVerdict, CodeLocation, ColumnUnit, Error, Evidence, Finding, Result, Role, Status, Support,
-    Verdict,
-    credentials::masked,
-    data,
+    Change, ClaimVerdict, CodeLocation, ColumnUnit, Error, Evidence, Excerpted, Finding, PackedVerdict,
+    Result, Role, Status, Support,
+    credentials::{Redactor, Syntax},
+    data, is_absolute, public_path,
     text::{shortened, shown},
 };
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use serde_json::{Map, Value, json};
 
 use super::identity;
-use crate::{caption, main_span, severity_rank};
+use crate::{caption, main_span, provisos};
 
 const MOST_RUNS: usize = 20;
 const MOST_RESULTS_IN_A_RUN: usize = 25_000;
@@ -25,16 +25,19 @@ const LONGEST_LINE: u64 = 64 << 10;
 const IN_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_').remove(b'~');
 
 pub fn sarif<'a>(
-    verdict: &Verdict,
+    verdict: &PackedVerdict,
     findings: &[&Finding],
+    redactor: &Redactor,
     file: impl Fn(&str) -> Option<&'a Evidence>,
 ) -> Result<String> {
-    let parts = in_runs(&verdict.claims)?;
+    let indices = Vec::from_iter(0..verdict.claims.len());
+    let parts = in_runs(&indices)?;
     let findings: HashMap<_, _> = findings.iter().map(|&finding| (finding.id.as_str(), finding)).collect();
     let mut runs = Vec::new();
     for (number, claims) in (1..).zip(parts) {
         let (mut rules, mut numbers, mut results) = (Vec::new(), HashMap::new(), Vec::new());
-        for claim in claims {
+        for &index in claims {
+            let claim = &verdict.claims.get(index);
             let finding = findings.get(claim.id.as_str()).copied();
             let id = claim
                 .rule
@@ -45,7 +48,7 @@ pub fn sarif<'a>(
                 rules.push(rule(&id, claim, finding));
                 rules.len() - 1
             });
-            let mut result = result(verdict, claim, finding, &file)?;
+            let mut result = result(verdict, claim, finding, redactor, &file)?;
             (result["ruleId"], result["ruleIndex"]) = (json!(id), json!(index));
             results.push(result);
         }
@@ -58,7 +61,7 @@ pub fn sarif<'a>(
         let mut run = json!({
             "tool": { "driver": { "name": "evlock", "semanticVersion": env!("CARGO_PKG_VERSION"), "rules": rules } },
             "columnKind": "utf16CodeUnits",
-            "invocations": [{ "executionSuccessful": verdict.inputs.iter().all(|input| input.error.is_none()), "toolExecutionNotifications": notes }],
+            "invocations": [{ "executionSuccessful": verdict.inputs.iter().all(|input| input.error.is_none() && input.scan_failure.is_none()), "toolExecutionNotifications": notes }],
             "properties": { "evlock": { "run_id": verdict.run_id } },
             "results": results,
         });
@@ -93,7 +96,9 @@ fn message(text: &str) -> Value {
 }
 
 fn level(claim: &ClaimVerdict) -> &'static str {
-    severity_rank(claim).map_or("warning", |rank| ["error", "error", "warning", "note", "note"][rank])
+    claim
+        .severity_rank()
+        .map_or("warning", |rank| ["error", "error", "warning", "note", "note"][usize::from(rank)])
 }
 
 fn rule(id: &str, claim: &ClaimVerdict, finding: Option<&Finding>) -> Value {
@@ -148,9 +153,10 @@ fn without_nulls(value: Value) -> Value {
 }
 
 fn result<'a>(
-    verdict: &Verdict,
+    verdict: &PackedVerdict,
     claim: &ClaimVerdict,
     finding: Option<&Finding>,
+    redactor: &Redactor,
     file: &impl Fn(&str) -> Option<&'a Evidence>,
 ) -> Result<Value> {
     let place = |span: &Support| pinned(span, file(&span.evidence));
@@ -166,7 +172,11 @@ fn result<'a>(
             let input = verdict.inputs.iter().find(|input| input.original.as_ref() == Some(&claim.original));
             vec![location(input.map_or(&claim.original, |input| &input.source), json!({ "startLine": 1 }))]
         }
-        _ => reported.iter().take(MOST_LOCATIONS).map(as_reported).collect(),
+        _ => reported
+            .iter()
+            .take(MOST_LOCATIONS)
+            .map(|reported| as_reported(reported, claim, redactor))
+            .collect(),
     };
     let mut hops = Vec::new();
     for span in claim
@@ -181,8 +191,7 @@ fn result<'a>(
     }
     let suppression =
         |why: String| json!({ "kind": "external", "status": "accepted", "justification": shown(&why) });
-    let refuted =
-        (claim.status == Status::Refuted).then(|| suppression(format!("refuted: {}", claim.reason)));
+    let refuted = claim.stands_as(Status::Refuted).then(|| suppression(format!("refuted: {}", claim.reason)));
     let dismissed = claim
         .standing
         .dismissal
@@ -190,11 +199,18 @@ fn result<'a>(
         .filter(|_| claim.standing.is_dismissed())
         .map(|by| suppression(format!("dismissed {by}")));
     let given = finding.and_then(|finding| finding.reported.as_ref());
-    let mut partial = given.map(|given| given.partial_fingerprints.clone()).unwrap_or_default();
+    // A secret scanner's fingerprints may hold the secret, or the path on its machine.
+    let cleaned = |pairs: &[(String, String)]| {
+        BTreeMap::from_iter(
+            pairs.iter().map(|(name, value)| (name.clone(), redactor.text(value).into_owned())),
+        )
+    };
+    let provisos = String::from_iter(provisos(claim).map(|(name, text)| format!("; {name}: {text}")));
+    let mut partial = given.map(|given| cleaned(&given.partial_fingerprints)).unwrap_or_default();
     partial.insert("evlock/v1".into(), identity(claim).into());
     Ok(without_nulls(json!({
         "level": level(claim),
-        "message": message(&format!("{} ({}: {})", claim.statement, claim.status, claim.reason)),
+        "message": message(&format!("{} ({}: {}{provisos})", claim.statement, claim.status, claim.reason)),
         "locations": locations,
         "codeFlows": (claim.status == Status::Supported && !hops.is_empty()).then(|| json!([{ "threadFlows": [{ "locations": hops }] }])),
         "suppressions": refuted.into_iter().chain(dismissed).collect::<Vec<_>>(),
@@ -203,13 +219,13 @@ fn result<'a>(
             Change::Unchanged => "unchanged",
             _ => "updated",
         }),
-        "fingerprints": given.map(|given| &given.fingerprints).filter(|given| !given.is_empty()),
+        "fingerprints": given.map(|given| cleaned(&given.fingerprints)).filter(|given| !given.is_empty()),
         "partialFingerprints": partial,
         // What evlock needs to read the same finding back. It never reads the status.
         "properties": { "evlock": {
-            "id": claim.id, "statement": masked(&claim.statement), "has_location": !reported.is_empty(), "status": claim.status, "tool": claim.tool, "rule": claim.rule,
+            "id": claim.id, "statement": claim.statement, "has_location": !reported.is_empty(), "status": claim.status, "tool": claim.tool, "rule": claim.rule,
             "severity": claim.severity, "cwe": claim.cwe, "fingerprint": claim.standing.fingerprint,
-            "prose": finding.and_then(|finding| finding.prose.as_ref()).map(|prose| masked(&prose.0)),
+            "prose": finding.and_then(|finding| finding.prose.as_ref()).map(|prose| redactor.text(&prose.0)),
         } },
     })))
 }
@@ -218,7 +234,9 @@ fn location(path: &str, region: Value) -> Value {
     json!({ "physicalLocation": { "artifactLocation": { "uri": utf8_percent_encode(path, IN_PATH).to_string() }, "region": region } })
 }
 
-fn as_reported(reported: &CodeLocation) -> Value {
+fn as_reported(reported: &CodeLocation, claim: &ClaimVerdict, redactor: &Redactor) -> Value {
+    let holds_no_secret =
+        |code: &&Excerpted| redactor.find(&code.0, Syntax::of_file(&reported.path)).is_empty();
     let columns = reported
         .columns
         .filter(|columns| columns.start > 0 && columns.unit.is_none_or(|unit| unit == ColumnUnit::Utf16));
@@ -227,12 +245,16 @@ fn as_reported(reported: &CodeLocation) -> Value {
         "endLine": reported.lines.map(|lines| lines.last),
         "startColumn": columns.map(|columns| columns.start),
         "endColumn": columns.and_then(|columns| columns.end).filter(|&end| end > 0),
-        "snippet": reported.snippet.as_ref().map(|snippet| json!({ "text": masked(&snippet.0) })),
+        "snippet": reported.snippet.as_ref().filter(holds_no_secret).map(|snippet| json!({ "text": snippet.0 })),
     });
-    // GitHub refuses a file with any scheme but that of its checkout.
-    let path = percent_decode_str(reported.path.trim_start_matches("file://"))
-        .decode_utf8_lossy()
-        .replace('\\', "/");
+    let whole = reported.whole_path();
+    let path = percent_decode_str(&whole).decode_utf8_lossy().replace('\\', "/");
+    // GitHub refuses a file outside its checkout, and the folders above that are the sender's own.
+    let is_it = |span: &&Support| is_absolute(&path) && path.ends_with(&format!("/{}", span.source));
+    let path = match claim.spans().find(is_it) {
+        Some(span) => span.source.as_str().into(),
+        None => public_path(&path),
+    };
     let mut location = location(&path, region);
     if reported.lines.is_none() {
         location["properties"] = json!({ "evlock": { "whole_file": true } });

@@ -38,9 +38,10 @@ impl Graph {
         [(1, 339, &self.claims), (580, 319, &self.records)]
     }
 
-    pub fn of(rows: &[Row<'_>], timeline: &[Moment]) -> Option<Self> {
-        let touches = |row: &Row<'_>, moment: &Moment| moment.claims.contains(&row.claim.id);
-        let mut shown_rows: Vec<_> = rows.iter().take(MOST_CLAIMS).collect();
+    pub fn of(rows: impl ExactSizeIterator<Item = Row>, timeline: &[Moment]) -> Option<Self> {
+        let count = if timeline.is_empty() { return None } else { rows.len() };
+        let touches = |row: &Row, moment: &Moment| moment.claims.contains(&row.claim().id);
+        let mut shown_rows: Vec<_> = rows.take(MOST_CLAIMS).collect();
         let moments: Vec<_> = (1..)
             .zip(timeline.iter().take(super::MOST_LISTED))
             .filter(|(_, moment)| shown_rows.iter().any(|row| touches(row, moment)))
@@ -56,7 +57,7 @@ impl Graph {
             claims: Vec::new(),
             records: Vec::new(),
             edges: Vec::new(),
-            left_out: rows.len() - shown_rows.len(),
+            left_out: count - shown_rows.len(),
         };
         let short = |text: &str| shortened(&shown(text), 42).into_owned();
         for (index, (number, moment)) in moments.iter().enumerate() {
@@ -70,7 +71,7 @@ impl Graph {
             });
         }
         for (index, row) in shown_rows.iter().enumerate() {
-            let (claim, from) = (row.claim, middle(index, shown_rows.len()));
+            let (claim, from) = (row.claim(), middle(index, shown_rows.len()));
             let (title, anchor) = (
                 short(&format!("{}: {}", claim.id, super::label(&claim.status))),
                 format!("#claim-{}", row.number),

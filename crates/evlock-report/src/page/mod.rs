@@ -4,12 +4,14 @@
 mod graph;
 mod row;
 
+use std::io::{self, Write};
+
 use askama::{
     Template,
     filters::{Html, escape},
 };
 use base64ct::{Base64, Encoding};
-use evlock_core::{Annex, Digest, Error, Result, Status, Verdict, text::capitalised, text::counted};
+use evlock_core::{Annex, Brief, Digest, Packed, PackedVerdict, Status, text::capitalised, text::counted};
 use graph::Graph;
 use row::Row;
 
@@ -38,13 +40,13 @@ const PUBLIC_FACTS: [&str; 11] = [
 #[derive(Template)]
 #[template(path = "report.html", whitespace = "minimize")]
 struct Page<'a> {
-    verdict: &'a Verdict,
+    verdict: &'a PackedVerdict,
     annex: &'a Annex,
-    rows: Vec<Row<'a>>,
+    groups: Vec<Vec<usize>>,
+    /// Absent from a public page.
+    excerpts: Option<&'a Packed<Excerpts>>,
     tiles: Vec<Tile>,
     warnings: Vec<String>,
-    graph: Option<Graph>,
-    is_public: bool,
 }
 
 struct Tile {
@@ -100,6 +102,21 @@ fn allowed(text: &str) -> String {
 }
 
 impl Page<'_> {
+    /// Each is made as it is written, since there may be very many.
+    fn rows(&self) -> impl ExactSizeIterator<Item = Row> {
+        (0..self.groups.len()).map(|index| self.row(index))
+    }
+
+    fn row(&self, index: usize) -> Row {
+        let group = &self.groups[index];
+        let excerpts = self.excerpts.map(|all| all.get(group[0])).unwrap_or_default();
+        Row::new(index + 1, group, &self.verdict.claims, excerpts)
+    }
+
+    fn leaders(&self) -> impl Iterator<Item = (usize, &Brief)> {
+        self.groups.iter().map(|group| &self.verdict.claims.briefs()[group[0]]).enumerate()
+    }
+
     fn job(&self) -> &'static str {
         match self.verdict.kind.as_str() {
             "triage" => "Report triage",
@@ -120,6 +137,9 @@ impl Page<'_> {
             (Some(triage), ..) => capitalised(&triage.verdict.to_string().to_lowercase().replace('_', " ")),
             (_, Some(approval), ..) => capitalised(&approval.decision.to_string()),
             (.., "ask", 0) => "Insufficient evidence".into(),
+            (.., 0) if verdict.inputs.iter().any(|input| input.scan_failure.is_some()) => {
+                "The scan failed".into()
+            }
             (.., "check", 0) => "No findings".into(),
             (.., 0) => "No claims".into(),
             (.., "ask", _) => of_all(Status::Cited, "claim"),
@@ -129,9 +149,9 @@ impl Page<'_> {
     }
 
     fn lead(&self) -> String {
-        shown(&match (&self.verdict.questions[..], &self.verdict.claims[..]) {
+        shown(&match (&self.verdict.questions[..], self.verdict.claims.iter().next()) {
             ([only], _) => only.question.clone(),
-            (_, [first, ..]) if self.verdict.triage.is_some() => first.statement.clone(),
+            (_, Some(first)) if self.verdict.triage.is_some() => first.statement,
             _ => against_baseline(self.verdict).unwrap_or_default(),
         })
     }
@@ -170,53 +190,51 @@ impl Page<'_> {
         self.annex.documents.iter().filter_map(|&(title, name)| Some((title, text(name)?))).collect()
     }
 
-    fn pending(&self) -> Vec<&Row<'_>> {
-        self.rows
-            .iter()
-            .filter(|row| row.claim.status == Status::NeedsApproval && self.verdict.approval.is_none())
+    fn pending(&self) -> Vec<Row> {
+        let waits = |claim: &Brief| claim.status == Status::NeedsApproval && self.verdict.approval.is_none();
+        self.leaders()
+            .filter(|(_, claim)| waits(claim))
             .take(MOST_LISTED)
+            .map(|(index, _)| self.row(index))
             .collect()
     }
 
     fn anchor_of(&self, id: &str) -> String {
-        self.rows
-            .iter()
-            .find(|row| row.claim.id == id)
-            .map(|row| format!("#claim-{}", row.number))
-            .unwrap_or_default()
+        let found = self.leaders().find(|(_, claim)| *claim.id == *id);
+        found.map(|(index, _)| format!("#claim-{}", index + 1)).unwrap_or_default()
     }
 }
 
-fn render(verdict: &Verdict, excerpts: &Excerpts, annex: &Annex, is_public: bool) -> Result<String> {
-    let rows: Vec<_> =
-        (1..).zip(groups(&verdict.claims)).map(|(number, group)| Row::new(number, group, excerpts)).collect();
+fn render(
+    to: &mut dyn Write,
+    verdict: &PackedVerdict,
+    excerpts: Option<&Packed<Excerpts>>,
+    annex: &Annex,
+) -> io::Result<()> {
     let (mut tiles, mut from) = (Vec::new(), 0.0);
     for (&status, &count) in &verdict.summary.by_status {
         let width = 100.0 * count as f64 / verdict.summary.total as f64;
         tiles.push(Tile { status, count, from, width });
         from += width;
     }
-    let page = Page {
-        graph: Graph::of(&rows, &annex.timeline),
-        warnings: crate::warnings(verdict).collect(),
-        verdict,
-        annex,
-        rows,
-        tiles,
-        is_public,
-    };
-    page.render().map_err(|error| Error::Unfinished(format!("report.html cannot be rendered: {error}")))
+    let (groups, warnings) = (groups(&verdict.claims), crate::warnings(verdict).collect());
+    Page { verdict, annex, groups, excerpts, tiles, warnings }.write_into(to)
 }
 
-pub fn page(verdict: &Verdict, excerpts: &Excerpts, annex: &Annex) -> Result<String> {
-    render(verdict, excerpts, annex, false)
+pub fn page(
+    to: &mut dyn Write,
+    verdict: &PackedVerdict,
+    excerpts: &Packed<Excerpts>,
+    annex: &Annex,
+) -> io::Result<()> {
+    render(to, verdict, Some(excerpts), annex)
 }
 
 /// The page with no text of the evidence: no excerpts, output, records or documents.
-pub fn public_page(verdict: &Verdict, mut annex: Annex) -> Result<String> {
+pub fn public_page(to: &mut dyn Write, verdict: &PackedVerdict, mut annex: Annex) -> io::Result<()> {
     annex.documents.clear();
     annex.facts.retain(|(name, _)| PUBLIC_FACTS.contains(name));
     annex.runs.iter_mut().for_each(|run| (run.seen, run.output) = Default::default());
     annex.timeline.iter_mut().for_each(|moment| moment.summary.clear());
-    render(verdict, &Excerpts::default(), &annex, true)
+    render(to, verdict, None, &annex)
 }

@@ -1,21 +1,18 @@
 //! One claim on the page, with the others of its group.
 
-use evlock_core::{ClaimVerdict, Role, Status, Support};
+use evlock_core::{ClaimVerdict, Claims, Role, Status, Support};
 
-use crate::{
-    Excerpts, caption,
-    excerpt::{Line, spans_shown},
-    main_span, shown,
-};
+use crate::{Excerpts, caption, excerpt::Line, main_span, shown};
 
 const MOST_SOURCES: usize = 50;
 
-pub(super) struct Row<'a> {
+pub(super) struct Row {
     pub number: usize,
-    pub claim: &'a ClaimVerdict,
-    /// The whole group, this claim first.
-    pub members: Vec<&'a ClaimVerdict>,
-    excerpts: &'a Excerpts,
+    /// The first claims of the group.
+    pub members: Vec<ClaimVerdict>,
+    /// The words that the filters look for.
+    pub tags: String,
+    excerpts: Excerpts,
 }
 
 pub(super) struct Hop<'a> {
@@ -25,34 +22,31 @@ pub(super) struct Hop<'a> {
     pub lines: Vec<Line<'a>>,
 }
 
-impl<'a> Row<'a> {
-    pub fn new(number: usize, members: Vec<&'a ClaimVerdict>, excerpts: &'a Excerpts) -> Self {
-        Self { number, claim: members[0], members, excerpts }
+impl Row {
+    pub fn new(number: usize, group: &[usize], claims: &Claims, excerpts: Excerpts) -> Self {
+        let briefs = || group.iter().map(|&index| &claims.briefs()[index]);
+        let mut tags = Vec::from_iter(briefs().map(|claim| claim.status.as_str()));
+        tags.extend(briefs().any(|claim| claim.standing.counts()).then_some("counts"));
+        tags.dedup();
+        let members = group.iter().take(MOST_SOURCES).map(|&index| claims.get(index)).collect();
+        Self { number, members, tags: tags.join(" "), excerpts }
     }
 
-    /// The words that the filters look for.
-    pub fn tags(&self) -> String {
-        let mut tags: Vec<_> = self.members.iter().map(|claim| claim.status.as_str()).collect();
-        tags.extend(self.members.iter().any(|claim| claim.standing.counts()).then_some("counts"));
-        tags.dedup();
-        tags.join(" ")
+    pub fn claim(&self) -> &ClaimVerdict {
+        &self.members[0]
     }
 
     pub fn place(&self) -> Option<String> {
-        main_span(self.claim).map(|span| format!("{}:{}", shown(&span.source), span.line))
-    }
-
-    pub fn sources(&self) -> &[&'a ClaimVerdict] {
-        &self.members[..self.members.len().min(MOST_SOURCES)]
+        main_span(self.claim()).map(|span| format!("{}:{}", shown(&span.source), span.line))
     }
 
     pub fn is_path(&self) -> bool {
-        self.claim.status == Status::Supported
-            && self.claim.supports.iter().any(|span| span.role == Role::Sink)
+        self.claim().status == Status::Supported
+            && self.claim().supports.iter().any(|span| span.role == Role::Sink)
     }
 
-    pub fn hops(&self) -> Vec<Hop<'a>> {
-        let hop = |span: &'a Support| Hop {
+    pub fn hops(&self) -> Vec<Hop<'_>> {
+        let hops = self.excerpts.beside(self.claim()).map(|(span, excerpt)| Hop {
             caption: caption(span),
             role: match span.role {
                 Role::Source => "source",
@@ -61,9 +55,9 @@ impl<'a> Row<'a> {
                 Role::Record => "record",
                 _ => "",
             },
-            lines: self.excerpts.get(span).map(|excerpt| excerpt.lines()).unwrap_or_default(),
+            lines: excerpt.map(|excerpt| excerpt.lines()).unwrap_or_default(),
             span,
-        };
-        spans_shown(self.claim).map(hop).collect()
+        });
+        hops.collect()
     }
 }

@@ -135,7 +135,7 @@ impl Bundle {
     }
 
     /// Hands `consume` a file's bytes and its size.
-    pub(super) fn with_reader<T>(
+    pub fn with_reader<T>(
         &self,
         path: &str,
         consume: impl FnOnce(&mut dyn Read, u64) -> T,

@@ -2,17 +2,20 @@
 
 use std::{
     fs::{self, DirBuilder, File, OpenOptions, Permissions},
-    io::{self, Write},
+    io::{self, BufWriter, Write},
     os::unix::fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt},
     path::{Path, PathBuf},
     sync::{Arc, Mutex},
     time::Duration,
 };
 
-use evlock_core::{Digest, Error, Evidence, EvidenceRecord, Result, data, locked};
+use evlock_core::{Digest, Error, Evidence, EvidenceRecord, Hasher, Result, data, locked};
 use tempfile::TempDir;
 
-use super::{FOLDERS, FileEntry, MANIFEST, MARKS, Manifest, RERUN, names::STAGING_PREFIX};
+use super::{
+    Destination, FOLDERS, FileEntry, LARGEST_CORE_FILE, MANIFEST, Manifest, RERUN, destination::occupied,
+    names::STAGING_PREFIX, parent_of,
+};
 use crate::{
     Intake, Meter, Root, describe,
     intake::{Hashed, Inflow, identity},
@@ -24,15 +27,6 @@ const PRIVATE_FOLDER: u32 = 0o700;
 const ABANDONED_AFTER: Duration = Duration::from_secs(60);
 /// With more files than this, flushing their file system once is quicker than flushing each.
 const MOST_FLUSHED_SINGLY: usize = 64;
-
-/// Where a bundle goes.
-#[derive(Debug, Clone)]
-pub enum Destination {
-    /// This folder, which is absent or empty.
-    Folder(PathBuf),
-    /// `bundles/<run id>` below this folder.
-    Store(PathBuf),
-}
 
 pub enum Sealed {
     New(PathBuf),
@@ -47,8 +41,37 @@ pub struct Staging {
     /// Locked for as long as the run lives, which tells its folder from one that a killed run left.
     lock: File,
     destination: Destination,
+    /// Whether it lies in its destination, which it cannot replace.
+    is_inside: bool,
     meter: Arc<Meter>,
     listed: Mutex<(Vec<FileEntry>, Vec<EvidenceRecord>)>,
+}
+
+/// Counts and hashes what is written.
+struct Tap<'a> {
+    file: File,
+    meter: &'a Meter,
+    hasher: Hasher,
+    size: u64,
+}
+
+impl Write for Tap<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.meter.spend_disk(bytes.len() as u64).map_err(io::Error::other)?;
+        if self.size + bytes.len() as u64 > LARGEST_CORE_FILE {
+            return Err(io::Error::other(
+                "it is over the limit of two gigabytes; check fewer claims at a time",
+            ));
+        }
+        self.file.write_all(bytes)?;
+        self.hasher.update(bytes);
+        self.size += bytes.len() as u64;
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
 }
 
 pub(super) fn mode_of(path: &str) -> u32 {
@@ -59,58 +82,22 @@ fn unwritable(path: impl AsRef<Path>, error: &io::Error) -> Error {
     Error::Unfinished(format!("cannot write {}: {}", path.as_ref().display(), describe(error)))
 }
 
-fn occupied(path: &Path) -> Error {
-    Error::Input(format!(
-        "{} exists and is not an empty folder; a bundle never overwrites anything",
-        path.display()
-    ))
-}
-
-/// The folder that holds `path`, which for a bare name is the current one.
-pub fn parent_of(path: &Path) -> &Path {
-    path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
-}
-
-/// The sealed bundle that `path` lies in, or would.
-pub fn enclosing_bundle(path: &Path) -> Option<PathBuf> {
-    let existing = std::path::absolute(path).ok()?.ancestors().find_map(|above| above.canonicalize().ok())?;
-    let is_bundle = |folder: &&Path| MARKS.iter().all(|name| folder.join(name).is_file());
-    existing.ancestors().find(is_bundle).map(Path::to_path_buf)
-}
-
 impl Staging {
     pub fn begin(destination: Destination, meter: Arc<Meter>) -> Result<Self> {
-        let beside = match &destination {
-            Destination::Folder(path) => {
-                let empty =
-                    !path.is_symlink() && path.read_dir().is_ok_and(|mut entries| entries.next().is_none());
-                if path.symlink_metadata().is_ok() && !empty {
-                    return Err(occupied(path));
-                }
-                parent_of(path)
-            }
-            // The store lies in the folder under examination, where a link could send a bundle anywhere.
-            Destination::Store(store) if store.is_symlink() || store.join("bundles").is_symlink() => {
-                return Err(Error::Input(format!(
-                    "{} holds a symbolic link; name a folder with --out",
-                    store.display()
-                )));
-            }
-            Destination::Store(store) => store,
-        };
-        if let Some(bundle) = enclosing_bundle(beside) {
-            return Err(Error::Input(format!(
-                "{} is a sealed bundle, where nothing may be written; name another folder with --out",
-                bundle.display()
-            )));
+        let workplace = destination.workplace()?;
+        let made = fs::create_dir_all(workplace)
+            .and_then(|()| destination.hide_from_git())
+            .and_then(|()| Self::make_folder(workplace));
+        let (folder, lock) = made.map_err(|error| unwritable(workplace, &error))?;
+        let is_inside = matches!(&destination, Destination::Folder(path) if path == workplace);
+        if is_inside && workplace.read_dir().is_ok_and(|entries| entries.count() > 1) {
+            return Err(occupied(workplace));
         }
-        let (folder, lock) = Self::make_folder(beside).map_err(|error| unwritable(beside, &error))?;
         let root = Root::new(folder.path(), "staging folder")?;
-        Ok(Self { folder, root, lock, destination, meter, listed: Mutex::default() })
+        Ok(Self { folder, root, lock, destination, is_inside, meter, listed: Mutex::default() })
     }
 
     fn make_folder(beside: &Path) -> io::Result<(TempDir, File)> {
-        fs::create_dir_all(beside)?;
         remove_abandoned(beside);
         let private = Permissions::from_mode(PRIVATE_FOLDER);
         let folder =
@@ -151,6 +138,18 @@ impl Staging {
         let sha256 = Digest::of(bytes);
         self.list(path, sha256, bytes.len() as u64);
         Ok(sha256)
+    }
+
+    /// Writes a file that may be too large to hold.
+    pub fn write_with(&self, path: &str, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+        let tap = Tap { file: self.create(path)?, meter: &self.meter, hasher: Hasher::default(), size: 0 };
+        let mut buffered = BufWriter::with_capacity(256 << 10, tap);
+        let filled =
+            fill(&mut buffered).and_then(|()| buffered.into_inner().map_err(|error| error.into_error()));
+        // A serialiser may have wrapped the error of a spent budget, so the meter is asked again.
+        let tap = filled.or_else(|error| self.meter.spend_disk(0).and(Err(unwritable(path, &error))))?;
+        self.list(path, tap.hasher.finish(), tap.size);
+        Ok(())
     }
 
     /// Makes the file that gets the bytes as they are hashed.
@@ -194,9 +193,7 @@ impl Staging {
         self.write_unlisted(&unfinished, data::pretty(&manifest).as_bytes())?;
         let moved = fs::rename(self.folder.path().join(unfinished), self.folder.path().join(MANIFEST))
             .and_then(|()| self.flush(&manifest))
-            .and_then(|()| fs::create_dir_all(parent_of(&target)))
-            // Renaming onto a folder succeeds only if that is empty.
-            .and_then(|()| fs::rename(self.folder.path(), &target));
+            .and_then(|()| self.move_to(&target));
         match (moved, &self.destination) {
             (Ok(()), _) => {
                 // The bundle is whole either way; this only makes its name last through a power cut.
@@ -210,15 +207,27 @@ impl Staging {
                 (io::ErrorKind::DirectoryNotEmpty | io::ErrorKind::AlreadyExists, _) => {
                     Err(occupied(&target))
                 }
-                (io::ErrorKind::ResourceBusy | io::ErrorKind::CrossesDevices, _) => {
-                    Err(Error::Input(format!(
-                        "{} is a mount point or the current folder; give --out a new folder inside it",
-                        target.display()
-                    )))
-                }
                 _ => Err(unwritable(&target, &error)),
             },
         }
+    }
+
+    fn move_to(&self, target: &Path) -> io::Result<()> {
+        if !self.is_inside {
+            fs::create_dir_all(parent_of(target))?;
+            // Renaming onto a folder succeeds only if that is empty.
+            return fs::rename(self.folder.path(), target);
+        }
+        let entries = fs::read_dir(self.folder.path())?.map(|entry| Ok(entry?.file_name()));
+        let mut names = entries.collect::<io::Result<Vec<_>>>()?;
+        if names.iter().any(|name| target.join(name).symlink_metadata().is_ok()) {
+            return Err(io::ErrorKind::AlreadyExists.into());
+        }
+        // Until its manifest is there, the folder is no bundle.
+        names.sort_by_key(|name| name == MANIFEST);
+        names.iter().try_for_each(|name| fs::rename(self.folder.path().join(name), target.join(name)))?;
+        fs::remove_dir(self.folder.path())?;
+        File::open(target)?.sync_all()
     }
 
     fn flush(&self, manifest: &Manifest) -> io::Result<()> {
@@ -235,27 +244,41 @@ impl Staging {
 
 fn remove_abandoned(beside: &Path) {
     for entry in fs::read_dir(beside).into_iter().flatten().flatten() {
-        let abandoned = entry.file_name().to_string_lossy().starts_with(STAGING_PREFIX)
-            && entry.metadata().is_ok_and(|metadata| {
-                let age = metadata.modified().ok().and_then(|time| time.elapsed().ok());
-                metadata.is_dir() && age > Some(ABANDONED_AFTER)
-            })
-            && File::open(entry.path()).is_ok_and(|folder| folder.try_lock().is_ok());
-        if abandoned {
-            // Tidying is a courtesy, and no reason to fail a run.
-            let _ = fs::remove_dir_all(entry.path());
+        let (path, is_ours) = (entry.path(), entry.file_name().to_string_lossy().starts_with(STAGING_PREFIX));
+        let Some(metadata) = is_ours.then(|| entry.metadata().ok()).flatten() else { continue };
+        let is_old = metadata.modified().ok().and_then(|time| time.elapsed().ok()) > Some(ABANDONED_AFTER);
+        // Its own folders are made only once it is locked.
+        let was_locked = is_old || path.join(FOLDERS[0]).is_dir();
+        let is_free = || File::open(&path).is_ok_and(|held| held.try_lock().is_ok());
+        // Tidying is a courtesy, and no reason to fail a run.
+        if metadata.is_dir() && was_locked && is_free() {
+            let _ = fs::remove_dir_all(path);
+        } else if metadata.is_file() && is_old && is_free() {
+            let _ = fs::remove_file(path);
         }
+    }
+}
+
+fn exists(path: &Path) -> Error {
+    Error::Input(format!("{} already exists, and is never overwritten", path.display()))
+}
+
+/// Fails unless [`write_new`] can be expected to write `path`, so that no work is done in vain.
+pub fn check_unused(path: &Path) -> Result<()> {
+    match (path.symlink_metadata(), parent_of(path).is_dir()) {
+        (Ok(_), _) => Err(exists(path)),
+        (_, false) => Err(Error::at(path.display(), "its folder does not exist")),
+        _ => Ok(()),
     }
 }
 
 /// Writes a private file that appears whole or not at all, and replaces nothing.
 pub fn write_new(path: &Path, fill: impl FnOnce(&mut File) -> io::Result<()>) -> Result<()> {
-    let exists = || Error::Input(format!("{} already exists, and is never overwritten", path.display()));
-    if path.symlink_metadata().is_ok() {
-        return Err(exists());
-    }
+    check_unused(path)?;
+    remove_abandoned(parent_of(path));
     let written =
         tempfile::Builder::new().prefix(STAGING_PREFIX).tempfile_in(parent_of(path)).and_then(|mut file| {
+            let _ = file.as_file().try_lock();
             fill(file.as_file_mut())?;
             file.as_file().set_permissions(Permissions::from_mode(READ_ONLY))?;
             file.as_file().sync_all()?;
@@ -263,7 +286,7 @@ pub fn write_new(path: &Path, fill: impl FnOnce(&mut File) -> io::Result<()>) ->
         });
     match written {
         Ok(_) => Ok(()),
-        Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Err(exists()),
+        Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Err(exists(path)),
         Err(error) => Err(unwritable(path, &error)),
     }
 }

@@ -171,6 +171,15 @@ impl Repository {
             Search::FileName { name } => {
                 self.names()?.by_name.get(&name.to_lowercase()).cloned().unwrap_or_default()
             }
+            Search::Folders { paths } => {
+                let all = &self.names()?.all;
+                let is_folder = |path: &&String| {
+                    let inside = format!("{path}/");
+                    all.get(all.partition_point(|file| *file < inside))
+                        .is_some_and(|file| file.starts_with(&inside))
+                };
+                paths.iter().filter(is_folder).cloned().collect()
+            }
             Search::Index { .. } => Vec::new(),
             Search::Module { name } => self.names()?.by_module.get(name).cloned().unwrap_or_default(),
             Search::Mentions { words, extensions, folder } => {

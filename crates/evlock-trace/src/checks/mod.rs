@@ -12,7 +12,8 @@ use std::sync::Arc;
 
 use choose::{Choice, Method, choose};
 use evlock_core::{
-    Bearing, Check, CheckResult, Context, Effort, Finding, Materials, Outcome, Result, Role, Support, Trace,
+    AMBIGUOUS_COLUMNS, Bearing, Check, CheckResult, Context, Effort, Finding, Materials, Outcome, Result,
+    Role, Support, Trace,
 };
 
 use crate::{cache::UnitCache, ir::Span, language::Language, models::Models, syntax::Parsed};
@@ -60,8 +61,9 @@ impl Check<Finding> for CodeCheck {
 
     fn run(&self, finding: &Finding, context: &Context<'_>) -> Result<Vec<CheckResult>> {
         let earlier = context.earlier;
-        let is_done =
-            earlier.iter().any(|result| result.trace.is_some() || result.outcome == Outcome::Failed);
+        let is_done = earlier.iter().any(|result| {
+            result.trace.is_some() || result.outcome == Outcome::Failed || result.code == AMBIGUOUS_COLUMNS
+        });
         let mut locations = earlier.iter().flat_map(|result| {
             result.supports.iter().filter(|span| span.role == Role::Location).map(move |span| (result, span))
         });

@@ -6,14 +6,14 @@ use std::{
 };
 
 use evlock_core::{
-    ClaimVerdict, Digest, Result, Status,
+    Digest, Result, Status,
     text::{shortened, shown},
 };
 use evlock_store::{Answer, Question};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{VerifyOptions, require_intact, verify::Contents};
+use super::{VerifyOptions, Walked, require_intact, verify::Contents};
 
 /// A claim that is in only one of the bundles, or has another status in the second.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, JsonSchema)]
@@ -44,6 +44,9 @@ pub struct Difference {
     pub evidence: Vec<EvidenceChange>,
     /// Whether either bundle could be verified only in part, so that its statuses are only its own word.
     pub partial: bool,
+    /// The sealed statuses that replay does not bear out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub cautions: Vec<String>,
 }
 
 /// Verifies both bundles, and compares them.
@@ -51,21 +54,39 @@ pub fn diff(before: impl AsRef<Path>, after: impl AsRef<Path>) -> Result<Differe
     let options = VerifyOptions::default();
     let (old, new) = (require_intact(before.as_ref(), &options)?, require_intact(after.as_ref(), &options)?);
     let mut difference = Difference { partial: !old.is_whole() || !new.is_whole(), ..Difference::default() };
-    let statuses = |contents: &Contents| -> HashMap<String, Status> {
-        contents.verdict.claims.iter().map(|claim| (claim.id.clone(), claim.status)).collect()
+    for (name, walked) in [("the first", &old), ("the second", &new)] {
+        let differing = (0..walked.verification.claims.len()).filter(|&index| walked.differs(index));
+        let caution = |index: usize| {
+            Some(format!(
+                "in {name}, claim {} was {}",
+                walked.verification.claims[index].id,
+                walked.caution(index)?.text
+            ))
+        };
+        difference.cautions.extend(differing.filter_map(caution));
+    }
+    let [before, after] = [&old, &new].map(|walked| {
+        HashMap::<&str, Status>::from_iter(
+            walked.contents.verdict.claims.briefs().iter().map(|claim| (&*claim.id, claim.status)),
+        )
+    });
+    let changes = |walked: &Walked| {
+        let claims = &walked.contents.verdict.claims;
+        let differing = claims
+            .briefs()
+            .iter()
+            .enumerate()
+            .filter(|(_, claim)| before.get(&*claim.id) != after.get(&*claim.id));
+        Vec::from_iter(differing.map(|(index, claim)| ClaimChange {
+            id: claim.id.to_string(),
+            statement: walked.redaction.redactor.text(&claims.get(index).statement).into_owned(),
+            before: before.get(&*claim.id).copied(),
+            after: after.get(&*claim.id).copied(),
+        }))
     };
-    let (old_statuses, new_statuses) = (statuses(&old.contents), statuses(&new.contents));
-    let change = |claim: &ClaimVerdict| ClaimChange {
-        id: claim.id.clone(),
-        statement: claim.statement.clone(),
-        before: old_statuses.get(&claim.id).copied(),
-        after: new_statuses.get(&claim.id).copied(),
-    };
-    let differing =
-        new.contents.verdict.claims.iter().map(change).filter(|change| change.before != change.after);
-    (difference.appeared, difference.changed) = differing.partition(|change| change.before.is_none());
-    difference.went =
-        old.contents.verdict.claims.iter().map(change).filter(|change| change.after.is_none()).collect();
+    (difference.appeared, difference.changed) =
+        changes(&new).into_iter().partition(|change| change.before.is_none());
+    difference.went = changes(&old).into_iter().filter(|change| change.after.is_none()).collect();
 
     let (old, new) = (digests(&old.contents), digests(&new.contents));
     for question in old.keys().chain(new.keys()).collect::<BTreeSet<_>>() {
@@ -111,6 +132,7 @@ impl Difference {
                 [before, after].map(|digest| digest.map_or("absent".into(), |digest| digest.short(12)));
             text += &format!("evidence {} ({before} -> {after})\n", shown(source));
         }
+        text.extend(self.cautions.iter().map(|caution| format!("caution: {}\n", shown(caution))));
         if self.partial {
             text += "note: a bundle could be verified only in part, so its statuses are only its own word\n";
         }

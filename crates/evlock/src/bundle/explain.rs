@@ -11,7 +11,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{
-    Integrity, Link, LinkState, Verification, VerifyOptions,
+    Integrity, Link, LinkState, Replayed, VerifyOptions,
     verify::{Walked, walk},
 };
 
@@ -39,6 +39,8 @@ pub struct Explanation {
     pub claim: Option<ClaimVerdict>,
     /// Whether the claim's status was shown to follow from its evidence.
     pub status_checked: bool,
+    #[serde(flatten)]
+    pub replayed: Option<Replayed>,
     #[serde(skip)]
     excerpts: Excerpts,
     #[serde(skip)]
@@ -47,31 +49,30 @@ pub struct Explanation {
 
 /// Verifies the bundle, and explains the claim `id`.
 pub fn explain(path: impl AsRef<Path>, id: &str, options: &VerifyOptions) -> Result<Explanation> {
-    let (verification, walked) = walk(path.as_ref(), options)?;
-    let Some(walked) = walked else {
-        let cause = verification
-            .failures
-            .first()
-            .map(|failure| Error::Broken(format!("broken at {}: {}", failure.link, failure.message)));
-        return Err(cause.unwrap_or_else(|| Error::Unfinished(verification.limitations.join("; "))));
-    };
-    let claims = &walked.contents.verdict.claims;
-    let Some(index) = claims.iter().position(|claim| claim.id == id) else {
-        let ids: Vec<_> = claims.iter().take(MOST_DETAILS).map(|claim| claim.id.as_str()).collect();
+    let walked = walk(path.as_ref(), options)?.map_err(|stopped| match stopped.failures.first() {
+        Some(failure) => Error::Broken(format!("broken at {}: {}", failure.link, failure.message)),
+        None => Error::Unfinished(stopped.limitations.join("; ")),
+    })?;
+    let (claims, verification) = (&walked.contents.verdict.claims, &walked.verification);
+    let Some(index) = claims.briefs().iter().position(|claim| *claim.id == *id) else {
+        let ids: Vec<_> = claims.briefs().iter().take(MOST_DETAILS).map(|claim| &*claim.id).collect();
         return Err(Error::Input(format!(
             "the bundle has no claim {id}; it has {}",
             shortened(&ids.join(", "), 400)
         )));
     };
-    let (claim, verified) = (&claims[index], &verification.claims[index]);
-    let sound = verified.broken_at.is_none().then_some(claim);
-    let excerpts =
-        sound.map(|claim| Excerpts::of(claim, CONTEXT_LINES, |path| walked.files.get(path).map(Arc::as_ref)));
+    let (mut claim, verified) = (claims.get(index), &verification.claims[index]);
+    walked.annotate(index, &mut claim);
+    let sound = verified.broken_at.is_none().then_some(&claim);
+    let file = |path: &str| walked.files.get(path).map(Arc::as_ref);
+    let excerpts = sound.map(|claim| Excerpts::of(claim, CONTEXT_LINES, &walked.redaction.redactor, file));
     Ok(Explanation {
         result: verification.result,
-        links: Link::ALL.map(|link| explain_link(link, index, &verification, &walked)).into(),
+        links: Link::ALL.map(|link| explain_link(link, index, &claim, &walked)).into(),
         claim: sound.cloned(),
-        status_checked: verified.status.is_some(),
+        status_checked: verified.status.is_some()
+            && verified.replayed.as_ref().is_some_and(|replayed| replayed.doubt().is_none()),
+        replayed: verified.replayed.clone(),
         excerpts: excerpts.transpose()?.unwrap_or_default(),
         closing: verification
             .limitations
@@ -82,8 +83,8 @@ pub fn explain(path: impl AsRef<Path>, id: &str, options: &VerifyOptions) -> Res
     })
 }
 
-fn explain_link(link: Link, index: usize, verification: &Verification, walked: &Walked) -> ExplainedLink {
-    let (contents, claim) = (&walked.contents, &walked.contents.verdict.claims[index]);
+fn explain_link(link: Link, index: usize, claim: &ClaimVerdict, walked: &Walked) -> ExplainedLink {
+    let Walked { contents, verification, .. } = walked;
     let broken_at = verification.claims[index].broken_at;
     if broken_at == Some(link) {
         let failures = verification
@@ -97,7 +98,7 @@ fn explain_link(link: Link, index: usize, verification: &Verification, walked: &
         };
     }
     // The reports are compared whole, so any other claim's fault leaves them unchecked too.
-    let reports_open = link == Link::Report && verification.result != Integrity::Verified;
+    let reports_open = link == Link::Report && !walked.is_whole();
     if reports_open || broken_at.into_iter().chain(walked.unchecked[index]).any(|lowest| lowest <= link) {
         return ExplainedLink { link, state: LinkState::Unchecked, details: Vec::new() };
     }
@@ -119,6 +120,7 @@ fn explain_link(link: Link, index: usize, verification: &Verification, walked: &
             .map(|result| format!("{} {}: {}", result.check, result.outcome, result.detail))
             .collect(),
         Link::Status => vec![format!("{} under the {} policy", claim.status, contents.record.policy.name)],
+        Link::Report if !contents.same_version => vec!["the trace and verdict.json agree".into()],
         Link::Report => vec!["the trace, verdict.json, verdict.md and report.html agree".into()],
     };
     ExplainedLink { link, state: LinkState::Holds, details }

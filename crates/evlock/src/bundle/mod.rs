@@ -11,8 +11,10 @@ pub use diff::{ClaimChange, Difference, EvidenceChange, diff};
 pub use explain::{ExplainedLink, Explanation, explain};
 pub(crate) use report::report_on;
 pub use report::{Report, ReportFormat, report};
-pub use share::{PackOptions, Packed, pack, sign};
-pub use verification::{Failure, Integrity, Link, LinkState, Signature, Verification, VerifiedClaim};
+pub use share::{PackOptions, Packed, pack, sign, sign_with_cautions};
+pub use verification::{
+    Agreement, Failure, Integrity, Link, LinkState, Replayed, Signature, Verification, VerifiedClaim,
+};
 pub use verify::{VerifyOptions, verify};
 pub(crate) use verify::{Walked, require_intact};
 

@@ -8,19 +8,30 @@ use std::{
 
 use evlock_core::{Error, Result};
 use evlock_store::{
+    Recorded,
     bundle::{
-        CARD, CORE_FILES, MANIFEST, PAGE, RERUN, SIGNATURE, Withheld, matching, signature, write_new,
-        write_zip,
+        CARD, CORE_FILES, MANIFEST, PAGE, RERUN, SIGNATURE, Withheld, check_unused, matching, signature,
+        write_new, write_zip,
     },
+    describe,
     input::read_settings,
 };
 
-use super::{VerifyOptions, require_intact, verify::Walked};
+use super::{
+    VerifyOptions, require_intact,
+    verify::{Contents, Walked},
+};
 use crate::kind::Kind;
 
 /// Signs a bundle's manifest with an Ed25519 OpenSSH private key, and gives the key's fingerprint.
+/// A verdict of another version that this one contradicts is not signed.
 pub fn sign(path: impl AsRef<Path>, key: impl AsRef<Path>) -> Result<String> {
-    let (path, key) = (path.as_ref(), key.as_ref());
+    Ok(sign_with_cautions(path.as_ref(), key.as_ref())?.0)
+}
+
+/// [`sign`], with what could not be checked before signing.
+#[doc(hidden)]
+pub fn sign_with_cautions(path: &Path, key: &Path) -> Result<(String, Vec<String>)> {
     if path.is_file() {
         return Err(Error::Input(format!(
             "{} is not a folder; sign a bundle before packing it",
@@ -29,10 +40,23 @@ pub fn sign(path: impl AsRef<Path>, key: impl AsRef<Path>) -> Result<String> {
     }
     let private = read_settings(key)?;
     let walked = require_intact(path, &VerifyOptions::default())?;
+    // With a trusted signature it would verify.
+    let is_disputed = |&index: &usize| walked.differs(index) && walked.unchecked[index].is_some();
+    if let Some((index, caution)) = (0..walked.unchecked.len())
+        .filter(is_disputed)
+        .find_map(|index| Some((index, walked.caution(index)?)))
+    {
+        return Err(Error::Broken(format!(
+            "{} is not signed, since replay contradicts it: claim {} was {}; check its inputs again, and sign that bundle",
+            path.display(),
+            walked.verification.claims[index].id,
+            caution.text
+        )));
+    }
     let (armoured, fingerprint) = signature::sign(&walked.listing.bytes, &private)
         .map_err(|cause| Error::Input(format!("key {}: {cause}", key.display())))?;
     write_new(&path.join(SIGNATURE), |file| file.write_all(armoured.as_bytes()))?;
-    Ok(fingerprint)
+    Ok((fingerprint, walked.cautions()))
 }
 
 /// How to pack a bundle.
@@ -52,14 +76,15 @@ pub struct Packed {
     pub path: PathBuf,
     /// The paths in the bundle that were left out.
     pub withheld: Vec<String>,
+    /// What could not be checked, and the verdicts that replay does not bear out.
+    pub cautions: Vec<String>,
 }
 
 /// Writes the bundle as one zip file, which [`super::verify`] reads in place.
 pub fn pack(path: impl AsRef<Path>, options: &PackOptions) -> Result<Packed> {
     let path = path.as_ref();
-    let walked = require_intact(path, &VerifyOptions::default())?;
     let unresolved = |path: &Path| Error::Input(format!("{} cannot be resolved", path.display()));
-    let whole = path.canonicalize().map_err(|_| unresolved(path))?;
+    let whole = path.canonicalize().map_err(|error| Error::at(path.display(), describe(&error)))?;
     let out = options.out.clone().unwrap_or_else(|| {
         path.file_name().map_or(whole.clone(), |name| path.with_file_name(name)).with_added_extension("zip")
     });
@@ -70,7 +95,16 @@ pub fn pack(path: impl AsRef<Path>, options: &PackOptions) -> Result<Packed> {
             out.display()
         )));
     }
+    check_unused(&out)?;
+    let walked = require_intact(path, &VerifyOptions::default())?;
     let withheld = to_withhold(&walked, &options.withhold)?;
+    if !options.withhold.is_empty() && core_files_hold_a_secret(&walked) {
+        return Err(Error::Input(format!(
+            "{}: evlock {} left a credential or a private path in its core files, which cannot be withheld; check its inputs again, and pack that bundle",
+            path.display(),
+            walked.contents.record.tool_version
+        )));
+    }
     let listed = walked.listing.files.keys().map(String::as_str).filter(|&path| !withheld.contains(path));
     let kept: Vec<&str> = [MANIFEST, SIGNATURE]
         .into_iter()
@@ -82,7 +116,21 @@ pub fn pack(path: impl AsRef<Path>, options: &PackOptions) -> Result<Packed> {
         withheld: withheld.iter().filter_map(|&path| walked.listing.files.get(path).cloned()).collect(),
     };
     write_zip(&walked.bundle, &kept, &declared, &out)?;
-    Ok(Packed { path: out, withheld: declared.withheld.into_iter().map(|entry| entry.path).collect() })
+    Ok(Packed {
+        path: out,
+        withheld: declared.withheld.into_iter().map(|entry| entry.path).collect(),
+        cautions: walked.cautions(),
+    })
+}
+
+/// This version redacts them as it seals.
+fn core_files_hold_a_secret(walked: &Walked) -> bool {
+    let (Contents { record, verdict, .. }, redactor) = (&walked.contents, &walked.redaction.redactor);
+    let is_secret = |lookup: &Recorded| redactor.clean_value(&mut serde_json::json!(lookup.question));
+    !walked.contents.same_version
+        && (verdict.claims.iter().any(|mut claim| redactor.clean_claim(&mut claim))
+            || walked.redaction.clean_head(&mut verdict.clone())
+            || record.lookups.iter().any(is_secret))
 }
 
 /// What the globs match, and with it every file that can show its text.
@@ -91,8 +139,12 @@ fn to_withhold<'a>(walked: &'a Walked, globs: &[String]) -> Result<BTreeSet<&'a 
     let originals = contents.record.originals().map(|(path, source, _)| (path, source));
     let evidence =
         contents.record.evidence().into_iter().map(|(path, record)| (path, record.source.as_str()));
-    let derived = contents.record.plan.settings.outputs().iter().copied().filter(|&name| name != RERUN);
-    let derived: Vec<&str> = derived.chain([CARD, PAGE]).collect();
+    let is_read = |path: &str| ["original/", "evidence/"].iter().any(|folder| path.starts_with(folder));
+    let recorded = contents.record.evidence();
+    let is_derived = |path: &&str| {
+        !is_read(path) && !CORE_FILES.contains(path) && *path != RERUN && !recorded.contains_key(path)
+    };
+    let derived = Vec::from_iter(walked.listing.files.keys().map(String::as_str).filter(is_derived));
     let names: Vec<(&str, &str)> =
         originals.chain(evidence).chain(derived.iter().map(|&name| (name, name))).collect();
     let mut withheld: BTreeSet<&str> = walked.listing.withheld.iter().map(String::as_str).collect();
@@ -136,9 +188,11 @@ fn to_withhold<'a>(walked: &'a Walked, globs: &[String]) -> Result<BTreeSet<&'a 
             evlock_triage::RECORDINGS.into_iter().filter(|&path| walked.listing.files.contains_key(path));
         withheld.extend(derived.iter().copied().chain(recorded));
     }
-    for claim in &contents.verdict.claims {
+    for claim in contents.verdict.claims.iter() {
         if claim.evidence.iter().chain([&claim.original]).any(|path| withheld.contains(path.as_str())) {
-            withheld.extend([claim.original.as_str(), CARD, PAGE]);
+            withheld
+                .extend(walked.listing.files.get_key_value(&claim.original).map(|(path, _)| path.as_str()));
+            withheld.extend([CARD, PAGE]);
             // A review may quote what it is about.
             let reviews =
                 contents.record.plan.aids.iter().filter(|aid| aid.part != crate::aids::Part::Models);

@@ -1,14 +1,16 @@
 //! The result of walking a bundle's chain of custody.
 
-use std::fmt;
+use std::{collections::BTreeMap, fmt};
 
 use evlock_core::{
-    Status,
-    text::{counted, shown},
+    Premise, Status,
+    text::{counted, shortened, shown},
 };
 use evlock_report::terminal::{BAD, BOLD, DOUBTFUL, GOOD};
 use schemars::JsonSchema;
 use serde::Serialize;
+
+use crate::VERSION;
 
 const MOST_LINES: usize = 20;
 
@@ -131,6 +133,73 @@ pub struct VerifiedClaim {
     pub status: Option<Status>,
     /// The lowest link that fails.
     pub broken_at: Option<Link>,
+    /// Absent if a link below the checks is broken.
+    #[serde(flatten)]
+    pub replayed: Option<Replayed>,
+    /// The sender's own files and declarations that its status rests on; where it could not be judged again, all
+    /// that it may rest on.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub decided_by: Vec<Premise>,
+}
+
+/// How judging a claim again ended.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Agreement {
+    Agrees,
+    Differs,
+    /// It takes a file or a search that the bundle does not hold.
+    NeedsSource,
+}
+
+/// A claim's sealed status beside the one that this version finds.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Replayed {
+    pub replay: Agreement,
+    /// The bundle's own word.
+    pub sealed_status: Status,
+    /// Null if it needs the source, or if this version does not find the claim in its input.
+    pub status_now: Option<Status>,
+    /// What this version finds, unless it agrees.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason_now: Option<String>,
+}
+
+impl Replayed {
+    pub(super) fn agreeing(status: Status) -> Self {
+        Self { replay: Agreement::Agrees, sealed_status: status, status_now: Some(status), reason_now: None }
+    }
+
+    pub(super) fn differing(
+        sealed_status: Status,
+        status_now: Option<Status>,
+        reason: impl Into<String>,
+    ) -> Self {
+        Self { replay: Agreement::Differs, sealed_status, status_now, reason_now: Some(reason.into()) }
+    }
+
+    pub(super) fn needing_source(sealed_status: Status) -> Self {
+        Self { replay: Agreement::NeedsSource, sealed_status, status_now: None, reason_now: None }
+    }
+
+    /// In a sentence, unless it agrees.
+    pub(crate) fn doubt(&self) -> Option<String> {
+        let (sealed, reason) = (self.sealed_status, self.reason_now.as_deref().unwrap_or_default());
+        Some(match (self.replay, self.status_now.filter(|&now| now != sealed)) {
+            (Agreement::Agrees, _) => return None,
+            (Agreement::Differs, Some(now)) => {
+                format!("sealed as {sealed}, and evlock {VERSION} finds it {now}: {reason}")
+            }
+            (Agreement::Differs, None) => {
+                format!("sealed as {sealed}, and evlock {VERSION} does not agree: {reason}")
+            }
+            _ => format!(
+                "sealed as {sealed}, and not judged again: that needs source or evidence that the bundle lacks"
+            ),
+        })
+    }
 }
 
 /// What `bundle verify` found.
@@ -142,6 +211,8 @@ pub struct Verification {
     /// The principal of a trusted signature, or the fingerprint of an untrusted one.
     pub signer: Option<String>,
     pub run_id: Option<String>,
+    /// The version of evlock that the bundle says sealed it.
+    pub tool_version: Option<String>,
     /// Lowest link first.
     pub failures: Vec<Failure>,
     /// Links that could not be checked, or not for every claim.
@@ -200,6 +271,8 @@ impl Verification {
                 .take(MOST_LINES)
                 .map(|warning| format!("{DOUBTFUL}warning{DOUBTFUL:#}: {}", shown(warning))),
         );
+        lines.extend(self.disagreements());
+        lines.extend(self.premises());
         // The last limitations are the general ones, which must never be crowded out.
         let skipped = self.limitations.len().saturating_sub(MOST_LINES);
         lines.extend(
@@ -207,6 +280,33 @@ impl Verification {
         );
         lines.push(self.conclusion());
         lines.join("\n") + "\n"
+    }
+
+    fn disagreements(&self) -> Vec<String> {
+        let sound = self.claims.iter().filter(|claim| claim.broken_at.is_none());
+        let mut differing = Vec::from_iter(sound.filter_map(|claim| {
+            Some((claim, claim.replayed.as_ref().filter(|replayed| replayed.replay == Agreement::Differs)?))
+        }));
+        differing.sort_by_key(|(_, replayed)| !replayed.sealed_status.is_decided());
+        let line = |(claim, replayed): &(&VerifiedClaim, &Replayed)| {
+            let text = shown(&format!("{}: {}", claim.id, replayed.doubt().unwrap_or_default()));
+            format!("{DOUBTFUL}differs{DOUBTFUL:#}: {text}")
+        };
+        let more = differing.len().checked_sub(MOST_LINES).filter(|&more| more > 0);
+        let more = more.map(|more| format!("{}; --format json lists them", counted(more, "more such claim")));
+        differing.iter().take(MOST_LINES).map(line).chain(more).collect()
+    }
+
+    fn premises(&self) -> Vec<String> {
+        let mut resting = BTreeMap::<_, Vec<&str>>::new();
+        for claim in &self.claims {
+            claim.decided_by.iter().for_each(|premise| resting.entry(premise).or_default().push(&claim.id));
+        }
+        let line = |(premise, ids): (&Premise, Vec<&str>)| {
+            let text = format!("the sender's {premise}: {}", shortened(&ids.join(", "), 300));
+            format!("{DOUBTFUL}decided by{DOUBTFUL:#} {}", shown(&text))
+        };
+        resting.into_iter().map(line).collect()
     }
 
     pub(super) fn conclusion(&self) -> String {
@@ -224,10 +324,19 @@ impl Verification {
             Signature::Bad => "bad signature".into(),
             Signature::None => "no signature".into(),
         };
-        let standing = self.claims.iter().filter(|claim| claim.status.is_some()).count();
+        let ended = |agreement| {
+            self.claims.iter().filter(move |claim| {
+                claim.replayed.as_ref().is_some_and(|replayed| replayed.replay == agreement)
+            })
+        };
+        let standing = ended(Agreement::Agrees).filter(|claim| claim.status.is_some()).count();
+        let differing = match ended(Agreement::Differs).count() {
+            0 => String::new(),
+            count => format!(", and this version finds otherwise for {count}"),
+        };
         let claims = match self.claims.len() {
             0 => String::new(),
-            count => format!("{standing} of {} checked to the end; ", counted(count, "claim")),
+            count => format!("{standing} of {} checked to the end{differing}; ", counted(count, "claim")),
         };
         format!("{style}{word}{style:#}: {claims}{signature}")
     }

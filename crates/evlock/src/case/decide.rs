@@ -55,7 +55,7 @@ impl DecisionOptions {
 pub fn decide(options: &DecisionOptions) -> Result<Run> {
     let key = read_settings(&options.key)?;
     let walked = require_intact(&options.bundle, &VerifyOptions::default())?;
-    let verdict = &walked.contents.verdict;
+    let verdict = &walked.contents.verdict.unpacked();
     let actions: Vec<_> = verdict
         .claims
         .iter()

@@ -14,7 +14,7 @@ use crate::{
     Validation,
     bundle::{self, Explanation, Verification, VerifyOptions},
     case::{self, Case, CaseOptions, Query, Record, open},
-    judging::{Understood, registry},
+    judging::Understood,
     originals::Originals,
 };
 
@@ -181,7 +181,7 @@ pub(super) fn check_finding(desk: &Desk, request: CheckFinding) -> Result<Judged
     };
     let reading = evlock_findings::read(&name, &name, &bytes).map_err(|error| Error::at(&name, error))?;
     let mut understood = Understood {
-        checks: registry(Default::default(), evlock_trace::DEFAULT_MAX_FILES),
+        judges: crate::aids::Advice::default().judges(evlock_trace::DEFAULT_MAX_FILES),
         ..Understood::default()
     };
     understood.add(&mut InputRecord::named(name), Ok(reading));

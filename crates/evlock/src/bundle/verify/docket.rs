@@ -2,24 +2,25 @@
 
 use std::cell::LazyCell;
 
-use evlock_core::{Docket, Error, Result};
-use evlock_store::{
-    Replay,
-    bundle::{CLAIM, PLAN},
-};
+use evlock_core::{Docket, Error, Materials, Result};
+use evlock_store::bundle::{CLAIM, PLAN};
 
 use super::{Contents, Notes};
 use crate::{
     aids::Advice,
     bundle::Link,
-    judging::{Files, Understood, registry},
+    judging::{Files, Understood},
     kind::open_docket,
 };
 
 /// Nothing, if something that every claim rests on is not at hand.
-pub(super) fn read(contents: &Contents, files: &Files, notes: &mut Notes) -> Result<Option<Box<dyn Docket>>> {
-    let record = &contents.record;
-    match open_docket(&record.plan, &Replay::new(&record.lookups, files, record.plan.repository.is_some())) {
+pub(super) fn read(
+    contents: &Contents,
+    files: &Files,
+    materials: &dyn Materials,
+    notes: &mut Notes,
+) -> Result<Option<Box<dyn Docket>>> {
+    match open_docket(&contents.record.plan, materials) {
         Ok(None) => read_findings(contents, files, notes),
         Err(Error::NotAtHand(_)) => Ok(None),
         Err(error @ (Error::NotRecorded(_) | Error::Input(_))) => {
@@ -30,11 +31,10 @@ pub(super) fn read(contents: &Contents, files: &Files, notes: &mut Notes) -> Res
     }
 }
 
-pub(super) fn disagree(contents: &Contents, notes: &mut Notes, file: &str, why: &str) {
+/// Another version may well read an input otherwise. What that means for its claims shows when they are judged.
+fn disagree(contents: &Contents, notes: &mut Notes, file: &str, why: &str) {
     if contents.same_version {
         notes.fail(Link::Support, file, why);
-    } else {
-        notes.leave_unchecked(Link::Support, format!("{file}, from another version, {why}"));
     }
 }
 
@@ -61,10 +61,11 @@ fn read_findings(contents: &Contents, files: &Files, notes: &mut Notes) -> Resul
         let Some(file) = files.get(&aid.original) else { return Ok(None) };
         if let Err(cause) = advice.take_in(aid.part, &aid.source, &file.bytes()?) {
             disagree(contents, notes, &aid.original, &format!("cannot be read again: {cause}"));
+            return Ok(None);
         }
     }
     let unmatched = advice.attach(&mut understood.findings);
     understood.warnings.extend(unmatched);
-    understood.checks = registry(advice.models, plan.max_files);
+    (understood.judges, understood.ids) = (advice.judges(plan.max_files), Default::default());
     Ok(Some(Box::new(understood)))
 }

@@ -79,7 +79,7 @@ pub(super) fn check(
                     && (CORE_FILES.contains(&path.as_str()) || path == CARD || path == PAGE);
                 let link =
                     if required && !listing.entries.has_file(path) { Link::Manifest } else { Link::File };
-                let claims = dependants.get(path.as_str()).cloned().unwrap_or_default();
+                let claims = dependants.get(path).cloned().unwrap_or_default();
                 let resting = if claims.is_empty() {
                     String::new()
                 } else {

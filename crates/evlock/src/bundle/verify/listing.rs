@@ -158,6 +158,7 @@ fn parse(bytes: &[u8], notes: &mut Notes) -> Result<(Option<Manifest>, BTreeMap<
         return Err("it lists no files".into());
     }
     notes.run_id = value["run_id"].as_str().map(str::to_owned);
+    notes.tool_version = value["tool_version"].as_str().map(str::to_owned);
     if value["tool"] != TOOL {
         notes
             .leave_unchecked(Link::Span, "this is another tool's bundle: only its files were checked".into());

@@ -1,13 +1,17 @@
 //! `evlock bundle verify`: walks the seven links of the chain of custody.
 
-mod claims;
 mod contents;
 mod docket;
 mod files;
 mod listing;
 mod notes;
+mod partial_record;
+mod recorded;
+mod rejudge;
+mod replay;
 mod reports;
 mod sources;
+mod walked;
 
 use std::{
     path::{Path, PathBuf},
@@ -15,20 +19,23 @@ use std::{
 };
 
 pub(crate) use contents::Contents;
-use evlock_core::{Docket, Error, Result};
+use evlock_core::{Docket, Error, Place, Result};
 use evlock_store::{
-    Budgets, Intake, Meter, Repository, Root,
+    Answer, Budgets, Gatherer, Intake, Meter, Question, Replay, Repository, Root,
     bundle::{Bundle, MANIFEST, signature::AllowedSigners},
     input::read_settings,
 };
 use listing::Listing;
 use notes::Notes;
+use partial_record::{PartialRecord, Sources};
+use walked::Checked;
+pub(crate) use walked::Walked;
 
 use super::{Integrity, Link, Verification};
 use crate::{
-    Run,
-    judging::Conclusion,
+    Run, VERSION,
     judging::{Files, in_parallel},
+    redaction::Redaction,
 };
 
 /// What is at hand beside the bundle.
@@ -43,58 +50,35 @@ pub struct VerifyOptions {
     pub allowed_signers: Option<PathBuf>,
     /// Whether to stop after the signature and the files' digests. The result is then partial at best.
     pub files_only: bool,
+    /// Whether a claim that the sender's own models, rules, mapping, host, zone or policy decided is broken.
+    pub built_in_only: bool,
 }
 
 /// Verifies a bundle's folder or zip file. A broken bundle is a result; an error means that the
 /// path or an option could not be read.
 pub fn verify(path: impl AsRef<Path>, options: &VerifyOptions) -> Result<Verification> {
-    Ok(walk(path.as_ref(), options)?.0)
-}
-
-/// A bundle whose core files could be read.
-pub(crate) struct Walked {
-    pub bundle: Bundle,
-    pub listing: Listing,
-    pub contents: Contents,
-    /// The files whose digests hold.
-    pub files: Files,
-    /// For each claim that could not be checked to the end, the lowest link that was not.
-    pub unchecked: Vec<Option<Link>>,
-    /// The claims as read again, if their inputs are at hand.
-    pub docket: Option<Box<dyn Docket>>,
-    /// What the last link drew from them, if all below it held.
-    pub conclusion: Option<Conclusion>,
-}
-
-impl Walked {
-    pub fn is_whole(&self) -> bool {
-        self.listing.withheld.is_empty()
-            && self.unchecked.iter().all(Option::is_none)
-            && self.conclusion.is_some()
-    }
+    Ok(walk(path.as_ref(), options)?.map_or_else(|stopped| *stopped, |walked| walked.verification))
 }
 
 /// Verifies a bundle that another command is about to rely on.
 pub(crate) fn require_intact(path: &Path, options: &VerifyOptions) -> Result<Walked> {
-    match walk(path, options)? {
-        (verification, _) if verification.result == Integrity::Broken => {
-            let failure = &verification.failures[0];
-            Err(Error::Broken(format!(
-                "{} is broken at {}: {}",
-                path.display(),
-                failure.link,
-                failure.message
-            )))
-        }
-        (_, Some(walked)) => Ok(walked),
-        (_, None) => Err(Error::Input(format!(
-            "{} is not a bundle that this version of evlock can read",
-            path.display()
-        ))),
+    let walked = walk(path, options)?;
+    let verification = walked.as_ref().map_or_else(|stopped| &**stopped, |walked| &walked.verification);
+    if let (Integrity::Broken, [failure, ..]) = (verification.result, &verification.failures[..]) {
+        return Err(Error::Broken(format!(
+            "{} is broken at {}: {}",
+            path.display(),
+            failure.link,
+            failure.message
+        )));
     }
+    walked.map_err(|_| {
+        Error::Input(format!("{} is not a bundle that this version of evlock can read", path.display()))
+    })
 }
 
-pub(super) fn walk(path: &Path, options: &VerifyOptions) -> Result<(Verification, Option<Walked>)> {
+/// The inner error is the result for a bundle whose claims were not reached.
+pub(super) fn walk(path: &Path, options: &VerifyOptions) -> Result<Result<Walked, Box<Verification>>> {
     let parse_signers = |path: &PathBuf| {
         AllowedSigners::parse(&read_settings(path)?).map_err(|cause| Error::at(path.display(), cause))
     };
@@ -109,30 +93,15 @@ pub(super) fn walk(path: &Path, options: &VerifyOptions) -> Result<(Verification
             Link::Manifest,
             format!("this is a lone {kind}: the manifest and the evidence are not at hand"),
         );
-        return Ok((notes.conclude(None), None));
+        return Ok(Err(notes.conclude(&[], Vec::new()).into()));
     }
-    let walked = in_parallel(|| {
-        let meter = Arc::new(Meter::start(Budgets::default()));
-        let beside =
-            Beside { root: root.as_ref(), signers: signers.as_ref(), intake: Intake::new(meter.clone()) };
-        let Some(mut walked) = check_files(path, &beside, options.files_only, &mut notes)? else {
-            return Ok(None);
-        };
-        let Walked { listing, contents, files, docket, .. } = &walked;
-        let unchecked = claims::check(listing, contents, files, docket.as_deref(), &mut notes)?;
-        match (options.repo.as_deref(), &contents.record.plan.repository) {
-            (Some(repo), Some(state)) => {
-                let revision = state.commit.as_deref().filter(|_| state.dirty == Some(false));
-                let repository = Repository::open_at(repo, revision)?;
-                sources::compare_with_source(contents, &repository, &beside.intake, &meter, &mut notes)?;
-            }
-            _ => sources::note_unproven_searches(contents, &mut notes),
+    in_parallel(|| {
+        let beside = Beside::new(root.as_ref(), signers.as_ref());
+        match check_files(path, &beside, options.files_only, &mut notes)? {
+            Some(opened) => opened.check_claims(options, &beside, notes).map(Ok),
+            None => Ok(Err(notes.conclude(&[], Vec::new()).into())),
         }
-        sources::search_again(contents, files, &mut notes)?;
-        walked.conclusion = reports::check(listing, contents, files, docket.as_deref(), &mut notes)?;
-        Ok(Some(Walked { unchecked, ..walked }))
-    })?;
-    Ok((notes.conclude(walked.as_ref()), walked))
+    })
 }
 
 fn lies_inside(inner: &Path, outer: &Path) -> bool {
@@ -143,16 +112,31 @@ fn lies_inside(inner: &Path, outer: &Path) -> bool {
 struct Beside<'a> {
     root: Option<&'a Root>,
     signers: Option<&'a AllowedSigners>,
+    meter: Arc<Meter>,
     intake: Intake,
 }
 
-/// Links 1 and 2, and the claims as read again. None has been checked yet.
+impl<'a> Beside<'a> {
+    fn new(root: Option<&'a Root>, signers: Option<&'a AllowedSigners>) -> Self {
+        let meter = Arc::new(Meter::start(Budgets::default()));
+        Self { root, signers, intake: Intake::new(meter.clone()), meter }
+    }
+}
+
+/// A bundle that has been through links 1 and 2.
+struct Opened {
+    bundle: Bundle,
+    listing: Listing,
+    contents: Contents,
+    files: Files,
+}
+
 fn check_files(
     path: &Path,
     beside: &Beside<'_>,
     files_only: bool,
     notes: &mut Notes,
-) -> Result<Option<Walked>> {
+) -> Result<Option<Opened>> {
     let bundle = match Bundle::open(path)? {
         Ok(bundle) => bundle,
         Err(damage) => return Ok(notes.stop(Link::Manifest, MANIFEST, damage)),
@@ -166,20 +150,112 @@ fn check_files(
     let manifest = listing.manifest.as_ref().filter(|_| !files_only);
     let contents = manifest.and_then(|manifest| Contents::read(&bundle, &listing, manifest, notes));
     let files = files::check(&bundle, &listing, contents.as_ref(), beside.root, &beside.intake, notes)?;
-    reports::check_rerun_script(&files, notes);
-    let Some(contents) = contents else { return Ok(None) };
-    let docket = docket::read(&contents, &files, notes)?;
-    let unchecked = vec![Some(Link::Span); contents.verdict.claims.len()];
-    Ok(Some(Walked { bundle, listing, contents, files, unchecked, docket, conclusion: None }))
+    reports::check_rerun_script(&files, notes.tool_version.as_deref() == Some(VERSION), notes);
+    Ok(contents.map(|contents| Opened { bundle, listing, contents, files }))
 }
 
-/// Opens the bundle that this process has just sealed, which need not be judged again.
-pub(super) fn reopen(run: &Run) -> Result<Walked> {
+impl Opened {
+    fn replay(&self) -> Replay<'_> {
+        let record = &self.contents.record;
+        Replay::new(&record.lookups, &self.files, record.plan.repository.is_some())
+    }
+
+    fn redaction(&self, docket: Option<&dyn Docket>) -> Result<Redaction> {
+        let findings = docket.map(|docket| docket.findings()).unwrap_or_default();
+        Redaction::learn(&self.contents.record, &findings, &self.contents.verdict.claims, &self.files)
+    }
+
+    fn retained_source(&self) -> Vec<&str> {
+        let lookups = self.contents.record.lookups.iter();
+        Vec::from_iter(lookups.filter_map(|lookup| match (&lookup.question, &lookup.answer) {
+            (Question::File { place: Place::Repository, path }, Answer::Found(_)) => Some(path.as_str()),
+            _ => None,
+        }))
+    }
+
+    /// Links 3 to 7. This is the one place that asks which version wrote the bundle.
+    fn check_claims(self, options: &VerifyOptions, beside: &Beside<'_>, mut notes: Notes) -> Result<Walked> {
+        let (Self { listing, contents, files, .. }, replay) = (&self, self.replay());
+        recorded::tie_to_manifest(listing, contents, &mut notes);
+        let repository =
+            options.repo.as_deref().zip(contents.record.plan.repository.as_ref()).map(|(repo, state)| {
+                Repository::open_at(repo, state.commit.as_deref().filter(|_| state.dirty == Some(false)))
+            });
+        let repository = repository.transpose()?;
+        let index = sources::case_index(contents, &replay, &mut notes)?;
+        let (docket, redaction, checked, rejudged);
+        if contents.same_version {
+            docket = docket::read(contents, files, &replay, &mut notes)?;
+            redaction = self.redaction(docket.as_deref())?;
+            let (docket, redactor) = (docket.as_deref(), &redaction.redactor);
+            checked = replay::Replayer { contents, files, docket, materials: &replay, redactor }
+                .check(&mut notes)?;
+            sources::search_again(&replay, index.as_ref(), repository.as_ref(), &beside.meter, &mut notes)?;
+            rejudged = None;
+        } else {
+            let source =
+                repository.as_ref().map(|found| Gatherer::unsealed(None, Some(found), beside.meter.clone()));
+            let retained = &self.retained_source();
+            let sources =
+                Sources { record: &replay, retained, repository: source.as_ref(), index: index.as_ref() };
+            docket = docket::read(contents, files, &PartialRecord::new(sources), &mut notes)?;
+            redaction = self.redaction(docket.as_deref())?;
+            let (docket, redactor) = (docket.as_deref(), &redaction.redactor);
+            let judged =
+                rejudge::Rejudger { contents, files, docket, sources, redactor }.check(&mut notes)?;
+            (checked, rejudged) = (judged.0, Some(judged.1));
+        }
+        match &repository {
+            Some(repository) => sources::compare_files(contents, repository, &beside.intake, &mut notes)?,
+            None => sources::note_unproven_searches(contents, &mut notes),
+        }
+        // Above a broken link nothing counts, and every report would only repeat the same fault.
+        if notes.failures.is_empty() {
+            recorded::check_agreement(contents, &mut notes);
+        }
+        let annex = match contents.same_version && notes.failures.is_empty() {
+            true => reports::check(listing, contents, files, docket.as_deref(), &redaction, &mut notes)?,
+            false => None,
+        };
+        let claims = contents.verdict.claims.briefs();
+        for (claim, checked) in claims.iter().zip(&checked).filter(|_| options.built_in_only) {
+            for premise in &checked.decided_by {
+                let why = format!("it rests on the sender's {premise}, and only built-in rules are accepted");
+                notes.fail_claim(Link::Check, &claim.id, &why);
+            }
+        }
+        let unchecked = checked.iter().map(|checked| checked.unchecked).collect();
+        let verification = notes.conclude(claims, checked);
+        drop(replay);
+        let Self { bundle, listing, contents, files } = self;
+        Ok(Walked {
+            bundle,
+            listing,
+            contents,
+            files,
+            docket,
+            redaction,
+            annex,
+            unchecked,
+            rejudged,
+            verification,
+        })
+    }
+}
+
+/// The inputs and evidence of the bundle that this process has just sealed, which need not be judged again.
+pub(super) fn reopen(run: &Run) -> Result<(Option<Box<dyn Docket>>, Files, Redaction)> {
     let root = run.root.as_deref().map(|root| Root::new(root, "root")).transpose()?;
-    let intake = Intake::new(Arc::new(Meter::start(Budgets::default())));
-    let (beside, mut notes) = (Beside { root: root.as_ref(), signers: None, intake }, Notes::new(false));
-    let walked = in_parallel(|| check_files(&run.bundle, &beside, false, &mut notes))?;
-    walked
-        .filter(|walked| notes.failures.is_empty() && walked.contents.verdict == run.verdict)
-        .ok_or_else(|| Error::Broken(format!("{} changed after it was sealed", run.bundle.display())))
+    let changed = || Error::Broken(format!("{} changed after it was sealed", run.bundle.display()));
+    in_parallel(|| {
+        let mut notes = Notes::new(false);
+        let opened = check_files(&run.bundle, &Beside::new(root.as_ref(), None), false, &mut notes)?
+            .ok_or_else(changed)?;
+        let docket = docket::read(&opened.contents, &opened.files, &opened.replay(), &mut notes)?;
+        if !notes.failures.is_empty() || opened.contents.verdict.run_id != run.verdict.run_id {
+            return Err(changed());
+        }
+        let redaction = opened.redaction(docket.as_deref())?;
+        Ok((docket, opened.files, redaction))
+    })
 }

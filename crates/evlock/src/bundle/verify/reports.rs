@@ -1,132 +1,101 @@
-//! Link 7: the trace, the verdict, the card and the page say what the links below have shown.
+//! Link 7 for a bundle of this version: every derived file is what deriving it again gives.
 
 use std::collections::BTreeSet;
 
-use evlock_core::{Annex, Digest, Docket, Result, data};
+use evlock_core::{Annex, Digest, Docket, Error, Evidence, Result, data};
 use evlock_report::{card, page};
 use evlock_store::bundle::{CARD, CORE_FILES, ENVIRONMENT, MANIFEST, PAGE, RERUN, TRACE, VERDICT};
 use evlock_triage::RERUN_SCRIPT;
+use rayon::prelude::*;
 use serde_json::Value;
 
-use super::{Contents, Listing, Notes};
+use super::{Contents, Listing, Notes, contents::digest_of};
 use crate::{
-    VERSION,
     bundle::Link,
     judging::{Conclusion, Files, excerpts},
     kind::Kind,
+    record::Derived,
+    redaction::Redaction,
 };
 
+/// A larger JSON file must keep its layout, since comparing it as values takes many times its size.
+const LARGEST_REINDENTED: u64 = 16 << 20;
+
+/// Gives what a case, a triage or a corpus run shows beside its claims, if all held.
 pub(super) fn check(
     listing: &Listing,
     contents: &Contents,
     files: &Files,
     docket: Option<&dyn Docket>,
+    redaction: &Redaction,
     notes: &mut Notes,
-) -> Result<Option<Conclusion>> {
-    // Above a broken link nothing counts, and every report would only repeat the same fault.
-    if !notes.failures.is_empty() {
-        return Ok(None);
-    }
-    let Contents { record, verdict, .. } = contents;
-    let docket = docket.filter(|_| notes.is_complete());
-    let conclusion = match docket {
-        Some(docket) => {
-            Some(Conclusion::draw(record, &verdict.run_id, docket, verdict.claims.clone(), files)?)
+) -> Result<Option<Annex>> {
+    let Contents { record, verdict, environment, .. } = contents;
+    let (mut annex, mut differing) = (None, Vec::new());
+    if let Some(docket) = docket.filter(|_| notes.is_complete()) {
+        let conclusion =
+            Conclusion::draw(record, &verdict.run_id, docket, verdict.claims.clone(), files, redaction)?;
+        let findings = docket.findings();
+        // Comparing bytes leaves no room for a field that this reader would pass over and another show.
+        let core = record.core_files(&findings, &conclusion.verdict, environment, &redaction.redactor);
+        differing = not_as_derived(core.into_iter().chain(conclusion.rendered()).collect(), files)?;
+        annex = Some(conclusion.annex);
+    } else {
+        // A file that is not at hand may hold a secret that the page masks.
+        let has_evidence = record.evidence().keys().all(|&path| files.contains_key(path));
+        let (plain, is_check) = (Annex::default(), record.plan.settings == Kind::Check);
+        let has_all =
+            is_check && has_evidence && record.originals().all(|(path, ..)| files.contains_key(path));
+        let excerpts = has_all.then(|| excerpts(&verdict.claims, files, &redaction.redactor)).transpose()?;
+        let mut derived: Vec<Derived<'_>> = vec![(VERDICT, Box::new(|to| data::write_pretty(to, verdict)))];
+        if is_check {
+            derived.push((CARD, Box::new(|to| card(to, verdict, &plain))));
         }
-        None => None,
-    };
-    let follows = match &conclusion {
-        Some(conclusion) => conclusion.verdict == *verdict,
-        None => {
-            let mut derived =
-                record.verdict(&verdict.run_id, verdict.claims.clone(), verdict.warnings.clone());
-            derived.triage.clone_from(&verdict.triage);
-            derived.baseline.clone_from(&verdict.baseline);
-            derived.questions.clone_from(&verdict.questions);
-            derived.approval.clone_from(&verdict.approval);
-            derived == *verdict
+        if let Some(excerpts) = &excerpts {
+            derived.push((PAGE, Box::new(|to| page(to, verdict, excerpts, &plain))));
         }
-    };
-    if !follows {
-        let why = "has a summary, inputs or warnings that do not follow from the run";
-        match contents.same_version {
-            true => notes.fail(Link::Report, VERDICT, why),
-            false => notes.leave_unchecked(Link::Report, format!("{VERDICT}, from another version, {why}")),
-        }
+        differing.extend(not_as_derived(derived, files)?);
     }
-    if !record.events(verdict).eq(contents.events.iter().cloned()) {
-        notes.fail(Link::Report, TRACE, "does not give the outcomes, statuses and evidence of the verdict");
-    }
-    if !notes.failures.is_empty() {
-        return Ok(None);
-    }
-
-    let for_people = || {
-        differing(
-            conclusion.as_ref().map_or_else(|| rendered_from_part(contents, files), Conclusion::rendered)?,
-            files,
-        )
-    };
-    // Comparing bytes leaves no room for a field that this reader would pass over and another show.
-    let for_programs = || {
-        let core = docket.map(|docket| record.files(&docket.findings(), verdict, &contents.environment));
-        differing([(VERDICT, data::pretty(verdict))].into_iter().chain(core.into_iter().flatten()), files)
-    };
-    let (shown, core) = rayon::join(for_people, || contents.same_version.then(for_programs).transpose());
-    for name in shown?.into_iter().chain(core?.unwrap_or_default()) {
-        match contents.same_version {
-            true => notes.fail(Link::Report, name, "is not what the verdict and its evidence give"),
-            false => notes.leave_unchecked(
-                Link::Report,
-                format!("{name} is from another version, and differs from what this one renders"),
-            ),
-        }
-    }
+    differing
+        .into_iter()
+        .for_each(|name| notes.fail(Link::Report, name, "is not what the verdict and its evidence give"));
     if notes.failures.is_empty() {
         check_identity(listing, contents, notes);
     }
-    Ok(conclusion)
+    Ok(annex)
 }
 
-/// The names of the files that are at hand, and are not as they were rendered.
-fn differing(
-    rendered: impl IntoIterator<Item = (&'static str, String)>,
-    files: &Files,
-) -> Result<Vec<&'static str>> {
-    let mut names = Vec::new();
-    for (name, text) in rendered {
-        if let Some(file) = files.get(name)
-            && file.record().sha256 != Digest::of(&text)
-            && !same_json(file, &text)?
-        {
-            names.push(name);
-        }
-    }
-    Ok(names)
+/// The names of the files that are at hand, and are not as they were derived.
+fn not_as_derived(derived: Vec<Derived<'_>>, files: &Files) -> Result<Vec<&'static str>> {
+    let compare = |(name, write): Derived<'_>| {
+        let Some(file) = files.get(name) else { return Ok(None) };
+        let digest = digest_of(&write)
+            .map_err(|error| Error::Unfinished(format!("{name} cannot be derived: {error}")))?;
+        let is_same = digest == file.record().sha256
+            || file.size() <= LARGEST_REINDENTED
+                && name.contains(".json")
+                && same_json(file, &data::written(|to| write(to)))?;
+        Ok((!is_same).then_some(name))
+    };
+    derived.into_par_iter().with_max_len(1).map(compare).filter_map(Result::transpose).collect()
 }
 
-/// What can still be rendered when some evidence is not at hand.
-fn rendered_from_part(contents: &Contents, files: &Files) -> Result<Vec<(&'static str, String)>> {
-    let (verdict, annex) = (&contents.verdict, Annex::default());
-    if contents.record.plan.settings != Kind::Check {
-        return Ok(Vec::new());
+/// People run this file, so it is held to its content whatever else is withheld.
+pub(super) fn check_rerun_script(files: &Files, is_of_this_version: bool, notes: &mut Notes) {
+    if files.get(RERUN).is_none_or(|script| script.record().sha256 == Digest::of(RERUN_SCRIPT)) {
+        return;
     }
-    let mut rendered = vec![(CARD, card(verdict, &annex))];
-    if verdict.claims.iter().flat_map(|claim| claim.spans()).all(|span| files.contains_key(&span.evidence)) {
-        rendered.push((PAGE, page(verdict, &excerpts(&verdict.claims, files)?, &annex)?));
-    }
-    Ok(rendered)
-}
-
-/// People run this file, so it is held to its content whatever else is withheld or from another version.
-pub(super) fn check_rerun_script(files: &Files, notes: &mut Notes) {
-    if files.get(RERUN).is_some_and(|script| script.record().sha256 != Digest::of(RERUN_SCRIPT)) {
+    if is_of_this_version {
         notes.fail(Link::Report, RERUN, "is not evlock's fixed script; do not run it");
+    } else {
+        notes.warnings.push(format!(
+            "{RERUN} is not this version's script; do not run it, and use `evlock bundle rerun`"
+        ));
     }
 }
 
 /// A JSON tool may have indented a core file anew. Repeated keys are refused, so no reader sees more.
-fn same_json(file: &evlock_core::Evidence, expected: &str) -> Result<bool> {
+fn same_json(file: &Evidence, expected: &str) -> Result<bool> {
     let values = |text: &str| match file.record().path.rsplit('.').next() {
         Some("json") => data::json(text).ok().map(|value| vec![value]),
         Some("jsonl") => {
@@ -139,7 +108,7 @@ fn same_json(file: &evlock_core::Evidence, expected: &str) -> Result<bool> {
 }
 
 /// A case's log says when each step was done, which no replay can give again.
-fn unclocked(file: &evlock_core::Evidence, mut line: Value) -> Value {
+fn unclocked(file: &Evidence, mut line: Value) -> Value {
     let is_time = line["timestamp"].as_str().is_some_and(|time| time.parse::<jiff::Timestamp>().is_ok());
     if file.record().path == evlock_case::EXECUTION_LOG && is_time {
         line["timestamp"] = Value::Null;
@@ -185,23 +154,11 @@ fn check_identity(listing: &Listing, contents: &Contents, notes: &mut Notes) {
     {
         notes.fail(Link::Manifest, MANIFEST, format!("does not agree with {ENVIRONMENT} and {TRACE}"));
     }
-    let id_holds = record.run_id() == verdict.run_id;
-    if contents.same_version && !id_holds {
+    if record.run_id() != verdict.run_id {
         notes.fail(
             Link::Manifest,
             MANIFEST,
             "has a run id that is not the digest of the inputs, evidence, plan and policy",
         );
-    } else if !contents.same_version {
-        let version = &manifest.tool_version;
-        notes
-            .limitations
-            .push(format!("written by evlock {version} and replayed with the checks of {VERSION}"));
-        if !id_holds {
-            notes.leave_unchecked(
-                Link::Manifest,
-                format!("its run id is not the one that its contents give, {}", record.run_id()),
-            );
-        }
     }
 }

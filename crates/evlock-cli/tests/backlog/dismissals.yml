@@ -1,0 +1,3 @@
+- { fingerprint: "60552c982b35467769a8:1:0ef1a582", reason: Reviewed, who: appsec }
+- { fingerprint: "60552c985097a621b94c:1:14d75c17", reason: Reviewed, who: appsec }
+- { fingerprint: "60552c984a1f9a896859:1:90114757", reason: Reviewed, who: appsec }

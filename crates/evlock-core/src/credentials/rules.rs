@@ -1,0 +1,229 @@
+//! The places where credentials stand, and the shapes that they have anywhere.
+
+use std::{
+    ops::Range,
+    sync::{LazyLock, OnceLock},
+};
+
+use regex::bytes::{Captures, Regex, RegexSet};
+
+use super::{
+    Syntax,
+    names::{Holds, holds},
+    values::{Assignment, argument, is_placeholder, looks_random, quoted},
+};
+
+/// How the secret is taken from a match.
+#[derive(Clone, Copy)]
+enum Take {
+    /// The one group that takes part.
+    Group,
+    /// The same, unless it is all hexadecimal, and so a digest.
+    Encoded,
+    /// The word or string that follows.
+    Argument,
+    /// The string that follows.
+    String,
+    /// In the word or string that follows, what comes after the user's name and one of these.
+    AfterUser(&'static [char]),
+    /// What is assigned to the name in the first group.
+    Assigned,
+    /// The second group, if the first is a secret's name.
+    Named,
+}
+
+/// A hint is a cheap pattern that every match holds. Only a rule whose hint is found is compiled and run.
+struct Rule {
+    hint: &'static str,
+    pattern: &'static str,
+    take: Take,
+}
+
+const NAMES: &str = "pass|pw|psk|pin|otp|jwt|cred|secret|token|key|auth|sess|sid|sig|code|ticket|saml";
+
+/// `NAME` in a pattern stands for a name with one of `NAMES` in it, and `ARGS` for a command's other arguments.
+const RULES: [Rule; 22] = [
+    Rule {
+        hint: r"A[KS]IA|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|k_live|k_test|sk-|AIza|eyJ|npm_|pypi-|hf_|SG\.|hooks\.slack",
+        pattern: r"\b((?:AKIA|ASIA)[0-9A-Z]{16} | gh[pousr]_[A-Za-z0-9]{20,} | github_pat_\w{20,} | glpat-[\w-]{20,}
+            | xox[abeprs]-[\w-]{10,} | [sr]k_(?:live|test)_\w{12,} | sk-[\w-]{20,} | AIza[\w-]{30,}
+            | eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]* | (?:npm|hf)_[A-Za-z0-9]{30,} | pypi-[\w-]{50,} | SG\.[\w-]{16,}\.[\w-]{16,})
+            | hooks\.slack\.com/services/([\w/]{20,})",
+        take: Take::Group,
+    },
+    Rule {
+        hint: "PRIVATE.KEY",
+        pattern: r"-----BEGIN\ [A-Z\ ]*PRIVATE\ KEY(?:\ BLOCK)?-----\s*((?:[\w\s+/=:,\\]|-[^-])*[\w=])",
+        take: Take::Group,
+    },
+    // The body of a key, whose header may be far above what is shown.
+    Rule {
+        hint: r"(?m:^[a-z0-9+/]{60})",
+        pattern: r"(?m)^([A-Za-z0-9+/]{60,76}={0,2})\r?$",
+        take: Take::Encoded,
+    },
+    Rule { hint: "@", pattern: r#"://[^\s/:@"']*:([^\s/"']+)@"#, take: Take::Group },
+    Rule {
+        hint: "authorization|bearer",
+        pattern: r#"(?i) authorization\\?["']?\ ?[:=]\ ?\\?["']?(?:digest|aws4-[\w-]+|oauth)\ ([^\r\n]+)
+            | authorization\\?["']?\ ?[:=]\ ?\\?["']?
+              (?:basic|bearer|token|negotiate|ntlm|api-?key|key|ssws|bot|sharedkey|splunk|jwt)\ ([\w.~+/=:|-]+)
+            | authorization\\?["']?\ ?[:=]\ ?\\?["']?(?:[a-z-]+\ )?([\w.~+/=:|-]*[0-9=][\w.~+/=:|-]*)
+            | (?m:^[<>\ ]*(?:proxy-)?authorization:\ ?(?:[a-z-]+\ )?(\S{8,})\r?$)
+            | bearer\ ([\w.~+/=-]{16,})"#,
+        take: Take::Group,
+    },
+    // The flags of a cookie that is set are what findings are about, and so stay.
+    Rule {
+        hint: "cookie",
+        pattern: r#"(?i) set-cookie\\?["']?:\ ?\[?\\?["']?([\w.-]+=(?:"[^"\r\n]*"|[^\s;"'`\\]+))
+            | cookie\\?["']?:\ ?\\?["']?([\w.-]+=(?:="[^"\r\n]*"|[^\r\n"'`\\])+)
+            | cookie"\s*,\s*"value"\s*:\s*"((?:[^"\\]|\\.)+)"#,
+        take: Take::Group,
+    },
+    Rule {
+        hint: "authorization",
+        pattern: r#"(?i)authorization["']\s*,\s*(?:"value"\s*:\s*)?["'](?:[a-z]+\ )?([^"'\s]{6,})["']"#,
+        take: Take::Group,
+    },
+    Rule {
+        hint: NAMES,
+        pattern: r#"(NAME) (?:\\?["']|&quot;)?\]? ([\ \t]*(?::\ ?(?:str|string)\ ?=|=>|:=|[=!]==?|[:=])[\ \t]*)"#,
+        take: Take::Assigned,
+    },
+    Rule {
+        hint: "<",
+        pattern: r"<(?:\w+:)?(NAME)(?:\s[^<>]*)?>\s*(?:<!\[CDATA\[)?([^<>]*[^<>\s\]])(?:\]\]>)?\s*</",
+        take: Take::Named,
+    },
+    // A name and its value as attributes, as keys of one object, or as a part of a form.
+    Rule {
+        hint: "value",
+        pattern: r#"(?i:name|key|type|id)["']?\s*[=:]\s*["'](NAME)["'][^<>{}]{0,80}?\b(?i:value)["']?\s*[=:]\s*["']([^"'\r\n]+)"#,
+        take: Take::Named,
+    },
+    Rule {
+        hint: "form-data",
+        pattern: r#"form-data;\ name="(NAME)"(?:\r?\n[^\r\n]+)*\r?\n\r?\n([^\r\n]+)"#,
+        take: Take::Named,
+    },
+    Rule {
+        hint: r#"\s-|^-|"--"#,
+        pattern: r#"(?:^|[\s"'`])--?(NAME)(?:\ +|["'],\s*)("[^"\r\n]+"|'[^'\r\n]+'|[^\s"'`<|&-][^\s"'`]*)"#,
+        take: Take::Named,
+    },
+    Rule {
+        hint: "curl|wget|http",
+        pattern: r"\b(?:curl|https?)(?:\.exe)? ARGS \ (?:-[A-Za-z]*[uUa]\ ?|--(?:proxy-)?user[\ =]|--auth[\ =])",
+        take: Take::AfterUser(&[':']),
+    },
+    Rule {
+        hint: "curl|sqlmap",
+        pattern: r"\b(?:curl|sqlmap)(?:\.exe|\.py)? ARGS \ (?:-b\ |--cookie[\ =])",
+        take: Take::Argument,
+    },
+    Rule {
+        hint: "smb|rpcclient|winexe",
+        pattern: r"\b(?:smbclient|rpcclient|smbget|winexe) ARGS \ (?:-U\ ?|--user[\ =])",
+        take: Take::AfterUser(&['%']),
+    },
+    Rule {
+        hint: r"\ -[apwh]",
+        pattern: r"\b(?: (?:mysql\w*|mariadb[\w-]*|7za?|rar|unrar)(?:\.exe)? ARGS \ -p
+            | (?:sshpass|(?:docker|podman|az|oc|helm|cf)(?:\ registry)?\ login|mongo\w*|(?i:psexec\w*)|hydra|medusa|smbmap
+                |crackmapexec|netexec|nxc|evil-winrm|rdesktop|cqlsh)(?:\.exe)? ARGS \ -p\ ?
+            | (?:crackmapexec|netexec|nxc|evil-winrm) ARGS \ -H\ | redis-cli ARGS \ -a\ | ldap[a-z]+ ARGS \ -w\ ?
+            | (?:sqlcmd|osql|bcp|zip|unzip|ipmitool|mosquitto_\w+)(?:\.exe)? ARGS \ -P\ ? | plink(?:\.exe)? ARGS \ -pw\ )",
+        take: Take::Argument,
+    },
+    Rule {
+        hint: "net1?(?:.exe)?.?.use|/rp|/p:|securestring|htpasswd|pass:",
+        pattern: r#"(?i) \bnet1?(?:\.exe)?"?\ +(?:user\ +[^\s/]+ | use\ +(?:\S:\ +)?\\\\\S+(?:\ +/u(?:ser)?:\S+)?)\ +
+            | \bschtasks ARGS \ /rp\ | \bx?freerdp ARGS \ /p: | convertto-securestring\ +(?:-\w+\ +)*
+            | \bhtpasswd\ +-\w*b\w*\ +\S+\ +\S+\ + | \ (?:-\w+\ +|/)pass:"#,
+        take: Take::Argument,
+    },
+    Rule {
+        hint: "chpasswd",
+        pattern: r#"echo\ +["']?[\w.-]+:([^\s"'|]+)["']?\ *\|\ *(?:sudo\ +)?chpasswd"#,
+        take: Take::Group,
+    },
+    Rule {
+        hint: r"sudo\ -S|--password-stdin",
+        pattern: r#"echo\ +["']?([^\s"'|]+)["']?\ *\|\ *(?:sudo\ -S|[^|\r\n]*--password-stdin)"#,
+        take: Take::Group,
+    },
+    // `DOMAIN/user:password@host`, as Impacket's tools take it.
+    Rule {
+        hint: "@",
+        pattern: r#"(?:\.py|impacket-\w+) ARGS \ ["']?[\w./$-]+:([^\s/"']+)@[\w.-]+"#,
+        take: Take::Group,
+    },
+    Rule {
+        hint: "identified|password",
+        pattern: r"(?i)\bidentified(?:\ with\ \w+)?\ by\ | \b(?:with|encrypted|login)\ password\ | \bset_?password\(",
+        take: Take::String,
+    },
+    Rule {
+        hint: "PASS.|login.",
+        pattern: r"(?m) ^[<>\ ]*PASS\ (\S+)\r?$ | \bmachine\s+\S+\s+login\s+\S+\s+password\s+(\S+)",
+        take: Take::Group,
+    },
+];
+
+static HINTS: LazyLock<RegexSet> = LazyLock::new(|| {
+    RegexSet::new(RULES.iter().map(|rule| format!("(?ix-u){}", rule.hint))).expect("valid patterns")
+});
+static PATTERNS: [OnceLock<Regex>; RULES.len()] = [const { OnceLock::new() }; RULES.len()];
+
+fn compiled(rule: &Rule) -> Regex {
+    let pattern = (rule.pattern.replace("NAME", &format!(r"[\w.%\[\]-]*(?i:{NAMES})[\w%\[\]-]*")))
+        .replace("ARGS", r"(?:\ (?:[^\r\n|]|\\\r?\n)*?)??");
+    Regex::new(&format!("(?x-u){pattern}")).expect("a valid pattern")
+}
+
+pub(super) fn find(text: &str, syntax: Syntax) -> Vec<Range<usize>> {
+    let mut found = Vec::new();
+    for index in HINTS.matches(text.as_bytes()) {
+        let (rule, mut at) = (&RULES[index], 0);
+        let pattern = PATTERNS[index].get_or_init(|| compiled(rule));
+        while let Some(groups) = pattern.captures_at(text.as_bytes(), at) {
+            let secret = secret(text, &groups, rule.take, syntax);
+            // The search goes on after the value, so that no stretch of text is read twice.
+            at = groups.get_match().end().max(secret.as_ref().map_or(0, |secret| secret.end));
+            found.extend(secret);
+        }
+    }
+    found
+}
+
+fn secret(text: &str, groups: &Captures<'_>, take: Take, syntax: Syntax) -> Option<Range<usize>> {
+    let whole_characters =
+        |range: Range<usize>| text.floor_char_boundary(range.start)..text.ceil_char_boundary(range.end);
+    let mut taking_part = groups.iter().skip(1).flatten().map(|group| whole_characters(group.range()));
+    let end = text.ceil_char_boundary(groups.get_match().end());
+    let range = match take {
+        Take::Group => taking_part.next()?,
+        Take::Encoded => taking_part
+            .next()
+            .filter(|line| !text[line.clone()].bytes().all(|byte| byte.is_ascii_hexdigit()))?,
+        // Another option follows one that asks for its value.
+        Take::Argument => Some(argument(text, end)).filter(|_| !text[end..].starts_with(['-', '/']))?,
+        Take::String => quoted(text, end)?,
+        Take::AfterUser(separators) => {
+            let pair = argument(text, end);
+            pair.start + text[pair.clone()].find(separators)? + 1..pair.end
+        }
+        Take::Assigned => {
+            let (name, separator) = (taking_part.next()?, &text[taking_part.next()?]);
+            return Assignment { text, name, separator, at: end }.secret(syntax);
+        }
+        Take::Named => {
+            let (name, value) = (taking_part.next()?, taking_part.next()?);
+            let value = quoted(text, value.start).unwrap_or(value);
+            let is_secret = holds(&text[name])? == Holds::Secret || looks_random(&text[value.clone()]);
+            is_secret.then_some(value)?
+        }
+    };
+    (!is_placeholder(&text[range.clone()])).then_some(range)
+}
