@@ -169,7 +169,7 @@ impl Walk<'_> {
             Arc::new(Evidence::streamed(record, Box::new(Spool(spool.clone()))))
         };
         let unpacked = first(size);
-        if damage.is_none() || unpacked.encoding()? != Encoding::Utf8 {
+        if damage.is_none() || !matches!(unpacked.encoding()?, Encoding::Utf8 | Encoding::Legacy(_)) {
             return Ok((unpacked, damage));
         }
         // A cut line can read as a whole one with another last value.

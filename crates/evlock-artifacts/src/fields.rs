@@ -3,6 +3,7 @@
 use std::{borrow::Cow, net::IpAddr};
 
 use jiff::Timestamp;
+use url::Url;
 
 use crate::{Field, Kind, Position, Record, text::among};
 
@@ -67,18 +68,23 @@ pub(crate) fn host_and_port(text: &str) -> (&str, Option<&str>) {
     }
 }
 
-/// The host that a browser would ask, which is never the part before an `@`.
-fn url_host(url: &str) -> Option<&str> {
-    let is_scheme = |word: &str| word.bytes().all(|byte| byte.is_ascii_alphanumeric());
-    let rest = match url.split_once("://").filter(|(scheme, _)| is_scheme(scheme)) {
-        Some((scheme, rest)) if among(&scheme.to_ascii_lowercase(), "http https ftp ftps sftp ws wss") => {
-            rest
-        }
-        Some(_) => return None,
-        None if url.split([':', '/']).next()?.contains('.') => url,
-        None => return None,
-    };
-    Some(host_and_port(rest.split(['/', '\\', '?', '#']).next()?.rsplit('@').next()?).0)
+/// A link as a browser reads it. One that begins with its host, as proxies log them, is taken for HTTP.
+pub fn parse_url(text: &str) -> Option<Url> {
+    let as_written = Url::parse(text).ok().filter(Url::has_host);
+    as_written.or_else(|| {
+        let names_a_scheme = text.split_once('/').is_some_and(|(start, _)| start.ends_with(':'));
+        Url::parse(&format!("http://{text}"))
+            .ok()
+            .filter(|_| !names_a_scheme && !text.starts_with(['/', '\\']))
+    })
+}
+
+/// The server that a browser would ask. A bare word, as in `about:blank` or `mailto:`, names none.
+fn url_host(text: &str) -> Option<String> {
+    let url = parse_url(text).filter(|url| among(url.scheme(), "http https ftp ftps sftp ws wss"))?;
+    let start = text.split([':', '/']).next()?;
+    let is_link = start.contains('.') || start.eq_ignore_ascii_case(url.scheme());
+    Some(url.host_str().filter(|_| is_link)?.trim_matches(['[', ']']).into())
 }
 
 /// The program that a command line starts.
@@ -213,10 +219,7 @@ impl Record {
     }
 
     fn set_url_host(&mut self, url: &str) {
-        self.set(
-            Field::Domain,
-            url_host(url).map(|host| host.trim_matches(['[', ']'])).filter(|host| !is_redacted(host)),
-        );
+        self.set(Field::Domain, url_host(url).as_deref().filter(|host| !host.split('.').any(is_redacted)));
     }
 
     /// A path and a name that disagree are of two files, so only the first is kept.
@@ -310,6 +313,32 @@ impl Record {
         if !self.has(Field::Path) && self.get(Field::Name).is_some_and(|name| name.chars().count() >= longest)
         {
             self.push(Field::NameCut, "true".into());
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_link_has_the_host_that_a_browser_would_ask() {
+        for (link, host) in [
+            ("https://bank.example@Evil.example:8443/a", "evil.example"),
+            (r"https://evil.example\@bank.example/", "evil.example"),
+            ("https://[REDACTED]@a.example/[REDACTED]", "a.example"),
+            ("a.example:443", "a.example"),
+            ("a.example/go?to=http://b.example/", "a.example"),
+            ("http://[2001:db8::1]:80/", "2001:db8::1"),
+            ("http://0x7f.1/", "127.0.0.1"),
+            ("http://bücher.example/", "xn--bcher-kva.example"),
+        ] {
+            assert_eq!(url_host(link).as_deref(), Some(host), "{link}");
+        }
+        for link in
+            ["about:blank", "mailto:a@b.example", "file:///C:/a.exe", "/a.example", "chrome://a.b/", "word"]
+        {
+            assert_eq!(url_host(link), None, "{link}");
         }
     }
 }

@@ -41,6 +41,11 @@ pub(crate) trait Format: Send + Sync {
         true
     }
 
+    /// Whether only reading it shows if it is an artifact at all.
+    fn may_skip(&self) -> bool {
+        false
+    }
+
     fn read(&self, source: &Source, part: &Part, out: &mut Output) -> Result<()>;
 }
 

@@ -25,14 +25,17 @@ mod windows;
 
 use std::sync::Arc;
 
-use evlock_core::{Evidence, Result};
-pub use fields::{protocol, refanged, undoubled};
+use evlock_core::{Error, Evidence, Result};
+pub use fields::{parse_url, protocol, refanged, undoubled};
 pub use options::Options;
 pub use record::{Field, Kind, Position, Record, Time};
 use serde::{Deserialize, Serialize};
 pub use shelf::Shelf;
 
-use crate::{format::Part, output::Output};
+use crate::{
+    format::{Format, Part},
+    output::Output,
+};
 
 /// What came of reading one file, or one member of an archive.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -73,24 +76,47 @@ pub fn read(
 ) -> Result<Vec<Reading>> {
     let mut readings = Vec::new();
     archive::walk(source, None, &mut |unit| {
-        let mut out = Output::new(unit.member, options, sink);
-        if let Some(damage) = unit.damage {
-            out.lose(1, damage);
-        }
-        let mut name = None;
-        if let Some(content) = unit.content {
-            match format::recognise(&content.evidence, options)? {
-                Ok(format) => {
-                    format.read(&content, &Part::all(&content), &mut out)?;
-                    name = Some(format.name());
-                }
-                Err(reason) => out.note(reason),
-            }
-        }
-        readings.push(out.finish(name.as_deref()));
+        readings.push(read_unit(unit, options, sink, |_| true)?);
         Ok(())
     })?;
     Ok(readings)
+}
+
+/// What [`read`] would give, if no reader takes any part of `source`. It reads no more than that needs.
+pub fn skipped(source: &Source, options: &Options) -> Result<Option<Vec<Reading>>> {
+    let (mut readings, mut is_taken) = (Vec::new(), false);
+    let walked = archive::walk(source, None, &mut |unit| {
+        let reading = read_unit(unit, options, &mut |_| Ok(()), |format| format.may_skip())?;
+        is_taken = reading.format.is_some();
+        readings.push(reading);
+        if is_taken { Err(Error::Unfinished("the walk ends here".into())) } else { Ok(()) }
+    });
+    if is_taken { Ok(None) } else { walked.map(|()| Some(readings)) }
+}
+
+fn read_unit(
+    unit: archive::Unit,
+    options: &Options,
+    sink: &mut dyn FnMut(Record) -> Result<()>,
+    needs_reading: fn(&dyn Format) -> bool,
+) -> Result<Reading> {
+    let mut out = Output::new(unit.member, options, sink);
+    if let Some(damage) = unit.damage {
+        out.lose(1, damage);
+    }
+    let mut name = None;
+    if let Some(content) = unit.content {
+        match format::recognise(&content.evidence, options)? {
+            Ok(format) => {
+                if needs_reading(&*format) {
+                    format.read(&content, &Part::all(&content), &mut out)?;
+                }
+                name = Some(format.name());
+            }
+            Err(reason) => out.note(reason),
+        }
+    }
+    Ok(out.finish(name.as_deref()))
 }
 
 /// A time as people write it, with `options`' zone if it has none.

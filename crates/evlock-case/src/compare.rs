@@ -160,7 +160,9 @@ fn field_fit(field: Field, claimed: &str, entry: &Entry, hosts: &Hosts) -> Fit {
         return match field {
             Field::Host => undeclared_host_fit(claimed, entry, hosts),
             Field::SourceIp if record.kind == Kind::Logon => field_fit(Field::Ip, claimed, entry, hosts),
-            Field::Port if record.get(Field::Url).and_then(url_port) == Some(claimed) => Fit::Agrees,
+            Field::Port if record.get(Field::Url).and_then(url_port).as_deref() == Some(claimed) => {
+                Fit::Agrees
+            }
             Field::Path => name_only_fit(Field::Name, claimed, record),
             Field::ParentPath => name_only_fit(Field::ParentName, claimed, record),
             Field::User if record.get(Field::Recipient).is_some() => record

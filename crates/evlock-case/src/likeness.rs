@@ -1,6 +1,6 @@
 //! Other spellings of one thing. They never confirm a claim; they only keep a record from being ruled out.
 
-use evlock_artifacts::{Field, Kind, Record};
+use evlock_artifacts::{Field, Kind, Record, parse_url};
 
 use crate::{
     Entry, Subject,
@@ -138,26 +138,30 @@ pub(crate) fn is_within(name: &str, domain: &str) -> bool {
 }
 
 fn like_domain(claimed: &str, recorded: &str) -> bool {
-    is_within(&ascii_domain(recorded), url_parts(claimed.trim_start_matches('.')).0.as_str())
+    is_within(&ascii_domain(recorded), &site_of(claimed))
         || address(recorded).is_some() != address(claimed).is_some()
 }
 
-/// The host and the path, in lower case, with no scheme, port or query.
-pub(crate) fn url_parts(url: &str) -> (String, String) {
-    let url = url.to_lowercase();
-    let url = url.split(['?', '#']).next().unwrap_or_default();
-    let rest = url.split_once("://").map_or(url, |(_, rest)| rest);
-    let (origin, path) = rest.split_once('/').unwrap_or((rest, ""));
-    let host = origin.rsplit('@').next().unwrap_or(origin);
-    let host = host.rsplit_once(':').filter(|_| !host.ends_with(']')).map_or(host, |(host, _)| host);
-    (ascii_domain(host.trim_start_matches("www.")), path.trim_end_matches('/').into())
+/// The host of a link or a domain as DNS carries it, with no `www.`.
+pub(crate) fn site_of(place: &str) -> String {
+    let place = place.trim_start_matches('.');
+    let host = parse_url(place).and_then(|url| url.host_str().map(str::to_lowercase));
+    host.unwrap_or_else(|| ascii_domain(place)).trim_start_matches("www.").trim_end_matches('.').into()
 }
 
 fn like_url(claimed: &str, recorded: &str, kind: Kind) -> bool {
-    let ((host, path), (recorded_host, recorded_path)) = (url_parts(claimed), url_parts(recorded));
+    let path_of = |url: &str| Some(parse_url(&url.to_lowercase())?.path().trim_end_matches('/').to_owned());
+    let Some((path, recorded_path)) = path_of(claimed).zip(path_of(recorded)) else {
+        // What no browser would open may still have been asked for by another program.
+        let is_malformed_link = path_of(claimed).is_none() && claimed.contains("://");
+        return is_malformed_link || folded(recorded).contains(&site_of(claimed));
+    };
     let is_tunnel = kind == Kind::Request && recorded_path.is_empty();
-    let is_encoded = path.contains('%') != recorded_path.contains('%');
-    like_domain(&host, &recorded_host) && (recorded_path.starts_with(&path) || is_tunnel || is_encoded)
+    // The parser adds escapes of its own.
+    let has_escapes = |url: &str, path: &str| path.contains('%') && url.contains('%');
+    let is_encoded = has_escapes(claimed, &path) != has_escapes(recorded, &recorded_path);
+    like_domain(&site_of(claimed), &site_of(recorded))
+        && (recorded_path.starts_with(&path) || is_tunnel || is_encoded)
 }
 
 #[cfg(test)]
@@ -180,6 +184,10 @@ mod tests {
         assert!(like_user("ann@contoso.com", r"corp\ann") && !like_user(r"lab\ann", r"corp\ann"));
         assert!(like_domain("a.example", "b.a.example") && !like_domain("a.example", "ba.example"));
         assert!(like_url("http://a.example/x", "https://www.a.example:443/x/y?z", Kind::Visit));
+        assert!(like_url("http://a.example/x", "http://a.example:99999/x", Kind::Visit));
+        assert!(like_url("http://a.example/ü", "http://a.example/%FC", Kind::Visit));
+        assert!(like_url("http://bücher.example/ü", "xn--bcher-kva.example/%C3%BC", Kind::Visit));
         assert!(!like_url("http://a.example/x", "http://a.example/y", Kind::Visit));
+        assert!(!like_url("http://a.example/x", "http://a.example@b.example/x", Kind::Visit));
     }
 }

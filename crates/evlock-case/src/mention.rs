@@ -5,7 +5,7 @@ use evlock_artifacts::{Field, Record};
 use crate::{
     Entry, Subject,
     compare::Hosts,
-    likeness::{is_within, may_be, url_parts},
+    likeness::{is_within, may_be, site_of},
     spelling::{ascii_domain, folded},
     subject::{HASHES, file_name, user_parts},
 };
@@ -112,7 +112,7 @@ pub(crate) fn clues(subject: &Subject) -> Vec<(Field, String)> {
             Field::Path | Field::ParentPath | Field::Target => {
                 folded(file_name(value.trim_end_matches(['/', '\\'])))
             }
-            Field::Url | Field::Domain => url_parts(value.trim_start_matches('.')).0,
+            Field::Url | Field::Domain => site_of(value),
             _ => folded(value),
         };
         Some((field, word))

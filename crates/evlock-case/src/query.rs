@@ -8,6 +8,7 @@ use crate::{
     compare::{Comparison, Hosts},
     likeness, mention,
     rules::Pattern,
+    spelling::ascii_domain,
 };
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -77,7 +78,10 @@ impl Selection {
                 Some(Loosely::Elsewhere) => mention::names_elsewhere(&self.about, entry, hosts),
                 Some(Loosely::Anywhere) => mention::names_anywhere(&self.about, entry, hosts),
                 Some(Loosely::Subdomain) => self.about.get(Field::Domain).is_some_and(|domain| {
-                    entry.record.all(Field::Domain).any(|name| likeness::is_within(name, domain))
+                    entry
+                        .record
+                        .all(Field::Domain)
+                        .any(|name| likeness::is_within(&ascii_domain(name), &ascii_domain(domain)))
                 }),
             }
     }

@@ -63,52 +63,8 @@ pub(crate) fn ascii_domain(domain: &str) -> String {
     if domain.is_ascii() {
         return domain;
     }
-    // No label is longer than 63 bytes, and encoding takes the square of the length.
-    let encoded = |label: &str| match label.is_ascii() || label.len() > 63 * 4 {
-        true => label.to_owned(),
-        false => format!("xn--{}", punycode(label)),
-    };
-    Vec::from_iter(domain.split(['.', '。']).map(encoded)).join(".")
-}
-
-/// RFC 3492, with its names for the numbers.
-fn punycode(label: &str) -> String {
-    let digit = |value: u64| char::from(b"abcdefghijklmnopqrstuvwxyz0123456789"[value as usize]);
-    let mut output: String = label.chars().filter(char::is_ascii).collect();
-    let basic = output.len() as u64;
-    output.extend((basic > 0).then_some('-'));
-    let points = || label.chars().map(u64::from);
-    let (mut n, mut delta, mut bias, mut handled) = (128, 0, 72u64, basic);
-    while let Some(next) = points().filter(|&point| point >= n).min() {
-        delta += (next - n) * (handled + 1);
-        for point in points() {
-            delta += u64::from(point < next);
-            if point != next {
-                continue;
-            }
-            let mut q = delta;
-            for t in (1u64..).map(|place| (36 * place).saturating_sub(bias).clamp(1, 26)) {
-                if q < t {
-                    break;
-                }
-                output.push(digit(t + (q - t) % (36 - t)));
-                q = (q - t) / (36 - t);
-            }
-            output.push(digit(q));
-            bias = adapted(delta / if handled == basic { 700 } else { 2 }, handled + 1);
-            (delta, handled) = (0, handled + 1);
-        }
-        (delta, n) = (delta + 1, next + 1);
-    }
-    output
-}
-
-fn adapted(damped: u64, points: u64) -> u64 {
-    let (mut delta, mut k) = (damped + damped / points, 0);
-    while delta > 455 {
-        (delta, k) = (delta / 35, k + 36);
-    }
-    k + 36 * delta / (delta + 38)
+    // A name that IDNA refuses is still the same as itself.
+    idna::domain_to_ascii(&domain).unwrap_or(domain)
 }
 
 #[cfg(test)]

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, net::IpAddr};
 
-use evlock_artifacts::{Field, Options, Record, parse_time};
+use evlock_artifacts::{Field, Options, Record, parse_time, parse_url};
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
@@ -195,9 +195,10 @@ pub(crate) fn host_parts(host: &str) -> (&str, Option<&str>) {
 }
 
 /// The port that a link spells out.
-pub(crate) fn url_port(url: &str) -> Option<&str> {
-    let origin = url.split_once("://").map_or(url, |(_, rest)| rest).split(['/', '?', '#']).next()?;
-    origin.rsplit_once(':').map(|(_, port)| port).filter(|port| port.parse::<u16>().is_ok())
+pub(crate) fn url_port(url: &str) -> Option<String> {
+    // The parser drops a port that is its scheme's usual one.
+    let port = parse_url(url)?.port_or_known_default()?;
+    url.contains(&format!(":{port}")).then(|| port.to_string())
 }
 
 /// The account and the domain of `DOMAIN\user` or `user@domain`.

@@ -144,6 +144,10 @@ impl Format for Database {
         false
     }
 
+    fn may_skip(&self) -> bool {
+        true
+    }
+
     fn read(&self, source: &Source, part: &Part, out: &mut Output) -> Result<()> {
         let folder = tempfile::tempdir().map_err(disk_error)?;
         copy(&source.evidence, &folder.path().join("copy"))?;

@@ -1,10 +1,16 @@
 //! DNS messages on the wire.
 
-use std::net::IpAddr;
+use std::net::{Ipv4Addr, Ipv6Addr};
+
+use simple_dns::{Name, OPCODE, Packet, PacketFlag, header_buffer, rdata::RData};
+
+use crate::guard::guarded;
 
 const CODES: [&str; 6] = ["NOERROR", "FORMERR", "SERVFAIL", "NXDOMAIN", "NOTIMP", "REFUSED"];
-/// More labels and pointers than any name has; a loop of pointers ends here.
-const MOST_STEPS: usize = 256;
+const HEADER: usize = 12;
+const RESERVED_FLAG: u8 = 0x40;
+/// Any type, of any class.
+const ANY_QUESTION: [u8; 4] = [0, 255, 0, 255];
 
 pub(super) struct Message {
     pub name: String,
@@ -14,52 +20,43 @@ pub(super) struct Message {
     pub answers: Vec<String>,
 }
 
-fn number(bytes: &[u8], at: usize) -> Option<usize> {
-    Some(usize::from(u16::from_be_bytes(*bytes.get(at..)?.first_chunk()?)))
-}
-
-/// The name at `at`, and where it ends.
-fn name(bytes: &[u8], mut at: usize) -> Option<(String, usize)> {
-    let (mut labels, mut end) = (Vec::new(), None);
-    for _ in 0..MOST_STEPS {
-        match usize::from(*bytes.get(at)?) {
-            0 => return Some((labels.join("."), end.unwrap_or(at + 1))),
-            length @ 1..64 => {
-                // A dot within a label must not pass for the border between two.
-                labels.push(String::from_utf8_lossy(bytes.get(at + 1..at + 1 + length)?).replace('.', "%2e"));
-                at += 1 + length;
-            }
-            0xc0.. => {
-                end.get_or_insert(at + 2);
-                at = number(bytes, at)? & 0x3fff;
-            }
-            _ => return None,
-        }
-    }
-    None
+/// A dot within a label must not pass for the border between two.
+fn dotted(name: &Name<'_>) -> String {
+    Vec::from_iter(name.as_bytes().map(|label| String::from_utf8_lossy(label).replace('.', "%2e"))).join(".")
 }
 
 /// Whether it is a standard query or its answer, with one question.
 pub(super) fn is_lookup(bytes: &[u8]) -> bool {
-    number(bytes, 2).is_some_and(|flags| flags & 0x7800 == 0) && number(bytes, 4) == Some(1)
+    header_buffer::opcode(bytes) == Ok(OPCODE::StandardQuery) && header_buffer::questions(bytes) == Ok(1)
 }
 
-/// Nothing if the question cannot be read.
+/// The parser refuses a whole message over parts that no record uses: a reserved flag, the sections after
+/// the answers, or a type of question that it does not know, such as SSHFP.
+fn without_unused_parts(bytes: &[u8]) -> Option<Vec<u8>> {
+    let next_label =
+        |&at: &usize| bytes.get(at).filter(|&&length| length > 0).map(|&length| at + 1 + usize::from(length));
+    let name_end = std::iter::successors(Some(HEADER), next_label).last()? + 1;
+    let mut plain = bytes.to_vec();
+    plain.get_mut(name_end..name_end + ANY_QUESTION.len())?.copy_from_slice(&ANY_QUESTION);
+    plain[3] &= !RESERVED_FLAG;
+    plain[8..HEADER].fill(0);
+    Some(plain)
+}
+
+/// Nothing if its question or an answer is cut or damaged.
 pub(super) fn parse(bytes: &[u8]) -> Option<Message> {
-    let flags = number(bytes, 2)?;
-    let (asked, end) = name(bytes, 12)?;
-    let code = (flags & 0x8000 != 0).then(|| *CODES.get(flags & 0xf).unwrap_or(&"ERROR"));
-    let mut at = end + 4;
-    let answer = |_| {
-        let end = name(bytes, at)?.1;
-        let data = bytes.get(end + 10..end + 10 + number(bytes, end + 8)?)?;
-        at = end + 10 + data.len();
-        Some(match number(bytes, end)? {
-            1 => IpAddr::from(<[u8; 4]>::try_from(data).ok()?).to_string(),
-            5 => name(bytes, end + 10).map_or("other".into(), |(alias, _)| alias),
-            28 => IpAddr::from(<[u8; 16]>::try_from(data).ok()?).to_string(),
-            _ => "other".into(),
-        })
-    };
-    Some(Message { name: asked, code, answers: (0..number(bytes, 6)?).map_while(answer).collect() })
+    let plain = without_unused_parts(bytes)?;
+    let packet = guarded(|| Packet::parse(&plain))?.ok()?;
+    let code = CODES.get(packet.rcode() as usize).unwrap_or(&"ERROR");
+    let answers = packet.answers.iter().map(|answer| match &answer.rdata {
+        RData::A(v4) => Ipv4Addr::from(v4.address).to_string(),
+        RData::AAAA(v6) => Ipv6Addr::from(v6.address).to_string(),
+        RData::CNAME(alias) => dotted(alias),
+        _ => "other".into(),
+    });
+    Some(Message {
+        name: dotted(&packet.questions.first()?.qname),
+        code: packet.has_flags(PacketFlag::RESPONSE).then_some(code),
+        answers: answers.collect(),
+    })
 }

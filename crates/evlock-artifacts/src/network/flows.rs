@@ -193,7 +193,7 @@ impl Table {
             }
             self.lookups.push((packet.bytes.clone(), record));
         } else {
-            out.lose(1, "a name in a DNS packet is cut, damaged or too long");
+            out.lose(1, "a DNS message is cut, damaged, or has a name that is too long");
         }
     }
 

@@ -112,6 +112,29 @@ fn a_capture_is_read_past_a_damaged_packet_and_up_to_a_cut() {
     }
 }
 
+#[test]
+fn a_lookup_is_read_whatever_its_type_and_its_later_sections() {
+    let sshfp_with_a_cut_addition = b"\0\x01\x01\x40\0\x01\0\0\0\0\0\x01\x03a.b\x07example\0\0\x2c\0\x01\xc0";
+    let mut packet = Vec::new();
+    let udp = PacketBuilder::ethernet2([1; 6], [2; 6]).ipv4(CLIENT, SERVER, 64).udp(5003, 53);
+    udp.write(&mut packet, sshfp_with_a_cut_addition).unwrap();
+    let found = found(pcap_of(vec![packet]));
+    assert_eq!((found.show(&[Domain])[1].as_str(), found.lost()), ("dns|a%2eb.example", 0));
+}
+
+#[test]
+fn a_big_endian_capture_with_a_binary_clock_is_read() {
+    let words = |numbers: &[u32]| Vec::from_iter(numbers.iter().flat_map(|number| number.to_be_bytes()));
+    let mut data = segment(5000, true, "S", 10, 0, b"ab");
+    let (length, ticks) = (data.len() as u32, 1_709_287_200u64 << 10);
+    data.extend(words(&[32 + length]));
+    let section = words(&[0x0a0d_0d0a, 28, 0x1a2b_3c4d, 0x1_0000, !0, !0, 28]);
+    let interface = words(&[1, 28, 0x1_0000, 0, 0x9_0001, 0x8a00_0000, 28]);
+    let head = words(&[6, 32 + length, 0, (ticks >> 32) as u32, ticks as u32, length, length]);
+    let found = found([section, interface, head, data].concat());
+    assert_eq!((found.time(0).as_str(), found.lost()), ("2024-03-01T10:00:00Z", 0));
+}
+
 pub fn prefetch() -> Vec<u8> {
     let files = utf16("\\VOLUME{1}\\NOTA.EXE\0\\VOLUME{1}\\TMP\\A.EXE\0");
     let mut bytes = [words(&[30]), b"SCCA".into(), vec![0; 8], utf16("A.EXE")].concat();

@@ -50,13 +50,13 @@ fn a_packet_has_1_mib() {
 }
 
 #[test]
-fn a_dns_name_has_fewer_than_256_labels_and_pointers() {
+fn a_dns_name_has_255_bytes() {
     let query = |name: &[u8]| {
         let message = [b"\0\x01\x01\0\0\x01\0\0\0\0\0\0", name, b"\0\0\x01\0\x01"].concat();
         found(binary::pcap_of(vec![datagram(53, &message)]))
     };
-    assert_lost(&query(&b"\x01a".repeat(255)), 2, 0, "");
-    assert_lost(&query(&b"\x01a".repeat(256)), 1, 1, "too long");
+    assert_lost(&query(&b"\x01a".repeat(127)), 2, 0, "");
+    assert_lost(&query(&b"\x01a".repeat(128)), 1, 1, "too long");
     assert_lost(&query(b"\xc0\x0c"), 1, 1, "too long");
 }
 

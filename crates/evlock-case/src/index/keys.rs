@@ -37,7 +37,7 @@ pub(super) fn of_alias(alias: &str) -> Key {
 
 /// Apart from the keys of whole names, which would otherwise find every subdomain too.
 fn of_parent_domain(kind: Kind, domain: &str) -> Key {
-    FxBuildHasher.hash_one((kind, "parent domain", domain)) as Key
+    FxBuildHasher.hash_one((kind, "parent domain", key_spelling(Field::Domain, domain))) as Key
 }
 
 /// The last two, three and four labels of a longer name.

@@ -1,5 +1,7 @@
 use std::borrow::Cow;
 
+use encoding_rs::DecoderResult;
+
 use super::Encoding;
 
 const STRIDE: usize = 64;
@@ -81,14 +83,13 @@ fn utf16_text(bytes: &[u8]) -> Result<String, String> {
     if !bytes.len().is_multiple_of(2) {
         return Err("it is UTF-16 that stops in the middle of a character".into());
     }
-    let encoding = Encoding::detect(&bytes[..2]);
-    let mut text = String::with_capacity(bytes.len() / 2);
-    for decoded in char::decode_utf16(bytes.chunks_exact(2).map(|pair| encoding.unit(pair))) {
-        let c =
-            decoded.map_err(|_| format!("line {}: broken UTF-16", line_at(text.as_bytes(), text.len())))?;
-        text.push(c);
+    let mut decoder = Encoding::detect(&bytes[..2]).codec().new_decoder_without_bom_handling();
+    let room = decoder.max_utf8_buffer_length_without_replacement(bytes.len());
+    let mut text = String::with_capacity(room.unwrap_or_default());
+    match decoder.decode_to_string_without_replacement(bytes, &mut text, true).0 {
+        DecoderResult::InputEmpty => Ok(text),
+        _ => Err(format!("line {}: broken UTF-16", line_at(text.as_bytes(), text.len()))),
     }
-    Ok(text)
 }
 
 #[cfg(test)]

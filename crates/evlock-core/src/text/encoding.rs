@@ -1,5 +1,8 @@
 use std::borrow::Cow;
 
+use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
+use encoding_rs::{DecoderResult, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
+
 /// How a piece of evidence stores its text.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Encoding {
@@ -7,11 +10,18 @@ pub enum Encoding {
     Utf8,
     Utf16Le,
     Utf16Be,
+    /// A code page that extends ASCII, such as Shift JIS or Windows-1251.
+    Legacy(&'static encoding_rs::Encoding),
     Binary,
 }
 
 const BINARY_SIGNATURES: [&[u8]; 7] =
     [b"\x89PNG", b"\xff\xd8\xff", b"GIF87a", b"GIF89a", b"%PDF-", b"PK\x03\x04", b"\x1f\x8b"];
+/// A few stray bytes, or a character that the end of the sample cuts, say nothing of a code page.
+const FEWEST_TO_GUESS_FROM: usize = 4;
+/// Told that the text is from a western domain, the detector leaves `naïve` and `£5` in Windows-1252.
+const WESTERN: &[u8] = b"fr";
+const LONGEST_CHARACTER: usize = 4;
 
 impl Encoding {
     /// Judges from the first few kilobytes.
@@ -23,17 +33,32 @@ impl Encoding {
                 head.chunks_exact(2).filter(|pair| pair[zero] == 0 && !is_binary_byte(pair[1 - zero]));
             may_be_utf16 && latin.count() * 10 >= pairs * 9
         };
-        if head.starts_with(b"\xff\xfe") || mostly_latin(1) {
+        let marked = encoding_rs::Encoding::for_bom(head).map(|(encoding, _)| encoding);
+        if marked == Some(UTF_16LE) || mostly_latin(1) {
             Self::Utf16Le
-        } else if head.starts_with(b"\xfe\xff") || mostly_latin(0) {
+        } else if marked == Some(UTF_16BE) || mostly_latin(0) {
             Self::Utf16Be
         } else if BINARY_SIGNATURES.iter().any(|signature| head.starts_with(signature))
             // A stray NUL in a log must not excuse its quotes from being checked.
             || count_binary_bytes(head) > (head.len() / 20).max(1)
         {
             Self::Binary
+        } else if marked.is_none() && is_in_a_code_page(head) {
+            let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
+            detector.feed(head, false);
+            let guess = detector.guess(Some(WESTERN), Utf8Detection::Deny);
+            if guess == WINDOWS_1252 { Self::Utf8 } else { Self::Legacy(guess) }
         } else {
             Self::Utf8
+        }
+    }
+
+    pub(super) fn codec(self) -> &'static encoding_rs::Encoding {
+        match self {
+            Self::Utf8 | Self::Binary => UTF_8,
+            Self::Utf16Le => UTF_16LE,
+            Self::Utf16Be => UTF_16BE,
+            Self::Legacy(codec) => codec,
         }
     }
 
@@ -41,7 +66,7 @@ impl Encoding {
         matches!(self, Self::Utf16Le | Self::Utf16Be)
     }
 
-    pub(super) fn unit(self, pair: &[u8]) -> u16 {
+    fn unit(self, pair: &[u8]) -> u16 {
         let pair = [pair[0], pair[1]];
         if self == Self::Utf16Be { u16::from_be_bytes(pair) } else { u16::from_le_bytes(pair) }
     }
@@ -67,25 +92,31 @@ impl Encoding {
     /// The character at the start of `bytes`, and how many bytes it takes.
     pub fn first_char(self, bytes: &[u8]) -> Option<(char, usize)> {
         let &first = bytes.first()?;
-        if self.is_utf16() {
-            let units = bytes.chunks_exact(2).map(|pair| self.unit(pair));
-            return Some(match char::decode_utf16(units).next() {
-                Some(Ok(c)) => (c, c.len_utf16() * 2),
-                _ => (char::REPLACEMENT_CHARACTER, bytes.len().min(2)),
-            });
-        }
-        if first.is_ascii() {
+        if first.is_ascii() && !self.is_utf16() {
             return Some((char::from(first), 1));
         }
-        let valid = bytes[..bytes.len().min(4)].utf8_chunks().next()?.valid();
-        Some(valid.chars().next().map_or((windows_1252(first), 1), |c| (c, c.len_utf8())))
+        let (codec, unit) = (self.codec(), if self.is_utf16() { 2 } else { 1 });
+        if codec == UTF_8 {
+            let valid = bytes[..bytes.len().min(LONGEST_CHARACTER)].utf8_chunks().next()?.valid();
+            let c = valid.chars().next().map(|c| (c, c.len_utf8()));
+            return c.or_else(|| Self::Legacy(WINDOWS_1252).first_char(bytes));
+        }
+        let decoded = |length: usize| {
+            let (mut decoder, mut utf8) = (codec.new_decoder_without_bom_handling(), [0; 16]);
+            let (result, _, written) =
+                decoder.decode_to_utf8_without_replacement(bytes.get(..length)?, &mut utf8, true);
+            let c = str::from_utf8(&utf8[..written]).ok()?.chars().next()?;
+            (result == DecoderResult::InputEmpty).then_some((c, length))
+        };
+        (unit..=LONGEST_CHARACTER)
+            .step_by(unit)
+            .find_map(decoded)
+            .or(Some((char::REPLACEMENT_CHARACTER, bytes.len().min(unit))))
     }
 
     pub fn text(self, bytes: &[u8]) -> Cow<'_, str> {
-        match str::from_utf8(bytes) {
-            Ok(text) if !self.is_utf16() => text.into(),
-            _ => self.chars(bytes).map(|(_, c)| c).collect(),
-        }
+        let whole = self.codec().decode_without_bom_handling_and_without_replacement(bytes);
+        whole.unwrap_or_else(|| self.chars(bytes).map(|(_, c)| c).collect())
     }
 
     /// Each character of `bytes` with its offset.
@@ -99,6 +130,14 @@ impl Encoding {
     }
 }
 
+/// Whether it is all text, and most of what lies beyond ASCII is not UTF-8.
+fn is_in_a_code_page(bytes: &[u8]) -> bool {
+    let (valid, invalid) = bytes.utf8_chunks().fold((0, 0), |(valid, invalid), chunk| {
+        (valid + chunk.valid().bytes().filter(|&byte| byte >= 0xc0).count(), invalid + chunk.invalid().len())
+    });
+    invalid >= FEWEST_TO_GUESS_FROM && invalid > valid && count_binary_bytes(bytes) == 0
+}
+
 fn is_binary_byte(byte: u8) -> bool {
     (byte < 0x20) & (byte.wrapping_sub(0x07) > 0x0d - 0x07) & (byte != 0x1b)
 }
@@ -109,7 +148,34 @@ fn count_binary_bytes(bytes: &[u8]) -> usize {
     bytes.chunks(128).map(|chunk| usize::from(count(chunk))).sum()
 }
 
-fn windows_1252(byte: u8) -> char {
-    const FROM_0X80: &str = "€\u{81}‚ƒ„…†‡ˆ‰Š‹Œ\u{8d}Ž\u{8f}\u{90}‘’“”•–—˜™š›œ\u{9d}žŸ";
-    FROM_0X80.chars().nth(usize::from(byte - 0x80)).unwrap_or(char::from(byte))
+#[cfg(test)]
+mod tests {
+    use encoding_rs::{EUC_KR, GBK, SHIFT_JIS, WINDOWS_1251};
+
+    use super::*;
+
+    #[test]
+    fn a_code_page_is_read_with_the_way_back_to_its_bytes() {
+        for (codec, text) in [
+            (WINDOWS_1252, "naïve, così, Loïc: £5 “each”"),
+            (WINDOWS_1251, "Доступ запрещён"),
+            (SHIFT_JIS, "アクセスが拒否されました a"),
+            (GBK, "访问被拒绝"),
+            (EUC_KR, "액세스가 거부되었습니다"),
+        ] {
+            let bytes = codec.encode(text).0;
+            let encoding = Encoding::detect(&bytes);
+            assert_eq!(encoding.text(&bytes), text);
+            let stored = text.char_indices().map(|(at, c)| (codec.encode(&text[..at]).0.len(), c));
+            assert!(encoding.chars(&bytes).eq(stored), "{text}");
+        }
+    }
+
+    #[test]
+    fn stray_bytes_leave_utf8_as_it_is() {
+        for head in [&b"cut \xf0\x9f\x98"[..], b"body \x01\x81\x8d\xf3\xe8\x90\xfa"] {
+            assert_eq!(Encoding::detect(head), Encoding::Utf8);
+        }
+        assert_eq!(Encoding::Utf8.text(b"caf\xc3\xa9 caf\xe9 \x80"), "café café €");
+    }
 }
