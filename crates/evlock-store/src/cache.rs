@@ -10,14 +10,18 @@ use evlock_core::{Error, Result};
 
 use crate::describe;
 
+/// `evlock` in the user's cache folder, whether or not it exists.
+pub fn usual_cache() -> Option<PathBuf> {
+    let variable = |name| std::env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
+    Some(variable("XDG_CACHE_HOME").or(variable("HOME").map(|home| home.join(".cache")))?.join("evlock"))
+}
+
 /// Makes `folder`, which is by default `evlock` in the user's cache folder.
 pub fn cache_folder(folder: Option<&Path>) -> Result<PathBuf> {
-    let variable = |name| std::env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
     let user = rustix::process::geteuid().as_raw();
     let make = |folder: &Path| DirBuilder::new().recursive(true).mode(0o700).create(folder);
     let usual = || {
-        (variable("XDG_CACHE_HOME").or(variable("HOME").map(|home| home.join(".cache"))))
-            .map(|cache| cache.join("evlock"))
+        usual_cache()
             .filter(|usual| make(usual).is_ok())
             .unwrap_or(std::env::temp_dir().join(format!("evlock-cache-{user}")))
     };

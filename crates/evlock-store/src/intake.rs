@@ -186,6 +186,17 @@ impl Intake {
         })
     }
 
+    /// A file as it lies, to tell whether it is wanted. It is not hashed, so nothing may rest on it.
+    pub fn glance(&self, root: &Root, path: &str) -> Option<Evidence> {
+        let (file, metadata) = root.open_described(path).ok()?;
+        let (sha256, size) = (Digest::of([]), metadata.len());
+        let record = EvidenceRecord { path: String::new(), source: path.into(), sha256, size };
+        Some(Evidence::streamed(
+            record,
+            Box::new(Unhashed { file, path: path.into(), meter: self.meter.clone() }),
+        ))
+    }
+
     pub(crate) fn reopening(&self, root: &Root, path: &str, identity: Identity) -> Box<dyn ReadAt> {
         Box::new(Reopening { root: root.clone(), path: path.into(), identity, meter: self.meter.clone() })
     }
@@ -221,6 +232,19 @@ pub(crate) type Identity = (u64, u64, u64, i64, i64);
 /// The change time is the one that a writer cannot set back.
 pub(crate) fn identity(metadata: &Metadata) -> Identity {
     (metadata.dev(), metadata.ino(), metadata.len(), metadata.ctime(), metadata.ctime_nsec())
+}
+
+struct Unhashed {
+    file: File,
+    path: String,
+    meter: Arc<Meter>,
+}
+
+impl ReadAt for Unhashed {
+    fn read_at(&self, buffer: &mut [u8], offset: u64) -> Result<()> {
+        self.meter.keep_going()?;
+        self.file.read_exact_at(buffer, offset).map_err(|error| unreadable(&self.path, &error))
+    }
 }
 
 /// Opens its file for each read, since a run may hold more evidence than a process has descriptors.

@@ -11,9 +11,10 @@ mod proposer;
 mod replay;
 mod repository;
 mod root;
+mod spelling;
 
 pub use budget::{Budgets, Meter};
-pub use cache::cache_folder;
+pub use cache::{cache_folder, usual_cache};
 pub use gather::Gatherer;
 pub use glob::glob;
 pub use intake::{Intake, Placed};

@@ -1,10 +1,11 @@
 //! Opens files below a folder, and nowhere else.
 
 use std::{
+    ffi::OsString,
     fs::{File, Metadata},
     os::{
         fd::{AsFd, OwnedFd},
-        unix::fs::FileTypeExt,
+        unix::{ffi::OsStringExt, fs::FileTypeExt},
     },
     path::{Path, PathBuf},
     sync::Arc,
@@ -16,7 +17,10 @@ use rustix::{
     io::Errno,
 };
 
-use crate::describe;
+use crate::{
+    describe,
+    spelling::{is_equivalent, may_be_respelled, spelled, unspelled},
+};
 
 /// Without `NONBLOCK`, opening a FIFO waits for a writer.
 const READ: OFlags = OFlags::RDONLY.union(OFlags::CLOEXEC).union(OFlags::NONBLOCK).union(OFlags::NOCTTY);
@@ -106,6 +110,26 @@ impl Root {
 
     /// Opens whatever is there. The caller must know its kind, or ask.
     pub(crate) fn open_below(&self, path: &str) -> Result<OwnedFd, Refusal> {
+        self.find(path).map(|(opened, _)| opened)
+    }
+
+    /// Also gives the path as it is stored, if that is not `path`.
+    fn find(&self, path: &str) -> Result<(OwnedFd, Option<PathBuf>), Refusal> {
+        match self.open_exactly(path) {
+            Err(Refusal::Missing | Refusal::Unreadable(_)) if may_be_respelled(path) => {
+                let (mut opened, mut stored) = (self.open_self()?, PathBuf::new());
+                for segment in path.split('/') {
+                    let name = stored_name(&opened, segment)?;
+                    opened = openat(&opened, &name, READ | OFlags::NOFOLLOW, Mode::empty())?;
+                    stored.push(name);
+                }
+                Ok((opened, Some(stored)))
+            }
+            exact => Ok((exact?, None)),
+        }
+    }
+
+    fn open_exactly(&self, path: &str) -> Result<OwnedFd, Refusal> {
         if !is_plain_relative(path) {
             return Err(Refusal::Leaves);
         }
@@ -137,8 +161,8 @@ impl Root {
         if path == "." || given == "./" {
             return Ok(self.path.to_path_buf());
         }
-        self.open_below(path).map_err(|refusal| Error::Input(format!("{given} {refusal}")))?;
-        Ok(self.path.join(path))
+        let (_, stored) = self.find(path).map_err(|refusal| Error::Input(format!("{given} {refusal}")))?;
+        Ok(self.path.join(stored.unwrap_or(path.into())))
     }
 
     /// Opens a regular file. The kind is read from the open descriptor, so no swap can come between.
@@ -188,7 +212,7 @@ impl Root {
             } else {
                 self.open_below(&current)
             };
-            let entries = opened.and_then(|folder| Ok(entries_of(&folder, most + 1)?));
+            let entries = opened.and_then(|folder| entries_of(&folder, most + 1));
             if current != folder {
                 if skip(&current, entries.as_deref().unwrap_or_default()) {
                     continue;
@@ -216,7 +240,31 @@ fn open_by_segments(root: OwnedFd, path: &str) -> rustix::io::Result<OwnedFd> {
         .try_fold(root, |folder, segment| openat(&folder, segment, READ | OFlags::NOFOLLOW, Mode::empty()))
 }
 
-fn entries_of(folder: &OwnedFd, most: usize) -> rustix::io::Result<Vec<(String, EntryKind)>> {
+fn has_entry(folder: &OwnedFd, name: impl rustix::path::Arg) -> bool {
+    statat(folder, name, AtFlags::SYMLINK_NOFOLLOW).is_ok()
+}
+
+/// The entry that has this very name, or else the only one that it can mean.
+fn stored_name(folder: &OwnedFd, name: &str) -> Result<OsString, Refusal> {
+    if !may_be_respelled(name) || has_entry(folder, name) {
+        return Ok(name.into());
+    }
+    if let Some(bytes) = unspelled(name) {
+        return Ok(OsString::from_vec(bytes));
+    }
+    let mut alike = if name.is_ascii() { Vec::new() } else { entries_of(folder, MOST_ENTRIES)? };
+    alike.retain(|(other, _)| is_equivalent(name, other));
+    match &alike[..] {
+        [] => Ok(name.into()),
+        [(only, _)] => Ok(only.into()),
+        _ => Err(Refusal::Unreadable(format!(
+            "{} names differ from {name} only in Unicode normalisation; rename all but one",
+            alike.len()
+        ))),
+    }
+}
+
+fn entries_of(folder: &OwnedFd, most: usize) -> Result<Vec<(String, EntryKind)>, Refusal> {
     let mut entries = Vec::new();
     // `.` and `..` are among them.
     for entry in Dir::read_from(folder.as_fd())?.take(most + 2) {
@@ -227,13 +275,19 @@ fn entries_of(folder: &OwnedFd, most: usize) -> rustix::io::Result<Vec<(String, 
             }
             known => known,
         };
-        let kind = match (file_type, entry.file_name().to_str()) {
-            (_, Ok("." | "..")) => continue,
-            (FileType::RegularFile, Ok(_)) => EntryKind::File,
-            (FileType::Directory, Ok(_)) => EntryKind::Folder,
+        let name = spelled(entry.file_name().to_bytes());
+        if entry.file_name().to_str().is_err() && has_entry(folder, &name) {
+            return Err(Refusal::Unreadable(format!(
+                "it holds {name}, and a name that is not UTF-8 and is spelled the same; rename one"
+            )));
+        }
+        let kind = match file_type {
+            _ if name == "." || name == ".." => continue,
+            FileType::RegularFile => EntryKind::File,
+            FileType::Directory => EntryKind::Folder,
             _ => EntryKind::Other,
         };
-        entries.push((entry.file_name().to_string_lossy().into_owned(), kind));
+        entries.push((name, kind));
     }
     Ok(entries)
 }
