@@ -1,6 +1,9 @@
 //! The sources of a case, and the way from a search to a record that was read again from their bytes.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{
+    collections::BTreeMap,
+    sync::{Arc, OnceLock},
+};
 
 use evlock_artifacts::{Options, Position, Shelf, Source};
 use evlock_core::{Digest, Error, Evidence, Materials, Place, Result, Role, Search, Support, data};
@@ -8,17 +11,24 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use crate::{
-    Entry, Rules,
+    Entry, Index, IndexCache, Rules, Skipped,
     compare::Hosts,
     entry::{Address, record_id, unit_name},
+    index::Progress,
     query::{Holding, Query, Selection},
 };
+
+/// What the name of a database's write-ahead log ends in.
+pub(crate) const JOURNAL: &str = "-wal";
 
 /// A case's part of `plan.json`. Files are named by their paths in the bundle.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Settings {
     /// Every file in the case's folder, sorted.
     pub sources: Vec<String>,
+    /// Those that no reader took, and that the bundle does not hold.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub skipped: Vec<Skipped>,
     pub timezone: Option<String>,
     /// Each declared host, with its address or the path of its files.
     pub hosts: Vec<(String, String)>,
@@ -40,16 +50,21 @@ pub struct ClaimsFile {
     pub is_model: bool,
 }
 
+#[derive(Clone)]
 pub struct Casefile {
-    pub(crate) sources: Vec<String>,
+    pub(crate) sources: Arc<[String]>,
+    pub skipped: Arc<[Skipped]>,
     pub options: Options,
-    pub rules: Rules,
+    pub rules: Arc<Rules>,
     pub(crate) hosts: Hosts,
     /// All that the records depend on, beside the sources.
     pub(crate) reading_settings: String,
-    shelf: Shelf,
+    /// With none, an index lasts only as long as the case is open.
+    pub cache: Option<IndexCache>,
+    index: Arc<OnceLock<Result<Index>>>,
+    shelf: Arc<Shelf>,
     /// Keeps the source's own names, which only Sigma rules need.
-    raw_shelf: Shelf,
+    raw_shelf: Arc<Shelf>,
 }
 
 /// A record that was read again from its source.
@@ -91,23 +106,59 @@ impl Casefile {
             materials.kept(path)?.parsed(|bytes| rules.extend(bytes))?;
         }
         Ok(Self {
-            sources: settings.sources.clone(),
+            sources: settings.sources.as_slice().into(),
+            skipped: settings.skipped.as_slice().into(),
             reading_settings: data::line(&(timezone, mapping.map(|file| file.record().sha256))),
-            shelf: Shelf::new(options.clone()),
-            raw_shelf: Shelf::new(keeping_raw(&options)),
+            cache: None,
+            index: Arc::default(),
+            shelf: Shelf::new(options.clone()).into(),
+            raw_shelf: Shelf::new(keeping_raw(&options)).into(),
             hosts: Hosts(settings.hosts.clone()),
             options,
-            rules,
+            rules: rules.into(),
+        })
+    }
+
+    /// It is made once, when it is first wanted.
+    pub fn index(&self, materials: &dyn Materials, progress: Progress<'_>) -> Result<Index> {
+        let made = self.index.get_or_init(|| match &self.cache {
+            Some(cache) => Index::cached(cache, self, materials, progress),
+            None => Index::uncached(self, materials, progress),
+        });
+        made.clone().map(|index| index.with_hosts(self.hosts.clone()))
+    }
+
+    pub(crate) fn listed(&self, name: &str) -> Option<&str> {
+        let found = self.sources.binary_search_by(|source| source.as_str().cmp(name));
+        found.ok().map(|at| self.sources[at].as_str())
+    }
+
+    pub(crate) fn journal_of(&self, name: &str) -> Option<&str> {
+        self.listed(&format!("{name}{JOURNAL}"))
+    }
+
+    pub(crate) fn as_skipped(&self, name: &str) -> Option<&Skipped> {
+        let found = self.skipped.binary_search_by(|skipped| skipped.source.as_str().cmp(name));
+        found.ok().map(|at| &self.skipped[at])
+    }
+
+    /// The sources whose bytes a bundle holds.
+    pub fn retained(&self) -> impl Iterator<Item = &str> {
+        self.sources.iter().map(String::as_str).filter(|name| self.as_skipped(name).is_none())
+    }
+
+    /// A source's digest and size, or why it cannot be had.
+    pub fn hashed(&self, name: &str, materials: &dyn Materials) -> Result<Result<(Digest, u64), String>> {
+        Ok(match self.as_skipped(name) {
+            Some(skipped) => Ok((skipped.sha256, skipped.size)),
+            None => materials.file(Place::Root, name)?.map(|file| (file.record().sha256, file.size())),
         })
     }
 
     /// A file with its write-ahead log, or why it cannot be had.
     pub(crate) fn source(&self, name: &str, materials: &dyn Materials) -> Result<Result<Source, String>> {
-        let journal = format!("{name}-wal");
-        let journal = match self.sources.binary_search(&journal) {
-            Ok(_) => materials.file(Place::Root, &journal)?.ok(),
-            Err(_) => None,
-        };
+        let journal = self.journal_of(name).map(|journal| materials.file(Place::Root, journal));
+        let journal = journal.transpose()?.and_then(Result::ok);
         Ok(materials.file(Place::Root, name)?.map(|evidence| Source { evidence, journal }))
     }
 

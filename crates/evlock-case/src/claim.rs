@@ -55,6 +55,9 @@ pub struct Claim {
     pub(crate) errors: Vec<String>,
     #[serde(skip)]
     pub(crate) warnings: Vec<String>,
+    /// Its number in its file, and what stands there.
+    #[serde(skip)]
+    pub(crate) given: (usize, Value),
 }
 
 pub fn claims_file(claims: Vec<Value>) -> String {
@@ -62,17 +65,8 @@ pub fn claims_file(claims: Vec<Value>) -> String {
 }
 
 pub fn read_claims(bytes: &[u8], rules: &Rules, options: &Options) -> Result<Vec<Claim>, String> {
-    let items = data::claim_list(bytes)?;
-    let read = |(number, item): (usize, Value)| {
-        let mut claim = Claim { id: format!("C{number}"), ..Claim::default() };
-        match item {
-            Value::Object(fields) => claim.fill(fields, rules, options),
-            Value::String(sentence) => claim.note = Some(sentence),
-            _ => claim.errors.push(format!("claim {number} is not a mapping")),
-        }
-        claim
-    };
-    Ok((1..).zip(items).map(read).collect())
+    let read = |(number, item)| Claim::read(number, item, rules, options);
+    Ok((1..).zip(data::claim_list(bytes)?).map(read).collect())
 }
 
 pub(crate) fn scalar(key: &str, value: &Value) -> Result<String, String> {
@@ -88,7 +82,22 @@ pub(crate) fn word(text: &str) -> String {
 }
 
 impl Claim {
-    fn fill(&mut self, fields: Map<String, Value>, rules: &Rules, options: &Options) {
+    fn read(number: usize, item: Value, rules: &Rules, options: &Options) -> Self {
+        let mut claim = Self { id: format!("C{number}"), ..Self::default() };
+        match &item {
+            Value::Object(fields) => claim.fill(fields, rules, options),
+            Value::String(sentence) => claim.note = Some(sentence.clone()),
+            _ => claim.errors.push(format!("claim {number} is not a mapping")),
+        }
+        Self { given: (number, item), ..claim }
+    }
+
+    /// What the same words mean under other rules, or in another zone.
+    pub(crate) fn read_again(&self, rules: &Rules, options: &Options) -> Self {
+        Self::read(self.given.0, self.given.1.clone(), rules, options)
+    }
+
+    fn fill(&mut self, fields: &Map<String, Value>, rules: &Rules, options: &Options) {
         for (key, value) in fields.iter().filter(|(_, value)| !value.is_null()) {
             if let Err(cause) = self.set(&word(key), value, options) {
                 self.errors.push(cause);

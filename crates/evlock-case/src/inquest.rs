@@ -18,6 +18,7 @@ use crate::{
     checks::{Trial, checks},
     claim::{Claim, read_claims},
     outputs::{self, GroundTruth, read_ground_truth, warnings_of},
+    premises::Premises,
     query::Holding,
 };
 
@@ -33,6 +34,7 @@ pub struct Inquest {
     /// The digests of the run's own inputs, which may lie among the sources.
     inputs: Arc<BTreeSet<evlock_core::Digest>>,
     case: Arc<Casefile>,
+    premises: Premises,
     checks: Vec<Box<dyn Check<Trial>>>,
     /// The records that judging has read, by id.
     seen: Mutex<BTreeMap<String, Entry>>,
@@ -75,6 +77,7 @@ impl Inquest {
             inputs: Arc::new(inputs.collect::<Result<_>>()?),
             usage,
             claims,
+            premises: Premises::new(settings, case.clone(), materials)?,
             case,
             checks: checks(),
             seen: Mutex::default(),
@@ -113,16 +116,21 @@ impl Docket for Inquest {
     }
 
     fn judge(&self, index: usize, materials: &dyn Materials, policy: &Policy) -> Result<ClaimVerdict> {
-        let (claim, finding) = self.claims[index].clone();
-        let trial = Trial {
-            case: self.case.clone(),
+        let (claim, finding) = &self.claims[index];
+        let trial_of = |claim, case| Trial {
+            case,
             inputs: self.inputs.clone(),
             claim,
-            finding,
+            finding: finding.clone(),
             cited: Default::default(),
             ruling: Default::default(),
         };
+        let trial = trial_of(claim.clone(), self.case.clone());
         let mut verdict = judge(&trial, &self.checks, materials, policy)?;
+        verdict.decided_by = self.premises.deciding(verdict.status, materials, |case, materials| {
+            let trial = trial_of(claim.read_again(&case.rules, &case.options), case);
+            Ok(judge(&trial, &self.checks, materials, policy)?.status)
+        })?;
         let (claim, rules, ruling) = (&trial.claim, &self.case.rules, trial.ruling.get());
         let mut case = CaseClaim::new(verdict.status);
         (case.claim_type, case.confidence) = (claim.kind.clone(), claim.confidence.clone());
@@ -152,6 +160,7 @@ impl Docket for Inquest {
             .map(|name| format!("{name} changed during the run; it was judged as it was before"));
         changed
             .chain(self.inventory.iter().filter(|held| !is_input(held)).flat_map(warnings_of))
+            .chain(outputs::partly_read_archives(&self.inventory))
             .chain(self.settings.notes.clone())
             .collect()
     }

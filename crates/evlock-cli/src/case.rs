@@ -1,7 +1,4 @@
-use std::{
-    ops::ControlFlow,
-    path::{Path, PathBuf},
-};
+use std::{ops::ControlFlow, path::PathBuf};
 
 use evlock::{
     Error, Resolution, Result,
@@ -47,8 +44,8 @@ pub fn options(folder: PathBuf, arguments: ReadingArguments) -> CaseOptions {
 }
 
 fn run_case(arguments: RunArguments) -> Result<Exit> {
-    let sealing = Sealing::new(arguments.seal, Path::new("."))?;
     let mut options = options(arguments.folder.folder, arguments.folder.reading);
+    let sealing = Sealing::new(arguments.seal, &options.working_folder())?;
     (options.claims, options.ground_truth) = (arguments.claims, arguments.ground_truth);
     (options.sigma, options.rules) = (arguments.sigma, arguments.rules);
 

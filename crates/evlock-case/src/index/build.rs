@@ -58,37 +58,50 @@ fn read_all(
     sender: &SyncSender<Piece>,
     progress: Progress<'_>,
 ) -> Result<Vec<Holding>> {
-    let sources = case.sources.iter().map(|name| Ok((name, case.source(name, materials)?)));
+    let sources = case.sources.iter().map(|name| Ok((name, case.hashed(name, materials)?)));
     let sources = sources.collect::<Result<Vec<_>>>()?;
-    let total = sources.iter().flat_map(|(_, source)| source).map(|source| source.evidence.size()).sum();
+    let total = sources
+        .iter()
+        .flat_map(|(_, hashed)| hashed)
+        .map(|(_, size)| size)
+        .fold(0u64, |total, size| total.saturating_add(*size));
     let send = |piece| sender.send(piece).map_err(failed);
-    let (mut inventory, mut done, mut seen) = (Vec::new(), 0, BTreeMap::new());
+    let (mut inventory, mut done, mut seen) = (Vec::new(), 0u64, BTreeMap::new());
     progress(0, total);
-    for (name, source) in sources {
-        let source = match source {
-            Ok(source) => source,
+    for (name, hashed) in sources {
+        let (sha256, size) = match hashed {
+            Ok(hashed) => hashed,
             Err(refusal) => {
                 inventory.push(skipped(name, format!("it {refusal}")));
                 continue;
             }
         };
-        let (sha256, size) = (Some(source.evidence.record().sha256), Some(source.evidence.size()));
-        let first = *seen.entry(unit_name(&source, None)).or_insert(name);
+        let before = done;
+        done = done.saturating_add(size);
+        let held =
+            |counted| Holding { source: name.clone(), sha256: Some(sha256), size: Some(size), ..counted };
+        let journal = case.journal_of(name).map(|journal| case.hashed(journal, materials)).transpose()?;
+        let first = *seen.entry((sha256, journal.and_then(Result::ok))).or_insert(name);
         if first != name {
-            inventory.push(Holding {
-                sha256,
-                size,
-                ..skipped(name, format!("it has the same bytes as {first}"))
-            });
+            inventory.push(held(skipped(name, format!("it has the same bytes as {first}"))));
             continue;
         }
+        if let Some(skipped) = case.as_skipped(name) {
+            inventory
+                .extend(skipped.readings().map(|reading| held(Holding { reading, ..Holding::default() })));
+            continue;
+        }
+        let source = case.source(name, materials)?.map_err(failed)?;
         let (mut batch, mut holdings) = (Vec::new(), Vec::<Holding>::new());
         let readings = evlock_artifacts::read(&source, &case.options, &mut |record| {
             let member = &record.position.member;
             let is_new = holdings.last().is_none_or(|last| last.reading.member != *member);
             if is_new || batch.len() == BATCH {
                 materials.keep_going()?;
-                progress(done + if member.is_none() { record.position.bytes.start } else { 0 }, total);
+                progress(
+                    before.saturating_add(if member.is_none() { record.position.bytes.start } else { 0 }),
+                    total,
+                );
                 send(Piece::Records(take(&mut batch)))?;
             }
             if is_new {
@@ -107,9 +120,8 @@ fn read_all(
             holdings.into_iter().map(|held| (held.reading.member.clone(), held)).collect();
         inventory.extend(readings.into_iter().map(|reading| {
             let counted = holdings.remove(&reading.member).unwrap_or_default();
-            Holding { source: name.clone(), sha256, size, reading, ..counted }
+            held(Holding { reading, ..counted })
         }));
-        done += source.evidence.size();
     }
     Ok(inventory)
 }

@@ -1,21 +1,21 @@
 //! The SQLite index of a case. It finds records, and is never evidence.
 
 mod build;
+mod cache;
 mod keys;
 mod rows;
 mod select;
 
 use std::{
-    fs,
     ops::ControlFlow,
-    path::Path,
-    sync::{Mutex, MutexGuard},
+    sync::{Arc, Mutex, MutexGuard},
 };
 
+pub use cache::IndexCache;
 use evlock_artifacts::Kind;
-use evlock_core::{Digest, Error, Materials, Place, Result, data, locked};
+use evlock_core::{Digest, Error, Materials, Result, data, locked};
 use rows::Layout;
-use rusqlite::{Connection, OpenFlags};
+use rusqlite::Connection;
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -36,9 +36,10 @@ struct About {
     layout: Layout,
 }
 
+#[derive(Clone)]
 pub struct Index {
-    connection: Mutex<Connection>,
-    about: About,
+    connection: Arc<Mutex<Connection>>,
+    about: Arc<About>,
     hosts: Hosts,
 }
 
@@ -56,50 +57,53 @@ fn failed(error: impl std::fmt::Display) -> Error {
 }
 
 impl Index {
-    /// Reuses the index at `path` while the sources' digests hold, and else makes it anew.
-    pub fn open(
-        path: &Path,
+    fn new(connection: Connection, about: About, case: &Casefile) -> Self {
+        Self { connection: Arc::new(connection.into()), about: about.into(), hosts: case.hosts.clone() }
+    }
+
+    /// Reuses the cached index while it is whole and the sources' digests hold, and else makes it anew.
+    pub(crate) fn cached(
+        cache: &IndexCache,
         case: &Casefile,
         materials: &dyn Materials,
         progress: Progress<'_>,
     ) -> Result<Self> {
-        let mut digests = Vec::new();
-        for name in &case.sources {
-            digests.push((name, materials.file(Place::Root, name)?.map(|evidence| evidence.record().sha256)));
-        }
+        let digests = case.sources.iter().map(|name| Ok((name, case.hashed(name, materials)?)));
+        let digests = digests.collect::<Result<Vec<_>>>()?;
         let made_by = (env!("CARGO_PKG_VERSION"), keys::scheme(), rows::program_stamp());
         let fingerprint = Some(Digest::of(data::line(&(made_by, &case.reading_settings, digests))));
-        if let Some(index) =
-            Self::load(path, case).ok().filter(|index| index.about.fingerprint == fingerprint)
-        {
+        cache.sweep();
+        let kept = cache.open().and_then(|connection| Self::load(connection, case));
+        if let Some(index) = kept.filter(|index| index.about.fingerprint == fingerprint) {
             return Ok(index);
         }
-        let folder = path.parent().unwrap_or(Path::new("."));
-        fs::create_dir_all(folder).map_err(failed)?;
-        let unfinished = tempfile::Builder::new().suffix(".part").tempfile_in(folder).map_err(failed)?;
-        let connection = Connection::open(unfinished.path()).map_err(failed)?;
-        let about = build::fill(&connection, fingerprint, case, materials, progress)?;
-        drop(connection);
-        // Opened before the rename, since another run may then put its own there.
-        let connection = read_only(unfinished.path()).map_err(failed)?;
-        unfinished.as_file().sync_all().map_err(failed)?;
-        unfinished.persist(path).map_err(failed)?;
-        Ok(Self { connection: connection.into(), about, hosts: case.hosts.clone() })
+        let fill = |connection: &Connection| build::fill(connection, fingerprint, case, materials, progress);
+        cache.replace(fill).map(|(connection, about)| Self::new(connection, about, case))
     }
 
     /// An index that owes nothing to a cache, and is gone when dropped.
     pub fn temporary(case: &Casefile, materials: &dyn Materials) -> Result<Self> {
-        let connection = Connection::open("").map_err(failed)?;
-        let about = build::fill(&connection, None, case, materials, &|_, _| {})?;
-        Ok(Self { connection: connection.into(), about, hosts: case.hosts.clone() })
+        Self::uncached(case, materials, &|_, _| {})
     }
 
-    fn load(path: &Path, case: &Casefile) -> Result<Self> {
-        let connection = read_only(path).map_err(failed)?;
-        let about: String =
-            connection.query_row("SELECT json FROM about", [], |row| row.get(0)).map_err(failed)?;
-        let about = serde_json::from_str(&about).map_err(failed)?;
-        Ok(Self { connection: connection.into(), about, hosts: case.hosts.clone() })
+    pub(crate) fn uncached(
+        case: &Casefile,
+        materials: &dyn Materials,
+        progress: Progress<'_>,
+    ) -> Result<Self> {
+        let connection = Connection::open("").map_err(failed)?;
+        let about = build::fill(&connection, None, case, materials, progress)?;
+        Ok(Self::new(connection, about, case))
+    }
+
+    fn load(connection: Connection, case: &Casefile) -> Option<Self> {
+        let about: String = connection.query_row("SELECT json FROM about", [], |row| row.get(0)).ok()?;
+        Some(Self::new(connection, serde_json::from_str(&about).ok()?, case))
+    }
+
+    /// Declared hosts bear only on searches, so the same rows serve.
+    pub(crate) fn with_hosts(self, hosts: Hosts) -> Self {
+        Self { hosts, ..self }
     }
 
     fn connection(&self) -> MutexGuard<'_, Connection> {
@@ -144,14 +148,4 @@ impl Index {
     pub fn record_count(&self) -> u64 {
         self.about.inventory.iter().map(|holding| holding.reading.records).sum()
     }
-}
-
-fn read_only(path: &Path) -> rusqlite::Result<Connection> {
-    let connection = Connection::open_with_flags(
-        path,
-        OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_NO_MUTEX,
-    )?;
-    // The file never changes once it is whole, so one lock for all the searches is enough.
-    connection.execute_batch("PRAGMA locking_mode = EXCLUSIVE; SELECT count(*) FROM about")?;
-    Ok(connection)
 }

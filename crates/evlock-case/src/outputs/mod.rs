@@ -11,7 +11,7 @@ use evlock_core::{
     text::{counted, shown},
 };
 use serde_json::json;
-pub(crate) use sources::warnings_of;
+pub(crate) use sources::{partly_read_archives, warnings_of};
 
 use crate::Inquest;
 
@@ -61,6 +61,9 @@ fn claims(inquest: &Inquest, verdict: &Verdict) -> String {
             "not_established": judged.not_established, "proposed_by": judged.tool,
         });
         rest.as_object().into_iter().flatten().for_each(|(key, value)| written[key] = value.clone());
+        if !judged.decided_by.is_empty() {
+            written["decided_by"] = json!(judged.decided_by);
+        }
         written
     });
     data::pretty(&json!({ "run_id": verdict.run_id, "claims": each.collect::<Vec<_>>() }))
@@ -88,6 +91,7 @@ fn transcript(inquest: &Inquest, verdict: &Verdict, facts: &[(&str, String)]) ->
             .iter()
             .for_each(|result| say(&format!("{} {}", result.check, result.outcome), &result.detail));
         claim.not_established.iter().for_each(|question| say("not established", question));
+        claim.decided_by.iter().for_each(|premise| say("decided by", &premise.to_string()));
         claim.next_step.iter().for_each(|step| say("next", step));
         say("status", &format!("{} ({})", claim.status, evlock_core::CaseStatus::from(claim.status)));
     }

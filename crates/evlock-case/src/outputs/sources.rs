@@ -35,6 +35,20 @@ pub(crate) fn warnings_of(held: &Holding) -> Vec<String> {
     warnings
 }
 
+/// An archive is cited by its digest, so a member cannot be left out of it.
+pub(crate) fn partly_read_archives(inventory: &[Holding]) -> impl Iterator<Item = String> {
+    inventory.chunk_by(|a, b| a.source == b.source).filter_map(|members| {
+        let skipped = members.iter().filter(|held| held.reading.format.is_none()).count();
+        (1..members.len()).contains(&skipped).then(|| {
+            format!(
+                "{}: an archive is kept whole, with its {}; unpack it to keep only what is read",
+                members[0].source,
+                counted(skipped, "skipped member")
+            )
+        })
+    })
+}
+
 pub(super) fn format_of(held: &Holding) -> String {
     let format = held.reading.format.as_deref().unwrap_or("skipped");
     match &held.reading.imported_from {

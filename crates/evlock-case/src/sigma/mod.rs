@@ -123,7 +123,7 @@ impl SigmaRules {
         mut keep: impl FnMut(&str, &[u8]) -> Result<String>,
     ) -> Result<Vec<Value>> {
         let (mut sources, mut seen) = (Vec::new(), BTreeSet::new());
-        for name in &case.sources {
+        for name in case.retained() {
             sources.extend(
                 case.source(name, materials)?.ok().filter(|source| seen.insert(unit_name(source, None))),
             );

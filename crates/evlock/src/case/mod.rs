@@ -3,6 +3,7 @@
 
 mod decide;
 pub(crate) mod open;
+mod outside;
 mod records;
 mod rules;
 mod run;
@@ -31,7 +32,7 @@ pub struct CaseOptions {
     pub mapping: Option<PathBuf>,
     /// Files that extend the evidence rules.
     pub rules: Vec<PathBuf>,
-    /// Where the index is kept. By default, `evlock` in the user's cache folder.
+    /// Where the index is kept. By default, `evlock` in the user's cache folder. It may not lie in `folder`.
     pub cache: Option<PathBuf>,
 
     /// With none, the built-in builder proposes claims.

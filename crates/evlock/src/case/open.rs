@@ -1,19 +1,15 @@
 //! From a folder to hashed sources and their index.
 
-use std::{
-    os::unix::ffi::OsStrExt,
-    sync::{
-        Arc,
-        atomic::{AtomicUsize, Ordering},
-    },
+use std::sync::{
+    Arc,
+    atomic::{AtomicUsize, Ordering},
 };
 
-use evlock_case::{Casefile, Index, Settings, lies_at};
-use evlock_core::{Digest, Error, Result};
+use evlock_case::{Casefile, Index, IndexCache, Settings, lies_at};
+use evlock_core::{Error, Result};
 use evlock_store::{
     EntryKind, Gatherer, Root,
     bundle::{is_bundle_or_staging, is_litter},
-    cache_folder,
 };
 
 use super::CaseOptions;
@@ -22,7 +18,7 @@ use crate::{RunOptions, originals::Originals};
 pub(crate) struct Opened {
     pub settings: Settings,
     pub case: Arc<Casefile>,
-    pub index: Arc<Index>,
+    pub index: Index,
 }
 
 /// All that can be known before a source is read, so that a bad setting is told at once.
@@ -31,6 +27,7 @@ pub(crate) fn prepare(
     root: &Root,
     originals: &mut Originals<'_>,
 ) -> Result<(Settings, Casefile)> {
+    let cache = options.cache_outside()?;
     let sources = files_below(root).map_err(|cause| Error::at(options.folder.display(), cause))?;
     let settings = Settings {
         timezone: options.timezone.clone(),
@@ -44,7 +41,9 @@ pub(crate) fn prepare(
         sources,
         ..Settings::default()
     };
-    let case = Casefile::open(&settings, originals.gatherer)?;
+    let mut case = Casefile::open(&settings, originals.gatherer)?;
+    let folder = options.folder.canonicalize().unwrap_or(options.folder.clone());
+    case.cache = cache.map(|cache| IndexCache::new(&cache, folder));
     Ok((settings, case))
 }
 
@@ -53,24 +52,21 @@ pub(crate) fn index(
     (settings, case): (Settings, Casefile),
     gatherer: &Gatherer<'_>,
 ) -> Result<Opened> {
-    gather(&settings.sources, gatherer, &options.run)?;
-    let folder = options.folder.canonicalize().unwrap_or(options.folder.clone());
-    let name = Digest::of(folder.as_os_str().as_bytes()).short(32);
-    let path = cache_folder(options.cache.as_deref())?.join("cases").join(name).with_extension("sqlite");
+    gather(&Vec::from_iter(case.retained()), gatherer, &options.run)?;
     let progress = |done: u64, total: u64| {
         options.run.tell("indexing, in KiB", (done >> 10) as usize, (total >> 10) as usize)
     };
-    let index = Arc::new(Index::open(&path, &case, gatherer, &progress)?);
+    let index = case.index(gatherer, &progress)?;
     let finder = index.clone();
     gatherer.use_index(move |query| finder.answer(query));
     Ok(Opened { settings, case: Arc::new(case), index })
 }
 
-pub(super) fn gather(sources: &[String], gatherer: &Gatherer<'_>, options: &RunOptions) -> Result<()> {
+pub(super) fn gather(sources: &[&str], gatherer: &Gatherer<'_>, options: &RunOptions) -> Result<()> {
     let done = AtomicUsize::new(0);
     options.tell("hashing", 0, sources.len());
     let count = || options.tell("hashing", done.fetch_add(1, Ordering::Relaxed) + 1, sources.len());
-    gatherer.gather(&Vec::from_iter(sources.iter().map(String::as_str)), count)
+    gatherer.gather(sources, count)
 }
 
 /// Hidden folders are read too, since browsers keep their profiles in them.

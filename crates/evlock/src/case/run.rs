@@ -3,9 +3,10 @@
 use std::{collections::BTreeMap, ops::ControlFlow, path::Path, sync::Arc};
 
 use evlock_case::{
-    ClaimsFile, Filter, Inquest, SigmaRules, build_claims, claims_file, read_claims, read_ground_truth,
+    ClaimsFile, Filter, Inquest, SigmaRules, build_claims, claims_file, find_skipped, read_claims,
+    read_ground_truth,
 };
-use evlock_core::{Digest, Error, Evidence, Materials, Place, Result, text::counted};
+use evlock_core::{Digest, Error, Materials, Place, Result, text::counted};
 use evlock_store::{Gatherer, Meter, Proposer, Root, input};
 use jiff::Timestamp;
 use serde_json::{Value, json};
@@ -35,10 +36,11 @@ pub fn run(options: &CaseOptions) -> Result<Run> {
     in_parallel(|| {
         let (started, meter) = (Timestamp::now(), options.run.start_meter());
         let root = Root::new(&options.folder, "case folder")?;
-        let run = OpenRun::begin(&options.run, Some(&root), &meter)?;
+        let placed = options.run_outside()?;
+        let run = OpenRun::begin(&placed, Some(&root), &meter)?;
         let gatherer = run.gatherer(None);
         let mut originals = Originals::new(&gatherer);
-        let (mut settings, case) = open::prepare(options, &root, &mut originals)?;
+        let (mut settings, mut case) = open::prepare(options, &root, &mut originals)?;
         if let Some(path) = &options.claims {
             let (name, bytes) = input::read_one(path, &meter)?;
             read_claims(&bytes, &case.rules, &case.options)
@@ -53,6 +55,9 @@ pub fn run(options: &CaseOptions) -> Result<Run> {
         }
         let sigma = options.sigma.as_deref().map(|path| load_sigma(path, &meter)).transpose()?;
 
+        options.run.tell("recognising", 0, 1);
+        settings.skipped = find_skipped(&case, &root, &meter)?;
+        case.skipped = settings.skipped.as_slice().into();
         let mut opened = open::index(options, (settings, case), &gatherer)?;
         let indexed = Timestamp::now();
         let built = add_built_claims(options, sigma, &mut opened, &mut originals)?;
@@ -60,10 +65,10 @@ pub fn run(options: &CaseOptions) -> Result<Run> {
             Some(proposer) => add_drafted_claims(proposer, built, &mut opened, &mut originals, &meter)?,
             None => Vec::new(),
         };
-        let mut inquest = Inquest::open(&opened.settings, opened.case, &gatherer)?;
+        let mut inquest = Inquest::open(&opened.settings, opened.case.clone(), &gatherer)?;
         let claims = run.judge(&inquest, &gatherer)?;
         options.run.tell("hashing again", 0, 1);
-        inquest.settings.changed = changed_sources(&opened.settings.sources, &root, &gatherer, &meter)?;
+        inquest.settings.changed = changed_sources(&opened, &root, &gatherer, &meter)?;
         inquest.times = Some((started, indexed));
 
         let plan = Plan { aids, ..Plan::new(Kind::Case(Box::new(inquest.settings.clone()))) };
@@ -153,29 +158,20 @@ fn add_drafted_claims(
 
 /// Hashes each source again where it lies.
 fn changed_sources(
-    sources: &[String],
+    Opened { settings, case, .. }: &Opened,
     root: &Root,
     before: &Gatherer<'_>,
     meter: &Arc<Meter>,
 ) -> Result<BTreeMap<String, Option<Digest>>> {
     let after = Gatherer::unsealed(Some(root), None, meter.clone());
-    open::gather(sources, &after, &RunOptions::default())?;
-    let digest = |gatherer: &Gatherer<'_>, name: &str| {
-        Ok::<_, Error>(
-            gatherer
-                .file(Place::Root, name)?
-                .ok()
-                .as_deref()
-                .map(Evidence::record)
-                .map(|record| record.sha256),
-        )
-    };
-    let compare =
-        |name: &String| Ok::<_, Error>((name.clone(), digest(before, name)?, digest(&after, name)?));
-    let all = sources.iter().map(compare).collect::<Result<Vec<_>>>()?;
-    Ok(all
-        .into_iter()
-        .filter(|(_, before, after)| before != after)
-        .map(|(name, _, after)| (name, after))
-        .collect())
+    let sources = Vec::from_iter(settings.sources.iter().map(String::as_str));
+    open::gather(&sources, &after, &RunOptions::default())?;
+    let mut changed = BTreeMap::new();
+    for name in sources {
+        let now = after.file(Place::Root, name)?.ok().map(|file| file.record().sha256);
+        if now != case.hashed(name, before)?.ok().map(|(sha256, _)| sha256) {
+            changed.insert(name.into(), now);
+        }
+    }
+    Ok(changed)
 }
