@@ -140,3 +140,28 @@ fn no_byte_of_the_signature_can_change() {
         }
     }
 }
+
+#[test]
+fn other_lines_of_the_list_count_as_they_do_for_ssh_keygen() {
+    let workspace = with_keys();
+    workspace.run("bundle sign b --key key").exits(0);
+    let script = "for type in ecdsa rsa; do ssh-keygen -q -t $type -N '' -f $type; done
+                  ssh-keygen -q -s other -I id -n signer@example.com key.pub ecdsa.pub";
+    workspace.shell(script).exits(0);
+    let keys = ["ecdsa.pub", "rsa.pub", "key-cert.pub", "ecdsa-cert.pub"].map(|file| workspace.read(file));
+    let hardware = [
+        "sk-ssh-ed25519@openssh.com AAAAGnNrLXNzaC1lZDI1NTE5QG9wZW5zc2guY29tAAAAIAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAABHNzaDo=\n",
+        "sk-ecdsa-sha2-nistp256@openssh.com AAAA\n",
+    ];
+    let authority = format!("cert-authority {}", keys[0]);
+    let well_formed = keys.iter().chain([&authority]).map(String::as_str).chain(hardware).map(|key| (key, 1));
+    let own = workspace.read("allowed_signers");
+    for (key, alone) in well_formed.chain([("ssh-future AAAA\n", 2), ("ssh-ed25519 AAAA\n", 2)]) {
+        for (rest, code) in [(own.as_str(), 0), ("", alone)] {
+            workspace.write("allowed_signers", format!("signer@example.com {key}{rest}"));
+            workspace.run(TRUSTING).exits(code);
+            let theirs = "ssh-keygen -Y verify -n evlock-bundle -f allowed_signers -I signer@example.com -s b/*.sig <b/manifest.json";
+            assert_eq!(workspace.shell(theirs).code == 0, code == 0, "{key}");
+        }
+    }
+}

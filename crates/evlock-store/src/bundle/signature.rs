@@ -60,15 +60,19 @@ pub fn verify(manifest: &[u8], armoured: &[u8]) -> Result<Signer, String> {
 pub struct AllowedSigners(Vec<(String, PublicKey)>);
 
 impl AllowedSigners {
-    /// Reads the format of ssh-keygen(1). Certificate authorities are passed over.
+    /// Reads the format of ssh-keygen(1). As there, a line that cannot be used grants nothing and does
+    /// not stop the others; it is the error only if no line allows a signer.
     pub fn parse(bytes: &[u8]) -> Result<Self, String> {
-        let mut signers = Vec::new();
+        let (mut signers, mut fault) = (Vec::new(), None);
         for (number, line) in (1..).zip(Decoded::new(bytes)?.text.lines().map(str::trim)) {
             if !line.is_empty() && !line.starts_with('#') {
-                signers.extend(parse_line(line).map_err(|cause| format!("line {number}: {cause}"))?);
+                match parse_line(line) {
+                    Ok(signer) => signers.extend(signer),
+                    Err(cause) => fault = fault.or(Some(format!("line {number}: {cause}"))),
+                }
             }
         }
-        Ok(Self(signers))
+        fault.filter(|_| signers.is_empty()).map_or(Ok(Self(signers)), Err)
     }
 
     pub fn principal_of(&self, signer: &Signer) -> Option<&str> {
@@ -91,9 +95,15 @@ fn split_outside_quotes(text: &str, is_separator: impl Fn(char) -> bool) -> Vec<
 fn parse_line(line: &str) -> Result<Option<(String, PublicKey)>, String> {
     let fields = split_outside_quotes(line, char::is_whitespace);
     let key_at = |index: usize| PublicKey::from_openssh(&fields.get(index..index + 2)?.join(" ")).ok();
+    let is_another_type = |field: &&str| {
+        Algorithm::new_certificate(field).is_ok()
+            || Algorithm::new(field).is_ok_and(|kind| kind != Algorithm::Ed25519)
+    };
     let (options, key) = match (key_at(1), key_at(2)) {
         (Some(key), _) => ("", key),
         (None, Some(key)) => (fields[1], key),
+        // No other type of key, and no certificate, can have made a signature that is accepted.
+        (None, None) if fields.iter().skip(1).take(2).any(is_another_type) => return Ok(None),
         (None, None) => return Err("expected `principal [options] key-type key`".into()),
     };
     let principals = fields[0].trim_matches('"');
