@@ -2,6 +2,7 @@
 
 mod arguments;
 mod bundle;
+mod cache;
 mod case;
 mod check;
 mod config;
@@ -54,6 +55,7 @@ fn run(command: Command) -> Result<Exit> {
         Command::Serve(arguments) => serve::http(*arguments),
         Command::Doctor { sandbox, format } => triage::doctor(sandbox, format),
         Command::Bundle(command) => bundle::run(command),
+        Command::Cache(command) => cache::run(command),
         Command::Schema { name } => print(&match name.as_str() {
             "mcp" => evlock_server::mcp::contract(),
             "openapi" => evlock_server::http::openapi(),

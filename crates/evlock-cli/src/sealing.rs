@@ -17,7 +17,7 @@ use crate::{
 pub struct Sealing {
     options: RunOptions,
     pub format: RunFormat,
-    fail_on: Vec<Status>,
+    pub fail_on: Vec<Status>,
     all: bool,
 }
 

@@ -32,7 +32,7 @@ fn options(report: PathBuf, lab: LabArguments) -> TriageOptions {
     (options.dependencies, options.allow_fetch) = (lab.deps, lab.allow_fetch);
     (options.timeout, options.cache, options.sandbox) =
         (lab.timeout, lab.cache, sandbox_options(lab.sandbox));
-
+    (options.compare, options.include_source) = (lab.compare, lab.include_source);
     options
 }
 
@@ -44,7 +44,7 @@ pub fn run(mut arguments: TriageArguments) -> Result<Exit> {
         .take_if(|file| read_settings(Path::new(file)).is_ok_and(|bytes| ScopePolicy::is_one(&bytes)));
     let sealing = Sealing::new(arguments.seal, Path::new("."))?;
     let mut options = options(arguments.report, arguments.lab);
-    (options.compare, options.attachments) = (arguments.compare, arguments.attach);
+    (options.fail_on, options.attachments) = (sealing.fail_on.clone(), arguments.attach);
     (options.recipe, options.property, options.scope) =
         (arguments.recipe, arguments.property, scope.map(Into::into));
     if options.report.is_dir() && !matches!(sealing.format, RunFormat::Text | RunFormat::Json) {
@@ -56,10 +56,13 @@ pub fn run(mut arguments: TriageArguments) -> Result<Exit> {
         options.run = run;
         evlock::triage(&options)
     })?;
-    match &triaged[..] {
+    let exit = match &triaged[..] {
         [Triaged { run: Ok(run), .. }] if !options.report.is_dir() => sealing.finish(run),
         all => finish_folder(all, &sealing),
-    }
+    }?;
+    let hidden: Vec<_> = triaged.iter().filter_map(|triaged| triaged.hidden_failure.as_ref()).collect();
+    hidden.iter().for_each(|why| output::error(why));
+    Ok(if hidden.is_empty() || exit == Exit::BadInput { exit } else { Exit::Failed })
 }
 
 /// A line for each report; as JSON, a list of their verdicts.

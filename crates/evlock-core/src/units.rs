@@ -29,6 +29,7 @@ pub fn parse_duration(text: &str) -> Result<Duration, String> {
         "" | "s" => Some(1.0),
         "m" | "min" => Some(60.0),
         "h" => Some(3600.0),
+        "d" => Some(86_400.0),
         _ => None,
     });
     seconds

@@ -8,6 +8,8 @@ use std::{
     process::Command,
 };
 
+use evlock_store::Scratch;
+
 use crate::{
     Mount, Purpose, SCRATCH, SUPERVISE, SUPERVISOR, Sandbox,
     host::{Launch, Prepared},
@@ -95,8 +97,8 @@ fn hand_over<'a>(
     command: &mut Command,
     user: u32,
     mounts: impl Iterator<Item = &'a mut Mount>,
-) -> io::Result<tempfile::TempDir> {
-    let points = tempfile::Builder::new().prefix("evlock-mounts-").tempdir_in(REACHABLE)?;
+) -> io::Result<Scratch> {
+    let points = Scratch::new_in(Path::new(REACHABLE), "evlock-mounts-")?;
     fs::set_permissions(points.path(), Permissions::from_mode(0o711))?;
     let mut binds = Vec::new();
     for (index, mount) in mounts.enumerate() {

@@ -10,7 +10,7 @@ use std::{
 };
 
 use evlock_core::{Error, Result, text::shortened};
-use evlock_store::{Meter, describe};
+use evlock_store::{Meter, Scratch, describe};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -88,7 +88,7 @@ pub(crate) struct Launch<'a> {
 /// A command that starts the supervisor, and what must last or be done until it has ended.
 pub(crate) struct Prepared {
     pub command: Command,
-    pub _mount_points: Option<tempfile::TempDir>,
+    pub _mount_points: Option<Scratch>,
     /// Killing an engine's client does not stop its container.
     pub stop: Option<Command>,
 }

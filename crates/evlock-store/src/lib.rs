@@ -7,20 +7,24 @@ mod gather;
 mod glob;
 pub mod input;
 mod intake;
+mod memory;
 mod proposer;
 mod replay;
 mod repository;
 mod root;
+mod scratch;
 
 pub use budget::{Budgets, Meter};
 pub use cache::cache_folder;
 pub use gather::Gatherer;
 pub use glob::glob;
 pub use intake::{Intake, Placed};
+pub use memory::{Memory, Stamp};
 pub use proposer::Proposer;
 pub use replay::{Answer, Question, Recorded, Replay};
-pub use repository::Repository;
+pub use repository::{Repository, Unignored};
 pub use root::{EntryKind, Refusal, Root, is_plain_relative};
+pub use scratch::Scratch;
 
 /// An I/O error without the `(os error 2)` that helps nobody.
 pub fn describe(error: &std::io::Error) -> String {

@@ -2,10 +2,10 @@
 
 use evlock_core::{
     Annex, Check, ClaimVerdict, CodeLocation, Docket, Excerpted, Finding, LineRange, Materials, Outcome,
-    Policy, Result, Triage, TriageVerdict, Verdict, judge,
+    Policy, Premise, PremiseKind, Result, Triage, TriageVerdict, Verdict, judge,
 };
 
-use crate::{Known, Settings, assessment::Assessment, checks, places::Name, render};
+use crate::{Known, Revision, Settings, assessment::Assessment, checks, places::Name, recording::At, render};
 
 /// The codes of checks that are also flags of the verdict.
 const FLAGS: [&str; 22] = [
@@ -53,6 +53,25 @@ impl Hearing {
 
     pub fn resembles(&self, known: &Known) -> bool {
         checks::resemblance(&self.assessment, known).is_some()
+    }
+
+    /// The sender's own files that the verdict on the report rests on.
+    fn premises(&self, claim: &ClaimVerdict, materials: &dyn Materials) -> Result<Vec<Premise>> {
+        let Assessment { plan, clauses, settings, .. } = &self.assessment;
+        let is_by_scope = match self.triage(claim).verdict {
+            TriageVerdict::OutOfScope => true,
+            TriageVerdict::NeedsInfo => {
+                clauses.iter().filter(|found| found.clause == "required_evidence").count()
+                    == plan.missing.len()
+            }
+            _ => false,
+        };
+        let scope = plan.policy.name().filter(|_| is_by_scope);
+        let mut premises = Vec::from_iter(scope.map(|name| Premise::new(PremiseKind::Scope, name)));
+        if let Some(script) = settings.property.as_ref().filter(|_| self.assessment.at(At::Ref).count() > 0) {
+            premises.push(Premise::new(PremiseKind::Property, materials.kept(script)?.source()));
+        }
+        Ok(premises)
     }
 
     fn triage(&self, claim: &ClaimVerdict) -> Triage {
@@ -121,8 +140,27 @@ impl Docket for Hearing {
     fn judge(&self, index: usize, materials: &dyn Materials, policy: &Policy) -> Result<ClaimVerdict> {
         match self.location.as_ref().filter(|_| index > 0) {
             Some(location) => judge(location, &self.on_code, materials, policy),
-            None => judge(&self.assessment, &checks(), materials, policy),
+            None => {
+                let mut claim = judge(&self.assessment, &checks(), materials, policy)?;
+                claim.decided_by = self.premises(&claim, materials)?;
+                Ok(claim)
+            }
         }
+    }
+
+    fn warnings(&self) -> Vec<String> {
+        let (settings, mut warnings) = (&self.assessment.settings, Vec::new());
+        for Revision { name, in_place_of, archive, .. } in settings.target.iter().chain(&settings.compare) {
+            if in_place_of.is_some() {
+                warnings.push(format!("{name} is not the source that the earlier bundle was made from"));
+            }
+            if settings.include_source && archive.is_none() {
+                warnings.push(format!(
+                    "the source of {name} is too large to include; a rerun needs the checkout"
+                ));
+            }
+        }
+        warnings
     }
 
     fn conclude(&self, verdict: &mut Verdict) -> Result<Annex> {

@@ -22,7 +22,7 @@ pub use plan::Plan;
 pub use policy::ScopePolicy;
 pub use recording::{RECORDINGS, Recording};
 pub use report::{LARGEST_REPORT, Report};
-pub use settings::{Attachment, Known, Revision, Settings};
+pub use settings::{Attachment, Base, Known, Revision, Settings};
 
 /// The files of a triage bundle that follow from the others.
 pub const OUTPUTS: [&str; 5] =

@@ -170,6 +170,11 @@ impl ScopePolicy {
         Ok(policy)
     }
 
+    /// As the sender knows the file.
+    pub(crate) fn name(&self) -> Option<&str> {
+        self.file.as_ref().map(|file| file.source())
+    }
+
     fn lacking<'a>(
         &'a self,
         report: &'a Report,

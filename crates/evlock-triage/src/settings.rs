@@ -24,6 +24,9 @@ pub struct Settings {
     pub compare: Option<Revision>,
     /// Whether only the report said where the target is, so that it may be the reporter's own copy.
     pub target_from_report: bool,
+    /// Whether the whole source was to be kept.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub include_source: bool,
     /// Earlier bundles that resemble this one.
     pub known: Vec<Known>,
 }
@@ -41,10 +44,24 @@ pub struct Revision {
     /// As the user named it.
     pub name: String,
     pub commit: Option<String>,
+    /// For a working tree of a checkout.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub based_on: Option<Base>,
+    /// In a rerun, the digest that the earlier bundle has, if this is another.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub in_place_of: Option<Digest>,
     /// Of its files as a tar stream.
     pub sha256: Digest,
-    /// That stream in the bundle, if it is small enough.
+    /// That stream in the bundle, if it was asked for and is small enough.
     pub archive: Option<String>,
+}
+
+/// The commit that was checked out.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Base {
+    pub commit: String,
+    /// Whether the tree differed from it; null if git could not tell.
+    pub dirty: Option<bool>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

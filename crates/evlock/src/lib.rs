@@ -26,6 +26,7 @@ mod aids;
 mod ask;
 mod backlog;
 pub mod bundle;
+pub mod cache;
 pub mod case;
 mod check;
 mod judging;

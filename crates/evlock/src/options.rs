@@ -70,7 +70,7 @@ pub type OnProgress = Arc<dyn Fn(Progress) + Send + Sync>;
 pub enum EvidenceMode {
     #[default]
     Copy,
-    /// Only its digest is pinned, and verifying needs the root. A triage leaves out the target's source.
+    /// Only its digest is pinned, and verifying needs the root.
     Reference,
 }
 

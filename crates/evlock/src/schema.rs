@@ -12,7 +12,7 @@ use crate::{
 
 type Generate = fn() -> Schema;
 
-const SCHEMAS: [(&str, Generate); 16] = [
+const SCHEMAS: [(&str, Generate); 17] = [
     ("verdict", of::<Verdict>),
     ("manifest", of::<Manifest>),
     ("claim", of::<OfRun<Claims<evlock_core::Finding>>>),
@@ -27,6 +27,7 @@ const SCHEMAS: [(&str, Generate); 16] = [
     ("diff", of::<Difference>),
     ("spec", || schemars::schema_for!(evlock_corpus::Spec)),
     ("doctor", of::<crate::Doctor>),
+    ("cache", of::<crate::cache::CacheListing>),
     ("rules", || schemars::schema_for!(evlock_case::RulesFile)),
     ("record", of::<crate::case::Record>),
 ];

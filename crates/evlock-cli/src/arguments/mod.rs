@@ -1,6 +1,7 @@
 //! The command line, with one file for each family of commands.
 
 pub mod bundle;
+pub mod cache;
 pub mod case;
 pub mod check;
 pub mod sealing;
@@ -52,6 +53,9 @@ pub enum Command {
     /// Verify, explain, export, sign, pack, compare or rerun bundles
     #[command(subcommand)]
     Bundle(bundle::BundleCommand),
+    /// List or prune the cached sources, builds and case indexes
+    #[command(subcommand)]
+    Cache(cache::CacheCommand),
     /// Say what works on this machine, and how to mend what does not; exit 3 without a sandbox
     Doctor {
         #[command(flatten)]

@@ -9,9 +9,6 @@ use super::sealing::{ProposerArguments, SealArguments};
 pub struct TriageArguments {
     /// Markdown, plain text or an .eml message, or a folder of them
     pub report: PathBuf,
-    /// A revision or folder that should have the fix; a clean run there confirms it
-    #[arg(long, value_name = "REV")]
-    pub compare: Option<String>,
     /// A file that came with the report
     #[arg(long, value_name = "FILE")]
     pub attach: Vec<PathBuf>,
@@ -37,6 +34,12 @@ pub struct LabArguments {
     /// The revision to test [default: the report's own, or the folder as it stands]
     #[arg(long = "ref", value_name = "REV", env = "EVLOCK_REF")]
     pub revision: Option<String>,
+    /// A revision or folder that should have the fix; a clean run there confirms it
+    #[arg(long, value_name = "REV")]
+    pub compare: Option<String>,
+    /// Put all of the target's source in the bundle, so that it can be rerun without a checkout
+    #[arg(long)]
+    pub include_source: bool,
     /// A folder of earlier bundles, to find duplicates in
     #[arg(long, value_name = "DIR", env = "EVLOCK_KNOWN")]
     pub known: Option<PathBuf>,

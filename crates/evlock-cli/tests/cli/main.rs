@@ -4,6 +4,7 @@
 
 mod ask;
 mod backlog;
+mod cache;
 mod case;
 mod case_doubts;
 mod case_rules;
@@ -15,6 +16,7 @@ mod http;
 mod limits;
 mod mcp;
 mod page;
+mod privacy;
 mod release;
 mod reports;
 mod repository;

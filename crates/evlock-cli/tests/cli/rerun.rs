@@ -4,7 +4,7 @@ use serde_json::json;
 
 use crate::{
     reports::{assert_outcome, block},
-    workspace::{EVLOCK, Workspace},
+    workspace::{EVLOCK, Workspace, project_file},
 };
 
 fn sealed() -> Workspace {
@@ -12,7 +12,7 @@ fn sealed() -> Workspace {
     workspace.write("poc.py", "import calc, os\nprint(os.urandom(8).hex(), 'private')\ncalc.ratio(1, 0)\n");
     workspace.triage(
         &block("python3 poc.py", json!({ "oracle": "exception" }), "calc.py:ratio"),
-        "--compare v2.0",
+        "--compare v2.0 --include-source",
     );
     workspace
 }
@@ -80,4 +80,12 @@ fn withholding_the_proof_of_concept_takes_its_logs_with_it() {
     workspace.run("bundle pack b --withhold poc.py").exits(0);
     workspace.run("bundle verify b.zip").exits(3);
     workspace.shell("/usr/bin/python3 -m zipfile -e b.zip open; ! grep -r private open").exits(0);
+}
+
+#[test]
+fn a_bundle_of_the_first_release_runs_again() {
+    let workspace = Workspace::empty();
+    let bundle = project_file("crates/evlock-cli/tests/frozen/0.2.0/triage.zip");
+    let ran = workspace.run(&format!("bundle rerun {} --out again --format json", bundle.display()));
+    assert_outcome(&ran.exits(0).json(), "REPRODUCED 1 supported");
 }

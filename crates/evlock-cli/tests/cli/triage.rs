@@ -378,10 +378,55 @@ fn a_report_is_out_of_scope_only_if_no_version_that_it_means_is_supported() {
 #[test]
 fn withholding_a_source_file_withholds_the_archive_that_has_it() {
     let workspace = Workspace::python_target();
-    workspace.triage(&divides(), "");
+    workspace.triage(&divides(), "--include-source");
     workspace
         .run("bundle pack b --withhold calc.py")
         .exits(0)
         .says("withheld: evidence/source-")
         .says("remain");
+}
+
+#[test]
+fn a_scope_or_a_property_that_decided_is_named() {
+    let workspace = Workspace::python_target();
+    workspace.write("holds.sh", "python3 -c 'import calc; calc.ratio(1, 0)'");
+    let scope = json!([{ "kind": "scope", "name": ".evlock/policy.yml" }]);
+    for (policy, flags, expected) in [
+        ("excluded_classes: [CWE-79]", "", json!(null)),
+        ("excluded_classes: [CWE-369]", "--ref v2.0", json!(null)),
+        ("excluded_classes: [CWE-369]", "", scope.clone()),
+        ("required_evidence: [impact]", "", scope),
+        ("", "--property holds.sh", json!([{ "kind": "property", "name": "holds.sh" }])),
+    ] {
+        workspace.write("t/.evlock/policy.yml", policy);
+        assert_eq!(workspace.triage(&divides(), flags)["claims"][0]["decided_by"], expected, "{policy}");
+        assert_eq!(workspace.read("b/verdict.md").contains("| decided by |"), !expected.is_null());
+    }
+}
+
+#[test]
+fn no_file_of_the_checkout_opens_the_gate() {
+    let workspace = Workspace::python_target();
+    workspace.write("report.md", divides());
+    let gate =
+        |flags: &str| workspace.run(&format!("triage report.md --repo t --fail-on supported,cited {flags}"));
+    for (file, text, flag) in [
+        (".evlock/policy.yml", "required_evidence: [impact]", Some("--policy")),
+        (".evlock/policy.yml", "excluded_classes: [CWE-369]", None),
+        (".evlock/recipe.yml", "build: 'false'", Some("--recipe")),
+        (".evlock/recipe.yml", "build: sed -i 's,a / b,0,' calc.py", Some("--recipe")),
+        ("SECURITY.md", "## Out of scope\n\n- Division by zero\n", None),
+    ] {
+        workspace.write(&format!("t/{file}"), text);
+        let ran = gate("--ref v1.0").exits(1);
+        if let Some(flag) = flag {
+            ran.says(&format!("is cited without the checkout's {file}")).says(flag);
+            gate(&format!("--ref v1.0 {flag} t/{file}")).exits(0);
+            gate("--ref v2.0").exits(0);
+        }
+        workspace.remove(&format!("t/{file}"));
+    }
+    workspace.write("t/.evlock/policy.yml", "required_evidence: [impact]");
+    workspace.write("t/.evlock/recipe.yml", "build: 'false'");
+    gate("--ref v1.0").exits(1).says("--policy and --recipe");
 }

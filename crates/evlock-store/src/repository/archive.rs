@@ -32,7 +32,8 @@ fn header(kind: EntryType, executable: bool, size: u64) -> Header {
 }
 
 impl Repository {
-    pub fn write_tar(&self, to: impl Write) -> io::Result<()> {
+    /// Gives the paths of the files that came from the working tree.
+    pub fn write_tar(&self, to: impl Write) -> io::Result<Vec<String>> {
         let mut tar = Builder::new(to);
         let link = |tar: &mut Builder<_>, path: &str, target: &Path| {
             tar.append_link(&mut header(EntryType::Symlink, true, 0), path, target)
@@ -47,23 +48,30 @@ impl Repository {
                     bytes,
                 ),
             })?;
-            return tar.finish();
+            return tar.finish().map(|()| Vec::new());
         }
-        let skip = |folder: &str, names: &[_]| is_left_out(folder) || is_bundle_or_staging(folder, names);
+        let skip = |folder: &str, names: &[_]| {
+            is_left_out(folder) || self.is_ignored(folder) || is_bundle_or_staging(folder, names)
+        };
+        let mut written = Vec::new();
         for (path, kind) in self.root.walk("", skip).map_err(io::Error::other)? {
+            if is_left_out(&path) || self.is_ignored(&path) {
+                continue;
+            }
             if kind == EntryKind::Other
                 && let Ok(target) = fs::read_link(self.root.path().join(&path))
             {
                 link(&mut tar, &path, &target)?;
-            } else if kind == EntryKind::File && !is_left_out(&path) {
+            } else if kind == EntryKind::File {
                 let file =
                     self.root.open(&path).map_err(|refusal| io::Error::other(format!("{path} {refusal}")))?;
                 let metadata = file.metadata()?;
                 let mut header =
                     header(EntryType::Regular, metadata.permissions().mode() & 0o100 != 0, metadata.len());
                 tar.append_data(&mut header, &path, file.take(metadata.len()))?;
+                written.push(path);
             }
         }
-        tar.finish()
+        tar.finish().map(|()| written)
     }
 }

@@ -12,9 +12,8 @@ use std::{
 };
 
 use evlock_core::locked;
-use tempfile::TempDir;
 
-use crate::{Refusal, describe, is_plain_relative};
+use crate::{Refusal, Scratch, describe, is_plain_relative};
 
 /// A file of a commit passes through memory.
 const LARGEST_FILE: u64 = 64 << 20;
@@ -25,7 +24,7 @@ struct TreeEntry {
 }
 
 pub(super) struct Git {
-    scratch: TempDir,
+    scratch: Scratch,
     objects: PathBuf,
     index: PathBuf,
     /// The top of the working tree, and the path of the opened folder below it.
@@ -37,7 +36,7 @@ pub(super) struct Git {
     batch: Mutex<Option<(Child, BufReader<ChildStdout>)>>,
 }
 
-fn git() -> Command {
+pub(super) fn git() -> Command {
     let mut command = Command::new("git");
     command.env_clear().envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
     command.envs([
@@ -56,7 +55,7 @@ fn git() -> Command {
     command
 }
 
-fn output_of(command: &mut Command) -> Result<String, String> {
+pub(super) fn output_of(command: &mut Command) -> Result<String, String> {
     let output = command.output().map_err(|error| format!("git cannot be run: {}", describe(&error)))?;
     if output.status.success() {
         return Ok(String::from_utf8_lossy(&output.stdout).into_owned());
@@ -213,8 +212,12 @@ pub(super) fn clone(url: &str, into: &Path) -> Result<(), String> {
     output_of(clone.arg(into).stdin(Stdio::null())).map(drop)
 }
 
-fn scratch_repository(commit: &str) -> io::Result<TempDir> {
-    let scratch = tempfile::Builder::new().prefix("evlock-git-").tempdir()?;
+pub(super) fn scratch_folder() -> io::Result<Scratch> {
+    Scratch::new_in(&std::env::temp_dir(), "evlock-git-")
+}
+
+fn scratch_repository(commit: &str) -> io::Result<Scratch> {
+    let scratch = scratch_folder()?;
     let format = if commit.len() == 64 { "sha256" } else { "sha1" };
     fs::create_dir(scratch.path().join("refs"))?;
     fs::write(scratch.path().join("HEAD"), format!("{commit}\n"))?;

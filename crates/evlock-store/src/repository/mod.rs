@@ -2,6 +2,7 @@
 
 mod archive;
 mod git;
+mod unignored;
 mod words;
 
 use std::{
@@ -13,6 +14,7 @@ use std::{
 
 use evlock_core::{Error, RepositoryState, Result, Search, locked};
 use git::Git;
+pub use unignored::Unignored;
 use words::WordIndex;
 
 use crate::{
@@ -34,6 +36,8 @@ pub struct Repository {
     root: Root,
     git: Option<Git>,
     working_tree: bool,
+    /// If it is set, the working tree has no other files.
+    unignored: Option<Unignored>,
     names: OnceLock<Result<Names>>,
     /// One index for each set of extensions, built when it is first asked.
     words: Mutex<BTreeMap<Vec<String>, Arc<WordIndex>>>,
@@ -53,6 +57,7 @@ impl Repository {
             root,
             git,
             working_tree: revision.is_none(),
+            unignored: None,
             names: OnceLock::new(),
             words: Mutex::default(),
         })
@@ -61,7 +66,27 @@ impl Repository {
     /// Opens a plain folder, without asking git about it.
     pub fn folder(path: &Path) -> Result<Self> {
         let (names, words) = Default::default();
-        Ok(Self { root: Root::new(path, "repository")?, git: None, working_tree: true, names, words })
+        Ok(Self {
+            root: Root::new(path, "repository")?,
+            git: None,
+            working_tree: true,
+            unignored: None,
+            names,
+            words,
+        })
+    }
+
+    /// As a triage sees it: a file that git ignores is not there.
+    pub fn without_ignored(mut self) -> Result<Self> {
+        if self.working_tree {
+            self.unignored = Unignored::in_folder(&self.root)
+                .map_err(|cause| Error::at(self.root.path().display(), cause))?;
+        }
+        Ok(self)
+    }
+
+    fn is_ignored(&self, path: &str) -> bool {
+        self.unignored.as_ref().is_some_and(|unignored| !unignored.has(path))
     }
 
     pub fn clone_from_url(url: &str, into: &Path) -> Result<()> {
@@ -101,6 +126,9 @@ impl Repository {
                 (Box::new(Cursor::new(bytes)) as Box<dyn Read>, size)
             }));
         }
+        if self.is_ignored(path) {
+            return Ok(Err(Refusal::Missing));
+        }
         Ok(match self.root.open(path) {
             Ok(file) => {
                 let size = file.metadata().map_err(|error| unreadable(path, &error))?.len();
@@ -132,11 +160,18 @@ impl Repository {
         }
         // An unreadable folder lists no names, and is passed over like an empty one.
         let skip = |folder: &str, names: &[_]| {
-            unsearched(folder) || names.is_empty() || is_bundle_or_staging(folder, names)
+            unsearched(folder)
+                || self.is_ignored(folder)
+                || names.is_empty()
+                || is_bundle_or_staging(folder, names)
         };
         let entries =
             self.root.walk("", skip).map_err(|cause| Error::Input(format!("repository: {cause}")))?;
-        Ok(entries.into_iter().filter(|(_, kind)| *kind == EntryKind::File).map(|(path, _)| path).collect())
+        Ok(entries
+            .into_iter()
+            .filter(|(path, kind)| *kind == EntryKind::File && !self.is_ignored(path))
+            .map(|(path, _)| path)
+            .collect())
     }
 
     fn names(&self) -> Result<&Names> {

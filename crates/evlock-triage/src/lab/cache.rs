@@ -1,22 +1,26 @@
-//! Sources and builds, kept by the digest of what they were made from. It can be deleted at any time
-//! when no run is using it.
+//! Sources and builds, kept by the digest of what they were made from. A run holds a shared lock on
+//! each that it uses, which keeps it from being pruned.
 
 use std::{
-    fs::{self, DirBuilder, File},
+    fs::{self, File},
     io::{self, BufReader, BufWriter, Seek, Write},
-    os::unix::fs::{DirBuilderExt, lchown},
+    os::unix::fs::{MetadataExt, lchown},
     path::{Path, PathBuf},
+    sync::Arc,
+    time::SystemTime,
 };
 
 use evlock_core::{Digest, Error, Hasher, Result};
 use evlock_sandbox::Sandbox;
-use evlock_store::{Repository, describe};
+use evlock_store::{Repository, Scratch, describe};
 
 use super::control;
+use crate::Base;
 
 pub(super) const TREE: &str = "tree";
 pub(super) const LOG: &str = "build.log";
-const ARCHIVE: &str = "source.tar";
+pub(super) const ARCHIVE: &str = "source.tar";
+pub(super) const SCRATCH: &str = "evlock-unfinished-";
 
 pub struct Cache(PathBuf);
 
@@ -26,10 +30,33 @@ pub struct Source {
     /// As the user named it.
     pub name: String,
     pub commit: Option<String>,
+    /// For a working tree.
+    pub based_on: Option<Base>,
+    /// In a rerun, the digest that the bundle has, if this is another.
+    pub in_place_of: Option<Digest>,
     /// Of `archive`.
     pub sha256: Digest,
     pub archive: PathBuf,
     pub folder: PathBuf,
+    pub(super) _lease: Lease,
+}
+
+/// Keeps an entry in the cache until it is dropped.
+#[derive(Debug, Clone)]
+pub(super) struct Lease {
+    _lock: Arc<File>,
+}
+
+impl Lease {
+    /// Nothing if the entry is not there. Its time of change becomes its time of last use.
+    fn on(folder: &Path) -> Option<Self> {
+        let lock = File::open(folder).ok()?;
+        // Where locks are not supported, nothing is pruned either.
+        let _ = lock.lock_shared();
+        let _ = lock.set_modified(SystemTime::now());
+        // It may have been pruned while the lock was waited for.
+        (folder.metadata().ok()?.ino() == lock.metadata().ok()?.ino()).then(|| Self { _lock: lock.into() })
+    }
 }
 
 struct Hashing<W>(W, Hasher);
@@ -97,35 +124,44 @@ impl Cache {
         &self.0
     }
 
-    /// Makes the folder `name` once. It appears whole, and only if `fill` gives true.
-    fn once(&self, folder: &Path, fill: impl FnOnce(&Path) -> Result<bool>) -> Result<bool> {
-        if folder.is_dir() {
-            return Ok(true);
+    /// Makes `folder` once. It appears whole, and only if `fill` gives true.
+    fn once(&self, folder: &Path, fill: impl FnOnce(&Path) -> Result<bool>) -> Result<Option<Lease>> {
+        if let Some(lease) = Lease::on(folder) {
+            return Ok(Some(lease));
         }
-        let lock = File::create(folder.with_extension("lock")).map_err(failed)?;
-        lock.lock().map_err(failed)?;
-        if folder.is_dir() {
-            return Ok(true);
+        // It only spares two runs the same work. Should both do it, the first to finish wins.
+        let turn = File::create(folder.with_extension("lock")).map_err(failed)?;
+        turn.lock().map_err(failed)?;
+        let made = Lease::on(folder).map_or_else(|| self.make(folder, fill), |lease| Ok(Some(lease)));
+        let _ = fs::remove_file(folder.with_extension("lock"));
+        made
+    }
+
+    fn make(&self, folder: &Path, fill: impl FnOnce(&Path) -> Result<bool>) -> Result<Option<Lease>> {
+        let unfinished = Scratch::new_in(&self.0, SCRATCH).map_err(failed)?;
+        if !fill(unfinished.path())? {
+            return Ok(None);
         }
-        // A killed run may have left one.
-        let unfinished = folder.with_extension("part");
-        let _ = fs::remove_dir_all(&unfinished);
-        DirBuilder::new().mode(0o700).create(&unfinished).map_err(failed)?;
-        let filled = fill(&unfinished);
-        if filled == Ok(true) {
-            fs::rename(&unfinished, folder).map_err(failed)?
-        } else {
-            drop(fs::remove_dir_all(&unfinished))
+        let lease = Lease::on(unfinished.path());
+        match fs::rename(unfinished.path(), folder) {
+            Ok(()) => Ok(lease),
+            Err(error) => Lease::on(folder).map(Some).ok_or_else(|| failed(error)),
         }
-        filled.map(|_| false)
+    }
+
+    pub(super) fn source_folder(&self, sha256: Digest) -> PathBuf {
+        self.0.join(format!("source-{sha256}"))
     }
 
     /// The source with this digest, if it is here.
     pub fn source(&self, name: &str, commit: Option<String>, sha256: Digest) -> Option<Source> {
-        let folder = self.0.join(format!("source-{sha256}"));
-        folder.is_dir().then(|| Source {
+        let folder = self.source_folder(sha256);
+        Some(Source {
+            _lease: Lease::on(&folder)?,
             name: name.into(),
             commit,
+            based_on: None,
+            in_place_of: None,
             sha256,
             archive: folder.join(ARCHIVE),
             folder: folder.join(TREE),
@@ -145,7 +181,7 @@ impl Cache {
         let Hashing(writer, hasher) = hashing;
         drop(writer);
         let sha256 = hasher.finish();
-        self.once(&self.0.join(format!("source-{sha256}")), |folder| {
+        let _lease = self.once(&self.source_folder(sha256), |folder| {
             (&file)
                 .rewind()
                 .and_then(|()| io::copy(&mut &file, &mut File::create(folder.join(ARCHIVE))?))
@@ -155,23 +191,27 @@ impl Cache {
         self.source(name, commit, sha256).ok_or_else(|| failed(io::ErrorKind::NotFound.into()))
     }
 
-    /// The checkout at `revision`, or the folder as it stands.
+    /// The checkout at `revision`, or the folder as it stands, less what git ignores.
     pub fn export(&self, path: &Path, revision: Option<&str>) -> Result<Source> {
-        let repository =
-            if revision.is_some() { Repository::open_at(path, revision) } else { Repository::folder(path) }?;
+        let repository = Repository::open_at(path, revision)?.without_ignored()?;
         let whole = path.canonicalize().map_err(failed)?;
         let name = revision.map_or_else(
             || format!("the folder `{}`", whole.file_name().unwrap_or_default().to_string_lossy()),
             Into::into,
         );
-        let commit = repository.state([].into_iter()).commit;
+        let commit = revision.and_then(|_| repository.state([].into_iter()).commit);
         let memo =
             repository.identity().map(|identity| self.0.join(format!("commit-{}", Digest::of(identity))));
         let remembered = memo.as_ref().and_then(|memo| fs::read_to_string(memo).ok()?.parse().ok());
         if let Some(source) = remembered.and_then(|sha256| self.source(&name, commit.clone(), sha256)) {
             return Ok(source);
         }
-        let source = self.add(&name, commit, |to| repository.write_tar(to))?;
+        let mut files = Vec::new();
+        let mut source =
+            self.add(&name, commit, |to| repository.write_tar(to).map(|written| files = written))?;
+        let state = repository.state(files.iter().map(String::as_str));
+        source.based_on =
+            state.commit.filter(|_| state.working_tree).map(|commit| Base { commit, dirty: state.dirty });
         memo.map_or(Ok(()), |memo| fs::write(memo, source.sha256.to_string())).map_err(failed)?;
         Ok(source)
     }
@@ -191,22 +231,22 @@ impl Cache {
             .filter(|path| path.is_dir())
     }
 
-    /// The folder of a build, and whether it was here already. `run` gives the log, or nothing if the
-    /// build failed; a failure is not kept.
+    /// The folder of a build, unless that failed: a failure is not kept. `run` is called only if the
+    /// build is not here yet, and gives its log if it succeeds.
     pub(super) fn build(
         &self,
         key: Digest,
         source: &Source,
         run: impl FnOnce(&Path) -> Result<Option<Vec<u8>>>,
-    ) -> Result<(PathBuf, bool)> {
+    ) -> Result<Option<(PathBuf, Lease)>> {
         let folder = self.0.join(format!("build-{key}"));
-        let cached = self.once(&folder, |folder| {
+        let lease = self.once(&folder, |folder| {
             let tree = folder.join(TREE);
             unpack(&source.archive, &tree).and_then(|()| hand_over(&tree)).map_err(failed)?;
             run(&tree)?
                 .map_or(Ok(false), |log| fs::write(folder.join(LOG), log).map(|()| true).map_err(failed))
         })?;
-        Ok((folder, cached))
+        Ok(lease.map(|lease| (folder, lease)))
     }
 
     /// The built tree with the target's code taken away.

@@ -2,13 +2,13 @@
 
 use std::{
     fs,
-    os::unix::fs::MetadataExt,
+    os::unix::fs::{MetadataExt, symlink},
     path::{Path, PathBuf},
     process::Command,
 };
 
 use evlock_core::{Error, Result};
-use evlock_sandbox::{Backend, FETCHED, Job, Limits, Mount, Placed, Purpose, WORK};
+use evlock_sandbox::{Backend, FETCHED, Job, Limits, Mount, Placed, Purpose, Sandbox, WORK};
 use evlock_store::{EntryKind, Root, describe, input::read_at_most};
 
 use super::Recipe;
@@ -41,6 +41,13 @@ const FETCH_VARIABLES: [&str; 10] = [
 ];
 const CERTIFICATES: &str = "/etc/ssl/certs/ca-certificates.crt";
 
+/// A folder of the host that holds the target's dependencies.
+pub struct Dependency {
+    pub folder: PathBuf,
+    /// Where the target expects it, below its own top.
+    pub place: Option<PathBuf>,
+}
+
 pub(super) struct Setup {
     pub name: &'static str,
     pub fetch: Vec<String>,
@@ -51,6 +58,8 @@ pub(super) struct Setup {
     environment: Vec<(String, String)>,
     files: Vec<Placed>,
     links: Vec<(String, String)>,
+    /// The place of a dependency in the tree, and where it is mounted.
+    places: Vec<(PathBuf, String)>,
 }
 
 /// The kind of project, its fetch command and its build command.
@@ -112,8 +121,19 @@ fn is_vendored_crates(folder: &Path) -> bool {
         .any(|entry| entry.path().join(".cargo-checksum.json").is_file())
 }
 
+/// Where a Python virtual environment has its packages.
+fn site_packages(folder: &Path) -> Vec<String> {
+    let versions = fs::read_dir(folder.join("lib")).into_iter().flatten().flatten();
+    let mut found: Vec<_> = versions
+        .map(|version| format!("lib/{}/site-packages", version.file_name().to_string_lossy()))
+        .filter(|below| folder.join(below).is_dir())
+        .collect();
+    found.sort();
+    found
+}
+
 impl Setup {
-    pub fn new(tree: &Path, recipe: &Recipe, dependencies: &[PathBuf], backend: Backend) -> Result<Self> {
+    pub fn new(tree: &Path, recipe: &Recipe, dependencies: &[Dependency], backend: Backend) -> Result<Self> {
         let root = Root::new(tree, "source")?;
         let entries = root
             .walk("", |folder, _| folder.matches('/').count() > 2 || folder.ends_with("node_modules"))
@@ -136,6 +156,7 @@ impl Setup {
             environment: Vec::new(),
             files: Vec::new(),
             links: Vec::new(),
+            places: Vec::new(),
         };
         setup.place(&format!("{TOOLS}/python"), PYTHON);
         if setup.sanitizers == Some(true) {
@@ -155,7 +176,7 @@ impl Setup {
         );
 
         let mut libraries = Vec::new();
-        for (number, folder) in (1..).zip(dependencies) {
+        for (number, Dependency { folder, place }) in (1..).zip(dependencies) {
             let host = folder.canonicalize().map_err(|error| {
                 Error::Input(format!("dependencies {}: {}", folder.display(), describe(&error)))
             })?;
@@ -165,12 +186,42 @@ impl Setup {
                 setup.place("/sandbox/.cargo/config.toml", &format!("[source.crates-io]\nreplace-with = \"given\"\n[source.given]\ndirectory = \"{inside}\"\n"));
             }
             libraries.push(inside.clone());
+            libraries.extend(site_packages(&host).iter().map(|below| format!("{inside}/{below}")));
+            setup.places.extend(place.iter().map(|place| (place.clone(), inside.clone())));
             setup.mounts.push(Mount { host, inside });
         }
         let tools = toolchain(kind).filter(|_| backend == Backend::Bubblewrap);
         setup.mounts.extend(tools.map(|host| Mount { host, inside: "/toolchain".into() }));
         setup.set_environment(&libraries, recipe);
         Ok(setup)
+    }
+
+    /// Puts a link where the tree lacks a dependency, as it does one that git ignores. An `import` or
+    /// a command such as `venv/bin/python` looks for it there.
+    pub fn link_dependencies(&self, tree: &Path) -> Result<()> {
+        let link = |(place, inside): &(PathBuf, String)| {
+            let mut path = tree.to_owned();
+            for name in place.parent().into_iter().flatten() {
+                path.push(name);
+                match path.symlink_metadata() {
+                    Ok(entry) if entry.is_dir() => {}
+                    // A link of the target's could lead anywhere on the host.
+                    Ok(_) => return Ok(()),
+                    Err(_) => {
+                        fs::create_dir(&path)?;
+                        std::os::unix::fs::chown(&path, Sandbox::other_user(), Sandbox::other_user())?;
+                    }
+                }
+            }
+            let path = tree.join(place);
+            if path.symlink_metadata().is_ok() { Ok(()) } else { symlink(inside, path) }
+        };
+        self.places.iter().try_for_each(link).map_err(|error| {
+            Error::Unfinished(format!(
+                "the dependencies cannot be linked into the build: {}",
+                describe(&error)
+            ))
+        })
     }
 
     fn place(&mut self, path: &str, text: &str) {
@@ -218,7 +269,13 @@ impl Setup {
         };
         format!(
             "{:?}",
-            (&self.environment, &self.files, &self.mounts, self.mounts.iter().map(stamp).collect::<Vec<_>>())
+            (
+                &self.environment,
+                &self.files,
+                &self.places,
+                &self.mounts,
+                self.mounts.iter().map(stamp).collect::<Vec<_>>()
+            )
         )
     }
 

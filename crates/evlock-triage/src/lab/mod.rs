@@ -3,7 +3,9 @@
 mod cache;
 mod control;
 mod detect;
+mod host_paths;
 mod recipe;
+mod upkeep;
 
 use std::{
     fs,
@@ -13,11 +15,14 @@ use std::{
 
 pub use cache::{Cache, Source};
 pub(crate) use control::CALLED;
+pub use detect::Dependency;
 use detect::Setup;
 use evlock_core::{Digest, Result, data};
 use evlock_sandbox::{Job, Observation, Purpose, Sandbox};
 use evlock_store::Meter;
+pub use host_paths::HostPaths;
 pub use recipe::Recipe;
+pub use upkeep::Cached;
 
 use crate::{
     Plan, Recording,
@@ -33,8 +38,8 @@ pub struct Lab<'a> {
     pub sandbox: &'a Sandbox,
     pub cache: &'a Cache,
     pub recipe: &'a Recipe,
-    /// Folders of the host that hold the target's dependencies.
-    pub dependencies: &'a [PathBuf],
+    pub dependencies: &'a [Dependency],
+    pub host_paths: &'a HostPaths,
     pub allow_fetch: bool,
     pub timeout: Option<Duration>,
     pub meter: &'a Meter,
@@ -47,6 +52,7 @@ struct Built<'a> {
     source: &'a Source,
     folder: PathBuf,
     setup: Setup,
+    _lease: cache::Lease,
 }
 
 impl Lab<'_> {
@@ -92,6 +98,7 @@ impl Lab<'_> {
                 change.of_target =
                     !is_input && built.source.folder.join(&change.path).symlink_metadata().is_ok();
             }
+            self.host_paths.mask_observation(&mut seen);
             let is_hopeless =
                 *at == At::Ref && seen.limit.is_some() && plan.expect.oracles != [Oracle::Timeout];
             recording.add_run(*at, seen);
@@ -107,8 +114,10 @@ impl Lab<'_> {
         let setup = Setup::new(&source.folder, self.recipe, self.dependencies, self.sandbox.facts.backend)?;
         let fetch = if self.allow_fetch { setup.fetch.clone() } else { Vec::new() };
         let key = (source.sha256, &fetch, &setup.build, setup.fingerprint(), &self.sandbox.facts);
-        let (started, mut failure) = (Instant::now(), None);
-        let (folder, cached) = self.cache.build(Digest::of(data::line(&key)), source, |tree| {
+        let (started, mut failure, mut cached) = (Instant::now(), None, true);
+        let built = self.cache.build(Digest::of(data::line(&key)), source, |tree| {
+            cached = false;
+            setup.link_dependencies(tree)?;
             let mut log = Vec::new();
             for (purpose, steps) in [(Purpose::Fetch, &fetch), (Purpose::Build, &setup.build)]
                 .into_iter()
@@ -124,10 +133,11 @@ impl Lab<'_> {
             }
             Ok(Some(log))
         })?;
-        let log = failure.as_ref().map_or_else(
-            || fs::read(folder.join(cache::LOG)).unwrap_or_default(),
-            |seen| seen.output.clone(),
-        );
+        let mut log = match &built {
+            Some((folder, _)) => fs::read(folder.join(cache::LOG)).unwrap_or_default(),
+            None => failure.as_ref().map(|seen| seen.output.clone()).unwrap_or_default(),
+        };
+        self.host_paths.mask(&mut log);
         let build = Build {
             at,
             recipe: setup.name.into(),
@@ -140,7 +150,7 @@ impl Lab<'_> {
             log: 0..0,
         };
         recording.add_build(build, &source.name, &log);
-        Ok(failure.is_none().then_some(Built { source, folder, setup }))
+        Ok(built.map(|(folder, _lease)| Built { source, folder, setup, _lease }))
     }
 }
 

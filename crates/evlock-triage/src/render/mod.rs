@@ -8,15 +8,21 @@ use evlock_core::{
 };
 use serde_json::json;
 
-use crate::{OUTPUTS, RERUN_SCRIPT, Revision, assessment::Assessment, recording::Run};
+use crate::{Base, OUTPUTS, RERUN_SCRIPT, Revision, assessment::Assessment, recording::Run};
 
 /// How much of the end of a run's output is shown beside the others.
 const OUTPUT_SHOWN: usize = 6000;
 
 pub(crate) fn annex(assessment: &Assessment, claim: &ClaimVerdict, triage: &Triage) -> Annex {
     let facts = facts(assessment, claim, triage);
-    let rows: String =
-        facts.iter().map(|(name, value)| format!("| {name} | {} |\n", escaped(value))).collect();
+    // The terminal and the page show these with the claim itself.
+    let premises = claim.decided_by.iter().map(|premise| ("decided by", format!("the sender's {premise}")));
+    let rows: String = facts
+        .iter()
+        .cloned()
+        .chain(premises)
+        .map(|(name, value)| format!("| {name} | {} |\n", escaped(&value)))
+        .collect();
     let runs = || assessment.recording.runs.iter().zip(&assessment.sightings);
     let oracles: Vec<_> = runs()
         .map(|(run, seen)| {
@@ -74,6 +80,19 @@ fn version(revision: &Revision) -> String {
     }
 }
 
+/// What identifies a source that the bundle does not hold.
+fn source(revision: &Revision) -> String {
+    let base = revision.based_on.as_ref().map(|Base { commit, dirty }| {
+        let changed = if *dirty == Some(false) { "" } else { " with changes" };
+        format!("commit {}{changed}, ", commit.get(..12).unwrap_or(commit))
+    });
+    format!(
+        "{}digest {}; the bundle holds only the files that were read",
+        base.unwrap_or_default(),
+        revision.sha256.short(16)
+    )
+}
+
 fn facts(assessment: &Assessment, claim: &ClaimVerdict, triage: &Triage) -> Vec<(&'static str, String)> {
     let tier = match triage.tier {
         Some(1) => ", tier 1: observed",
@@ -103,6 +122,16 @@ fn facts(assessment: &Assessment, claim: &ClaimVerdict, triage: &Triage) -> Vec<
     let facts = [
         ("verdict", format!("{}{tier}", triage.verdict)),
         ("target", assessment.settings.target.as_ref().map(version).unwrap_or_default()),
+        (
+            "source",
+            assessment
+                .settings
+                .target
+                .as_ref()
+                .filter(|target| target.archive.is_none())
+                .map(source)
+                .unwrap_or_default(),
+        ),
         (
             "runs",
             recording

@@ -5,7 +5,7 @@ use std::process::Command;
 use evlock_core::{Error, Result, text::shown};
 use evlock_report::terminal::{BAD, DOUBTFUL, GOOD};
 use evlock_sandbox::{Backend, Cause, Job, Limits, Purpose, Sandbox};
-use evlock_store::{Budgets, Meter, describe};
+use evlock_store::{Budgets, Meter, Scratch, describe};
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -66,10 +66,11 @@ pub fn doctor(options: &SandboxOptions) -> Result<Doctor> {
         "git",
         git.is_some(),
         git.as_deref().unwrap_or("not installed"),
-        "install git, which --ref needs",
+        "install git, which triage needs for a checkout",
     );
     let tried = options.open(None).and_then(|sandbox| {
-        let tree = tempfile::tempdir().map_err(|error| Error::Unfinished(describe(&error)))?;
+        let tree = Scratch::new_in(&std::env::temp_dir(), "evlock-doctor-")
+            .map_err(|error| Error::Unfinished(describe(&error)))?;
         std::os::unix::fs::chown(tree.path(), Sandbox::other_user(), None)
             .map_err(|error| Error::Unfinished(describe(&error)))?;
         let mut job = Job::new(Purpose::Run, PROBES.map(Into::into).into(), Limits::RUN);

@@ -8,7 +8,6 @@ use evlock_triage::{Attachment, Revision, Settings, lab::Source};
 
 use super::submission::{Named, Submission};
 use crate::{
-    EvidenceMode,
     aids::{self, Aid, Part},
     originals::Originals,
 };
@@ -18,13 +17,14 @@ const LARGEST_KEPT_SOURCE: u64 = 16 << 20;
 
 impl Submission {
     /// Gives the part that each file plays, and the earlier draft if there is one.
-    pub fn keep(&self, originals: &mut Originals<'_>, mode: EvidenceMode) -> Result<(Settings, Vec<Aid>)> {
+    pub fn keep(&self, originals: &mut Originals<'_>, include_source: bool) -> Result<(Settings, Vec<Aid>)> {
         let Named(name, bytes) = &self.report;
         let extension = name.rsplit_once('.').map_or("md", |(_, extension)| extension).to_lowercase();
         let mut settings = Settings {
             report: originals.keep_as(&format!("report.{extension}"), name, "report", bytes)?,
             refused: self.refused.clone(),
             target_from_report: self.target_from_report,
+            include_source,
             ..Settings::default()
         };
         for Named(name, bytes) in &self.attachments {
@@ -34,12 +34,14 @@ impl Submission {
         let mut own = |file: &Option<Named>, format| {
             file.as_ref().map(|Named(name, bytes)| originals.keep(name, format, bytes)).transpose()
         };
-        settings.recipe = own(&self.house.recipe, "recipe")?;
+        let mut recipe = self.house.recipe.clone();
+        recipe.iter_mut().for_each(|Named(_, bytes)| self.host_paths.mask(bytes));
+        settings.recipe = own(&recipe, "recipe")?;
         settings.policy = own(&self.house.policy, "policy")?;
         settings.hints = own(&self.house.hints, "policy")?;
         settings.property = own(&self.house.property, "property")?;
         let source = |source: &Option<Source>| {
-            source.as_ref().map(|source| keep_source(source, originals.gatherer, mode)).transpose()
+            source.as_ref().map(|source| keep_source(source, originals.gatherer, include_source)).transpose()
         };
         (settings.target, settings.compare) = (source(&self.target)?, source(&self.compare)?);
         let mut drafts = Vec::new();
@@ -53,14 +55,20 @@ impl Submission {
     }
 }
 
-fn keep_source(source: &Source, gatherer: &Gatherer<'_>, mode: EvidenceMode) -> Result<Revision> {
+fn keep_source(source: &Source, gatherer: &Gatherer<'_>, is_wanted: bool) -> Result<Revision> {
     let is_small = source.archive.metadata().is_ok_and(|archive| archive.len() <= LARGEST_KEPT_SOURCE);
-    let archive = (is_small && mode == EvidenceMode::Copy)
-        .then(|| format!("evidence/source-{}.tar", source.sha256.short(16)));
+    let archive = (is_small && is_wanted).then(|| format!("evidence/source-{}.tar", source.sha256.short(16)));
     if let Some(path) = &archive {
         let bytes = fs::read(&source.archive)
             .map_err(|error| Error::Unfinished(format!("the build cache: {}", describe(&error))))?;
         gatherer.keep(path, "source.tar", &bytes)?;
     }
-    Ok(Revision { name: source.name.clone(), commit: source.commit.clone(), sha256: source.sha256, archive })
+    Ok(Revision {
+        name: source.name.clone(),
+        commit: source.commit.clone(),
+        based_on: source.based_on.clone(),
+        in_place_of: source.in_place_of,
+        sha256: source.sha256,
+        archive,
+    })
 }

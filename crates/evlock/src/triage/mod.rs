@@ -1,6 +1,7 @@
 //! `evlock triage`: reproduces reports in a sandbox, and seals a bundle for each.
 
 mod doctor;
+mod gate;
 mod keeping;
 mod known;
 mod rerun;
@@ -20,7 +21,7 @@ pub use rerun::rerun;
 use session::Session;
 use submission::Submission;
 
-use crate::{Run, RunOptions, judging::in_parallel};
+use crate::{Run, RunOptions, Status, judging::in_parallel};
 
 /// Which sandbox to use.
 #[derive(Debug, Clone, Default)]
@@ -59,6 +60,10 @@ pub struct TriageOptions {
     pub dependencies: Vec<PathBuf>,
     /// Whether the recipe's fetch step runs, with the network.
     pub allow_fetch: bool,
+    /// Whether the bundle holds all of the target's source, and not only the files that were read.
+    pub include_source: bool,
+    /// The statuses that the caller will fail on. See [`Triaged::hidden_failure`].
+    pub fail_on: Vec<Status>,
     /// Of one run.
     pub timeout: Option<Duration>,
     pub sandbox: SandboxOptions,
@@ -83,6 +88,8 @@ impl TriageOptions {
             property: None,
             dependencies: Vec::new(),
             allow_fetch: false,
+            include_source: false,
+            fail_on: Vec::new(),
             timeout: None,
             sandbox: SandboxOptions::default(),
             cache: None,
@@ -98,6 +105,9 @@ pub struct Triaged {
     pub report: PathBuf,
     /// An error if this report could not be read, or names no target.
     pub run: Result<Run>,
+    /// Set if the run has no status of `fail_on` only because of the checkout's own recipe or policy.
+    /// A gate must then fail, and this says why.
+    pub hidden_failure: Option<String>,
 }
 
 /// Triages a report, or each one in a folder. In a folder, a report that cannot be read does not
@@ -106,8 +116,7 @@ pub fn triage(options: &TriageOptions) -> Result<Vec<Triaged>> {
     in_parallel(|| {
         let mut session = Session::start(options)?;
         if !options.report.is_dir() {
-            let run = session.submit(&options.report, options.run.out.as_deref())?;
-            return Ok(vec![Triaged { report: options.report.clone(), run: Ok(run) }]);
+            return Ok(vec![session.submit(&options.report, options.run.out.as_deref())?]);
         }
         let (mut names, mut done) = (OriginalNames::default(), Vec::new());
         for (name, report) in reports_in(&options.report)? {
@@ -119,7 +128,8 @@ pub fn triage(options: &TriageOptions) -> Result<Vec<Triaged>> {
                 .map(|out| out.join(names.path_for(&stem).trim_start_matches("original/")));
             match session.submit(&report, out.as_deref()) {
                 Err(error @ Error::Unfinished(_)) => return Err(error),
-                run => done.push(Triaged { report, run }),
+                Err(error) => done.push(Triaged { report, run: Err(error), hidden_failure: None }),
+                Ok(triaged) => done.push(triaged),
             }
         }
         Ok(done)

@@ -6,7 +6,10 @@ use std::{
 };
 
 use evlock_core::{Error, Result};
-use evlock_triage::Revision;
+use evlock_triage::{
+    Revision,
+    lab::{HostPaths, Source},
+};
 
 use super::{
     TriageOptions,
@@ -40,8 +43,7 @@ pub fn rerun(options: &TriageOptions) -> Result<Run> {
     let out = options.run.out.clone().map_or_else(|| sibling(path), Ok)?;
     in_parallel(|| {
         let mut session = Session::start(&options)?;
-        let find = |recorded: &Revision, other: Option<&str>| source(&session, &walked, recorded, other);
-        let submission = Submission {
+        let mut submission = Submission {
             report: named(&settings.report)?,
             attachments: settings
                 .attachments
@@ -55,17 +57,18 @@ pub fn rerun(options: &TriageOptions) -> Result<Run> {
                 policy: optional(&settings.policy)?,
                 hints: optional(&settings.hints)?,
                 property: optional(&settings.property)?,
-                dependencies: Vec::new(),
+                ..House::default()
             },
             target: settings
                 .target
                 .as_ref()
-                .map(|target| find(target, options.revision.as_deref()))
+                .map(|recorded| target(&session, &walked, recorded))
                 .transpose()?,
-            compare: settings.compare.as_ref().map(|compare| find(compare, None)).transpose()?,
+            compare: compared(&session, &walked, settings.compare.as_ref())?,
+            host_paths: HostPaths::default(),
             target_from_report: settings.target_from_report && session.checkout.is_none(),
         };
-        session.run(&submission, Some(&out))
+        session.run(&mut submission, Some(&out))
     })
 }
 
@@ -80,46 +83,74 @@ fn sibling(bundle: &Path) -> Result<PathBuf> {
     Ok(names.find(|path| path.symlink_metadata().is_err()).unwrap_or_default())
 }
 
-/// The recorded version, or the `other` revision: from the checkout if one is named, else from the
-/// cache or the bundle.
-fn source(
-    session: &Session<'_>,
-    walked: &Walked,
-    recorded: &Revision,
-    other: Option<&str>,
-) -> Result<evlock_triage::lab::Source> {
-    let (name, commit, cache) = (&recorded.name, &recorded.commit, &session.cache);
-    let needs_checkout = || {
-        Error::Input(format!(
-            "the source of {} is not in the bundle; name a checkout with EVLOCK_REPO or --repo",
-            other.unwrap_or(name)
-        ))
-    };
-    let is_target = matches!(&walked.contents.record.plan.settings, Kind::Triage(settings) if settings.target.as_ref() == Some(recorded));
-    match (&session.checkout, other) {
+/// What `--ref` names, or else the recorded version: from the checkout if one is named.
+fn target(session: &Session<'_>, walked: &Walked, recorded: &Revision) -> Result<Source> {
+    let advice = "name a checkout with EVLOCK_REPO or --repo";
+    match (&session.checkout, session.options.revision.as_deref()) {
         (checkout, Some(other)) => {
-            let checkout =
-                checkout.clone().or_else(|| cache.checkout_of(recorded.sha256)).ok_or_else(needs_checkout)?;
-            return session.export(&checkout, Some(other));
+            let checkout = checkout.clone().or_else(|| session.cache.checkout_of(recorded.sha256));
+            let lacking = || Error::Input(format!("the source of {other} is not in the bundle; {advice}"));
+            session.export(&checkout.ok_or_else(lacking)?, Some(other))
         }
-        (Some(checkout), None) if commit.is_some() => {
-            return Ok(evlock_triage::lab::Source {
-                name: name.clone(),
-                ..session.export(checkout, commit.as_deref())?
-            });
-        }
-        (Some(checkout), None) if is_target => return session.export(checkout, None),
-        _ => {}
+        (Some(checkout), None) => from_checkout(session, checkout, recorded),
+        (None, None) => kept(session, walked, recorded)?.ok_or_else(|| absent(recorded, advice)),
     }
-    match recorded.archive.as_ref().and_then(|path| walked.files.get(path)) {
-        Some(archive) => cache.add(name, commit.clone(), |to| {
+}
+
+/// What `--compare` names, or else the recorded version if there is one.
+fn compared(session: &Session<'_>, walked: &Walked, recorded: Option<&Revision>) -> Result<Option<Source>> {
+    match (session.options.compare.as_deref(), recorded, &session.checkout) {
+        (Some(name), _, Some(checkout)) => session.export_compared(checkout, name).map(Some),
+        (Some(folder), _, None) if Path::new(folder).is_dir() => {
+            session.cache.export(Path::new(folder), None).map(Some)
+        }
+        (Some(name), _, None) => {
+            Err(Error::Input(format!("--compare {name} is no folder, and a revision needs --repo")))
+        }
+        (None, None, _) => Ok(None),
+        (None, Some(recorded), Some(checkout)) if recorded.commit.is_some() => {
+            from_checkout(session, checkout, recorded).map(Some)
+        }
+        (None, Some(recorded), _) => {
+            let advice = "name the version to compare with --compare";
+            kept(session, walked, recorded)?.ok_or_else(|| absent(recorded, advice)).map(Some)
+        }
+    }
+}
+
+/// The recorded commit, or else the folder as it stands.
+fn from_checkout(session: &Session<'_>, checkout: &Path, recorded: &Revision) -> Result<Source> {
+    let mut source = session.export(checkout, recorded.commit.as_deref())?;
+    if recorded.commit.is_some() {
+        source.name.clone_from(&recorded.name);
+    }
+    source.in_place_of = Some(recorded.sha256).filter(|recorded| *recorded != source.sha256);
+    Ok(source)
+}
+
+/// From the bundle's archive, or else from the cache.
+fn kept(session: &Session<'_>, walked: &Walked, recorded: &Revision) -> Result<Option<Source>> {
+    let (name, commit, cache) = (&recorded.name, recorded.commit.clone(), &session.cache);
+    let mut source = match recorded.archive.as_ref().and_then(|path| walked.files.get(path)) {
+        Some(archive) => Some(cache.add(name, commit, |to| {
             let mut written = Ok(());
             let scanned = archive.scan(archive.whole(), 0, |_, bytes, _| {
                 written = to.write_all(bytes);
                 if written.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
             });
             scanned.map_err(std::io::Error::other).and(written)
-        }),
-        None => cache.source(name, commit.clone(), recorded.sha256).ok_or_else(needs_checkout),
-    }
+        })?),
+        None => cache.source(name, commit, recorded.sha256),
+    };
+    source.iter_mut().for_each(|source| source.based_on.clone_from(&recorded.based_on));
+    Ok(source)
+}
+
+fn absent(recorded: &Revision, advice: &str) -> Error {
+    let commit = recorded.commit.as_ref().or(recorded.based_on.as_ref().map(|base| &base.commit));
+    Error::Input(format!(
+        "the source of {}{} is not in the bundle; {advice}, or ask for a bundle made with --include-source",
+        recorded.name,
+        commit.map(|commit| format!(" (commit {commit})")).unwrap_or_default()
+    ))
 }

@@ -2,19 +2,20 @@
 
 use std::path::{Path, PathBuf};
 
-use evlock_core::{Error, RepositoryState, Result};
-use evlock_store::{Meter, Repository, Root, bundle::parent_of, describe, input::below_root};
+use evlock_core::{Error, Materials, RepositoryState, Result};
+use evlock_store::{
+    Gatherer, Meter, Repository, Root, Scratch, bundle::parent_of, describe, input::below_root,
+};
 use evlock_triage::{
     Hearing, Plan, Recording, Report, Settings,
-    lab::{Cache, Lab, Source},
+    lab::{Cache, Dependency, HostPaths, Lab, Source},
 };
 use serde_json::json;
-use tempfile::TempDir;
 
 use super::{
-    TriageOptions,
+    TriageOptions, Triaged,
     known::Archive,
-    submission::{House, Named, Submission},
+    submission::{Checkouts, House, Named, Submission},
 };
 use crate::{
     Run, RunOptions,
@@ -36,7 +37,7 @@ pub(super) struct Session<'a> {
     pub cache: Cache,
     /// What `--repo` names, on this disk.
     pub checkout: Option<PathBuf>,
-    clone: Option<TempDir>,
+    clone: Option<Scratch>,
     known: Archive,
 }
 
@@ -49,11 +50,12 @@ impl<'a> Session<'a> {
     pub fn start(options: &'a TriageOptions) -> Result<Self> {
         let (cache, known) =
             (Cache::open(options.cache.as_deref())?, Archive::read(options.known.as_deref())?);
+        cache.tidy();
         let mut session =
             Self { options, cache, checkout: options.repo.as_ref().map(Into::into), clone: None, known };
         if let Some(url) = options.repo.as_deref().filter(|repo| is_url(repo)) {
             options.run.tell("cloning", 0, 1);
-            let folder = tempfile::tempdir_in(session.cache.path())
+            let folder = Scratch::new_in(session.cache.path(), "evlock-clone-")
                 .map_err(|error| Error::Unfinished(describe(&error)))?;
             Repository::clone_from_url(url, folder.path())?;
             (session.checkout, session.clone) = (Some(folder.path().into()), Some(folder));
@@ -91,7 +93,7 @@ impl<'a> Session<'a> {
         })
     }
 
-    pub fn submit(&mut self, path: &Path, out: Option<&Path>) -> Result<Run> {
+    pub fn submit(&mut self, path: &Path, out: Option<&Path>) -> Result<Triaged> {
         let options = self.options;
         let (file, report) = Submission::read_report(path)?;
         let checkout = self.checkout.clone().or_else(|| named_checkout(path, &report));
@@ -105,22 +107,47 @@ impl<'a> Session<'a> {
             .as_deref()
             .zip(options.compare.as_deref())
             .map(|(checkout, name)| self.export_compared(checkout, name));
+        let checkouts =
+            Checkouts::new(checkout.as_deref().into_iter().chain(options.compare.as_deref().map(Path::new)));
         let mut submission = Submission {
             report: file,
             attachments: Vec::new(),
             refused: Vec::new(),
             draft: None,
-            house: House::read(options, self.checkout.as_deref(), &report)?,
+            house: House::read(options, self.checkout.as_deref(), &report, &checkouts)?,
             target_from_report: self.checkout.is_none() && target.is_some(),
             target,
             compare: compare.transpose()?,
+            host_paths: HostPaths::default(),
         };
-        submission.attach(path, &report, &options.attachments)?;
-        self.run(&submission, out)
+        submission.attach(path, &report, &options.attachments, &checkouts)?;
+        let run = self.run(&mut submission, out)?;
+        let hidden_failure = self.hidden_failure(&run, submission)?;
+        Ok(Triaged { report: path.into(), run: Ok(run), hidden_failure })
     }
 
-    pub fn run(&mut self, submission: &Submission, out: Option<&Path>) -> Result<Run> {
+    fn host_paths(&self, submission: &Submission) -> HostPaths {
         let options = self.options;
+        let compared = options.compare.as_ref().map(PathBuf::from).filter(|folder| folder.is_dir());
+        let supervisor = options.sandbox.supervisor.clone();
+        let folders = [
+            Some(self.cache.path().into()),
+            self.checkout.clone(),
+            compared,
+            supervisor,
+            std::env::home_dir(),
+        ];
+        let dependencies = options.dependencies.iter().chain(&submission.house.dependencies).cloned();
+        let reported = submission.attachments.iter().chain([&submission.report]);
+        HostPaths::new(
+            folders.into_iter().flatten().chain(dependencies),
+            &Vec::from_iter(reported.map(|file| &file.1[..])),
+        )
+    }
+
+    pub fn run(&mut self, submission: &mut Submission, out: Option<&Path>) -> Result<Run> {
+        let options = self.options;
+        submission.host_paths = self.host_paths(submission);
         let (placed, meter) =
             (RunOptions { out: out.map(Into::into), ..options.run.clone() }, options.run.start_meter());
         let run = OpenRun::begin(&placed, None, &meter)?;
@@ -128,8 +155,8 @@ impl<'a> Session<'a> {
             submission.target.as_ref().map(|target| Repository::folder(&target.folder)).transpose()?;
         let gatherer = run.gatherer(repository.as_ref());
         let mut originals = Originals::new(&gatherer);
-        let (mut settings, mut drafts) = submission.keep(&mut originals, options.run.evidence)?;
-        let mut plan = Plan::make(&settings, &gatherer)?;
+        let (mut settings, mut drafts) = submission.keep(&mut originals, options.include_source)?;
+        let plan = Plan::make(&settings, &gatherer)?;
         if let Some(proposer) =
             options.run.proposer.as_ref().filter(|_| plan.report.wants_a_draft() && drafts.is_empty())
         {
@@ -138,27 +165,23 @@ impl<'a> Session<'a> {
             let accept = |draft: &[u8]| Report::read(name, bytes, Some(draft)).map(drop);
             drafts = aids::ask_and_keep(proposer, request, &meter, &mut originals, accept)?;
             settings.draft = aids::accepted(&drafts);
-            plan = Plan::make(&settings, &gatherer)?;
+            if let Some(draft) = &settings.draft {
+                submission.draft = Some(Named(proposer.model.clone(), gatherer.kept(draft)?.bytes()?.into()));
+            }
         }
-        let recording =
-            if plan.is_runnable() { self.record(&plan, submission, &meter)? } else { Recording::default() };
-        for (name, bytes) in recording.files() {
-            gatherer.keep(name, name, &bytes)?;
-        }
-
-        let open = |settings: &Settings| {
-            Hearing::open(settings, &gatherer, registry(Default::default(), evlock_trace::DEFAULT_MAX_FILES))
-        };
-        let mut hearing = open(&settings)?;
+        let mut hearing = self.hear(submission, &settings, &gatherer, &meter)?;
         settings.known = self.known.resembling(&hearing);
         if !settings.known.is_empty() {
-            hearing = open(&settings)?;
+            hearing = open_hearing(&settings, &gatherer)?;
         }
         let claims = run.judge(&hearing, &gatherer)?;
         let repository = submission.target.as_ref().map(|target| {
             let mut state = RepositoryState::default();
             (state.commit, state.working_tree) = (target.commit.clone(), target.commit.is_none());
             state.dirty = target.commit.as_ref().map(|_| false);
+            if let Some(base) = &target.based_on {
+                (state.commit, state.dirty) = (Some(base.commit.clone()), base.dirty);
+            }
             state
         });
         let plan =
@@ -166,6 +189,37 @@ impl<'a> Session<'a> {
         let run = run.seal(&run.record(originals.records, plan, &gatherer), &hearing, claims, &gatherer)?;
         self.known.add(run.verdict());
         Ok(run)
+    }
+
+    /// Runs the plan if it may be run, and keeps what was recorded.
+    pub fn hear(
+        &self,
+        submission: &Submission,
+        settings: &Settings,
+        gatherer: &Gatherer<'_>,
+        meter: &Meter,
+    ) -> Result<Hearing> {
+        let plan = Plan::make(settings, gatherer)?;
+        let recording =
+            if plan.is_runnable() { self.record(&plan, submission, meter)? } else { Recording::default() };
+        for (name, bytes) in recording.files() {
+            gatherer.keep(name, name, &bytes)?;
+        }
+        open_hearing(settings, gatherer)
+    }
+
+    /// A folder inside the checkout belongs at the same place in the target, and Node's belongs at its top.
+    fn dependency(&self, folder: &Path) -> Dependency {
+        // The folder itself may be a link to somewhere else.
+        let whole = parent_of(folder)
+            .canonicalize()
+            .ok()
+            .zip(folder.file_name())
+            .map(|(above, name)| above.join(name));
+        let top = self.checkout.as_ref().and_then(|checkout| checkout.canonicalize().ok());
+        let inside = whole.as_ref().zip(top).and_then(|(whole, top)| whole.strip_prefix(top).ok());
+        let place = inside.or(Some(Path::new("node_modules")).filter(|name| folder.ends_with(name)));
+        Dependency { folder: folder.into(), place: place.map(Into::into) }
     }
 
     fn record(&self, plan: &Plan, submission: &Submission, meter: &Meter) -> Result<Recording> {
@@ -182,10 +236,19 @@ impl<'a> Session<'a> {
             ))
         })?;
         let lab = Lab {
-            sandbox: &options.sandbox.open(recipe.image.as_deref())?,
+            sandbox: &options
+                .sandbox
+                .open(recipe.image.as_ref().or(submission.house.image.as_ref()).map(String::as_str))?,
             cache: &self.cache,
             recipe: &recipe,
-            dependencies: &[options.dependencies.clone(), submission.house.dependencies.clone()].concat(),
+            dependencies: &Vec::from_iter(
+                options
+                    .dependencies
+                    .iter()
+                    .chain(&submission.house.dependencies)
+                    .map(|folder| self.dependency(folder)),
+            ),
+            host_paths: &submission.host_paths,
             allow_fetch: options.allow_fetch,
             timeout: options.timeout,
             meter,
@@ -193,6 +256,10 @@ impl<'a> Session<'a> {
         };
         lab.record(plan, target, submission.compare.as_ref())
     }
+}
+
+fn open_hearing(settings: &Settings, gatherer: &Gatherer<'_>) -> Result<Hearing> {
+    Hearing::open(settings, gatherer, registry(Default::default(), evlock_trace::DEFAULT_MAX_FILES))
 }
 
 /// The folder that the report names, if it lies plainly below the report's own or the current one.

@@ -1,10 +1,13 @@
 //! A report with all that comes with it, and the maintainer's own files.
 
-use std::path::{Path, PathBuf};
+use std::{
+    cell::OnceCell,
+    path::{Path, PathBuf},
+};
 
 use evlock_core::{Error, Result};
 use evlock_store::{
-    Refusal, Root,
+    Refusal, Root, Unignored,
     bundle::parent_of,
     describe,
     input::{read_at_most, read_settings},
@@ -12,13 +15,13 @@ use evlock_store::{
 };
 use evlock_triage::{
     LARGEST_ATTACHMENT, LARGEST_REPORT, Plan, Report,
-    lab::{Recipe, Source},
+    lab::{HostPaths, Recipe, Source},
 };
 
 use super::TriageOptions;
 
-const RECIPE: &str = ".evlock/recipe.yml";
-const POLICY: &str = ".evlock/policy.yml";
+pub(super) const RECIPE: &str = ".evlock/recipe.yml";
+pub(super) const POLICY: &str = ".evlock/policy.yml";
 const HINTS: [&str; 3] = ["SECURITY.md", ".github/SECURITY.md", "docs/SECURITY.md"];
 const LARGEST_OWN_FILE: u64 = 4 << 20;
 const MOST_ATTACHED: u64 = 256 << 20;
@@ -28,7 +31,7 @@ const MOST_ATTACHED: u64 = 256 << 20;
 pub(super) struct Named(pub String, pub Vec<u8>);
 
 /// The maintainer's files.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct House {
     pub recipe: Option<Named>,
     pub policy: Option<Named>,
@@ -36,6 +39,8 @@ pub(super) struct House {
     pub property: Option<Named>,
     /// Folders that the recipe names.
     pub dependencies: Vec<PathBuf>,
+    /// For a recipe that names none.
+    pub image: Option<String>,
 }
 
 pub(super) struct Submission {
@@ -48,6 +53,42 @@ pub(super) struct Submission {
     pub target: Option<Source>,
     pub compare: Option<Source>,
     pub target_from_report: bool,
+    pub host_paths: HostPaths,
+}
+
+/// The folders that the target and its comparison come from, with what git does not ignore in each.
+pub(super) struct Checkouts(Vec<(PathBuf, OnceCell<Result<Option<Unignored>>>)>);
+
+impl Checkouts {
+    pub fn new<'a>(folders: impl IntoIterator<Item = &'a Path>) -> Self {
+        Self(
+            folders
+                .into_iter()
+                .filter_map(|folder| Some((folder.canonicalize().ok()?, OnceCell::new())))
+                .collect(),
+        )
+    }
+
+    /// Whether `name` in `folder` is ignored in one of them. That does not count in a folder that is
+    /// itself no part of the target, such as an ignored inbox of reports.
+    fn ignore(&self, folder: &Path, name: &str) -> Result<bool> {
+        let folder = folder.canonicalize().map_err(|error| Error::at(folder.display(), describe(&error)))?;
+        for (top, unignored) in &self.0 {
+            let below = |path: &Path| Some(path.strip_prefix(top).ok()?.to_string_lossy().into_owned());
+            let Some(file) = below(&folder.join(name)) else { continue };
+            let list = || {
+                Unignored::in_folder(&Root::new(top, "repository")?)
+                    .map_err(|cause| Error::at(top.display(), cause))
+            };
+            if let Some(unignored) = unignored.get_or_init(list).as_ref().map_err(Clone::clone)?
+                && !unignored.has(&file)
+                && below(&folder).is_none_or(|folder| folder.is_empty() || unignored.has(&folder))
+            {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
 }
 
 fn name_of(path: &Path) -> String {
@@ -72,7 +113,13 @@ impl Submission {
     }
 
     /// Adds the files that were given, and those beside the report that it names.
-    pub fn attach(&mut self, path: &Path, report: &Report, given: &[PathBuf]) -> Result<()> {
+    pub fn attach(
+        &mut self,
+        path: &Path,
+        report: &Report,
+        given: &[PathBuf],
+        checkouts: &Checkouts,
+    ) -> Result<()> {
         let wanted = report.files_beside();
         for path in given {
             let Named(name, bytes) = read_named(path, LARGEST_ATTACHMENT)?;
@@ -97,6 +144,13 @@ impl Submission {
             // A report that is saved in a home folder must not be able to name the keys there.
             let is_reachable = is_plain_relative(&name) && !name.split('/').any(|part| part.starts_with('.'));
             let opened = if is_reachable { beside.open(&name) } else { Err(Refusal::Leaves) };
+            if opened.is_ok() && checkouts.ignore(parent_of(path), &name)? {
+                let why = format!(
+                    "the input {name} is a file of the checkout that git ignores; only --attach can give it"
+                );
+                self.refused.extend(is_declared.then_some(why));
+                continue;
+            }
             match opened.map(|file| read_at_most(file, LARGEST_ATTACHMENT)) {
                 Ok(Ok(bytes)) => self.attachments.push(Named(name, bytes)),
                 Ok(Err(cause)) => self.refused.push(format!("the input {name} was not read: {cause}")),
@@ -122,7 +176,12 @@ impl Submission {
 
 impl House {
     /// From the flags, and else from the working tree of `checkout`; never from the ref under test.
-    pub fn read(options: &TriageOptions, checkout: Option<&Path>, report: &Report) -> Result<Self> {
+    pub fn read(
+        options: &TriageOptions,
+        checkout: Option<&Path>,
+        report: &Report,
+        checkouts: &Checkouts,
+    ) -> Result<Self> {
         let root = checkout.map(|checkout| Root::new(checkout, "repository")).transpose()?;
         let own = |path: &str| match root.as_ref().map(|root| root.open(path)) {
             None | Some(Err(Refusal::Missing)) => Ok(None),
@@ -142,15 +201,17 @@ impl House {
             ..Self::default()
         };
         if house.policy.is_none() {
-            house.hints = HINTS.iter().find_map(|path| own(path).ok().flatten());
+            let is_shared =
+                |Named(name, _): &Named| checkout.is_some_and(|top| checkouts.ignore(top, name) == Ok(false));
+            house.hints = HINTS.iter().find_map(|path| own(path).ok().flatten().filter(is_shared));
         }
         let recipe = house.recipe()?;
         house.property = given(&options.property)?;
         if let (None, Some(name)) = (&house.property, Plan::property_wanted(report)) {
-            let only = || recipe.properties.values().next().filter(|_| recipe.properties.len() == 1);
-            if let Some(script) = recipe.properties.get(name).or_else(only) {
+            let only = || recipe.properties.iter().next().filter(|_| recipe.properties.len() == 1);
+            if let Some((name, script)) = recipe.properties.get_key_value(name).or_else(only) {
                 let file = is_plain_relative(script).then(|| own(script).ok().flatten()).flatten();
-                house.property = Some(file.unwrap_or(Named("property.sh".into(), script.clone().into())));
+                house.property = Some(file.unwrap_or(Named(format!("{name}.sh"), script.clone().into())));
             }
         }
         let base = options.recipe.as_deref().map(parent_of).or(checkout).unwrap_or(Path::new("."));
