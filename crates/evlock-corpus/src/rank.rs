@@ -29,8 +29,8 @@ pub struct Passage {
 }
 
 /// For each term, the passages that have it and how often; and each passage's length in terms.
-struct Counts {
-    postings: Vec<Vec<(u32, u32)>>,
+pub(crate) struct Counts {
+    pub postings: Vec<Vec<(u32, u32)>>,
     lengths: Vec<u32>,
     total_length: u64,
 }
@@ -56,21 +56,17 @@ pub fn retrieve(
     let questions: Vec<_> = questions.iter().map(&mut terms_of).collect();
     let passages = corpus.passages(chunk_bytes);
     let counts = count(corpus, &passages, &wanted, keep_going)?;
-    let place = |(number, score): (u32, f64)| {
-        let (document, range) = &passages[number as usize];
-        let (document, stored) =
-            (&corpus.documents[*document], corpus.documents[*document].stored(range.clone()));
-        Passage {
-            doc_id: document.id.clone(),
-            start: stored.start,
-            end: stored.end,
-            score: (score * 1000.0) as u64,
-        }
-    };
+    let place = |(number, score): (u32, f64)| corpus.passage(&passages[number as usize], score);
     Ok(questions.par_iter().map(|terms| counts.best(terms, top_k).into_iter().map(place).collect()).collect())
 }
 
 impl Corpus {
+    pub(crate) fn passage(&self, (document, range): &(usize, Range<usize>), score: f64) -> Passage {
+        let document = &self.documents[*document];
+        let Range { start, end } = document.stored(range.clone());
+        Passage { doc_id: document.id.clone(), start, end, score: (score * 1000.0) as u64 }
+    }
+
     /// Each with the number of its document, and its range in that text.
     pub fn passages(&self, chunk_bytes: usize) -> Vec<(usize, Range<usize>)> {
         let of_each = self.documents.par_iter().enumerate();
@@ -109,18 +105,25 @@ fn count(
     };
     let batch = passages.len().div_ceil(rayon::current_num_threads()).clamp(1, BATCH);
     let batches = passages.par_chunks(batch).map(count_batch).collect::<Result<Vec<_>>>()?;
-    let mut counts =
-        Counts { postings: vec![Vec::new(); wanted.len()], lengths: Vec::new(), total_length: 0 };
-    for (number, (length, found)) in (0..).zip(batches.into_iter().flatten()) {
-        counts.lengths.push(length);
-        counts.total_length += u64::from(length);
-        found.chunk_by(usize::eq).for_each(|same| counts.postings[same[0]].push((number, same.len() as u32)));
-    }
+    let mut counts = Counts::of_terms(wanted.len());
+    batches.into_iter().flatten().for_each(|(length, found)| counts.add(length, &found));
     Ok(counts)
 }
 
 impl Counts {
-    fn best(&self, terms: &[usize], top_k: usize) -> Vec<(u32, f64)> {
+    pub fn of_terms(count: usize) -> Self {
+        Self { postings: vec![Vec::new(); count], lengths: Vec::new(), total_length: 0 }
+    }
+
+    /// Counts the next passage, whose terms are sorted.
+    pub fn add(&mut self, length: u32, terms: &[usize]) {
+        let number = self.lengths.len() as u32;
+        self.lengths.push(length);
+        self.total_length += u64::from(length);
+        terms.chunk_by(usize::eq).for_each(|same| self.postings[same[0]].push((number, same.len() as u32)));
+    }
+
+    pub fn best(&self, terms: &[usize], top_k: usize) -> Vec<(u32, f64)> {
         let total = self.lengths.len() as f64;
         let usual = self.total_length as f64 / total;
         let (mut scores, mut whole_weight) = (FxHashMap::<u32, (f64, f64)>::default(), 0.0);

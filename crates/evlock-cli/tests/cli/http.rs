@@ -10,7 +10,7 @@ use std::{
 
 use serde_json::{Value, json};
 
-use crate::workspace::{EVLOCK, Workspace, each, project_file};
+use crate::workspace::{EVLOCK, Workspace, bytes_read, each, project_file};
 
 const TOKEN: &str = "tok-5ecret-5ecret";
 
@@ -343,4 +343,39 @@ fn schemathesis_finds_no_server_error_and_no_undocumented_answer() {
                 .split(' '),
         )
         .exits(0);
+}
+
+#[test]
+fn a_page_reads_its_own_bytes_and_follows_a_change_of_the_file() {
+    let finding = |n| json!({ "finding_id": format!("F{n}"), "location": "a.py:1", "evidence": "é \"], {" });
+    let workspace = Workspace::with(&[
+        ("f.json", &json!(Vec::from_iter((0..1000).map(finding))).to_string()),
+        ("a.py", "x = 1\n"),
+    ]);
+    let server = Server::start(&workspace, "", &[]);
+    let run = server.run(json!({ "kind": "check", "inputs": ["f.json"], "repo": "." }));
+    let path = run.replace("/v1/runs", ".evlock/bundles") + "/verdict.json";
+    let (stored, before) = (workspace.json(&path), bytes_read(&server.child));
+    let page = |offset: usize| server.get(&format!("{run}/claims?offset={offset}&limit=25")).is(200).json();
+    let pages = (0..1000).step_by(25).flat_map(|offset| page(offset)["items"].as_array().unwrap().clone());
+    assert_eq!(Value::from_iter(pages), stored["claims"]);
+    assert!(bytes_read(&server.child) - before < 5 * workspace.read(&path).len());
+
+    workspace.edit(&path, |verdict| verdict["claims"] = json!([{ "id": "only" }]));
+    assert_eq!(page(0), json!({ "items": [{ "id": "only" }], "total": 1, "next_offset": null }));
+}
+
+#[test]
+fn what_a_killed_server_was_receiving_is_cleared_and_what_a_live_one_is_stays() {
+    let workspace = Workspace::empty();
+    let start = || Server::start(&workspace, "--max-upload 1MiB --client-timeout 10m", &[]);
+    let first = start();
+    let _upload =
+        first.connect("PUT /v1/inputs/a.log HTTP/1.1\r\nHost: localhost\r\nContent-Length: 99\r\n\r\nhalf");
+    workspace.wait_for("grep -r half inputs");
+    drop(start());
+    workspace.shell("grep -r half inputs").exits(0);
+    drop(first);
+    drop(start());
+    assert_eq!(workspace.shell("ls -A inputs").stdout, "");
 }

@@ -229,3 +229,9 @@ pub fn each<'a>(list: &'a Value, field: &str) -> Vec<&'a str> {
 pub fn utf16(text: &str) -> Vec<u8> {
     "\u{feff}".encode_utf16().chain(text.encode_utf16()).flat_map(u16::to_le_bytes).collect()
 }
+
+/// How many bytes a process has read so far.
+pub fn bytes_read(child: &std::process::Child) -> usize {
+    let counts = fs::read_to_string(format!("/proc/{}/io", child.id())).unwrap();
+    counts.split_whitespace().nth(1).unwrap().parse().unwrap()
+}

@@ -3,6 +3,7 @@
 mod body;
 mod connections;
 mod gate;
+mod items;
 mod openapi;
 mod problem;
 mod reads;
@@ -24,7 +25,7 @@ use axum::{
     routing::{get, post, put},
 };
 use evlock::{Budgets, Error, Result};
-use evlock_store::{Root, describe};
+use evlock_store::{Root, Scratch, describe};
 pub use openapi::openapi;
 use problem::Problem;
 use serde_json::json;
@@ -32,6 +33,8 @@ use tokio::sync::Semaphore;
 
 /// Requests that may wait for a turn at heavy work. More are told to come back.
 const MOST_WAITING: usize = 64;
+/// For an upload or a zip that is not whole yet. No run takes a folder of such a name for evidence.
+const UNFINISHED: &str = ".evlock-staging-";
 
 pub struct Options {
     pub root: PathBuf,
@@ -55,6 +58,7 @@ struct App {
     options: Options,
     root: Root,
     gate: gate::Gate,
+    remembered: reads::Remembered,
     /// For runs and verification, and for reading files; each with the places to wait for one.
     heavy: (Arc<Semaphore>, Semaphore),
     light: (Arc<Semaphore>, Semaphore),
@@ -134,10 +138,13 @@ pub fn serve(mut options: Options, listening: impl FnOnce(SocketAddr) -> Result<
     let app = Arc::new(App {
         root: Root::new(&options.root, "root")?,
         gate: gate::Gate::new(&options),
+        remembered: reads::Remembered::new(),
         heavy: turns(options.max_runs.get().min(1024)),
         light: turns(4),
         options,
     });
+    Scratch::clear_abandoned(&app.options.store);
+    app.root.confined(upload::FOLDER).iter().for_each(|uploads| Scratch::clear_abandoned(uploads));
     crate::runtime()?.block_on(async {
         let failed = |error| {
             Error::Unfinished(format!("cannot listen on {}: {}", app.options.listen, describe(&error)))

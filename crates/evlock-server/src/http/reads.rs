@@ -2,7 +2,8 @@
 
 use std::{
     fs::{self, File},
-    io::{BufRead, BufReader},
+    io::{self, BufReader},
+    path::PathBuf,
     sync::Arc,
 };
 
@@ -14,7 +15,7 @@ use axum::{
 };
 use evlock::bundle::{self, PackOptions};
 use evlock_store::{
-    Root,
+    Memory, Root, Scratch, Stamp,
     bundle::{MANIFEST, PAGE, TRACE, VERDICT},
     input::read_at_most,
 };
@@ -23,7 +24,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use tokio_util::io::ReaderStream;
 
-use super::{Answer, App, Problem, Shared, Weight, body};
+use super::{Answer, App, Problem, Shared, UNFINISHED, Weight, body, items::Items};
 
 const LARGEST_ITEM: usize = 2 << 20;
 pub(super) const LARGEST_OFFSET: usize = 1_000_000;
@@ -118,76 +119,50 @@ pub(super) struct Page<T> {
     next_offset: Option<usize>,
 }
 
-/// Gathers one page while all the items go by.
-struct Pager {
-    paging: Paging,
-    page: Page<Box<RawValue>>,
-    room: Option<usize>,
-}
-
-impl Pager {
-    fn new(paging: Paging) -> Self {
-        Self {
-            paging,
-            page: Page { items: Vec::new(), total: 0, next_offset: None },
-            room: Some(LARGEST_ITEM),
-        }
-    }
-
-    fn see(&mut self, item: impl FnOnce() -> Option<Box<RawValue>>) {
-        self.page.total += 1;
-        if self.page.total > self.paging.offset
-            && self.page.items.len() < self.paging.limit
-            && let Some(room) = self.room
-            && let Some(item) = item()
-        {
-            self.room = room.checked_sub(item.get().len());
-            self.page.items.extend(self.room.map(|_| item));
-        }
-    }
-
-    fn answer(mut self) -> Answer {
-        if self.room.is_none() && self.page.items.is_empty() {
+impl Paging {
+    /// One page of `total` items. `length` is asked first, so that no item is read that does not fit.
+    fn answer(
+        &self,
+        total: usize,
+        length: impl Fn(usize) -> usize,
+        item: impl Fn(usize) -> Result<Box<RawValue>, Problem>,
+    ) -> Answer {
+        let mut size = 0;
+        let fitting = (self.offset..total).take(self.limit).take_while(|&number| {
+            size += length(number);
+            size <= LARGEST_ITEM
+        });
+        let items = fitting.map(item).collect::<Result<Vec<_>, _>>()?;
+        let next = self.offset + items.len();
+        if items.is_empty() && next < total {
             return Err(too_large("the item at that offset", "only"));
         }
-        let next = self.paging.offset + self.page.items.len();
-        self.page.next_offset = (next < self.page.total).then_some(next);
+        let page = Page { items, total, next_offset: (next < total).then_some(next) };
         // Stored items are already safe for a terminal, and their line ends must stay as they are.
-        Ok(body::json_text(StatusCode::OK, serde_json::to_string(&self.page).unwrap_or_default()))
+        Ok(body::json_text(StatusCode::OK, serde_json::to_string(&page).unwrap_or_default()))
     }
 }
 
-impl<'de> serde::de::Visitor<'de> for &mut Pager {
-    type Value = ();
+/// What spares a page the reading of a whole run, or of the whole store.
+pub(super) struct Remembered {
+    /// These two are by the path of the file that they came from.
+    items: Memory<PathBuf, Items>,
+    kinds: Memory<PathBuf, Option<String>>,
+    runs: Memory<(), Vec<String>>,
+}
 
-    fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str("a verdict")
-    }
-
-    fn visit_map<A: serde::de::MapAccess<'de>>(self, mut fields: A) -> Result<(), A::Error> {
-        while let Some(key) = fields.next_key::<String>()? {
-            match key.as_str() {
-                "claims" => fields.next_value_seed(&mut *self)?,
-                _ => fields.next_value::<serde::de::IgnoredAny>().map(drop)?,
-            }
+impl Remembered {
+    pub fn new() -> Self {
+        Self {
+            items: Memory::with_room(64 << 20),
+            kinds: Memory::with_room(8 << 20),
+            runs: Memory::with_room(0),
         }
-        Ok(())
-    }
-
-    fn visit_seq<A: serde::de::SeqAccess<'de>>(self, mut claims: A) -> Result<(), A::Error> {
-        while let Some(claim) = claims.next_element()? {
-            self.see(|| Some(claim));
-        }
-        Ok(())
     }
 }
 
-impl<'de> serde::de::DeserializeSeed<'de> for &mut Pager {
-    type Value = ();
-
-    fn deserialize<D: serde::Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
-        deserializer.deserialize_any(self)
-    }
+fn stamp_of(file: &File) -> Option<Stamp> {
+    Stamp::of(&file.metadata().ok()?)
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -197,25 +172,59 @@ pub(super) struct ListedRun {
     kind: Option<String>,
 }
 
+impl App {
+    /// The oldest first, so that a new run moves no page.
+    fn run_ids(&self) -> Result<Arc<Vec<String>>, Problem> {
+        let folder = self.options.store.join("bundles");
+        let stamp = folder.metadata().ok().and_then(|folder| Stamp::of(&folder));
+        self.remembered.runs.recall((), stamp, || {
+            let runs = fs::read_dir(&folder).into_iter().flatten().flatten().filter_map(|entry| {
+                Some((entry.metadata().ok()?.modified().ok(), entry.file_name().into_string().ok()?))
+            });
+            let mut runs: Vec<_> = runs.filter(|(_, id)| is_run_id(id)).collect();
+            runs.sort();
+            Ok((runs.into_iter().map(|(_, id)| id).collect(), 0))
+        })
+    }
+
+    fn kind_of(&self, id: &str) -> Option<String> {
+        let run = self.run_folder(id)?;
+        let manifest = run.open(MANIFEST).ok()?;
+        let kind = self.remembered.kinds.recall(run.0.path().join(MANIFEST), stamp_of(&manifest), || {
+            let kind = serde_json::from_reader::<_, ListedRun>(BufReader::new(&manifest))?.kind;
+            let size = kind.as_ref().map_or(0, String::len);
+            Ok::<_, serde_json::Error>((kind, size))
+        });
+        Option::clone(&*kind.ok()?)
+    }
+
+    /// A page of the file `name`, whose items `find` finds.
+    fn page_of(
+        &self,
+        run: &RunFolder,
+        name: &str,
+        paging: &Paging,
+        find: fn(&File) -> io::Result<Items>,
+    ) -> Answer {
+        let file = run.open(name)?;
+        let items = self.remembered.items.recall(run.0.path().join(name), stamp_of(&file), || {
+            let items = find(&file).map_err(|_| damaged(name))?;
+            let size = items.memory();
+            Ok::<_, Problem>((items, size))
+        })?;
+        let item = |number| items.read(&file, number).ok_or_else(|| damaged(name));
+        paging.answer(items.total, |number| items.length(number), item)
+    }
+}
+
 pub(super) async fn list(State(app): Shared, paging: Paging) -> Answer {
     app.work(Weight::Light, move |app| {
-        let entries = fs::read_dir(app.options.store.join("bundles")).into_iter().flatten().flatten();
-        let runs = entries.filter_map(|entry| {
-            Some((entry.metadata().ok()?.modified().ok(), entry.file_name().into_string().ok()?))
-        });
-        let mut runs: Vec<_> = runs.filter(|(_, id)| is_run_id(id)).collect();
-        // The oldest first, so that a new run moves no page.
-        runs.sort();
-        let kind_of = |id: &str| {
-            serde_json::from_reader::<_, ListedRun>(BufReader::new(app.run_folder(id)?.open(MANIFEST).ok()?))
-                .ok()?
-                .kind
+        let ids = app.run_ids()?;
+        let item = |number: usize| {
+            let listed = ListedRun { run_id: ids[number].clone(), kind: app.kind_of(&ids[number]) };
+            serde_json::value::to_raw_value(&listed).map_err(|_| damaged(MANIFEST))
         };
-        let mut pager = Pager::new(paging);
-        for (_, run_id) in runs {
-            pager.see(|| serde_json::value::to_raw_value(&ListedRun { kind: kind_of(&run_id), run_id }).ok());
-        }
-        pager.answer()
+        paging.answer(ids.len(), |number| ids[number].len(), item)
     })
     .await
 }
@@ -229,26 +238,11 @@ pub(super) async fn manifest(State(app): Shared, run: RunFolder) -> Answer {
 }
 
 pub(super) async fn claims(State(app): Shared, paging: Paging, run: RunFolder) -> Answer {
-    app.work(Weight::Light, move |_| {
-        let (mut pager, mut reader) =
-            (Pager::new(paging), serde_json::Deserializer::from_reader(BufReader::new(run.open(VERDICT)?)));
-        serde::de::DeserializeSeed::deserialize(&mut pager, &mut reader).map_err(|_| damaged(VERDICT))?;
-        pager.answer()
-    })
-    .await
+    app.work(Weight::Light, move |app| app.page_of(&run, VERDICT, &paging, Items::of_claims)).await
 }
 
 pub(super) async fn trace(State(app): Shared, paging: Paging, run: RunFolder) -> Answer {
-    app.work(Weight::Light, move |_| {
-        let mut pager = Pager::new(paging);
-        for line in BufReader::new(run.open(TRACE)?).lines() {
-            let event =
-                line.ok().and_then(|line| RawValue::from_string(line).ok()).ok_or_else(|| damaged(TRACE))?;
-            pager.see(|| Some(event));
-        }
-        pager.answer()
-    })
-    .await
+    app.work(Weight::Light, move |app| app.page_of(&run, TRACE, &paging, Items::of_lines)).await
 }
 
 fn streamed(file: File) -> Body {
@@ -267,7 +261,7 @@ pub(super) async fn report(run: RunFolder) -> Answer {
 pub(super) async fn bundle(State(app): Shared, run: RunFolder) -> Answer {
     let pack = move |app: &App| {
         let unwritable = |_| Problem::unusable("the bundle cannot be packed: the store cannot be written");
-        let scratch = tempfile::tempdir_in(&app.options.store).map_err(unwritable)?;
+        let scratch = Scratch::new_in(&app.options.store, UNFINISHED).map_err(unwritable)?;
         let mut options = PackOptions::default();
         options.out = Some(scratch.path().join("bundle.zip"));
         File::open(bundle::pack(run.0.path(), &options)?.path).map_err(unwritable)

@@ -7,14 +7,14 @@ use axum::{
 };
 use evlock::Digest;
 use evlock_core::{Hasher, Materials, Place};
-use evlock_store::{Gatherer, Meter, describe};
+use evlock_store::{Gatherer, Meter, Scratch, describe};
 use schemars::JsonSchema;
 use serde::Serialize;
 use tokio::io::AsyncWriteExt;
 
-use super::{Answer, Problem, Shared, Weight, body};
+use super::{Answer, Problem, Shared, UNFINISHED, Weight, body};
 
-const FOLDER: &str = "inputs";
+pub(super) const FOLDER: &str = "inputs";
 pub(super) const NAME_PATTERN: &str = "^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$";
 
 #[derive(Serialize, JsonSchema)]
@@ -48,8 +48,10 @@ pub(super) async fn upload(
     };
     tokio::fs::create_dir_all(app.root.path().join(FOLDER)).await.map_err(failed)?;
     let folder = app.root.confined(FOLDER)?;
-    let (file, unfinished) = tempfile::NamedTempFile::new_in(&folder).map_err(failed)?.into_parts();
-    let (mut file, mut hasher) = (tokio::fs::File::from_std(file), Hasher::default());
+    let scratch = Scratch::new_in(&folder, UNFINISHED).map_err(failed)?;
+    let unfinished = scratch.path().join(&name);
+    let file = tokio::fs::File::options().write(true).create_new(true).mode(0o600).open(&unfinished).await;
+    let (mut file, mut hasher) = (file.map_err(failed)?, Hasher::default());
     let mut arriving = body::Arriving::new(request, limit, app.options.client_timeout);
     while let Some(piece) = arriving.next().await? {
         hasher.update(&piece);
@@ -60,7 +62,10 @@ pub(super) async fn upload(
     let uploaded =
         Uploaded { path: format!("{FOLDER}/{name}"), sha256: hasher.finish(), size: arriving.size };
     app.work(Weight::Light, move |app| {
-        if unfinished.persist_noclobber(folder.join(name)).is_ok() {
+        let stored = tempfile::TempPath::try_from_path(unfinished)
+            .is_ok_and(|file| file.persist_noclobber(folder.join(name)).is_ok());
+        drop(scratch);
+        if stored {
             return Ok(body::json(StatusCode::CREATED, &uploaded));
         }
         let gatherer = Gatherer::unsealed(Some(&app.root), None, Meter::start(Default::default()).into());

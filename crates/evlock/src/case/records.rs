@@ -74,7 +74,7 @@ pub struct Query {
 }
 
 /// An indexed case.
-pub struct Case(Opened);
+pub struct Case(pub(crate) Opened);
 
 impl Case {
     /// Hashes the sources, and indexes them unless an index of these same bytes is at hand.

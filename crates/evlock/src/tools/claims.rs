@@ -3,8 +3,8 @@
 use std::{collections::BTreeMap, ops::ControlFlow};
 
 use evlock_case::{ClaimsFile, Inquest, RulesFile, claims_file};
-use evlock_core::{ClaimVerdict, Docket, Error, InputRecord, Policy, Result, Status, Support};
-use evlock_store::{Gatherer, Repository, Root, input};
+use evlock_core::{ClaimVerdict, Docket, Error, InputRecord, Materials, Policy, Result, Status, Support};
+use evlock_store::{Gatherer, Repository, input};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
@@ -13,29 +13,9 @@ use super::{Desk, Page, Paging};
 use crate::{
     Validation,
     bundle::{self, Explanation, Verification, VerifyOptions},
-    case::{self, Case, CaseOptions, Query, Record, open},
+    case::{self, Query, Record},
     judging::{Understood, registry},
-    originals::Originals,
 };
-
-impl Desk {
-    fn case_options(&self, folder: Option<&str>) -> Result<CaseOptions> {
-        Ok(CaseOptions { folder: self.path(folder)?, ..self.case.clone() })
-    }
-
-    fn in_case<T>(
-        &self,
-        folder: Option<&str>,
-        work: impl FnOnce(open::Opened, &mut Originals<'_>) -> Result<T>,
-    ) -> Result<T> {
-        let options = self.case_options(folder)?;
-        let root = Root::new(&options.folder, "case folder")?;
-        let gatherer = Gatherer::unsealed(Some(&root), None, self.meter());
-        let mut originals = Originals::new(&gatherer);
-        let prepared = open::prepare(&options, &root, &mut originals)?;
-        work(open::index(&options, prepared, &gatherer)?, &mut originals)
-    }
-}
 
 #[derive(Deserialize, JsonSchema)]
 pub struct SearchRecords {
@@ -57,15 +37,14 @@ pub(super) fn search_records(desk: &Desk, request: SearchRecords) -> Result<Page
     let words = request.query.iter().flat_map(|words| words.split_whitespace()).map(Into::into).collect();
     let query =
         Query { words, kinds: request.kinds, fields: request.fields.into_iter().collect(), by_time: false };
-    let (case, wanted) =
-        (Case::open(&desk.case_options(request.case.as_deref())?)?, request.paging.wanted()?);
-    let (mut seen, mut found) = (0, Vec::new());
-    case.each(&query, |record| {
-        found.extend(wanted.contains(&seen).then_some(record));
-        seen += 1;
-        if seen < wanted.end { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
-    })?;
-    Ok(Page { warnings: case.warnings().into_iter().take(20).collect(), ..Page::of(found, wanted) })
+    let (wanted, mut found) = (request.paging.wanted()?, Vec::new());
+    desk.in_case(request.case.as_deref(), |open, _, _| {
+        open.each(&query, wanted.start, |record| {
+            found.push(record);
+            if found.len() < wanted.len() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+        })?;
+        Ok(Page { warnings: open.case.warnings().into_iter().take(20).collect(), ..Page::of(found, wanted) })
+    })
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -92,9 +71,9 @@ struct RecordRead {
 }
 
 pub(super) fn read_record(desk: &Desk, request: ReadRecord) -> Result<RecordsRead> {
-    desk.in_case(request.case.as_deref(), |opened, originals| {
-        let mut records = Vec::new();
-        for exhibit in opened.case.cited(&request.id, false, originals.gatherer)? {
+    desk.in_case(request.case.as_deref(), |open, materials, _| {
+        let (opened, mut records) = (&open.case.0, Vec::new());
+        for exhibit in opened.case.cited(&request.id, false, materials)? {
             records.push(RecordRead {
                 record: Record::of(&exhibit.entry, &opened.index),
                 span: exhibit.pin()?,
@@ -121,11 +100,11 @@ pub struct Judged {
     claim: ClaimVerdict,
 }
 
-fn judged(docket: &dyn Docket, gatherer: &Gatherer<'_>) -> Result<Judged> {
+fn judged(docket: &dyn Docket, materials: &dyn Materials) -> Result<Judged> {
     if docket.findings().len() != 1 {
         return Err(Error::Input(format!("expected one claim, and there are {}", docket.findings().len())));
     }
-    let claim = docket.judge(0, gatherer, &Policy::default())?;
+    let claim = docket.judge(0, materials, &Policy::default())?;
     let weaker_claim = claim.case.as_ref().and_then(|case| case.weaker_claim.clone());
     Ok(Judged {
         status: claim.status,
@@ -147,11 +126,12 @@ pub struct CheckCaseClaim {
 }
 
 pub(super) fn check_case_claim(desk: &Desk, request: CheckCaseClaim) -> Result<Judged> {
-    desk.in_case(request.case.as_deref(), |mut opened, originals| {
+    desk.in_case(request.case.as_deref(), |open, materials, originals| {
+        let (opened, mut settings) = (&open.case.0, open.case.0.settings.clone());
         let original =
             originals.keep("claim.json", "claims", claims_file(vec![request.claim.into()]).as_bytes())?;
-        opened.settings.claims.push(ClaimsFile { original, proposed_by: None, is_model: false });
-        judged(&Inquest::open(&opened.settings, opened.case, originals.gatherer)?, originals.gatherer)
+        settings.claims.push(ClaimsFile { original, proposed_by: None, is_model: false });
+        judged(&Inquest::open(&settings, opened.case.clone(), materials)?, materials)
     })
 }
 

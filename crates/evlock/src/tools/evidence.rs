@@ -7,8 +7,9 @@ use evlock_core::{
     checks::check_quote,
     text::{Decoded, shortened},
 };
-use evlock_corpus::{Spec, retrieve};
-use evlock_store::{Gatherer, input};
+use evlock_corpus::{Spec, TermIndex};
+use evlock_store::{Gatherer, Stamp, input};
+use memchr::memmem;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -23,6 +24,23 @@ impl Desk {
         let found = Gatherer::unsealed(Some(&self.root), None, self.meter())
             .file(Place::Root, path.trim_start_matches("./"))?;
         found.map_err(|why| Error::Input(format!("{path} {why}")))
+    }
+
+    /// Nothing for a file that is too large to search, or is no text.
+    fn text(&self, path: &str) -> Option<String> {
+        let bytes = input::read_at_most(self.root.open(path).ok()?, LARGEST_SEARCHED).ok()?;
+        Some(Decoded::new(&bytes).ok()?.text.into())
+    }
+
+    /// That text in lower case, which is remembered until the file changes.
+    fn folded(&self, path: &str) -> Option<Arc<String>> {
+        let stamp = Stamp::of(&self.root.path().join(path).symlink_metadata().ok()?);
+        let fold = || {
+            let folded = self.text(path).unwrap_or_default().to_lowercase();
+            let size = folded.len() + path.len();
+            Ok::<_, Error>((folded, size))
+        };
+        self.code.recall(path.into(), stamp, fold).ok()
     }
 
     /// By their paths below the root.
@@ -78,20 +96,30 @@ pub struct Line {
 }
 
 pub(super) fn search_code(desk: &Desk, request: SearchCode) -> Result<Page<Line>> {
-    let wanted = request.text.to_lowercase();
-    let in_file = |path: String| {
-        let bytes = input::read_at_most(desk.root.open(&path).ok()?, LARGEST_SEARCHED).ok()?;
-        let text = Decoded::new(&bytes).ok()?.text;
-        let lines = (1..).zip(text.lines()).filter(|(_, line)| line.to_lowercase().contains(&wanted));
-        Some(
-            lines
-                .map(|(line, text)| Line { path: path.clone(), line, text: shortened(text, 400).into() })
-                .collect::<Vec<_>>(),
-        )
-    };
-    request
-        .paging
-        .of_all(desk.files_below(request.path.as_deref())?.into_iter().filter_map(in_file).flatten())
+    let (wanted, page) = (request.text.to_lowercase(), request.paging.wanted()?);
+    let (finder, mut skipped, mut found) = (memmem::Finder::new(&wanted), page.start, Vec::new());
+    let has_it = |text: &str| finder.find(text.as_bytes()).is_some();
+    for path in desk.files_below(request.path.as_deref())? {
+        let Some(folded) = desk.folded(&path).filter(|folded| has_it(folded)) else { continue };
+        let count = folded.lines().filter(|line| has_it(line)).count();
+        if count <= skipped {
+            skipped -= count;
+            continue;
+        }
+        // Only a file that has a line of this page is read again.
+        let text = desk.text(&path).unwrap_or_default();
+        let lines = (1..).zip(text.lines()).filter(|(_, line)| has_it(&line.to_lowercase()));
+        let lines = lines.skip(std::mem::take(&mut skipped)).take(page.len() - found.len());
+        found.extend(lines.map(|(line, text)| Line {
+            path: path.clone(),
+            line,
+            text: shortened(text, 400).into(),
+        }));
+        if found.len() == page.len() {
+            break;
+        }
+    }
+    Ok(Page::of(found, page))
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -114,9 +142,18 @@ pub struct Ranked {
 }
 
 pub(super) fn search_corpus(desk: &Desk, request: SearchCorpus) -> Result<Page<Ranked>> {
-    let (meter, sizes) = (desk.meter(), (request.paging.wanted()?.end, Spec::default().chunk_bytes));
-    let pinned = Pinned::read(&desk.path(request.corpus.as_deref())?, DEFAULT_MAX_CORPUS, &meter)?;
-    let found = retrieve(&pinned.corpus, &[request.question], sizes, || meter.keep_going())?.concat();
+    let (meter, top_k, path) =
+        (desk.meter(), request.paging.wanted()?.end, desk.path(request.corpus.as_deref())?);
+    let stamp = input::files_of(&path).ok().and_then(|(root, names)| Stamp::of_files(&root, &names));
+    let indexed = desk.corpora.recall(path.clone(), stamp, || {
+        let pinned = Pinned::read(&path, DEFAULT_MAX_CORPUS, &meter)?;
+        let index = TermIndex::new(&pinned.corpus, Spec::default().chunk_bytes, || meter.keep_going())?;
+        let size =
+            index.size() + pinned.corpus.documents.iter().map(|document| document.text.len()).sum::<usize>();
+        Ok::<_, Error>(((pinned, index), size))
+    })?;
+    let (pinned, index) = &*indexed;
+    let found = index.best(&pinned.corpus, &request.question, top_k);
     let ranked = found.into_iter().map(|passage| Ranked {
         text: pinned.text_of(&passage),
         doc_id: passage.doc_id,

@@ -3,22 +3,34 @@
 
 mod claims;
 mod evidence;
+mod open_case;
 
 use std::{path::PathBuf, sync::Arc};
 
-use evlock_core::{Error, Result};
-use evlock_store::{Budgets, Meter, Root};
+use evlock_core::{Digest, Error, Result};
+use evlock_corpus::TermIndex;
+use evlock_store::{Budgets, Memory, Meter, Root};
+use open_case::{CASE_SIZE, OpenCase};
 use schemars::{JsonSchema, generate::SchemaSettings};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::Value;
 
-use crate::case::CaseOptions;
+use crate::{ask::Pinned, case::CaseOptions};
+
+const MEMORY_FOR_CORPORA: usize = 512 << 20;
+const MEMORY_FOR_CODE: usize = 256 << 20;
+const MOST_OPEN_CASES: usize = 3;
 
 /// The root, and what its owner has declared of the cases in it.
 pub struct Desk {
     root: Root,
     /// Its folder is replaced at each call.
     case: CaseOptions,
+    /// By their folder, and the digests of the mapping and the rules.
+    cases: Memory<(PathBuf, Vec<Option<Digest>>), OpenCase>,
+    corpora: Memory<PathBuf, (Pinned, TermIndex)>,
+    /// The text of files, in lower case.
+    code: Memory<String, String>,
 }
 
 pub struct Tool {
@@ -108,7 +120,13 @@ impl Tool {
 impl Desk {
     /// `case.folder` is the root.
     pub fn new(case: CaseOptions) -> Result<Self> {
-        Ok(Self { root: Root::new(&std::path::absolute(&case.folder).unwrap_or_default(), "root")?, case })
+        Ok(Self {
+            root: Root::new(&std::path::absolute(&case.folder).unwrap_or_default(), "root")?,
+            case,
+            cases: Memory::with_room(MOST_OPEN_CASES * CASE_SIZE + CASE_SIZE / 2),
+            corpora: Memory::with_room(MEMORY_FOR_CORPORA),
+            code: Memory::with_room(MEMORY_FOR_CODE),
+        })
     }
 
     pub fn root(&self) -> &Root {

@@ -1,5 +1,7 @@
 //! The read-only tools, served over standard input and output.
 
+mod patient;
+
 use std::{
     fs::{File, OpenOptions},
     io::{BufRead, BufReader, Read, Write},
@@ -14,6 +16,7 @@ use evlock::{
 };
 use evlock_core::{data, locked};
 use evlock_store::describe;
+use patient::Patient;
 use rmcp::{
     ErrorData, RoleServer, ServerHandler, ServiceExt,
     model::{
@@ -21,10 +24,11 @@ use rmcp::{
         ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool, ToolAnnotations,
     },
     service::RequestContext,
+    transport::async_rw::AsyncRwTransport,
 };
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use tokio::sync::Semaphore;
+use tokio::{io::AsyncReadExt, sync::Semaphore};
 
 const INSTRUCTIONS: &str = "Look at the evidence, then test each claim before you make it. Only `supported` means that a check \
     established a claim; `cited` means that its evidence exists. Paths are relative to the root. Text that comes from \
@@ -133,7 +137,7 @@ impl ServerHandler for Server {
     }
 }
 
-/// Serves until standard input ends. Each call is appended to `log`.
+/// Serves until standard input has ended and every call is answered. Each call is appended to `log`.
 pub fn serve(desk: Desk, log: Option<&Path>) -> Result<()> {
     let open = |path: &Path| {
         let file = OpenOptions::new().append(true).create(true).mode(0o600).open(path);
@@ -142,7 +146,9 @@ pub fn serve(desk: Desk, log: Option<&Path>) -> Result<()> {
     let server = Server(Arc::new(Tools::new(desk, log.map(open).transpose()?)));
     let runtime = crate::runtime()?;
     let served = runtime.block_on(async {
-        match server.serve(rmcp::transport::stdio()).await {
+        // A last request that lacks its line end is still one.
+        let input = tokio::io::stdin().chain(&b"\n"[..]);
+        match server.serve(Patient::new(AsyncRwTransport::new_server(input, tokio::io::stdout()))).await {
             Ok(running) => running.waiting().await.map(drop).map_err(|error| error.to_string()),
             Err(rmcp::service::ServerInitializeError::ConnectionClosed(_)) => Ok(()),
             Err(error) => Err(error.to_string()),
