@@ -4,6 +4,7 @@
 
 mod ask;
 mod backlog;
+mod cache;
 mod case;
 mod case_doubts;
 mod case_keeping;
@@ -20,6 +21,7 @@ mod leaks;
 mod limits;
 mod mcp;
 mod page;
+mod privacy;
 mod release;
 mod reports;
 mod repository;
