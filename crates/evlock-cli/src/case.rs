@@ -84,6 +84,7 @@ fn query(arguments: SearchArguments, limit: usize, format: QueryFormat) -> Resul
             return ControlFlow::Break(());
         }
         count += 1;
+        let record = record.redacted();
         stream.write(&match format {
             QueryFormat::Text => described(&record),
             QueryFormat::Json => format!("{}{}", if count == 1 { "[" } else { "," }, data::line(&record)),
@@ -120,6 +121,7 @@ fn timeline(arguments: SearchArguments, format: TimelineFormat) -> Result<()> {
         let _ = stream.write(&csv_row(columns));
     }
     case.each(&query, |record| {
+        let record = record.redacted();
         let Record { id, kind, summary, source, .. } = &record;
         let [time, meaning, host, locator] =
             [&record.time, &record.time_meaning, &record.host, &record.locator]

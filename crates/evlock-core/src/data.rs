@@ -15,6 +15,8 @@ use crate::text::{Decoded, code_blocks, shortened};
 const DEEPEST_YAML: usize = 32;
 /// It cannot be counted before it is parsed, and takes tens of times its size in memory.
 const LARGEST_YAML: usize = 32 << 20;
+/// The same holds for Markdown, and no model writes this much.
+const LARGEST_FENCED: usize = 8 << 20;
 
 /// A value with no repeated and no non-string keys. A plain `Value` keeps the last of two equal
 /// keys and turns `1:` into `"1"`, both in silence.
@@ -166,6 +168,9 @@ fn read_part<T: DeserializeOwned>(whole: &str, part: Range<usize>) -> Result<T, 
 
 /// Where the inside of a text's only Markdown code block lies, and whether there are words around it.
 fn code_block(text: &str) -> Option<(Range<usize>, bool)> {
+    if text.len() > LARGEST_FENCED {
+        return None;
+    }
     // One that is indented stands inside a YAML value.
     let is_outer = |start: usize| text[..start].ends_with('\n') || text[..start].trim().is_empty();
     let mut blocks = code_blocks(text).into_iter().filter(|block| is_outer(block.whole.start));

@@ -95,11 +95,8 @@ impl Understood {
         });
         (input.format, input.error, input.scan_failure) = match reading {
             Ok(Reading { format, mut findings, warnings, failure, .. }) => {
-                let failed =
-                    failure.iter().map(|why| format!("the scan failed, so findings may be missing: {why}"));
-                self.warnings.extend(
-                    failed.chain(warnings).map(|warning| format!("{}: {}", input.source, passable(&warning))),
-                );
+                let all = failure.iter().chain(&warnings);
+                self.warnings.extend(all.map(|warning| format!("{}: {}", input.source, passable(warning))));
                 findings.iter_mut().for_each(|finding| self.ids.assign(finding));
                 match self.findings.is_empty() {
                     true => self.findings = findings,

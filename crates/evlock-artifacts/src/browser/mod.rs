@@ -149,7 +149,8 @@ impl Format for Database {
     }
 
     fn read(&self, source: &Source, part: &Part, out: &mut Output) -> Result<()> {
-        let folder = tempfile::tempdir().map_err(disk_error)?;
+        let folder =
+            evlock_store::Scratch::new_in(&std::env::temp_dir(), "evlock-browser-").map_err(disk_error)?;
         copy(&source.evidence, &folder.path().join("copy"))?;
         if let Some(journal) = &source.journal {
             copy(journal, &folder.path().join("copy-wal"))?;

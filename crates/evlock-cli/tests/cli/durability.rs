@@ -9,7 +9,7 @@ use crate::workspace::{EVLOCK, Workspace};
 fn a_killed_run_leaves_a_whole_bundle_or_none() {
     let workspace = Workspace::sample();
     workspace.write("evidence/export.http", "HTTP/1.1 200 OK\n".to_owned() + &"filler\n".repeat(100_000));
-    let mut delay = Duration::from_micros(200);
+    let (mut delay, mut came_mid_run) = (Duration::from_micros(200), false);
     while !workspace.path("b").exists() {
         let mut child = workspace
             .command(EVLOCK)
@@ -20,18 +20,14 @@ fn a_killed_run_leaves_a_whole_bundle_or_none() {
         sleep(delay);
         child.kill().unwrap();
         assert!(child.wait().unwrap().code().is_none_or(|code| code == 0));
+        came_mid_run |= workspace.shell("ls -d .evlock-staging-*").code == 0;
         delay = delay.mul_f32(1.1);
     }
     workspace.run("bundle verify b").exits(0);
-    assert!(
-        workspace.shell("ls -d .evlock-staging-*").exits(0).stdout.lines().count() > 0,
-        "some kill came mid-run"
-    );
-    workspace
-        .shell(
-            "touch -d yesterday .evlock-staging-*; $EVLOCK check findings --out c; ! ls -d .evlock-staging-*",
-        )
-        .exits(0);
+    assert!(came_mid_run);
+    let later =
+        "touch -c -d yesterday .evlock-staging-*; $EVLOCK check findings --out c; ! ls -d .evlock-staging-*";
+    workspace.shell(later).exits(0);
 }
 
 /// On a real file system that is one page larger each time.

@@ -91,7 +91,8 @@ fn sarif_columns_are_used_only_when_their_unit_is_clear() {
         (json!("utf16CodeUnits"), 19, 23, "look"),
         (json!("unicodeCodePoints"), 18, 22, "look"),
         (Value::Null, 22, 29, "look(x)"),
-        (Value::Null, 19, 23, "note = 'é𝄞'; look(x)"),
+        (Value::Null, 19, 23, "look"),
+        (Value::Null, 20, 22, "note = 'é𝄞'; look(x)"),
         (Value::Null, 5, 9, "note"),
         (Value::Null, 90, 99, "note = 'é𝄞'; look(x)"),
     ] {

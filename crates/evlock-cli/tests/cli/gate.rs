@@ -87,7 +87,7 @@ fn json_of_another_shape_is_refused_by_name() {
         (r#"{"template-id": "a", "host": "app.example"}"#, "nuclei"),
         (r#"{"errors": [], "generated_at": "", "metrics": {}, "results": []}"#, "Bandit"),
         (r#"[{"filePath": "a.js", "messages": []}]"#, "ESLint"),
-        (r#"{"issues": [{"where": "a.py", "what": "injection"}]}"#, "the first has what, where"),
+        (r#"{"issues": [{"where": "a.py", "what": "injection"}]}"#, "the first has where, what"),
     ] {
         let workspace = Workspace::with(&[("scans/scan.json", scan), ("scans/clean.json", "[]")]);
         for input in ["scans/scan.json", "scans"] {
@@ -153,8 +153,8 @@ fn a_claim_names_the_senders_file_that_decided_it() {
     let workspace =
         with_code(&[("a.py", "import shop; os.system(shop.tidy(request.args['d']))\n"), ("b.py", SAFE)]);
     workspace.write("f.json", findings(&["a.py", "b.py"]));
-    workspace.write("ours.yml", "python:\n  sanitisers: [{ call: shop.tidy, for: [command] }]\n");
-    workspace.write("idle.yml", "python:\n  sanitisers: [{ call: shop.other, for: [command] }]\n");
+    workspace.write("ours.yml", "python:\n  sanitisers: [{ match: shop.tidy, classes: command }]\n");
+    workspace.write("idle.yml", "python:\n  sanitisers: [{ match: shop.other, classes: command }]\n");
     let said = "the sender's added models ours.yml";
     workspace.run("check f.json --repo repo --models ours.yml --models idle.yml --out b").exits(0).says(said);
     let claims = workspace.json("b/verdict.json")["claims"].take();

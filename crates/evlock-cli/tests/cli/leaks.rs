@@ -86,14 +86,14 @@ fn a_password_on_a_command_line_is_in_no_output_of_a_case() {
 fn the_folders_of_whoever_scanned_are_left_out() {
     let workspace = Workspace::with(&[("repo/src/app.py", "eval(input())\n")]);
     let result = |path: &str| json!({ "check_id": "r", "path": path, "start": { "line": 1 }, "extra": { "message": format!("Code injection in {path}") } });
-    let results = ["/home/marker/shop/src/app.py", "/home/marker/shop/gone.py", "C:\\Users\\marker\\gone.py"]
+    let results = ["/home/annika/shop/src/app.py", "/home/annika/shop/gone.py", "C:\\Users\\annika\\gone.py"]
         .map(result);
-    let errors = json!([{ "level": "warn", "path": "x", "message": "Syntax error at /home/marker/x.py:1" }]);
+    let errors = json!([{ "level": "warn", "path": "x", "message": "Syntax error at /home/annika/x.py:1" }]);
     workspace.write("scan.json", json!({ "results": results, "errors": errors }).to_string());
     assert_nowhere(
         &workspace,
         "check $PWD/scan.json --repo $PWD/repo",
-        &["marker", workspace.path("").to_str().unwrap()],
+        &["annika", workspace.path("").to_str().unwrap()],
     );
 }
 

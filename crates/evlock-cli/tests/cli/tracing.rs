@@ -265,7 +265,7 @@ fn a_refutation_shows_the_line_that_makes_it_safe() {
         (Some("refuted"), "int(input())")
     );
     // A path that had to be guessed may be of another file.
-    assert_eq!(claim(&workspace, injection("elsewhere/a.py:3"), "")["status"], "cited");
+    assert_eq!(claim(&workspace, injection("elsewhere/a.py:3"), "")["status"], "unverifiable");
 }
 
 #[test]

@@ -83,7 +83,7 @@ fn a_wrong_verdict_of_the_last_release_is_shown_beside_the_right_one() {
         each(&trusted["claims"], "replay"),
         ["agrees", "agrees", "agrees", "differs", "differs", "agrees"]
     );
-    assert_eq!(each(&trusted["claims"], "status_now")[3..5], ["refuted", "supported"]);
+    assert_eq!(each(&trusted["claims"], "status_now")[3..5], ["refuted", "unverifiable"]);
     verify("--allowed-signers allowed_signers")
         .exits(0)
         .says("sealed as supported, and evlock 0.3.0 finds it refuted");

@@ -46,7 +46,9 @@ pub fn held_in(evidence: &Evidence) -> Result<Held> {
             let text = encoding.text(bytes);
             for secret in near_signs(&text, syntax) {
                 first.get_or_insert_with(|| (offset, text[..secret.start].matches('\n').count() as u64));
-                values.extend(parts_of(&text[secret]).filter(|part| is_distinctive(part)).map(String::from));
+                values.extend(
+                    parts_of(&text[secret]).into_iter().filter(|part| is_distinctive(part)).map(String::from),
+                );
             }
             match first.is_some() && offset >= READ_FOR_VALUES || values.len() >= MOST_VALUES {
                 true => ControlFlow::Break(()),
@@ -79,10 +81,11 @@ fn near_signs(text: &str, syntax: Syntax) -> Vec<Range<usize>> {
     found
 }
 
-/// A secret, and the value of each cookie in it.
-fn parts_of(secret: &str) -> impl Iterator<Item = &str> {
+/// The value of each cookie in a secret, or else all of it.
+fn parts_of(secret: &str) -> Vec<&str> {
     let cookies = secret.split("; ").filter_map(|cookie| Some(cookie.split_once('=')?.1));
-    cookies.filter(|value| value.len() >= 12).chain([secret])
+    let values = Vec::from_iter(cookies.filter(|value| value.len() >= 12));
+    if values.is_empty() { vec![secret] } else { values }
 }
 
 fn is_distinctive(value: &str) -> bool {

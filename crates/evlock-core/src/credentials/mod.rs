@@ -48,6 +48,20 @@ pub fn masked(text: &str) -> Cow<'_, str> {
     replaced(text, &find(text, Syntax::Data), MASK)
 }
 
+/// `part` of a file's text as it may be shown. The rest of the text may be what gives a credential away.
+pub fn redacted_part(text: &str, part: Range<usize>, path: &str) -> String {
+    let inside = |at: usize| at.clamp(part.start, part.end) - part.start;
+    let secrets =
+        find(text, Syntax::of_file(path)).into_iter().map(|secret| inside(secret.start)..inside(secret.end));
+    let secrets = Vec::from_iter(secrets.filter(|secret| !secret.is_empty()));
+    crate::text::revealed(&replaced(&text[part], &secrets, MASK)).into_owned()
+}
+
+/// All of such a text.
+pub fn redacted(text: &str, path: &str) -> String {
+    redacted_part(text, 0..text.len(), path)
+}
+
 fn joined(mut ranges: Vec<Range<usize>>) -> Vec<Range<usize>> {
     ranges.sort_by_key(|range| range.start);
     ranges.dedup_by(|next, last| {

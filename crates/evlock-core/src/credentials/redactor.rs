@@ -1,6 +1,10 @@
 //! A value that is known to be a secret in one place is masked in every other, where nothing gives it away.
 
-use std::{borrow::Cow, collections::BTreeSet, ops::Range};
+use std::{
+    borrow::Cow,
+    collections::BTreeSet,
+    ops::{ControlFlow, Range},
+};
 
 use aho_corasick::{AhoCorasick, MatchKind};
 use serde::{Serialize, de::DeserializeOwned};
@@ -12,7 +16,7 @@ use super::{
     replaced,
     values::is_placeholder,
 };
-use crate::{ClaimVerdict, text::revealed};
+use crate::{ClaimVerdict, Evidence, Result, text::revealed};
 
 /// Stands for the folders above a checkout.
 const SOME_FOLDER: &str = "…";
@@ -54,6 +58,19 @@ impl Redactor {
     /// The ranges of `text` that hold a credential, in order and apart.
     pub fn find(&self, text: &str, syntax: Syntax) -> Vec<Range<usize>> {
         joined(find(text, syntax).into_iter().chain(whole_words(self.values.as_ref(), text)).collect())
+    }
+
+    /// The numbers of the known values that `evidence` holds.
+    pub fn known_in(&self, evidence: &Evidence) -> Result<BTreeSet<usize>> {
+        let (mut found, encoding) = (BTreeSet::new(), evidence.encoding()?);
+        if let Some(values) = &self.values {
+            evidence.scan(evidence.whole(), 2 * LONGEST_VALUE, |_, bytes, _| {
+                found
+                    .extend(values.find_iter(&*encoding.text(bytes)).map(|value| value.pattern().as_usize()));
+                ControlFlow::Continue(())
+            })?;
+        }
+        Ok(found)
     }
 
     pub fn text<'a>(&self, text: &'a str) -> Cow<'a, str> {

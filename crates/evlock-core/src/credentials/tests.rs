@@ -103,7 +103,7 @@ fn what_only_names_a_credential_is_left() {
         assert_eq!(masked(text), text);
     }
     for code in ["password = given", "    token=self.token", "secret: Vault,", "let pass = count + 1;"] {
-        assert_eq!(find(code, Syntax::Code), [], "{code}");
+        assert!(find(code, Syntax::Code).is_empty(), "{code}");
     }
     assert_eq!(find("get('/login?password=hunter22')", Syntax::Code).len(), 1);
 }

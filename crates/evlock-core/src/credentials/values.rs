@@ -127,12 +127,13 @@ impl Assignment<'_> {
         let is_tight = self.separator == "=";
         let range = unquoted(text, self.at, if is_tight { "&;<" } else { "" });
         let value = &text[range.clone()];
-        let after_name = value.trim_start_matches(|c: char| c.is_ascii_alphabetic() || "_.$".contains(c));
+        let after_name = value.trim_start_matches(|c: char| c.is_ascii_alphanumeric() || "_.$".contains(c));
+        let is_name = !value.contains(|c: char| c.is_ascii_digit());
         let is_argument = lead.ends_with('(') || lead.ends_with(", ") && lead.contains('(');
         let is_expression = !is_parameter
             && (after_name.starts_with(['(', '[', '{']) && !after_name.contains(['!', '@', '#'])
                 || is_argument && is_tight
-                || matches!(after_name, ")" | ");" | ";" | ","));
+                || is_name && matches!(after_name, ")" | ");" | ";" | ","));
         let is_in_string = ['"', '\'', '`'].iter().any(|&quote| lead.matches(quote).count() % 2 == 1);
         let is_in_comment = lead.trim_start().starts_with(['#', '/', '*']);
         if syntax == Syntax::Code && !(is_in_string || is_in_comment) || is_expression && !looks_random(value)

@@ -12,6 +12,10 @@ use super::{
 };
 use crate::place::parse_location;
 
+/// An item with no other keys is a plain finding, though it names no place.
+const PLAIN_KEYS: [&str; 8] =
+    ["id", "title", "evidence", "reasoning", "snippet", "verification_hint", "cwe", "severity"];
+
 /// The value of the first of `names` that is there. `finding_id`, `findingId` and `Finding ID` are one key.
 fn field<'a>(item: &'a Value, names: &[&str]) -> &'a Value {
     let letters = |key: &str| {
@@ -72,6 +76,8 @@ pub(super) fn from_values(
         let at = || format!("item {number}");
         let finding = match item {
             Ok(Value::Object(fields)) => {
+                let is_plain = |key: &String| PLAIN_KEYS.contains(&key.to_lowercase().as_str());
+                has_known_shape |= !fields.is_empty() && fields.keys().all(is_plain);
                 first_keys.get_or_insert_with(|| Vec::from_iter(fields.keys().take(8).cloned()).join(", "));
                 let item = Value::Object(fields);
                 let is_strix = item.get("code_locations").is_some() || item.get("poc_description").is_some();

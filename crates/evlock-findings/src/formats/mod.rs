@@ -112,8 +112,8 @@ impl Items {
         Ok(())
     }
 
-    fn fail(&mut self, why: impl Into<String>) {
-        self.failure.get_or_insert(why.into());
+    fn fail(&mut self, why: impl fmt::Display) {
+        self.failure.get_or_insert(format!("the scan failed, so findings may be missing: {why}"));
     }
 }
 
@@ -138,18 +138,23 @@ pub fn read(name: &str, original: &str, bytes: &[u8]) -> Result<Reading, ReadErr
     };
     let inside = data::unfenced(&decoded.text);
     let (skipped, text) = (inside.start, &decoded.text[inside]);
-    let items = if text.trim_start().starts_with(['{', '[']) {
+    let mut items = if text.trim_start().starts_with(['{', '[']) {
         read_json(text).or_else(|error| if name.ends_with("ml") { read_yaml(text) } else { Err(error) })?
     } else if has_front_matter(text) {
         return Ok(document(name, original, bytes));
     } else {
         read_yaml(text)?
     };
-    let Items { format, mut findings, warnings, mut failure } = items;
-    let doubtful = format == Format::Plain
-        && failure.is_none()
-        && findings.iter().all(|finding| finding.unreadable.is_some() || finding.locations.is_empty());
-    failure = failure.or_else(|| findings.iter().find_map(|finding| finding.unreadable.clone()));
+    let doubtful = items.format == Format::Plain
+        && items.failure.is_none()
+        && items.findings.iter().all(|finding| finding.unreadable.is_some() || finding.locations.is_empty());
+    items
+        .findings
+        .iter()
+        .find_map(|finding| finding.unreadable.clone())
+        .into_iter()
+        .for_each(|why| items.fail(why));
+    let Items { format, mut findings, warnings, failure } = items;
     let neighbours = neighbours(&findings);
     for finding in &mut findings {
         let [start, end] =
@@ -308,8 +313,9 @@ fn read_json(text: &str) -> Result<Items, ReadError> {
 fn read_yaml(text: &str) -> Result<Items, ReadError> {
     if text.trim().is_empty() {
         // What a tool that writes JSON Lines leaves when it finds nothing, and what a crashed one leaves.
-        let failure = Some("the file is empty; a scan that found nothing is written `[]`".into());
-        return Ok(Items { failure, ..Items::new(Format::Plain) });
+        let mut items = Items::new(Format::Plain);
+        items.fail("the file is empty, and a scan that found nothing is written `[]`");
+        return Ok(items);
     }
     if let Ok(items) = data::yaml_list(text) {
         return listed::from_values(items.into_iter().map(|(item, range)| (Ok(item), range)));

@@ -125,7 +125,10 @@ fn note_trouble(run: &RawObject<'_>, at: &str, read: &mut Items) -> Result<(), R
     let fatal = errors.clone().find(|error| items(&error["locations"]).is_empty());
     let first = fatal.or(errors.clone().next()).map(said);
     if fatal.is_some() || invocations.iter().any(has_failed) {
-        read.fail(format!("{at} did not succeed{}", first.unwrap_or_default()));
+        read.failure.get_or_insert(format!(
+            "{at}: the scan failed, so its results may be incomplete{}",
+            first.unwrap_or_default()
+        ));
     } else if !parsed(run, "externalPropertyFileReferences")?["results"].is_null() {
         read.fail(format!("{at} keeps results in other files, which are not read"));
     } else if run.get("results").is_none_or(|results| results.get() == "null") {

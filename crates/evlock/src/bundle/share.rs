@@ -175,6 +175,16 @@ fn to_withhold<'a>(walked: &'a Walked, globs: &[String]) -> Result<BTreeSet<&'a 
             .map(|&(path, _)| path)
             .filter(|path| digest_of(path).is_some_and(|digest| digests.contains(&digest))),
     );
+    // A credential that is withheld must not go out in another file.
+    let known_in = |path: &str| {
+        walked.files.get(path).map_or(Ok(BTreeSet::new()), |file| walked.redaction.redactor.known_in(file))
+    };
+    let secrets = BTreeSet::from_iter(
+        withheld.iter().map(|path| known_in(path)).collect::<Result<Vec<_>>>()?.into_iter().flatten(),
+    );
+    for &(path, _) in names.iter().filter(|_| !secrets.is_empty()) {
+        withheld.extend((!known_in(path)?.is_disjoint(&secrets)).then_some(path));
+    }
     if withheld.iter().any(|path| path.starts_with("evidence/")) {
         // The archive of a triage's target holds each of its files again.
         withheld.extend(

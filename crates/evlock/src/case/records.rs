@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, ops::ControlFlow};
 
 use evlock_artifacts::{Field, Kind};
 use evlock_case::{Entry, Filter, Index};
-use evlock_core::{Error, Result};
+use evlock_core::{Error, Result, credentials::Redactor};
 use evlock_store::{Gatherer, Root};
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -38,6 +38,18 @@ pub struct Record {
 }
 
 impl Record {
+    /// With its credentials masked, and its invisible characters shown.
+    #[must_use]
+    pub fn redacted(mut self) -> Self {
+        let redactor = Redactor::default();
+        self.fields
+            .values_mut()
+            .flatten()
+            .chain([&mut self.summary])
+            .for_each(|text| _ = redactor.clean(text));
+        self
+    }
+
     pub(crate) fn of(entry: &Entry, index: &Index) -> Self {
         let (record, mut fields) = (&entry.record, BTreeMap::<_, Vec<_>>::new());
         for (field, value) in &record.fields {

@@ -3,7 +3,10 @@
 use std::{collections::BTreeMap, ops::ControlFlow};
 
 use evlock_case::{ClaimsFile, Inquest, RulesFile, claims_file};
-use evlock_core::{ClaimVerdict, Docket, Error, InputRecord, Materials, Policy, Result, Status, Support};
+use evlock_core::{
+    ClaimVerdict, Docket, Error, InputRecord, Materials, Policy, Result, Status, Support,
+    credentials::{Redactor, redacted},
+};
 use evlock_store::{Gatherer, Repository, input};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -40,7 +43,7 @@ pub(super) fn search_records(desk: &Desk, request: SearchRecords) -> Result<Page
     let (wanted, mut found) = (request.paging.wanted()?, Vec::new());
     desk.in_case(request.case.as_deref(), |open, _, _| {
         open.each(&query, wanted.start, |record| {
-            found.push(record);
+            found.push(record.redacted());
             if found.len() < wanted.len() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
         })?;
         Ok(Page { warnings: open.case.warnings().into_iter().take(20).collect(), ..Page::of(found, wanted) })
@@ -75,9 +78,9 @@ pub(super) fn read_record(desk: &Desk, request: ReadRecord) -> Result<RecordsRea
         let (opened, mut records) = (&open.case.0, Vec::new());
         for exhibit in opened.case.cited(&request.id, false, materials)? {
             records.push(RecordRead {
-                record: Record::of(&exhibit.entry, &opened.index),
+                record: Record::of(&exhibit.entry, &opened.index).redacted(),
                 span: exhibit.pin()?,
-                text: exhibit.text(16 << 10)?,
+                text: exhibit.text(16 << 10)?.map(|text| redacted(&text, "")),
             });
         }
         match records.is_empty() {
@@ -104,7 +107,8 @@ fn judged(docket: &dyn Docket, materials: &dyn Materials) -> Result<Judged> {
     if docket.findings().len() != 1 {
         return Err(Error::Input(format!("expected one claim, and there are {}", docket.findings().len())));
     }
-    let claim = docket.judge(0, materials, &Policy::default())?;
+    let mut claim = docket.judge(0, materials, &Policy::default())?;
+    Redactor::default().clean_claim(&mut claim);
     let weaker_claim = claim.case.as_ref().and_then(|case| case.weaker_claim.clone());
     Ok(Judged {
         status: claim.status,

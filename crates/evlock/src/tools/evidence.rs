@@ -5,6 +5,7 @@ use std::sync::Arc;
 use evlock_core::{
     Digest, Error, Evidence, Materials, Outcome, Place, Result, Support,
     checks::check_quote,
+    credentials::{redacted, redacted_part},
     text::{Decoded, shortened},
 };
 use evlock_corpus::{Spec, TermIndex};
@@ -16,6 +17,8 @@ use serde::{Deserialize, Serialize};
 use super::{Desk, Page, Paging};
 use crate::ask::{DEFAULT_MAX_CORPUS, Pinned};
 
+/// How far from a span the name of a credential is looked for.
+const MARGIN: u64 = 1024;
 const LONGEST_READ: u64 = 16 << 10;
 const LARGEST_SEARCHED: u64 = 2 << 20;
 
@@ -113,7 +116,7 @@ pub(super) fn search_code(desk: &Desk, request: SearchCode) -> Result<Page<Line>
         found.extend(lines.map(|(line, text)| Line {
             path: path.clone(),
             line,
-            text: shortened(text, 400).into(),
+            text: shortened(&redacted(text, &path), 400).into(),
         }));
         if found.len() == page.len() {
             break;
@@ -155,7 +158,7 @@ pub(super) fn search_corpus(desk: &Desk, request: SearchCorpus) -> Result<Page<R
     let (pinned, index) = &*indexed;
     let found = index.best(&pinned.corpus, &request.question, top_k);
     let ranked = found.into_iter().map(|passage| Ranked {
-        text: pinned.text_of(&passage),
+        text: redacted(&pinned.text_of(&passage), &passage.doc_id),
         doc_id: passage.doc_id,
         start: passage.start,
         end: passage.end,
@@ -210,7 +213,10 @@ fn span(file: &Evidence, start: u64, wanted_end: u64) -> Result<Span> {
         let starts = file.encoding()?.chars(&bytes).map(|(at, _)| start + at as u64);
         end = starts.take_while(|&at| at <= end).last().unwrap_or(end);
     }
-    let (line, sha256, text) = (file.line_of(start)?, file.digest_of(start..end)?, file.text(start..end)?);
+    let (line, sha256) = (file.line_of(start)?, file.digest_of(start..end)?);
+    let (before, inside) = (file.text(start.saturating_sub(MARGIN)..start)?, file.text(start..end)?);
+    let around = [&*before, &inside, &file.text(end..end + MARGIN)?].concat();
+    let text = redacted_part(&around, before.len()..before.len() + inside.len(), file.source());
     Ok(Span {
         path: file.source().into(),
         start,

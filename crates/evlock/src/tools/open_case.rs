@@ -68,8 +68,8 @@ impl Desk {
             // Its files outlast this call, and so must not be held to the call's time.
             let lasting = Gatherer::unsealed(Some(&root), None, options.run.start_meter());
             let opened = open::index(&options, prepared, &lasting)?;
-            let found = |name: &String| Ok((name.clone(), lasting.file(Place::Root, name)?));
-            let sources = opened.settings.sources.iter().map(found).collect::<Result<_>>()?;
+            let found = |name: &str| Ok((name.into(), lasting.file(Place::Root, name)?));
+            let sources = opened.case.retained().map(found).collect::<Result<_>>()?;
             Ok::<_, Error>((OpenCase { case: Case(opened), sources, words: OnceLock::new() }, CASE_SIZE))
         })?;
         work(&open, &CallMaterials { open: &open, call: &call }, &mut originals)

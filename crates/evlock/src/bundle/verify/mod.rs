@@ -179,7 +179,15 @@ impl Opened {
         recorded::tie_to_manifest(listing, contents, &mut notes);
         let repository =
             options.repo.as_deref().zip(contents.record.plan.repository.as_ref()).map(|(repo, state)| {
-                Repository::open_at(repo, state.commit.as_deref().filter(|_| state.dirty == Some(false)))
+                let repository = Repository::open_at(
+                    repo,
+                    state.commit.as_deref().filter(|_| state.dirty == Some(false)),
+                )?;
+                if contents.same_version && contents.verdict.triage.is_some() {
+                    repository.without_ignored()
+                } else {
+                    Ok(repository)
+                }
             });
         let repository = repository.transpose()?;
         let index = sources::case_index(contents, &replay, &mut notes)?;

@@ -92,7 +92,7 @@ impl Notes {
         self.failures.is_empty() && self.unchecked.is_empty()
     }
 
-    pub fn conclude(mut self, claims: &[Brief], checked: Vec<Checked>) -> Verification {
+    pub(super) fn conclude(mut self, claims: &[Brief], checked: Vec<Checked>) -> Verification {
         let show_statuses = self.signature == Signature::Trusted || self.unchecked.is_empty();
         if self.is_doubted {
             self.unchecked.extend([Link::Check, Link::Status, Link::Report]);
