@@ -28,6 +28,8 @@ pub enum Search {
     Module { name: String },
     /// Files with one of these extensions that have all these words, in one folder or anywhere.
     Mentions { words: Vec<String>, extensions: Vec<String>, folder: Option<String> },
+    /// Files with one of these extensions that have all these words, and a match of this regular expression.
+    Matching { words: Vec<String>, extensions: Vec<String>, pattern: String },
     /// What the index of a case or a corpus finds, each in its own notation.
     Index { query: String },
 }

@@ -40,7 +40,7 @@ impl fmt::Display for Question {
             Self::Search(Search::Folders { .. }) => f.write_str("the search for the folders of a path"),
             Self::Search(Search::Module { name }) => write!(f, "the search for the module {name}"),
             Self::Search(Search::Index { query }) => write!(f, "the search {query}"),
-            Self::Search(Search::Mentions { words, .. }) => {
+            Self::Search(Search::Mentions { words, .. } | Search::Matching { words, .. }) => {
                 write!(f, "the search for {}", words.join(" and "))
             }
         }

@@ -4,93 +4,85 @@
 classes:
   - name: nosql
     sink: a database query
+    within: code
+    syntax: script
     cwe: [943]
     words: ["nosql injection", "nosqli ", "operator injection", "mongo injection", "mongodb injection"]
     topics: [nosql, mongo]
     kin: code sql
-    metacharacters: "'\"`;(){}$|&"
   - name: sql
     sink: an SQL statement
+    within: nosql
+    syntax: sql
     cwe: [89, 564]
     words: ["sql injection", "sqli ", "inject sql", "inject arbitrary sql", "hql injection", "jpql injection"]
     topics: ["sql ", "hql ", "jpql ", "raw query"]
     kin: nosql
-    metacharacters: "'\"`;()\\= "
-    safe_without: true
   - name: command
     sink: a command line
+    syntax: shell
     cwe: [77, 78, 88]
     words: ["command injection", "command line injection", "shell injection", "cmdi ", "cmd injection", "argument injection", "option injection"]
     topics: ["os command", "shell command", "command execution", "shell true"]
     kin: code template deserialisation
-    metacharacters: ";&|`$()<>'\"\n "
-    safe_without: true
   - name: template
     sink: a template's source
+    within: code
+    syntax: template
     cwe: [1336]
     words: ["template injection", "ssti "]
     kin: code
-    metacharacters: "{}$%<#"
-    safe_without: true
   - name: code
     sink: code to run
+    syntax: script
     cwe: [94, 95, 96, 470, 917]
     words: ["code injection", "eval injection", "expression injection", "expression language injection", "spel injection"]
     topics: ["eval ", "code execution", "rce ", "expression language", "spel "]
     kin: command template deserialisation nosql
-    metacharacters: "()[]`;'\"=."
   - name: path
     sink: a file path
+    syntax: path
     cwe: [22, 23, 24, 35, 36, 73, 98]
     words: ["path traversal", "directory traversal", "file inclusion", "lfi ", "path injection", "path manipulation", "zip slip"]
     topics: ["arbitrary file"]
-    metacharacters: "/\\."
-    safe_without: true
-    prefix_defends: true
   - name: xss
     sink: HTML
+    syntax: html
     cwe: [79, 80, 83, 87, 116]
     words: ["xss ", "cross site scripting", "html injection", "script injection"]
-    metacharacters: "<>'\"&:("
-    safe_without: true
   - name: ssrf
     sink: a URL to request
+    syntax: request
     cwe: [918]
     words: ["ssrf ", "server side request forgery"]
-    metacharacters: "/:@."
-    needs_start: true
-    prefix_defends: true
   - name: redirect
     sink: a URL to redirect to
+    syntax: redirect
     cwe: [601]
     words: ["open redirect", "unvalidated redirect"]
     topics: ["url redirect"]
-    metacharacters: "/:@\\."
-    safe_without: true
-    needs_start: true
-    prefix_defends: true
   - name: ldap
     sink: an LDAP filter
+    within: nosql
+    syntax: ldap_filter
     cwe: [90]
     words: ["ldap injection", "ldap filter injection"]
     topics: [ldap]
-    metacharacters: "()*\\&|=,"
-    safe_without: true
   - name: xpath
     sink: an XPath expression
+    within: nosql
+    syntax: xpath
     cwe: [91, 643, 652]
     words: ["xpath injection"]
     topics: [xpath]
-    metacharacters: "'\"[]()=|/ "
-    safe_without: true
   - name: xxe
     sink: XML whose entities it resolves
     cwe: [611, 776, 827]
     words: ["xxe ", "external entit"]
-    metacharacters: "<&!"
     never_refuted: true
   - name: deserialisation
     sink: serialised objects
+    within: code
     cwe: [502]
     words: ["unsafe deseriali", "insecure deseriali", "untrusted deseriali", "object injection"]
     topics: [deseriali, unpickl, "pickle ", "yaml load"]
@@ -100,25 +92,21 @@ classes:
     cwe: [624, 625, 730, 1333]
     words: ["redos ", "regex injection", "non literal regexp"]
     topics: ["regular expression"]
-    metacharacters: "()*+{|"
-    safe_without: true
     only_if_claimed: true
     never_refuted: true
   - name: log
     sink: a log entry
+    syntax: line
     cwe: [117]
     words: ["log injection", "log forging"]
-    metacharacters: "\r\n"
-    safe_without: true
     only_if_claimed: true
   - name: header
     sink: a response header
+    syntax: line
     cwe: [93, 113, 644]
     words: ["header injection", "response splitting", "crlf injection"]
     topics: ["crlf "]
     kin: log
-    metacharacters: "\r\n"
-    safe_without: true
     only_if_claimed: true
   - name: trust
     sink: a value for the session

@@ -10,90 +10,131 @@ go:
     - match: gin.Context.Bind|BindJSON|BindQuery|BindUri|ShouldBind|ShouldBindJSON|ShouldBindQuery|ShouldBindUri echo.Context.Bind fiber.Ctx.BodyParser
       fills: 0
       structured: true
-    - match: os.Args flag.Arg|Args|String
-      given_by: the program's arguments
+    - { match: os.Args, own_items: 1, given_by: the program's arguments }
+    - { match: flag.Arg|Args|String, given_by: the program's arguments }
     - match: os.Stdin
       given_by: standard input
 
   sinks:
-    - { class: sql, match: sql|sqlx.DB|Tx|Conn|Open.Query|QueryRow|Exec|Prepare|Queryx|QueryRowx|MustExec gorm.DB.Raw|Exec }
-    - { class: sql, match: "*.QueryContext|QueryRowContext|ExecContext|PrepareContext sqlx.DB.Get|Select", arguments: 1 }
-    - { class: sql, match: "*.Query|QueryRow|Exec|Prepare|Raw|Where|Order|Having|Group|Joins", shape: text, loose: true }
-    - { class: nosql, match: "*.Find|FindOne|UpdateOne|DeleteOne|CountDocuments", arguments: 1, shape: query, loose: true }
-    - { class: command, match: exec.Command syscall.Exec, arguments: 0.., shape: argv }
-    - { class: command, match: exec.CommandContext, arguments: 1.., shape: argv }
-    - { class: code, match: otto|goja.New.Run|RunString|Eval plugin.Open }
-    - { class: template, match: template.New.Parse template.New.Funcs.Parse }
+    - { class: sql, match: sql|sqlx.DB|Tx|Conn|Open.Query|QueryRow|Exec|Prepare|Queryx|QueryRowx|MustExec, data: 1.., checked: "doc: `database/sql`; sqlx" }
+    - { class: sql, match: gorm.DB.Raw|Exec gorm.Expr, bound: 1.., checked: "doc: GORM, Security" }
+    - { class: sql, match: "*.QueryContext|QueryRowContext|ExecContext|PrepareContext sqlx.DB.Get|Select", arguments: 1, data: 0 2.., checked: "doc: `database/sql`; sqlx" }
+    - { class: sql, match: "*.Query|QueryRow|Exec|Prepare|Raw|Where|Order|Having|Group|Joins", bound: 1.., shape: text, loose: true, checked: "doc: GORM, Security" }
+    - { class: nosql, match: "*.Find|FindOne|UpdateOne|DeleteOne|CountDocuments", arguments: 1, data: 0, shape: query, loose: true, checked: "doc: MongoDB's Go driver, `Collection`" }
+    - { class: command, match: exec.Command syscall.Exec, arguments: 0.., amended_by: Args|Path|Env|Stdin|Dir|Write, shape: argv, checked: "doc: `os/exec`" }
+    - { class: command, match: exec.CommandContext, arguments: 1.., data: 0, amended_by: Args|Path|Env|Stdin|Dir|Write, shape: argv, checked: "doc: `os/exec`" }
+    - { class: code, match: otto|goja.New.Run|RunString|Eval, checked: "doc: otto; goja" }
+    - { class: code, match: plugin.Open, syntax: any, checked: "doc: `plugin`" }
+    - { class: template, match: template.New.Parse template.New.Funcs.Parse, checked: "doc: `text/template`" }
     - class: path
-      match: >-
-        os.Open|OpenFile|Create|ReadFile|WriteFile|Remove|RemoveAll|Mkdir|MkdirAll|ReadDir ioutil.ReadFile|WriteFile|ReadDir
-        gin|echo.Context.File|FileAttachment|Attachment
-    - { class: path, match: http.ServeFile, arguments: 2 }
-    - { class: path, match: gin.Context.SaveUploadedFile, arguments: 1 }
-    - { class: path, match: os.Rename, arguments: 0 1 }
-    - { class: xss, match: template.HTML|JS|HTMLAttr http.ResponseWriter.Write gin.Context.Writer.Write|WriteString }
-    - { class: xss, match: fmt.Fprintf|Fprint|Fprintln io.WriteString, arguments: 1.., shape: format, when: 0 http.ResponseWriter Context.Writer }
-    - { class: xss, match: echo.Context.HTML, arguments: 1 }
-    - { class: xss, match: gin.Context.Data, arguments: 2 }
-    - { class: ssrf, match: http.Get|Post|Head|PostForm http.Client|DefaultClient.Get|Post|Head }
-    - { class: ssrf, match: http.NewRequest net.Dial, arguments: 1 }
-    - { class: ssrf, match: http.NewRequestWithContext, arguments: 2 }
-    - { class: redirect, match: http.Redirect, arguments: 2 }
-    - { class: redirect, match: gin|echo.Context.Redirect, arguments: 1 }
-    - { class: ldap, match: ldap.NewSearchRequest, arguments: 0 6 }
-    - { class: xpath, match: xmlpath|xpath.Compile|MustCompile }
-    - { class: xpath, match: xmlquery|htmlquery.Find|FindOne|Query|QueryAll, arguments: 1 }
-    - { class: xxe, match: parser.New.Parse|ParseString|ParseReader, needs_in_file: XMLParseNoEnt }
-    - { class: deserialisation, match: gob.NewDecoder }
-    - { class: regex, match: regexp.Compile|MustCompile|MatchString }
-    - { class: log, match: "log|logger|slog|logrus.Print|Printf|Println|Info|Infof|Warn|Warnf|Error|Errorf|Fatalf", arguments: all }
-    - { class: header, match: http.ResponseWriter.Header.Set|Add gin.Context.Header, arguments: 1 }
-    - { class: trust, match: "Values.*", assigned: true, loose: true }
+      match: os.OpenFile|Create|ReadFile|WriteFile|Remove ioutil.ReadFile|WriteFile gin|echo.Context.File|FileAttachment|Attachment
+      data: 1..
+      checked: "doc: `os`; Gin and Echo, `Context`"
+    - { class: path, match: os.Open, checked: "doc: `os`" }
+    - { class: path, match: os.RemoveAll|Mkdir|MkdirAll|ReadDir ioutil.ReadDir, data: 1, folder: true, checked: "doc: `os`" }
+    - { class: path, match: http.ServeFile, arguments: 2, data: 0 1, folder: true, checked: "doc: `net/http`, `ServeFile`" }
+    - { class: path, match: gin.Context.SaveUploadedFile, arguments: 1, data: 0, checked: "doc: Gin, `Context`" }
+    - { class: path, match: os.Rename, arguments: 0 1, folder: true, checked: "doc: `os`" }
+    - { class: path, match: filepath|path.Join, arguments: result, builds: true, loose: true, checked: "doc: `path/filepath`" }
+    - { class: xss, match: template.HTML, default_type: document, checked: "doc: `html/template`" }
+    - { class: xss, match: template.JS|HTMLAttr, syntax: script, default_type: document, checked: "doc: `html/template`" }
+    - { class: xss, match: http.ResponseWriter.Write gin.Context.Writer.Write|WriteString, writes: true, default_type: sniffed, checked: "doc: `net/http`, `DetectContentType`" }
+    - class: xss
+      match: fmt.Fprintf
+      when: &writer [0 http.ResponseWriter Context.Writer]
+      arguments: 1..
+      data: 0
+      shape: format
+      writes: true
+      default_type: sniffed
+      checked: "doc: `fmt`; `net/http`, `DetectContentType`"
+    - { class: xss, match: fmt.Fprint|Fprintln io.WriteString, when: *writer, arguments: 1.., data: 0, shape: joined, writes: true, default_type: sniffed, checked: "doc: `fmt`; `net/http`, `DetectContentType`" }
+    - { class: xss, match: echo.Context.HTML, arguments: 1, data: 0, default_type: document, checked: "doc: Echo, `Context`" }
+    - { class: xss, match: gin.Context.Data, arguments: 2, data: 0, media: 1, checked: "doc: Gin, `Context`" }
+    - { class: ssrf, match: http.Get|Post|Head|PostForm http.Client|DefaultClient.Get|Post|Head, data: 1 2, checked: "doc: `net/http`" }
+    - { class: ssrf, match: http.NewRequest, arguments: 1, data: 0 2, amended_by: URL|Host|Scheme|Opaque|Path, checked: "doc: `net/http`" }
+    - { class: ssrf, match: http.NewRequestWithContext, arguments: 2, data: 0 1 3, amended_by: URL|Host|Scheme|Opaque|Path, checked: "doc: `net/http`" }
+    - { class: ssrf, match: net.Dial, arguments: 1, syntax: host, checked: "doc: `net`" }
+    - { class: redirect, match: http.Redirect, arguments: 2, data: 0 1 3, normalises: true, checked: "source: net/http/server.go, which cleans a relative path" }
+    - { class: redirect, match: gin|echo.Context.Redirect, arguments: 1, data: 0, normalises: true, checked: "source: gin/render/redirect.go" }
+    - { class: ldap, match: ldap.NewSearchRequest, arguments: 6, read_as: { ldap_name: 0 }, data: 1 2 3 4 5 8, checked: "doc: go-ldap, `NewSearchRequest`" }
+    - { class: xpath, match: xmlpath|xpath.Compile|MustCompile, checked: "doc: xmlpath; antchfx/xpath" }
+    - { class: xpath, match: xmlquery|htmlquery.Find|FindOne|Query|QueryAll, arguments: 1, data: 0, checked: "doc: antchfx/xmlquery" }
+    - { class: xxe, match: parser.New.Parse|ParseString|ParseReader, needs_in_file: XMLParseNoEnt, checked: "doc: lestrrat-go/libxml2" }
+    - { class: deserialisation, match: gob.NewDecoder, checked: "doc: `encoding/gob`" }
+    - { class: regex, match: regexp.Compile|MustCompile|MatchString, data: 1, checked: "doc: `regexp`" }
+    - { class: log, match: slog.Debug|Info|Warn|Error slog.Logger.Debug|Info|Warn|Error, data: 1.., checked: "source: log/slog/handler.go, which quotes an attribute that needs it" }
+    - { class: log, match: "log.Printf|Fatalf Logger|logger|logrus|New.Printf *.Debugf|Infof|Warnf Logger|logger|logrus.Errorf", arguments: all, shape: format, checked: "doc: `log`; `fmt`" }
+    - { class: log, match: log|Logger|logger|logrus.Print|Println|Info|Warn|Error, arguments: all, checked: "doc: `log`" }
+    - { class: header, match: http.ResponseWriter.Header.Set|Add gin.Context.Header, arguments: 1, refuses: "\r\n", checked: "source: net/http/header.go, which writes a space for each" }
+    - { class: trust, match: "Values.*", assigned: true, loose: true, checked: "doc: gorilla/sessions" }
 
   sanitisers:
-    - { match: strconv.Atoi|ParseInt|ParseUint|ParseFloat|ParseBool uuid.Parse|MustParse net.ParseIP time.Parse, classes: all, rejects: true }
-    - { match: "int int32 int64 uint uint32 uint64 float32 float64 strconv.Itoa|FormatInt md5|sha1|sha256.* hex.EncodeToString uuid.New|NewString", classes: all }
-    - { match: StdEncoding|URLEncoding.EncodeToString, classes: sql command xss, weakens: all, reversible: true }
-    - { match: url.QueryEscape|PathEscape, classes: xss header log, weakens: all, reversible: true }
-    - { match: html.EscapeString template.HTMLEscapeString|JSEscapeString UGCPolicy|StrictPolicy.Sanitize, classes: xss }
-    - { match: filepath|path.Base, classes: path }
-    - { match: pq.QuoteIdentifier|QuoteLiteral, classes: sql }
-    - { match: ldap.EscapeFilter, classes: ldap }
-    - { match: regexp.QuoteMeta, classes: regex }
-    - { match: strconv.Quote json.Marshal, weakens: all }
+    - { match: strconv.Atoi|ParseInt|ParseUint|ParseFloat|ParseBool uuid.Parse|MustParse net.ParseIP time.Parse, classes: all, rejects: true, checked: "doc: the standard library; google/uuid" }
+    - { match: "int int32 int64 uint uint32 uint64 float32 float64 strconv.Itoa|FormatInt hex.EncodeToString uuid.New|NewString", classes: all, checked: "doc: the standard library; google/uuid" }
+    - { match: base64.StdEncoding|URLEncoding|RawURLEncoding.EncodeToString, holds: "A-Za-z0-9+/=_-", reversible: true, checked: "doc: RFC 4648" }
+    - { match: url.QueryEscape, holds: "A-Za-z0-9_.~%+-", reversible: true, checked: "source: net/url/url.go" }
+    - { match: url.PathEscape, escapes: percent, except: "-_.~$&+=:@", checked: "source: net/url/url.go" }
+    - { match: html.EscapeString template.HTMLEscapeString, escapes: entity, only: "<>&'\"", checked: "doc: `html`" }
+    - { match: template.JSEscapeString, escapes: hex, only: "<>&='\"\\\n\r", checked: "source: text/template/funcs.go" }
+    - { match: bluemonday.UGCPolicy|StrictPolicy.Sanitize, classes: xss, checked: "doc: bluemonday" }
+    - { match: pq.QuoteIdentifier|QuoteLiteral, classes: sql, checked: "doc: lib/pq" }
+    - { match: ldap.EscapeFilter, escapes: ldap, only: "\\*()\0", checked: "source: go-ldap, ldap.go; RFC 4515" }
+    - { match: regexp.QuoteMeta, classes: regex, checked: "doc: `regexp`" }
+    - { match: json.Marshal, weakens: all, checked: "doc: `encoding/json`" }
 
   guards:
-    - { match: slices|strings.Contains strings.Index, test: contains, subject: 1, against: 0 }
-    - { match: strings.EqualFold, test: equals, against: 1 }
-    - { match: regexp.MatchString, test: matches, subject: 1, against: 0 }
-    - { match: "*.MatchString", test: matches, against: receiver }
-    - { match: strings.HasPrefix, test: prefix, against: 1 }
-    - { match: filepath.IsLocal, classes: path }
+    - { match: slices|strings.Contains strings.Index, test: contains, subject: 1, against: 0, checked: "doc: `strings`; `slices`" }
+    - { match: strings.ContainsAny, test: contains_any, against: 1, checked: "doc: `strings`" }
+    - { match: strings.EqualFold, test: equals, against: 1, checked: "doc: `strings`" }
+    - { match: regexp.MatchString, test: matches, subject: 1, against: 0, checked: "doc: `regexp`" }
+    - { match: "*.MatchString", test: matches, against: receiver, checked: "doc: `regexp`" }
+    - { match: strings.HasPrefix, test: prefix, against: 1, checked: "doc: `strings`" }
+    - { match: strings.HasSuffix, test: suffix, against: 1, checked: "doc: `strings`" }
+    - { match: filepath.IsLocal, classes: path, checked: "doc: `path/filepath`" }
 
   propagators:
+    - { match: string template.HTML filepath.FromSlash|ToSlash, effect: convert, from: 0 }
+    - { match: "*.String|Bytes", effect: convert, from: receiver }
     - match: >-
-        string regexp.MustCompile|Compile strings.ToLower|ToUpper|Title|TrimSpace|Fields|Join|Repeat|NewReader bytes.NewReader|NewBuffer|NewBufferString
-        filepath|path.Abs|Dir|Ext|FromSlash io|ioutil.ReadAll bufio.NewReader|NewScanner json|xml|gob.NewDecoder errors.New template.HTML
-        *.String|Bytes|Text|Error|ReadString|ReadLine|Hostname
-    - { match: strings.Trim|TrimPrefix|TrimSuffix|TrimLeft|TrimRight, from: 0 }
-    - { match: filepath|path.Join fmt.Sprint|Sprintln, effect: concat }
-    - { match: filepath|path.Clean, effect: normalise }
+        strings.Fields|Repeat|NewReader bytes.NewReader|NewBuffer|NewBufferString filepath|path.Dir io|ioutil.ReadAll
+        bufio.NewReader|NewScanner json|xml|gob.NewDecoder errors.New *.Text|Error|ReadString|ReadLine|Hostname
+    - { match: strings.TrimSpace|Trim|TrimPrefix|TrimSuffix|TrimLeft|TrimRight, effect: trim, from: 0 }
+    - { match: strings.ToLower|ToUpper|Title, effect: recase, from: 0 }
+    - { match: regexp.MustCompile|Compile, effect: pattern, from: 0 }
+    - { match: strings.Join, effect: join }
+    - { match: filepath|path.Join, effect: path, normalises: true }
+    - { match: filepath|path.Clean|Abs|EvalSymlinks, effect: normalise }
+    - { match: filepath|path.Base, effect: last_segment }
+    - { match: filepath|path.Ext, effect: extension }
+    - { match: filepath.Rel, effect: relative }
+    - { match: fmt.Sprint|Sprintln, effect: concat }
     - { match: fmt.Sprintf|Errorf, effect: format }
+    - { match: strconv.Quote, effect: quote }
     - { match: url.Parse|ParseRequestURI|ParseQuery, effect: parse }
     - { match: URL|Parse.Query, effect: same, from: receiver }
     - { match: json|xml|yaml.Unmarshal, effect: parse, from: 0, fills: 1 }
     - { match: NewDecoder|Decoder.Decode, effect: parse, from: receiver, fills: 0 }
     - { match: copy, from: 1, fills: 0 }
-    - { match: fmt.Fprintf|Fprint, from: 1.., fills: 0 }
-    - { match: "url.QueryUnescape|PathUnescape html.UnescapeString *.DecodeString", effect: decode, from: 0 }
-    - { match: strings.Replace|ReplaceAll, effect: replace, from: 0 2, against: 1 }
-    - { match: "*.ReplaceAllString", effect: replace, from: 0 1, against: receiver }
-    - { match: strings.Split|SplitN|Cut, effect: split, from: 0, against: 1 }
+    - { match: fmt.Fprintf, effect: format, from: 1.., fills: 0 }
+    - { match: fmt.Fprint, effect: concat, from: 1.., fills: 0 }
+    - { match: url.QueryUnescape|PathUnescape, effect: percent_decode, from: 0 }
+    - { match: "html.UnescapeString *.DecodeString rune byte", effect: decode, from: 0 }
+    - { match: strings.Replace|ReplaceAll, effect: replace, from: 0 2, against: 1, count: 3 }
+    - { match: "*.ReplaceAllString", effect: replace, from: 0 1, against: receiver, takes_pattern: true }
+    - { match: strings.NewReplacer }
+    - { match: "NewReplacer|Replacer.Replace", effect: replace_pairs }
+    - { match: strings.Split, effect: split, from: 0, against: 1 }
+    - { match: strings.SplitN|Cut, effect: split, from: 0, against: 1, first_only: true }
 
-  trusted: os.Getwd|TempDir|PathSeparator runtime.GOOS time.Now
-  harmless: len cap close strings.HasSuffix|LastIndex|Count fmt.Println|Printf|Print os.Stat|IsNotExist
+  trusted: os.Getwd|TempDir runtime.GOOS time.Now
+  harmless: len cap close strings.LastIndex|Count fmt.Println|Printf|Print os.Stat|IsNotExist
+  inert: "*.Scan|WithContext|Close|Context gin|echo.Context.JSON"
+  separators: os.PathSeparator filepath.Separator
+  responses: ResponseWriter|Context
+  environment_writes: { Setenv: Setenv }
   exits: os.Exit log.Fatal|Fatalf|Fatalln|Panic
-  validators: "*valid*|*Valid*|is*|Is*|check*|Check*|verify*|Verify*|ensure*|*llow*|*afe*|Match*|Struct|ContainsAny"
+  validators: "*valid*|*Valid*|is*|Is*|check*|Check*|verify*|Verify*|ensure*|*llow*|*afe*|Match*|Struct"
   constraints: oneof|alphanum|alpha|numeric|uuid|email|ip|hostname
   scalar_types: int|int8|int16|int32|int64|uint|uint16|uint32|uint64|bool|uuid.UUID|time.Time
 

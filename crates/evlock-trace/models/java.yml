@@ -26,56 +26,100 @@ java:
     - class: sql
       match: >-
         Statement|createStatement.execute|executeQuery|executeUpdate|executeLargeUpdate|addBatch *.prepareStatement|prepareCall|nativeSQL
-        JdbcTemplate|JdbcOperations|NamedParameterJdbcTemplate.query|queryForObject|queryForList|queryForMap|queryForRowSet|queryForLong|queryForInt|queryForStream|update|batchUpdate|execute
+        JdbcTemplate|JdbcOperations|NamedParameterJdbcTemplate.query|queryForObject|queryForList|queryForMap|queryForRowSet|queryForLong|queryForInt|queryForStream|update|execute
         *.createNativeQuery|createSQLQuery EntityManager|Session|getCurrentSession|openSession.createQuery
-    - { class: sql, match: "*.execute|executeQuery|executeUpdate|query|queryForList|queryForObject|createQuery|rawQuery|execSQL", loose: true }
-    - { class: nosql, match: BasicDBObject|Document.parse BasicQuery }
-    - { class: command, match: Runtime|getRuntime.exec, shape: argv }
+      data: 1..
+      checked: "doc: the JDK, `java.sql`; Spring, `JdbcTemplate`; Jakarta Persistence, `EntityManager`"
+    - { class: sql, match: JdbcTemplate|JdbcOperations|NamedParameterJdbcTemplate.batchUpdate, checked: "doc: Spring, `JdbcTemplate`, where further arguments may be statements too" }
+    - class: sql
+      match: "*.execute|executeQuery|executeUpdate|query|queryForList|queryForObject|createQuery|rawQuery|execSQL"
+      bound: 1..
+      loose: true
+      checked: "doc: the JDK, `java.sql`; Android, `SQLiteDatabase`"
+    - { class: nosql, match: BasicDBObject|Document.parse BasicQuery, checked: "doc: MongoDB's Java driver, `Document.parse`" }
     # The environment can choose what a program loads.
-    - { class: command, match: Runtime|getRuntime.exec, arguments: 1 }
-    - { class: command, match: ProcessBuilder ProcessBuilder.command, arguments: 0.., shape: argv }
-    - { class: command, match: CommandLine.parse }
+    - { class: command, match: Runtime|getRuntime.exec, shape: argv, read_as: { any: 1 }, amended_by: getOutputStream, checked: "doc: the JDK, `Runtime.exec`" }
+    - class: command
+      match: ProcessBuilder ProcessBuilder.command
+      arguments: 0..
+      amended_by: add|addAll|put|putAll|write|directory
+      shape: argv
+      checked: "doc: the JDK, `ProcessBuilder`"
+    - { class: command, match: CommandLine.parse, syntax: program, amended_by: addArgument|addArguments, checked: "doc: Commons Exec, `CommandLine`" }
     - class: code
-      match: >-
-        ScriptEngine|getEngineByName.eval GroovyShell.evaluate|parse *.parseExpression Ognl.getValue|parseExpression MVEL.eval
-        Class.forName InitialContext|Context.lookup
-    - { class: template, match: Velocity|VelocityEngine.evaluate, arguments: 3 }
-    - { class: template, match: Template, arguments: 1 }
-    - { class: path, match: File Paths.get Path.of, arguments: all }
+      match: ScriptEngine|getEngineByName.eval GroovyShell.evaluate|parse *.parseExpression Ognl.getValue|parseExpression MVEL.eval
+      checked: "doc: the JDK, `javax.script`; Spring, SpEL; Groovy; OGNL; MVEL"
+    - { class: code, match: Class.forName InitialContext|Context.lookup, syntax: any, checked: "doc: the JDK, `Class.forName` and JNDI" }
+    - { class: template, match: Velocity|VelocityEngine.evaluate, arguments: 3, data: 1 2, checked: "doc: Velocity, `evaluate`" }
+    - { class: template, match: Template, arguments: 1, data: 0 2, checked: "doc: FreeMarker, `Template`" }
+    - { class: path, match: File Paths.get Path.of *.resolve|resolveSibling, arguments: result, builds: true, checked: "doc: the JDK, `File` and `Path`" }
     - class: path
       match: >-
-        FileInputStream FileOutputStream FileReader FileWriter RandomAccessFile FileSystemResource ZipFile *.transferTo|getRequestDispatcher
-        Files.readAllBytes|readString|readAllLines|lines|write|writeString|newInputStream|newOutputStream|newBufferedReader|newBufferedWriter|delete|deleteIfExists|createFile|createDirectories|list
-        FileUtils.readFileToString|readFileToByteArray|writeStringToFile|writeByteArrayToFile
-    # What is copied may be a stream, and not a path.
-    - { class: path, match: Files.copy, arguments: 1, unsure: 0 }
-    - { class: path, match: Files.move, arguments: 0 1 }
-    - class: xss
-      match: "getWriter|JspWriter.print|println|write|printf|format|append HttpServletResponse.getOutputStream.write|print|println"
-      arguments: all
-      shape: format
-    - { class: xss, match: PrintWriter.print|println|write|printf|format|append ResponseEntity.ok ResponseEntity.*.body, arguments: all, shape: text, loose: true }
-    - { class: ssrf, match: URL.openConnection|openStream|getContent toURL.openConnection|openStream, arguments: receiver }
-    - class: ssrf
+        FileInputStream FileOutputStream FileReader FileWriter RandomAccessFile FileSystemResource UrlResource PathResource ZipFile JarFile
+        *.transferTo|getRequestDispatcher ImageIO.read
+        Files.readAllBytes|readString|readAllLines|lines|write|writeString|newInputStream|newOutputStream|newBufferedReader|newBufferedWriter|newByteChannel|createFile
+        FileUtils.readFileToString|readFileToByteArray|readLines|writeStringToFile|writeByteArrayToFile|write|openInputStream|openOutputStream
+      data: 1.. receiver
+      checked: "doc: the JDK, `java.io` and `Files`; Commons IO, `FileUtils`; Spring, Resources"
+    - class: path
       match: >-
-        RestTemplate.getForObject|getForEntity|postForObject|postForEntity|exchange HttpGet HttpPost HttpPut Jsoup.connect
-        HttpRequest.newBuilder newBuilder.uri Request.Builder.url WebClient.create Socket
-    - { class: redirect, match: "*.sendRedirect RedirectView Response.seeOther|temporaryRedirect" }
-    - { class: redirect, prefix: "redirect:" }
-    - { class: ssrf, match: URL, loose: true }
-    - { class: ldap, match: "*DirContext|*LdapContext|LdapTemplate.search", arguments: 0 1 }
-    - { class: xpath, match: XPath|newXPath.evaluate|compile *.selectNodes|selectSingleNode }
+        Files.delete|deleteIfExists|createDirectory|createDirectories|list|walk|newDirectoryStream
+        FileUtils.deleteDirectory|deleteQuietly|forceDelete|cleanDirectory|forceMkdir FileSystemUtils.deleteRecursively
+      data: 1..
+      folder: true
+      checked: "doc: the JDK, `Files`; Commons IO, `FileUtils`"
+    - class: path
+      match: File|toFile.exists|delete|mkdir|mkdirs|list|listFiles|createNewFile
+      arguments: receiver
+      folder: true
+      checked: "doc: the JDK, `File`"
+    # What is copied may be a stream, and not a path.
+    - { class: path, match: Files.copy FileUtils.copyInputStreamToFile|copyToFile, arguments: 1, data: 2.., checked: "doc: the JDK, `Files.copy`" }
+    - { class: path, match: Files.move FileUtils.copyFile|copyDirectory|moveFile, arguments: 0 1, data: 2.., folder: true, checked: "doc: the JDK, `Files.move`" }
+    - { class: xss, match: getWriter|JspWriter.printf|format, arguments: all, shape: format, writes: true, checked: "doc: the JDK, `PrintWriter`" }
+    - class: xss
+      match: >-
+        getWriter|JspWriter.print|println|write|append getWriter|JspWriter.append|printf|format.append|print|println|write
+        getWriter.append.append.append|print|println|write HttpServletResponse.getOutputStream.write|print|println
+      data: 1 2
+      writes: true
+      checked: "doc: the JDK, `PrintWriter`, whose `append` returns the writer"
+    - { class: xss, match: PrintWriter.print|println|write|printf|format|append, arguments: all, shape: text, writes: true, loose: true, checked: "doc: the JDK, `PrintWriter`" }
+    - { class: xss, match: ResponseEntity.ok ResponseEntity.*.body ResponseEntity.*.*.body, shape: text, loose: true, checked: "doc: Spring, `ResponseEntity`" }
+    - { class: ssrf, match: URL.openConnection|openStream|getContent toURL.openConnection|openStream, arguments: receiver, checked: "doc: the JDK, `URL`" }
+    - { class: ssrf, match: RestTemplate.getForObject|getForEntity, data: 1, checked: "doc: Spring, `RestTemplate`, whose last arguments fill the URL" }
+    - { class: ssrf, match: RestTemplate.postForObject|postForEntity, data: 1 2, checked: "doc: Spring, `RestTemplate`" }
+    - { class: ssrf, match: RestTemplate.exchange, data: 1 2 3, checked: "doc: Spring, `RestTemplate`" }
+    - class: ssrf
+      match: HttpGet HttpPost HttpPut Jsoup.connect HttpRequest.newBuilder newBuilder.uri Request.Builder.url WebClient.create
+      amended_by: setURI|uri|url|proxy
+      checked: "doc: the JDK, `java.net.http`; Apache HttpClient; jsoup; OkHttp"
+    - { class: ssrf, match: Socket, arguments: 0 1, syntax: host, checked: "doc: the JDK, `Socket`" }
+    - { class: ssrf, match: URL, arguments: result, builds: true, loose: true, checked: "doc: the JDK, `URL`" }
+    - { class: redirect, match: "*.sendRedirect RedirectView Response.seeOther|temporaryRedirect", checked: "doc: Jakarta Servlet, `sendRedirect`; Spring, `RedirectView`" }
+    - { class: redirect, prefix: "redirect:", checked: "doc: Spring MVC, Redirecting" }
+    - { class: ldap, match: "*DirContext|*LdapContext|LdapTemplate.search", arguments: 1, read_as: { ldap_name: 0 }, data: 2.., checked: "doc: the JDK, `DirContext.search`, which escapes its filter's arguments" }
+    - { class: xpath, match: XPath|newXPath.evaluate|compile *.selectNodes|selectSingleNode, data: 1.. receiver, checked: "doc: the JDK, `XPath`; dom4j, `Node`" }
     - class: xxe
       match: >-
         DocumentBuilder|newDocumentBuilder|SAXParser|newSAXParser|XMLReader.parse SAXReader.read SAXBuilder.build
         *.createXMLStreamReader|createXMLEventReader Unmarshaller|createUnmarshaller.unmarshal
       unless_in_file: disallow-doctype-decl external-general-entities ACCESS_EXTERNAL SUPPORT_DTD SUPPORTING_EXTERNAL_ENTITIES FEATURE_SECURE_PROCESSING
-    - { class: deserialisation, match: ObjectInputStream|XMLDecoder.readObject|readUnshared, arguments: receiver, unless_in_file: setObjectInputFilter resolveClass }
-    - { class: deserialisation, match: XStream.fromXML Yaml.load SerializationUtils.deserialize, unless_in_file: SafeConstructor allowTypes }
-    - { class: regex, match: Pattern.compile|matches }
-    - { class: log, match: Logger|getLogger|log|logger|LOG|LOGGER.info|warn|warning|error|debug|trace|severe|fine|log, arguments: all }
-    - { class: header, match: HttpServletResponse.setHeader|addHeader Cookie, arguments: 1 }
-    - { class: trust, match: HttpSession|getSession.setAttribute|putValue, arguments: 0 1 }
+      checked: "doc: the JDK, the JAXP Security Guide"
+    - class: deserialisation
+      match: ObjectInputStream|XMLDecoder.readObject|readUnshared
+      arguments: receiver
+      unless_in_file: setObjectInputFilter resolveClass
+      checked: "doc: the JDK, `ObjectInputStream`"
+    - { class: deserialisation, match: XStream.fromXML Yaml.load SerializationUtils.deserialize, unless_in_file: SafeConstructor allowTypes, checked: "doc: XStream, Security Aspects; SnakeYAML" }
+    - { class: regex, match: Pattern.compile|matches, data: 1, checked: "doc: the JDK, `Pattern`" }
+    - { class: log, match: Logger|getLogger|log|logger|LOG|LOGGER.info|warn|warning|error|debug|trace|severe|fine|log, arguments: all, shape: format, style: message, checked: "doc: SLF4J, `Logger`" }
+    - class: header
+      match: HttpServletResponse.setHeader|addHeader Cookie
+      arguments: 1
+      unconfirmed: most containers refuse or replace a newline in a header
+      checked: "doc: Jakarta Servlet, `HttpServletResponse`, which promises neither"
+    - { class: trust, match: HttpSession|getSession.setAttribute|putValue, arguments: 0 1, checked: "doc: Jakarta Servlet, `HttpSession`" }
 
   sanitisers:
     - match: >-
@@ -83,69 +127,109 @@ java:
         LocalDate|LocalDateTime|Instant.parse
       classes: all
       rejects: true
-    - { match: "Boolean.parseBoolean|valueOf Math.* UUID.randomUUID DigestUtils.* *.digest|hashCode|intValue|longValue", classes: all }
-    - { match: "Base64.encodeBase64|encodeBase64String getEncoder|getUrlEncoder.encode|encodeToString", classes: sql command xss, weakens: all, reversible: true }
-    - { match: URLEncoder.encode *.encodeForURL, classes: xss header log, weakens: all, reversible: true }
-    - match: >-
-        *.encodeForHTML|encodeForHTMLAttribute|encodeForJavaScript HtmlUtils.htmlEscape StringEscapeUtils.escapeHtml|escapeHtml3|escapeHtml4|escapeXml|escapeXml10
-        Encode.forHtml|forHtmlContent|forHtmlAttribute Jsoup.clean PolicyFactory.sanitize
-      classes: xss
-    # It leaves `<` and `>`, so it is enough only inside a script's string.
-    - { match: Encode.forJavaScript, weakens: xss }
-    - { match: "*.encodeForSQL StringEscapeUtils.escapeSql", weakens: sql }
-    - { match: "*.encodeForLDAP|encodeForDN LdapEncoder.filterEncode", classes: ldap }
-    - { match: "*.encodeForXPath", classes: xpath }
-    - { match: "*.encodeForOS", classes: command }
-    - { match: FilenameUtils.getName|getBaseName File.getName Path|get|of.getFileName, classes: path }
-    - { match: StringUtils.cleanPath FilenameUtils.normalize, weakens: path }
-    - { match: Pattern.quote, classes: regex }
+      package: java.
+      checked: "doc: the JDK"
+    - { match: "Boolean.parseBoolean|valueOf Math.* UUID.randomUUID *.hashCode|intValue|longValue", classes: all, package: java., checked: "doc: the JDK" }
+    - { match: "DigestUtils.*Hex Hex.encodeHexString", classes: all, package: org.apache. org.springframework., checked: "doc: Commons Codec" }
+    - { match: Base64.encodeBase64|encodeBase64String Base64.getEncoder|getUrlEncoder.encode|encodeToString, holds: "A-Za-z0-9+/=_-", reversible: true, package: java. org.apache., checked: "doc: RFC 4648" }
+    - { match: URLEncoder.encode ESAPI.encoder.encodeForURL, holds: "A-Za-z0-9_.*%+-", reversible: true, data: 1, package: java. org.owasp., checked: "doc: the JDK, `URLEncoder`" }
+    - { match: ESAPI.encoder.encodeForHTML Encoder.encodeForHTML, escapes: entity, except: ",.-_ ", package: org.owasp., checked: "source: ESAPI, DefaultEncoder.java" }
+    - { match: ESAPI.encoder.encodeForHTMLAttribute Encoder.encodeForHTMLAttribute, escapes: entity, except: ",.-_", package: org.owasp., checked: "source: ESAPI, DefaultEncoder.java" }
+    - { match: ESAPI.encoder.encodeForXPath Encoder.encodeForXPath, escapes: entity, except: ",.-_ ", package: org.owasp., checked: "source: ESAPI, DefaultEncoder.java" }
+    - { match: ESAPI.encoder.encodeForJavaScript Encoder.encodeForJavaScript, escapes: hex, except: ",._", package: org.owasp., checked: "source: ESAPI, DefaultEncoder.java" }
+    - match: HtmlUtils.htmlEscape Encode.forHtml StringEscapeUtils.escapeXml|escapeXml10|escapeXml11
+      escapes: entity
+      only: "<>&'\""
+      data: 1
+      package: org.springframework. org.owasp. org.apache.
+      checked: "doc: Spring, `HtmlUtils`; OWASP Java Encoder; Commons Text"
+    - { match: StringEscapeUtils.escapeHtml|escapeHtml3|escapeHtml4, escapes: entity, only: "<>&\"", package: org.apache., checked: "doc: Commons Text, which leaves the apostrophe" }
+    - { match: Encode.forHtmlContent, escapes: entity, only: "<>&", package: org.owasp., checked: "doc: OWASP Java Encoder" }
+    - { match: Encode.forHtmlAttribute, escapes: entity, only: "<&'\"", package: org.owasp., checked: "doc: OWASP Java Encoder" }
+    - { match: Encode.forUriComponent, escapes: percent, except: "-._~", package: org.owasp., checked: "doc: OWASP Java Encoder" }
+    - { match: Encode.forJavaScript, weakens: xss, package: org.owasp., checked: "doc: OWASP Java Encoder, which leaves `<` and `>`" }
+    - { match: Jsoup.clean PolicyFactory.sanitize, classes: xss, data: 1, package: org.jsoup. org.owasp., checked: "doc: jsoup, `Jsoup.clean`; OWASP Java HTML Sanitizer" }
+    - { match: ESAPI.encoder.encodeForSQL|encodeForOS Encoder.encodeForSQL|encodeForOS, weakens: sql command, from: 1, data: 0, checked: "doc: ESAPI, `Encoder`, where the codec decides" }
+    - { match: StringEscapeUtils.escapeSql, escapes: double, only: "'", package: org.apache., checked: "doc: Commons Lang 2" }
+    - { match: ESAPI.encoder.encodeForLDAP Encoder.encodeForLDAP LdapEncoder.filterEncode, escapes: ldap, only: "\\*()\0", package: org.owasp. org.springframework., checked: "source: ESAPI, DefaultEncoder.java; RFC 4515" }
+    - { match: ESAPI.encoder.encodeForDN Encoder.encodeForDN LdapEncoder.nameEncode, escapes: backslash, only: "\\,+\"<>;\0", package: org.owasp. org.springframework., checked: "source: ESAPI, DefaultEncoder.java; RFC 4514" }
+    - { match: Pattern.quote, classes: regex, package: java., checked: "doc: the JDK, `Pattern`" }
 
   guards:
-    - { match: Objects|StringUtils.equals, test: equals, against: 1 }
-    - { match: "*.equals|equalsIgnoreCase|contentEquals", test: equals, subject: receiver, against: 0 }
-    - { match: "*.contains|containsKey|indexOf", test: contains, against: receiver }
-    - { match: Pattern.matches, test: matches, subject: 1, against: 0, anchored: whole }
-    - { match: "*.matches", test: matches, subject: receiver, against: 0, anchored: whole }
-    - { match: Matcher|matcher.find, test: matches }
-    - { match: "*.startsWith", test: prefix, subject: receiver, against: 0 }
-    - { match: StringUtils.isNumeric NumberUtils.isDigits Character.isDigit, classes: all }
-    - { match: StringUtils.isAlphanumeric|isAlpha Character.isLetterOrDigit|isLetter, classes: sql command xss path ldap xpath log header }
-    - { match: StringUtils.isEmpty|isBlank, test: empty }
-    - { match: "*.isEmpty|isBlank", test: empty, subject: receiver }
+    - { match: Objects|StringUtils.equals, test: equals, against: 1, package: java. org.apache., checked: "doc: the JDK; Commons Lang" }
+    - { match: "*.equals|equalsIgnoreCase|contentEquals", test: equals, subject: receiver, against: 0, checked: "doc: the JDK, `String`" }
+    - { match: "*.contains|containsKey|indexOf", test: contains, against: receiver, checked: "doc: the JDK, `String` and `Collection`" }
+    - { match: Pattern.matches, test: matches, subject: 1, against: 0, anchored: whole, package: java., checked: "doc: the JDK, `Pattern`" }
+    - { match: "*.matches", test: matches, subject: receiver, against: 0, anchored: whole, checked: "doc: the JDK, `String` and `Matcher`" }
+    - { match: Matcher.find *.matcher.find, test: matches, checked: "doc: the JDK, `Matcher`" }
+    - { match: Path.startsWith *.normalize|toRealPath|toPath|toAbsolutePath.startsWith, test: below, subject: receiver, against: 0, checked: "doc: the JDK, `Path`" }
+    - { match: "*.startsWith", test: prefix, subject: receiver, against: 0, checked: "doc: the JDK, `String`" }
+    - { match: "*.endsWith", test: suffix, subject: receiver, against: 0, checked: "doc: the JDK, `String`" }
+    - { match: StringUtils.isNumeric NumberUtils.isDigits Character.isDigit, holds: 0-9, package: java. org.apache., checked: "doc: the JDK; Commons Lang" }
+    - { match: StringUtils.isAlphanumeric|isAlpha Character.isLetterOrDigit|isLetter, holds: A-Za-z0-9, package: java. org.apache., checked: "doc: the JDK; Commons Lang" }
+    - { match: StringUtils.isEmpty, test: empty, checked: "doc: Commons Lang; Spring" }
+    - { match: "*.isEmpty", test: empty, subject: receiver, checked: "doc: the JDK" }
 
   propagators:
+    - { match: String.valueOf|copyValueOf Objects.toString Character.toString|valueOf String IOUtils.toString|toByteArray StreamUtils.copyToString, effect: convert, from: 0 }
+    - match: "*.intern|getBytes|toCharArray|toString|toPath|toFile|toURI|toUri|toURL|toAbsolutePath|getAbsolutePath|getAbsoluteFile File.getPath"
+      effect: convert
+      from: receiver
     - match: >-
-        String String.valueOf|copyValueOf Objects|Arrays.toString Arrays.deepToString Character.toString|valueOf Pattern.compile *.matcher IOUtils.toString|toByteArray StreamUtils.copyToString
-        StringUtils.trim|strip|lowerCase|upperCase|defaultString|join InputSource StringReader StreamSource Scanner
+        Arrays.toString|deepToString *.matcher StringUtils.defaultString|join InputSource StringReader StreamSource Scanner
         ByteArrayInputStream InputStreamReader BufferedReader BufferedInputStream ObjectInputStream XMLDecoder DataInputStream
-        *.trim|strip|toLowerCase|toUpperCase|intern|getBytes|toCharArray|charAt|chars|repeat|toString|readLine|readAllBytes|nextLine|lines|group|nextToken
-        *.toPath|toFile|toURI|toURL|normalize|toAbsolutePath|toRealPath|getPath|getAbsolutePath|getCanonicalPath|getAbsoluteFile|getCanonicalFile|getParentFile|getHost
-        StringTokenizer
+        *.charAt|chars|repeat|readLine|readAllBytes|nextLine|lines|nextToken|getPath|getParentFile|getHost StringTokenizer
+    # A date's pattern copies the text that it has in quotes.
+    - { match: SimpleDateFormat DateTimeFormatter.ofPattern, from: 0 }
+    - { match: SimpleDateFormat|DateTimeFormatter|ofPattern.format, from: receiver }
+    - { match: StringUtils.trim|strip, effect: trim, from: 0 }
+    - { match: "*.trim|strip", effect: trim, from: receiver }
+    - { match: StringUtils.lowerCase|upperCase, effect: recase, from: 0 }
+    - { match: "*.toLowerCase|toUpperCase", effect: recase, from: receiver }
+    - { match: Pattern.compile, effect: pattern, from: 0, flags: 1 }
     - { match: "*.substring|subSequence|asString|asText", from: receiver }
     - { match: "*.getResource", from: 0 }
     - { match: "*.getClaim|getHeaderClaim|getString|optString", effect: part }
-    - { match: File Paths.get Path.of URL URI URI.create *.concat|resolve, effect: concat }
-    - { match: String.join, from: all }
-    - { match: String|MessageFormat.format *.formatted, effect: format }
+    - { match: File Paths.get Path.of, effect: path }
+    - { match: "*.resolve|resolveSibling", effect: path, restarts: true }
+    - { match: StringUtils.cleanPath, effect: normalise, from: 0 }
+    - { match: Path|get|of|resolve|toPath|toAbsolutePath|URI.normalize *.toRealPath|getCanonicalPath|getCanonicalFile, effect: normalise, from: receiver }
+    - { match: FilenameUtils.getName|getBaseName, effect: last_segment, from: 0 }
+    - { match: File.getName Path|get|of.getFileName, effect: last_segment, from: receiver }
+    - { match: FilenameUtils.getExtension, effect: extension, from: 0 }
+    - { match: Stream.concat, effect: collect }
+    - { match: URL URI URI.create, effect: convert }
+    - { match: "*.concat", effect: concat }
+    - { match: String.join, effect: join, from: 1.. 0 }
+    - { match: MessageFormat.format, effect: format, style: message }
+    - { match: String.format *.formatted, effect: format }
     - { match: "JWT.decode ObjectMapper.readValue|readTree Gson.fromJson JSONObject JSON.parseObject *Exception *Error", effect: parse, from: 0 }
-    - { match: "URLDecoder.decode Base64.decodeBase64 getDecoder|getUrlDecoder.decode StringEscapeUtils.unescapeHtml|unescapeHtml4 HtmlUtils.htmlUnescape", effect: decode, from: 0 }
-    - { match: "*.replace|replaceAll|replaceFirst", effect: replace, from: receiver 1, against: 0 }
-    - { match: "*.split", effect: split, from: receiver, against: 0 }
+    - { match: URLDecoder.decode, effect: percent_decode, from: 0 }
+    - { match: "Base64.decodeBase64 getDecoder|getUrlDecoder.decode StringEscapeUtils.unescapeHtml|unescapeHtml4 HtmlUtils.htmlUnescape", effect: decode, from: 0 }
+    - { match: StringUtils.replace, effect: replace, from: 0 2, against: 1, count: 3 }
+    - { match: "*.replace", effect: replace, from: receiver 1, against: 0 }
+    - { match: "*.replaceAll", effect: replace, from: receiver 1, against: 0, takes_pattern: true }
+    - { match: "*.replaceFirst", effect: replace, from: receiver 1, against: 0, takes_pattern: true, first_only: true }
+    - { match: "*.split", effect: split, from: receiver, against: 0, takes_pattern: true, count: 1 }
     - match: Objects.requireNonNull Optional.of|ofNullable CompletableFuture.completedFuture Collections.unmodifiableList|unmodifiableMap|unmodifiableSet|synchronizedList|list Arrays.stream
       effect: same
       from: 0
-    - { match: StringBuilder StringBuffer StringJoiner StringWriter AtomicReference List|Set|Stream.of Collections.singletonList|singleton, effect: items }
+    - { match: StringBuilder StringBuffer StringWriter AtomicReference List|Set|Stream.of Collections.singletonList|singleton, effect: items }
     - { match: Arrays.asList, effect: items }
     - match: >-
         ArrayList LinkedList Vector Stack ArrayDeque *Queue *Deque HashSet LinkedHashSet TreeSet CopyOnWriteArrayList List|Set|Arrays.copyOf
       effect: collect
       from: 0
+    - { match: StringJoiner, effect: collect }
     - { match: HashMap LinkedHashMap TreeMap Hashtable ConcurrentHashMap Map.of Collections.singletonMap, effect: map }
     - { match: System.arraycopy, from: 0, fills: 2 }
     - { match: "CompletableFuture.supplyAsync|runAsync *.submit", effect: invoke }
 
-  trusted: System.getProperty|lineSeparator|currentTimeMillis|nanoTime File.separator|separatorChar|pathSeparator Files.createTempDirectory|createTempFile
-  harmless: "*.length|size|endsWith|lastIndexOf|compareTo|exists|isFile|isDirectory|hasNext|hasMoreElements|hasMoreTokens|isPresent|countTokens|getFD SimpleDateFormat|DateTimeFormatter.format out|err.println|print"
+  trusted: System.getProperty|currentTimeMillis|nanoTime File.pathSeparator Files.createTempDirectory|createTempFile
+  harmless: "*.length|size|lastIndexOf|compareTo|exists|isFile|isDirectory|hasNext|hasMoreElements|hasMoreTokens|isPresent|countTokens|getFD out|err.println|print"
+  inert: "*.setParameter|setString|setInt|setLong|setObject|setMaxResults|setFirstResult|getResultList|getSingleResult|flush|close"
+  separators: File.separator|separatorChar
+  responses: HttpServletResponse|ServletResponse
   exits: System.exit
   validators: "*valid*|*Valid*|is*|check*|assert*|verify*|ensure*|*allow*|*Allow*|*afe*|*Match*|require*"
   constraints: Pattern|Email|Digits|UUID|SafeHtml
@@ -172,7 +256,8 @@ java:
     same: stream iterator listIterator toArray toList collect distinct
     text: toString substring
     contains: contains containsKey indexOf
-    each: map forEach flatMap anyMatch allMatch noneMatch
+    some: anyMatch
+    each: map forEach flatMap allMatch noneMatch
     filter: filter
     then: thenRun thenApply thenAccept thenCompose ifPresent
     shuffle: reverse sort sorted delete deleteCharAt setLength removeIf

@@ -1,16 +1,31 @@
 # JavaScript and TypeScript. docs/tracing.md describes the format.
 javascript:
   handlers:
-    # Express, Fastify, Next.js pages and node:http.
-    - { parameters: "req|request|_|_req|Request res|response|reply|resp|_res|Response", types: Request Response }
-    - { parameters: "err|error req|request res|response", types: _ Request Response }
-    - { parameters: "req|Request|NextRequest|NextApiRequest|FastifyRequest|IncomingMessage", types: Request }
+    # What a framework is given is a handler, and its place in the call says what each parameter is.
+    - { routed_by: &routes [express|Router|route|polka|connect|createServer.get|post|put|patch|delete|all|use|head|options], arity: 4, types: _ Request Response }
+    - { routed_by: fastify.get|post|put|patch|delete|all|addHook|addRoute|route, types: Request Reply }
+    - { routed_by: koa|koa-router.use|get|post|put|patch|delete|all @koa.router.use|get|post|put|patch|delete|all, types: Context }
+    - { routed_by: [*routes, http|https.createServer], types: Request Response }
+    # Otherwise its types say so, or how it uses its parameters.
+    - { parameters: FastifyRequest, types: Request Reply }
+    - { parameters: Request|NextRequest|NextApiRequest|IncomingMessage, types: Request }
+    - { parameters: "* Response|NextApiResponse|ServerResponse", types: _ Response }
     - { function: GET|POST|PUT|PATCH|DELETE, parameters: "*", types: Request RouteContext }
     - { function: getServerSideProps, parameters: "*", types: Context }
-    - { function: "*Page|page", parameters: _|props, types: RouteContext }
-    # Koa and hapi.
-    - { parameters: "ctx", types: Context }
-    - { parameters: "request h", types: Request Response }
+    - { function: "*Page|page", uses: [params searchParams], types: RouteContext }
+    - uses: ["body= status= type= throw redirect request.query|body|files"]
+      project_names: koa
+      types: Context
+    - uses: [&request [query|body|params|headers|cookies|files|file|payload|url|originalUrl|path|method|session|user|get|header|param], code|send|type|redirect]
+      file_names: fastify
+      types: Request Reply
+    - uses: [*request, &response [send|json|jsonp|status|sendStatus|redirect|render|sendFile|download|writeHead|setHeader|cookie|write|end|type]]
+      types: Request Response
+    - { arity: 4, uses: ["*", *request, *response], types: _ Request Response }
+    - { uses: [query|body|params|cookies|payload.*, "- set header locals statusCode="], uncalled: true, types: Request Response }
+    - { uses: [query|params.*], arity: 1, uncalled: true, types: Request }
+    - { uses: ["*", &reply [sendStatus|sendFile|writeHead|redirect|render|status|send]], types: _ Response }
+    - { uses: [sendStatus|sendFile|writeHead], types: Response }
     # NestJS.
     - { marked: Query|Param|Body|Headers|Args }
 
@@ -28,128 +43,215 @@ javascript:
         route.snapshot.queryParams|params|paramMap|queryParamMap|fragment headers.cookies|headers
     - match: location.hash|search|href|pathname document.URL|documentURI|referrer|baseURI window.name
       given_by: the link that the victim opens
-    - match: process.argv
-      given_by: the program's arguments
+    - { match: process.argv, own_items: 2, given_by: the program's arguments }
     - match: process.stdin process.stdin.on.callback createInterface.on|question.callback
       given_by: standard input
 
   sinks:
     - class: sql
-      match: >-
-        sequelize|Sequelize.query|literal knex.raw *.whereRaw|havingRaw|orderByRaw|joinRaw|orWhereRaw|groupByRaw|fromRaw|$queryRawUnsafe|$executeRawUnsafe
-        createConnection|createPool|getConnection|Pool|Client.query|execute pg.*.query Database.all|get|run|each|exec|prepare
-        better-sqlite3.prepare|exec
+      match: pg|postgres.*.query pg.*.connect.query sqlite3|verbose.Database.all|get|run|each|exec|prepare better-sqlite3.prepare|exec
+      syntax: standard_sql
+      arguments: 0 text
+      bound: 1.. values
+      data: name rowMode
+      shape: url
+      checked: "doc: node-postgres, Queries; node-sqlite3, API; better-sqlite3, API"
     - class: sql
-      match: "*.query|execute|raw|exec|all|run|each|prepare|unsafe|where|andWhere|orWhere db|database.get|any|one|many|none|oneOrNone"
+      match: createConnection|createPool|getConnection.query|execute createConnection|createPool.promise.query|execute
+      syntax: mysql
+      arguments: 0 sql
+      bound: 1 values
+      data: timeout
+      shape: url
+      checked: "doc: mysql, Performing queries"
+    - { class: sql, match: sequelize|Sequelize.query, bound: replacements bind, data: type model mapToModel raw plain nest transaction, checked: "doc: Sequelize, Raw Queries" }
+    - class: sql
+      match: >-
+        sequelize|Sequelize.literal knex.raw *.whereRaw|havingRaw|orderByRaw|joinRaw|orWhereRaw|groupByRaw|fromRaw|$queryRawUnsafe|$executeRawUnsafe
+        Pool|Client.query|execute Database.all|get|run|each|exec|prepare
+      bound: 1..
+      checked: "doc: Knex, Raw; Prisma, Raw queries"
+    - class: sql
+      match: "*.query|execute|raw|exec|all|run|each|prepare|unsafe|where|andWhere|orWhere|having|any|one|many|none|oneOrNone db|database.get"
+      bound: 1..
       shape: text
       loose: true
+      checked: "doc: pg-promise, `Database`; TypeORM, Select using Query Builder"
     # Knex quotes the name of a column, and TypeORM does not.
-    - { class: sql, match: "*.orderBy", shape: text, loose: true, unless_in_file: knex Knex }
+    - { class: sql, match: "*.orderBy|addOrderBy|groupBy|addGroupBy", shape: text, loose: true, unless_in_file: knex Knex, checked: "doc: TypeORM, Select using Query Builder" }
     - class: nosql
       match: >-
         *.find|findOne|findOneAndUpdate|findOneAndDelete|findOneAndRemove|update|updateOne|updateMany|deleteOne|deleteMany|remove|count|countDocuments|aggregate|where|$where
       shape: query
       loose: true
+      checked: "doc: MongoDB's Node.js driver, `Collection`"
     - class: command
       match: child_process.exec|execSync shelljs.exec execa.execaCommand|command|commandSync
-      unsure: 1
+      data: &process_data [timeout encoding maxBuffer stdio silent windowsHide killSignal detached]
+      amended_by: write|end
+      checked: "doc: Node.js, `child_process.exec`"
     - class: command
       match: child_process.spawn|spawnSync|execFile|execFileSync|fork execa execa.execa|sync
-      arguments: 0 1 2
-      unsure: 1 2
+      arguments: 0 1
+      data: *process_data
+      amended_by: write|end
       shape: argv
+      checked: "doc: Node.js, `child_process.spawn`"
     - class: code
       match: >-
         eval window|global|globalThis.eval vm.runInContext|runInNewContext|runInThisContext|Script|compileFunction
-        vm2.*.run require safe-eval notevil mathjs.eval|evaluate
-    - { class: code, match: Function, arguments: all }
+        vm2.*.run safe-eval notevil mathjs.eval|evaluate
+      checked: "doc: MDN, `eval`; Node.js, `vm`"
+    - { class: code, match: require, syntax: any, checked: "doc: Node.js, Modules" }
+    - { class: code, match: Function, arguments: all, checked: "doc: MDN, `Function`" }
     - class: template
       match: >-
         ejs.render|compile pug|jade.render|compile handlebars|Handlebars.compile nunjucks.renderString lodash|underscore|_.template
         dot.template|compile mustache|Mustache.render
+      checked: "doc: each engine's API; EJS reads options from its data, which so has no role"
     - class: path
       match: >-
-        fs|fs-extra|promises.readFile|readFileSync|writeFile|writeFileSync|appendFile|appendFileSync|createReadStream|createWriteStream|open|openSync|unlink|unlinkSync|rm|rmSync|rmdir|rmdirSync|readdir|readdirSync|mkdir|mkdirSync|readJson|outputFile|remove
-    # The locals may choose a layout.
-    - { class: path, match: Response|res.render, unsure: 1 }
+        fs|fs-extra|promises.readFile|readFileSync|writeFile|writeFileSync|appendFile|appendFileSync|createReadStream|createWriteStream|open|openSync|unlink|unlinkSync|readJson|outputFile
+      data: 1..
+      checked: "doc: Node.js, `fs`"
+    - { class: path, match: fs|fs-extra|promises.rm|rmSync|rmdir|rmdirSync|readdir|readdirSync|mkdir|mkdirSync|remove, data: 1.., folder: true, checked: "doc: Node.js, `fs`" }
+    - { class: path, match: fs|fs-extra|promises.rename|renameSync|copyFile|copyFileSync|copy|move, arguments: 0 1, data: 2, folder: true, checked: "doc: Node.js, `fs`" }
+    - { class: path, match: Response|res.render, checked: "doc: Express, `res.render`, whose locals may choose a layout" }
     - class: path
-      match: fs|fs-extra|promises.rename|renameSync|copyFile|copyFileSync|copy|move
-      arguments: 0 1
-    - class: path
-      match: Response|res.sendFile|sendfile|download Response|res.*.sendFile|download
-      unsure: 1
-      unless: root
+      match: Response|res.sendFile|sendfile Response|res.*.sendFile
+      confined_by: root
+      data: maxAge headers dotfiles
+      checked: "doc: Express, `res.sendFile`"
+    - { class: path, match: Response|res.download Response|res.*.download, data: 1, confined_by: root, checked: "doc: Express, `res.download`" }
+    - { class: path, match: path|posix.join|resolve, arguments: result, builds: true, loose: true, checked: "doc: Node.js, `path`" }
+    - { class: xss, match: Reply.send Reply.*.send Reply.*.*.send, shape: text, default_type: plain, checked: "doc: Fastify, Reply" }
     - class: xss
-      match: Response|res.send|write|end Response|res.status|code|type|set|header|writeHead.send|end|write
+      match: Response|res.send|write|end Response|res.status|code|type|set|header|writeHead.send|end|write Response|res.status|type|set.*.send|end
+      data: 1
       shape: text
-      # Fastify sends text as plain text unless it is given a type.
-      unless: reply.send
+      writes: true
+      checked: "doc: Express, `res.send`; Node.js, `http.ServerResponse`"
+    - { class: xss, match: document.write|writeln, arguments: all, shape: joined, writes: true, default_type: document, checked: "doc: the HTML standard, `document.write`" }
     - class: xss
-      match: document.write|writeln *.bypassSecurityTrustHtml|createContextualFragment|setHTMLUnsafe $|jQuery.html|append|prepend|after|before
-    - { class: xss, match: "*.insertAdjacentHTML", arguments: 1 }
-    - { class: xss, match: "*.innerHTML|outerHTML|srcdoc JSX.dangerouslySetInnerHTML", assigned: true }
-    - { class: xss, match: Context.body, assigned: true, shape: text }
+      match: "*.bypassSecurityTrustHtml|createContextualFragment|setHTMLUnsafe $|jQuery.html|append|prepend|after|before"
+      arguments: all
+      data: receiver
+      default_type: document
+      checked: "doc: jQuery, Manipulation; MDN"
+    - { class: xss, match: "*.insertAdjacentHTML", arguments: 1, data: 0 receiver, default_type: document, checked: "doc: MDN, `insertAdjacentHTML`" }
+    - { class: xss, match: "*.innerHTML|outerHTML|srcdoc JSX.dangerouslySetInnerHTML", assigned: true, default_type: document, checked: "doc: MDN, `innerHTML`; React" }
+    - { class: xss, match: Context.body Context.response.body, assigned: true, shape: text, default_type: sniffed, checked: "source: koa/lib/response.js" }
+    - { class: ssrf, match: axios.create got.extend, arguments: baseURL prefixUrl, data: &request_data [method data body json form params searchParams headers timeout signal responseType auth], shape: url, builds: true, checked: "doc: Axios, The Axios Instance" }
+    - { class: ssrf, match: axios.post|put|patch axios.default|create.post|put|patch superagent|needle.post, arguments: 0 baseURL, data: [1, *request_data], shape: url, checked: "doc: Axios, API" }
+    - class: ssrf
+      match: http|https.get|request
+      arguments: 0
+      read_as: { host: host hostname port }
+      options: 1
+      data: [path protocol, *request_data]
+      shape: url
+      checked: "doc: Node.js, `http.request`, whose options take precedence over the URL"
     - class: ssrf
       match: >-
-        fetch node-fetch axios axios.get|post|put|patch|delete|head|request axios.default.get|post got got.get|post request request.get|post
-        http|https.get|request superagent|needle.get|post undici.request|fetch newPage.goto
+        fetch node-fetch axios axios.get|delete|head|request axios.default|create.get|delete|head got got.get|post request request.get|post
+        superagent|needle.get undici.request|fetch newPage.goto
+      arguments: 0 url uri href baseURL baseUrl
+      data: *request_data
       shape: url
-    - { class: redirect, match: "Response|res|Context|NextResponse.redirect Response|res.status.redirect Response|res.location", arguments: last }
-    - { class: redirect, match: location.assign|replace window.open navigation.redirect }
-    - { class: redirect, match: location.href window|document.location, assigned: true }
-    - { class: ldap, match: createClient.search, arguments: 0 1 }
-    - { class: ldap, match: "*.search", arguments: 0 1, loose: true }
-    - { class: xpath, match: xpath.select|select1|evaluate|parse document.evaluate }
-    - { class: xxe, match: libxmljs|libxmljs2|libxml.parseXml|parseXmlString, needs_in_file: noent }
-    - { class: deserialisation, match: node-serialize|serialize-to-js|funcster|cryo.unserialize|deserialize|deepDeserialize|parse }
-    - { class: deserialisation, match: js-yaml.load, needs_in_file: DEFAULT_FULL_SCHEMA }
-    - { class: regex, match: RegExp }
-    - { class: log, match: console|logger|log|winston.log|info|warn|error|debug, arguments: all }
-    - { class: header, match: Response|res|Context.setHeader|set|header|append|writeHead|cookie, arguments: 1 }
-    - { class: trust, match: "Request|Context.session.*", assigned: true }
+      checked: "doc: MDN, `fetch`; Axios, Request Config; Got, Options"
+    - class: redirect
+      match: Response|Reply|res|Context|NextResponse.redirect Response|Reply|res.status|code.redirect Response|res.location
+      arguments: 0 1
+      special: back
+      checked: "source: express/lib/response.js and fastify/lib/reply.js, which differ in the order of the URL and the status"
+    - { class: redirect, match: location.assign|replace window.open navigation.redirect, data: 1 2, checked: "doc: MDN, `Location`" }
+    - { class: redirect, match: location.href window|document.location, assigned: true, checked: "doc: MDN, `Location`" }
+    - { class: ldap, match: createClient.search, arguments: 1 filter, read_as: { ldap_name: 0 }, data: scope attributes, shape: url, checked: "doc: ldapjs, Client API" }
+    - { class: ldap, match: "*.search", arguments: 1 filter, read_as: { ldap_name: 0 }, data: scope attributes, shape: url, loose: true, checked: "doc: ldapjs, Client API" }
+    - { class: xpath, match: xpath.select|select1|evaluate|parse document.evaluate, data: 1.., checked: "doc: xpath, API; MDN, `evaluate`" }
+    - { class: xxe, match: libxmljs|libxmljs2|libxml.parseXml|parseXmlString, needs_in_file: noent, checked: "doc: libxmljs, parser options" }
+    - { class: deserialisation, match: node-serialize|serialize-to-js|funcster|cryo.unserialize|deserialize|deepDeserialize|parse, checked: "source: node-serialize/lib/serialize.js" }
+    - { class: deserialisation, match: js-yaml.load, needs_in_file: DEFAULT_FULL_SCHEMA, checked: "doc: js-yaml, the guide to version 4" }
+    - { class: regex, match: RegExp, data: 1, checked: "doc: MDN, `RegExp`" }
+    - { class: log, match: "console.log *.info|warn|error|debug logger.log", arguments: 0.., shape: format, checked: "doc: Node.js, `console.log`" }
+    - class: header
+      match: Response|Reply|res|Context.setHeader|set|header|append
+      arguments: 1
+      refuses: "\r\n"
+      checked: "source: lib/_http_outgoing.js of Node.js, `validateHeaderValue`"
+    - { class: trust, match: "Request|Context.session.*", assigned: true, checked: "doc: express-session" }
 
   sanitisers:
     - match: >-
-        parseInt parseFloat Number BigInt Boolean Number.parseInt|parseFloat Math.* Date *.toFixed|digest|toISOString
-        uuid.v4 crypto.randomUUID|randomBytes validator.toInt|toFloat|toBoolean ObjectId Types|mongodb.ObjectId
+        parseInt parseFloat Number BigInt Boolean Number.parseInt|parseFloat Math.* Date *.toFixed|toISOString
+        uuid.v4 crypto.randomUUID validator.toInt|toFloat|toBoolean mongodb|bson.ObjectId mongoose.Types.ObjectId
       classes: all
-    - { match: btoa, classes: all, reversible: true }
-    - { match: encodeURIComponent querystring.escape, classes: xss header log, weakens: all, reversible: true }
-    - { match: encodeURI escape, weakens: all }
-    - match: >-
-        escape-html he.encode|escape validator|lodash|underscore|_.escape dompurify|DOMPurify|isomorphic-dompurify.sanitize sanitize-html xss
-        xss.filterXSS html-entities.encode *.encodeForHTML
+      checked: "doc: MDN; validator.js; MongoDB's Node.js driver"
+    - { match: "*.digest crypto.randomBytes.toString", classes: all, from: receiver, options: hex, needs_options: true, checked: "doc: Node.js, `crypto`" }
+    - { match: btoa, holds: "A-Za-z0-9+/=", reversible: true, checked: "doc: RFC 4648" }
+    - { match: encodeURIComponent querystring.escape, escapes: percent, except: "-_.!~*'()", checked: "doc: MDN, `encodeURIComponent`" }
+    - { match: encodeURI, escapes: percent, except: "-_.!~*'();/?:@&=+$,#", checked: "doc: MDN, `encodeURI`" }
+    - { match: escape, escapes: percent, except: "@*_+-./", checked: "doc: MDN, `escape`" }
+    - { match: escape-html he.encode|escape lodash|underscore|_.escape html-entities.encode, escapes: entity, only: "<>&'\"", checked: "source: escape-html/index.js; he; lodash; html-entities" }
+    - { match: validator.escape, escapes: entity, only: "<>&'\"`/\\", checked: "source: validator/lib/escape.js" }
+    - match: dompurify|DOMPurify|isomorphic-dompurify.sanitize sanitize-html xss xss.filterXSS
       classes: xss
-      unless: [ADD_TAGS, ADD_ATTR, ALLOW_UNKNOWN_PROTOCOLS, allowVulnerableTags, '"script"', "'script'", onerror, onclick]
-    - { match: path.basename sanitize-filename, classes: path }
-    - { match: shell-quote.quote shell-escape, classes: command }
-    - { match: "mysql|mysql2|sqlstring|createConnection|createPool|connection|pool|db|sequelize.escape|escapeId *.escapeLiteral|escapeIdentifier", classes: sql }
-    - { match: mongo-sanitize, classes: nosql }
-    - { match: lodash|_.escapeRegExp escape-string-regexp RegExp.escape, classes: regex }
-    - { match: JSON.stringify, weakens: code nosql log header }
+      options: ALLOWED_TAGS allowedTags allowedAttributes a abbr b blockquote br code em h1 h2 h3 h4 hr i li ol p pre span strong u ul
+      checked: "doc: DOMPurify; sanitize-html; js-xss"
+    - { match: sanitize-filename, classes: path, checked: "source: sanitize-filename/index.js, which also drops `.` and `..`" }
+    - match: mysql|mysql2|sqlstring.escape mysql|mysql2.createConnection|createPool.escape mysql2.promise.createConnection|createPool.escape
+      classes: sql
+      escapes: backslash
+      only: "'\"\\\n\r\t\0"
+      wraps: "'"
+      checked: "source: sqlstring/lib/SqlString.js"
+    - match: >-
+        mysql|mysql2|sqlstring.escapeId mysql|mysql2.createConnection|createPool.escapeId sequelize.escape sequelize.Sequelize.escape
+        pg.escapeLiteral|escapeIdentifier pg.Client.escapeLiteral|escapeIdentifier
+      classes: sql
+      checked: "source: sqlstring/lib/SqlString.js; pg/lib/utils.js"
+    - { match: mongo-sanitize, classes: nosql, checked: "source: mongo-sanitize/index.js" }
+    - { match: lodash|_.escapeRegExp escape-string-regexp RegExp.escape, classes: regex, checked: "doc: lodash; MDN" }
 
   guards:
-    - { match: "*.includes|has|indexOf|hasOwnProperty", test: contains, against: receiver }
-    - { match: Object.hasOwn lodash|_.includes, test: contains, subject: 1, against: 0 }
-    - { match: "*.test|exec", test: matches, against: receiver }
-    - { match: "*.match", test: matches, subject: receiver, against: 0 }
-    - { match: "*.startsWith", test: prefix, subject: receiver, against: 0 }
-    - { match: Number.isInteger|isSafeInteger|isFinite isFinite validator.isInt|isNumeric|isUUID|isFloat|isMongoId, classes: all }
-    - { match: validator.isAlpha|isAlphanumeric|isIP|isHexadecimal|isFQDN net.isIP|isIPv4, classes: sql command xss path ldap xpath log header }
-    - { match: isNaN, test: unsafe, classes: all }
+    - { match: "*.includes|has|indexOf|hasOwnProperty", test: contains, against: receiver, checked: "doc: MDN" }
+    - { match: Object.hasOwn lodash|_.includes, test: contains, subject: 1, against: 0, checked: "doc: MDN; lodash" }
+    - { match: "*.test|exec", test: matches, against: receiver, checked: "doc: MDN, `RegExp`" }
+    - { match: "*.match|search", test: matches, subject: receiver, against: 0, checked: "doc: MDN, `String`" }
+    - { match: "*.startsWith", test: prefix, subject: receiver, against: 0, checked: "doc: MDN, `String`" }
+    - { match: "*.endsWith", test: suffix, subject: receiver, against: 0, checked: "doc: MDN, `String`" }
+    - { match: Number.isInteger|isSafeInteger|isFinite validator.isInt|isNumeric|isUUID|isFloat|isMongoId, classes: all, checked: "doc: MDN; validator.js" }
+    - { match: validator.isAlpha|isAlphanumeric|isHexadecimal, holds: A-Za-z0-9, data: 1, checked: "source: validator/lib/isAlpha.js, whose third argument may let more through" }
+    - { match: validator.isFQDN net.isIPv4, holds: A-Za-z0-9.-, checked: "source: validator/lib/isFQDN.js; lib/internal/net.js of Node.js" }
+    - { match: validator.isIP net.isIP, holds: "A-Za-z0-9.:%-", data: 1, checked: "source: validator/lib/isIP.js; lib/internal/net.js of Node.js" }
+    # Both read text as a number, around which there may be spaces and newlines.
+    - { match: isFinite, classes: all, checked: "doc: MDN, `isFinite`" }
+    - { match: isNaN, test: unsafe, classes: all, checked: "doc: MDN, `isNaN`" }
 
   propagators:
-    - match: >-
-        String RegExp path.dirname|relative|extname|format Buffer.concat
-        *.toString|trim|trimStart|trimEnd|toLowerCase|toUpperCase|toLocaleLowerCase|padStart|padEnd|repeat|valueOf|charAt
-    - { match: "*.normalize", effect: normalise }
+    - { match: String, effect: convert, from: 0 }
+    - { match: "*.toString|valueOf", effect: convert }
+    - match: path.dirname|format Buffer.concat *.padStart|padEnd|repeat|charAt
+    - { match: "*.trim|trimStart|trimEnd", effect: trim, from: receiver }
+    - { match: "*.toLowerCase|toUpperCase|toLocaleLowerCase", effect: recase, from: receiver }
+    - { match: RegExp, effect: pattern, from: 0, flags: 1 }
+    - { match: path|posix.normalize fs.realpathSync, effect: normalise, from: 0 }
     - { match: "*.substring|substr", from: receiver }
-    - { match: path.join|resolve posix.join|resolve url.resolve, effect: concat }
+    - { match: path|posix.join, effect: path, normalises: true }
+    - { match: path|posix.resolve, effect: path, restarts: true, normalises: true }
+    - { match: path|posix.basename, effect: last_segment, from: 0 }
+    - { match: path|posix.extname, effect: extension, from: 0 }
+    - { match: path|posix.relative, effect: relative }
+    - { match: url.resolve, effect: url }
     - { match: util.format, effect: format }
-    - { match: mysql|mysql2.format, effect: format, from: 0 }
+    - { match: shell-quote.quote shell-escape, effect: shell_words, from: 0 }
+    - { match: mysql|mysql2.format, from: 0 }
+    - { match: JSON.stringify, effect: quote, from: 0 }
     - { match: JSON.parse jsonwebtoken|jws.decode querystring|qs.parse url.parse URL url.URL URLSearchParams Error TypeError, effect: parse }
-    - { match: decodeURIComponent decodeURI unescape atob Buffer.from Buffer he.decode querystring.unescape, effect: decode }
-    - { match: "*.replace|replaceAll", effect: replace, from: receiver 1, against: 0 }
+    - { match: decodeURIComponent decodeURI unescape querystring.unescape, effect: percent_decode, from: 0 }
+    - { match: atob Buffer.from Buffer he.decode String.fromCharCode|fromCodePoint *.normalize, effect: decode }
+    - { match: "*.replace", effect: replace, from: receiver 1, against: 0, first_only: true }
+    - { match: "*.replaceAll", effect: replace, from: receiver 1, against: 0 }
     - { match: "*.split", effect: split, from: receiver, against: 0 }
     - { match: util.promisify, effect: wrap }
     - { match: Object.freeze|seal Promise.resolve|all, effect: same, from: 0 }
@@ -162,10 +264,16 @@ javascript:
     - { match: setTimeout setInterval setImmediate queueMicrotask process.nextTick, effect: later }
     - { match: Promise, effect: promise }
 
-  trusted: __dirname __filename process.cwd|platform|pid os.tmpdir|homedir|EOL path.sep Date.now Symbol
-  harmless: "*.length|size|endsWith|lastIndexOf|charCodeAt|localeCompare Array.isArray fs.existsSync Number.isNaN"
+  trusted: __dirname __filename process.cwd|platform|pid os.tmpdir|homedir Date.now Symbol
+  harmless: "*.length|size|lastIndexOf|charCodeAt|localeCompare Array.isArray fs.existsSync Number.isNaN"
+  inert: >-
+    Response|Reply.json|jsonp|status|sendStatus|code|cookie|type Response|Reply.*.json|status prepare.get|all|run|iterate|bind
+    *.setParameter|setParameters|getMany|getOne|toArray|pipe
+  separators: path|posix.sep
+  responses: Response|Reply|Context|ServerResponse
+  environment_writes: { env: 'process\.env(\.\w+|\[[^\]]*\]) *=[^=]|assign\( *process\.env' }
   exits: process.exit
-  validators: "*valid*|*Valid*|is*|check*|assert*|verify*|ensure*|*allow*|*Allow*|*afe*|parse|matches"
+  validators: "*valid*|*Valid*|is*|check*|assert*|verify*|ensure*|*allow*|*Allow*|*afe*|parse|matches|celebrate"
   constraints: Pipe|IsInt|IsNumber|IsNumberString|IsIn|IsEnum|IsUUID|IsAlpha|IsAlphanumeric|IsIP|IsEmail|Matches
 
   containers:
@@ -186,7 +294,8 @@ javascript:
     copy: concat flat toSorted toReversed structuredClone
     text: join toString
     contains: includes has indexOf hasOwnProperty
-    each: map forEach flatMap reduce some every
+    each: map forEach flatMap reduce every
+    some: some
     filter: filter
     find: find findLast
     then: then subscribe

@@ -3,17 +3,29 @@ python:
   handlers:
     # Flask. The text that a view returns is sent as HTML.
     - { annotation: route, inputs_from: 0, returns_html: true }
-    # FastAPI, and Flask's short forms.
+    - { annotation: get|post|put|patch|delete, file_names: flask, inputs_from: 0, returns_html: true }
+    # FastAPI.
     - annotation: get|post|put|patch|delete|api_route|websocket
       inputs_from: 0
-      unless_marked: Depends|Security|Request|Response|Session|BackgroundTasks|WebSocket|request
+      unless_marked: Depends|Security|Request|Response|Session|BackgroundTasks|WebSocket
     # Django and aiohttp.
-    - { parameters: request, types: request, inputs_from: 1, routed_elsewhere: true }
+    - { uses: [GET|POST|COOKIES|META|FILES|query_params|match_info|rel_url], types: request, inputs_from: 1, routed_elsewhere: true }
+    - { parameters: HttpRequest|WSGIRequest, types: request, inputs_from: 1, routed_elsewhere: true }
+    - { annotation: api_view|action|csrf_exempt|login_required|require_GET|require_POST|require_http_methods, uses: ["*"], types: request, inputs_from: 1, routed_elsewhere: true }
+    - base: "*View|*ViewSet"
+      function: get|post|put|patch|delete|dispatch|list|create|retrieve|update|destroy
+      file_names: django rest_framework
+      uses: ["*"]
+      types: request
+      inputs_from: 1
+      routed_elsewhere: true
+    - { uses: [body|data|headers|method|query|json|post], file_names: django rest_framework aiohttp, uncalled: true, types: request, inputs_from: 1, routed_elsewhere: true }
+    - { uses: ["*"], file_names: django, uncalled: true, in_routes: true, types: request, inputs_from: 1, routed_elsewhere: true }
     # Tornado and Flask's class views.
     - { base: "*Handler|MethodView|Resource", function: get|post|put|patch|delete, inputs_from: 0 }
-    # Graphene.
-    - { function: "resolve_*|mutate", parameters: info, inputs_from: 1 }
-    - { function: "resolve_*|mutate", parameters: "* info", inputs_from: 2 }
+    # Graphene: the first parameter of a method is its receiver, and the next is the request's `info`.
+    - { base: "*Type|*Mutation", function: "resolve_*|mutate", annotation: staticmethod|classmethod, inputs_from: 2 }
+    - { base: "*Type|*Mutation", function: "resolve_*|mutate", inputs_from: 1, unless_marked: ResolveInfo }
 
   sources:
     - match: request.json|get_json|data|body
@@ -29,118 +41,247 @@ python:
     # Django keeps only the last segment of an upload's name, and the server sets these variables.
     - { match: request.FILES, weak_for: path }
     - { match: "META.REMOTE_ADDR|SERVER_PORT|SERVER_PROTOCOL|REQUEST_METHOD FILES.*.size", weak_for: all }
-    - match: sys.argv ArgumentParser.parse_args
-      given_by: the program's arguments
+    - { match: sys.argv, own_items: 1, given_by: the program's arguments }
+    - { match: ArgumentParser.parse_args, given_by: the program's arguments }
     - match: input raw_input sys.stdin
       given_by: standard input
 
   sinks:
     - class: sql
+      match: sqlite3|psycopg|psycopg2.connect.execute|executemany|executescript sqlite3|psycopg|psycopg2.connect.cursor.execute|executemany|executescript
+      syntax: standard_sql
+      arguments: 0 sql query
+      bound: 1 vars params
+      checked: "doc: PEP 249; sqlite3 and psycopg, `Cursor.execute`"
+    - class: sql
+      match: pymysql|MySQLdb|connector.connect.cursor.execute|executemany
+      syntax: mysql
+      arguments: 0 query operation
+      bound: 1 args params
+      checked: "doc: PEP 249; PyMySQL, `Cursor.execute`"
+    - class: sql
       match: >-
-        cursor|cur|connect|connection|conn|db|session|engine|database.execute|executemany|executescript
-        objects.raw *.RawSQL|exec_driver_sql|execute_sql sqlalchemy|sql.text pandas.read_sql|read_sql_query
+        cursor|connect|connection|session|engine|create_engine|Session|Connection|Cursor.execute|executemany|executescript
+        objects.raw *.RawSQL|exec_driver_sql|execute_sql sqlalchemy|sql.text|literal_column psycopg2.extensions.AsIs
+      arguments: 0 sql query statement raw_query
+      bound: 1 params parameters
+      data: output_field using
+      checked: "doc: PEP 249; Django, Performing raw SQL queries; SQLAlchemy, `text`; psycopg2, `AsIs`"
+    - { class: sql, match: pandas.read_sql|read_sql_query, arguments: 0 sql, bound: params, data: 1 con index_col parse_dates chunksize, checked: "doc: pandas, `read_sql`" }
+    - class: sql
+      match: "*.execute|executemany|executescript|raw|query|fetch|fetchrow|fetchval|mogrify"
       arguments: 0 sql query statement
-    - { class: sql, match: "*.execute|executemany|executescript|raw|query|fetch|fetchrow|fetchval|mogrify", loose: true }
-    - { class: sql, match: "*.extra", arguments: select where tables order_by, loose: true }
+      bound: 1.. keywords
+      loose: true
+      checked: "doc: PEP 249; asyncpg, `Connection.fetch`"
+    - { class: sql, match: "*.extra", arguments: 0 1 select where tables order_by, bound: params select_params, loose: true, checked: "doc: Django, `QuerySet.extra`" }
     - class: nosql
       match: "*.find|find_one|find_one_and_update|update_one|update_many|delete_one|delete_many|count_documents|aggregate"
+      arguments: 0 filter pipeline
       shape: query
       loose: true
+      checked: "doc: PyMongo, `Collection`"
     - class: command
       match: os.system|popen|popen2|popen3 subprocess|commands.getoutput|getstatusoutput asyncio.create_subprocess_shell *.exec_command
       arguments: 0 cmd command
-    - { class: command, match: subprocess.run|call|check_call|check_output|Popen, arguments: 0 args, unsure: executable env input stdin, shape: argv }
-    - { class: command, match: os.execl|execlp|execv|execvp|spawnl|spawnv asyncio.create_subprocess_exec, arguments: 0.., shape: argv }
-    - { class: code, match: eval exec execfile compile __import__ importlib.import_module }
+      data: stdout stderr timeout encoding errors
+      amended_by: communicate|write|writelines
+      checked: "doc: the standard library, `os.system` and `subprocess`; Paramiko, `SSHClient.exec_command`"
+    - class: command
+      match: subprocess.run|call|check_call|check_output|Popen
+      arguments: 0 args
+      data: stdout stderr timeout check capture_output text encoding errors universal_newlines bufsize close_fds
+      amended_by: communicate|write|writelines
+      shape: argv
+      checked: "doc: the standard library, `subprocess.Popen`"
+    - class: command
+      match: os.execl|execlp|execv|execvp asyncio.create_subprocess_exec
+      arguments: 0..
+      data: stdout stderr
+      amended_by: communicate|write|writelines
+      shape: argv
+      checked: "doc: the standard library, `os.execl` and `asyncio.create_subprocess_exec`"
+    - { class: command, match: os.spawnl|spawnv, arguments: 1.., shape: argv, checked: "doc: the standard library, `os.spawnl`" }
+    - { class: code, match: eval exec execfile compile, checked: "doc: built-in functions" }
+    - { class: code, match: __import__ importlib.import_module, syntax: any, checked: "doc: the standard library, `importlib`" }
     - class: template
       match: "*.render_template_string|from_string jinja2|template|mako.Template"
-      arguments: 0 source
+      arguments: 0 source template_string
+      data: keywords
+      checked: "doc: Flask, `render_template_string`; Jinja, `Template`"
     - class: path
-      match: >-
-        open io|codecs|os|aiofiles|tarfile|gzip.open os.remove|unlink|rmdir|mkdir|makedirs|listdir|chmod shutil.rmtree
-        *.send_file|send_from_directory|FileResponse zipfile.ZipFile
-      arguments: 0 file path
-    - { class: path, match: os.rename|replace shutil.copy|copy2|copyfile|move, arguments: 0 1 }
-    - { class: path, match: "*.read_text|read_bytes|write_text|write_bytes|extractall Path.open|unlink|iterdir", arguments: receiver }
-    - { class: path, match: "*.save", loose: true }
+      match: open io|codecs|aiofiles|tarfile|gzip.open os.remove|unlink *.send_file|FileResponse zipfile.ZipFile
+      arguments: 0 file path name filename path_or_file
+      data: 1 2 3 mode encoding errors newline mimetype media_type as_attachment download_name headers max_age
+      checked: "doc: the standard library, `open` and `os`; Flask, `send_file`; Starlette, `FileResponse`"
+    - class: path
+      match: os.open|rmdir|mkdir|makedirs|listdir|scandir|walk|chmod shutil.rmtree
+      arguments: 0 path name
+      data: 1 2 mode exist_ok ignore_errors
+      folder: true
+      checked: "doc: the standard library, `os` and `shutil`"
+    - class: path
+      match: "*.send_from_directory"
+      arguments: 0 directory
+      data: 1 path filename mimetype as_attachment download_name max_age
+      folder: true
+      checked: "source: werkzeug/utils.py, which joins the second argument with `safe_join`"
+    - { class: path, match: os.rename|replace shutil.copy|copy2|copyfile|copytree|move, arguments: 0 1 src dst, folder: true, checked: "doc: the standard library, `shutil`" }
+    - { class: path, match: "*.read_text|read_bytes|write_text|write_bytes Path|resolve|joinpath.open|unlink", arguments: receiver, data: all, checked: "doc: the standard library, `pathlib`" }
+    - { class: path, match: Path|resolve|joinpath.iterdir|mkdir|rmdir, arguments: receiver, data: all, folder: true, checked: "doc: the standard library, `pathlib`" }
+    - { class: path, match: "*.extractall", arguments: receiver, unproven: the names in an archive are not known, checked: "doc: the standard library, `tarfile`" }
+    - { class: path, match: "*.save", arguments: 0 dst, loose: true, checked: "doc: Werkzeug, `FileStorage.save`" }
+    - { class: path, match: path.join pathlib.Path *.joinpath, arguments: result, builds: true, loose: true, checked: "doc: the standard library, `os.path` and `pathlib`" }
+    - { class: xss, match: Markup.format html.format_html, arguments: result, checked: "doc: MarkupSafe, String Formatting; Django, `format_html`" }
+    - { class: xss, match: "*.mark_safe|Markup|SafeString", shape: text, default_type: document, checked: "doc: MarkupSafe, `Markup`; Django, `mark_safe`" }
     - class: xss
-      match: >-
-        *.mark_safe|Markup|SafeString|make_response|HttpResponse|HTMLResponse|HttpResponseBadRequest flask.Response
-        RequestHandler.write|finish wfile.write
-      arguments: 0 content
+      match: "*.make_response|HTMLResponse flask.Response"
+      arguments: 0 content response
+      data: 1 2 status status_code headers
+      media: 3 4 mimetype content_type media_type
+      amended_by: data|set_data|response|body
       shape: text
-    - { class: xss, match: "*.render_template_string", arguments: 0 source, unsure: all, shape: text }
-    - { class: xss, match: web.Response, arguments: text body, needs_in_file: text/html }
+      checked: "doc: Flask, `Response`; Starlette, Responses"
+    - class: xss
+      match: "*.HttpResponse|HttpResponseBadRequest|HttpResponseNotFound|HttpResponseForbidden"
+      arguments: 0 content
+      data: 2 status headers
+      media: 1 content_type
+      amended_by: content|write|writelines
+      shape: text
+      checked: "doc: Django, `HttpResponse`"
+    - { class: xss, match: RequestHandler.write|finish wfile.write, shape: text, writes: true, checked: "doc: Tornado, `RequestHandler.write`; `http.server`" }
+    - { class: xss, match: "*.render_template_string", arguments: 0 source, shape: text, checked: "doc: Flask, `render_template_string`" }
+    - { class: xss, match: web.Response, arguments: text body, data: status headers, media: content_type, default_type: plain, checked: "doc: aiohttp, `web.Response`" }
+    - { class: ssrf, match: httpx.Client|AsyncClient aiohttp.ClientSession, arguments: base_url, data: &request_data [data json params headers cookies auth timeout verify files content stream], builds: true, checked: "doc: HTTPX, Clients" }
     - class: ssrf
       match: >-
         requests|httpx|Session|session|Client|AsyncClient|ClientSession.get|post|put|patch|delete|head
-        *.urlopen|urlretrieve urllib.request.Request urllib2.Request client.HTTPConnection|HTTPSConnection AsyncHTTPClient.fetch
+        *.urlopen|urlretrieve urllib.request.Request urllib2.Request AsyncHTTPClient.fetch
       arguments: 0 url
-      unsure: proxies proxy
-    - { class: ssrf, match: requests|httpx|Session|PoolManager.request, arguments: 1 url, unsure: proxies proxy }
-    - { class: redirect, match: "*.redirect|HttpResponseRedirect|HttpResponsePermanentRedirect|RedirectResponse|HTTPFound", arguments: 0 url location }
-    - { class: ldap, match: "*.search_s|search_st|search_ext_s", arguments: 0 2 filterstr }
-    - { class: ldap, match: "*.search", arguments: 0 1 search_base search_filter, loose: true }
-    - { class: xpath, match: "*.xpath etree.XPath|ETXPath" }
-    - { class: xpath, match: "*.find|findall|findtext|iterfind", loose: true }
+      data: [1, *request_data]
+      checked: "doc: Requests, Developer Interface; the standard library, `urllib.request`"
+    - { class: ssrf, match: requests|httpx|Session|PoolManager.request, arguments: 1 url, data: [0 method, *request_data], checked: "doc: Requests, `request`" }
+    - { class: ssrf, match: client.HTTPConnection|HTTPSConnection, arguments: 0 host, syntax: host, data: timeout, checked: "doc: the standard library, `http.client`" }
+    - { class: redirect, match: shortcuts.redirect, arguments: 0 to, data: 1.. keywords, replaced_by: Location|location, checked: "doc: Django, `redirect`, which gives its other arguments to `reverse`" }
+    - class: redirect
+      match: "*.redirect|HttpResponseRedirect|HttpResponsePermanentRedirect|RedirectResponse|HTTPFound"
+      arguments: 0 url location redirect_to
+      data: 1 code status_code
+      replaced_by: Location|location
+      checked: "doc: Flask, `redirect`; Django, `HttpResponseRedirect`; Starlette, `RedirectResponse`"
+    - { class: ldap, match: "*.search_s|search_st|search_ext_s", arguments: 2 filterstr, read_as: { ldap_name: 0 base }, data: 1 scope, checked: "doc: python-ldap, `search_s`" }
+    - { class: ldap, match: "*.search", arguments: 1 search_filter, read_as: { ldap_name: 0 search_base }, data: search_scope, loose: true, checked: "doc: ldap3, The SEARCH operation" }
+    - { class: xpath, match: "*.xpath etree.XPath|ETXPath", data: receiver keywords, checked: "doc: lxml, XPath, whose keywords are variables" }
+    - { class: xpath, match: "*.find|findall|findtext|iterfind", data: receiver, loose: true, checked: "doc: the standard library, `ElementTree`" }
     - class: xxe
       match: lxml.etree.parse|fromstring|XML sax.parse|parseString make_parser.parse pulldom.parse|parseString
       needs_in_file: resolve_entities=True feature_external_ges load_dtd=True
+      checked: "doc: the standard library, XML vulnerabilities; lxml, Parsers"
     - class: deserialisation
-      match: pickle|cPickle|_pickle|dill|marshal|joblib.load|loads jsonpickle.decode yaml.unsafe_load|unsafe_load_all pandas.read_pickle
-    - { class: deserialisation, match: yaml.load|load_all, unless: Safe BaseLoader FullLoader }
-    - { class: regex, match: re.compile|match|search|fullmatch|sub|findall|finditer|split }
-    - { class: log, match: logging|logger|log|LOGGER|getLogger.debug|info|warning|error|critical|exception, arguments: all }
-    - { class: header, match: "*.send_header|set_header|add_header", arguments: 1 }
-    - { class: header, match: "headers.*", assigned: true }
-    - { class: trust, match: "session.*", assigned: true }
+      match: pickle|cPickle|_pickle|dill|marshal.load|loads jsonpickle.decode yaml.unsafe_load|unsafe_load_all
+      checked: "doc: the standard library, `pickle`; PyYAML"
+    - { class: deserialisation, match: joblib.load pandas.read_pickle, unproven: "it names a file, whose content is not known", checked: "doc: joblib, Persistence" }
+    - class: deserialisation
+      match: yaml.load|load_all
+      arguments: 0 stream
+      data: 1 Loader
+      loader:
+        argument: 1 Loader
+        safe: yaml.SafeLoader|CSafeLoader|BaseLoader|CBaseLoader
+        unsafe: yaml.Loader|CLoader|UnsafeLoader|CUnsafeLoader
+        extended_by: add_constructor add_multi_constructor
+      checked: "source: yaml/loader.py and yaml/constructor.py of PyYAML 6"
+    - { class: regex, match: re.compile|match|search|fullmatch|sub|findall|finditer|split, data: 1.., checked: "doc: the standard library, `re`" }
+    - class: log
+      match: logging|getLogger.debug|info|warning|warn|error|critical|exception *.debug|info|warning|error|critical
+      arguments: 0..
+      shape: format
+      checked: "doc: the standard library, `logging`"
+    - { class: header, match: "*.send_header", arguments: 0 1, checked: "source: http/server.py, which checks neither" }
+    - { class: header, match: "*.set_header|add_header", arguments: 1, refuses: "\r\n", checked: "source: tornado/web.py and werkzeug/datastructures/headers.py" }
+    - { class: header, match: "headers.*", assigned: true, unconfirmed: most libraries refuse a newline in a header, checked: "source: werkzeug/datastructures/headers.py; Django, `BadHeaderError`" }
+    - { class: trust, match: "session.*", assigned: true, checked: "doc: Flask, Sessions" }
 
   sanitisers:
-    - { match: int float uuid.UUID decimal.Decimal datetime.strptime, classes: all, rejects: true }
-    - { match: ipaddress.ip_address|IPv4Address|ip_network, classes: all, weakens: redirect, rejects: true }
-    - { match: "bool abs round ord hash complex hashlib.* *.hexdigest uuid.uuid4 secrets.token_hex random.randint", classes: all }
-    - { match: base64.b64encode|urlsafe_b64encode, classes: sql command xss, weakens: all, reversible: true }
-    - { match: parse|urllib.quote|quote_plus|urlencode, classes: xss header log, weakens: all, reversible: true }
-    - { match: html|markupsafe|flask.escape html.conditional_escape bleach|nh3.clean escape.xhtml_escape, classes: xss, unless: [quote=, '"script"', "'script'", onerror, onclick] }
-    # `format_html` escapes its arguments, and not its template.
-    - { match: cgi|saxutils.escape html.format_html, weakens: xss }
-    - { match: shlex|pipes.quote shlex.join, classes: command }
-    - { match: "path.basename *.secure_filename|safe_join|get_valid_filename", classes: path }
-    - { match: "*.url_for urls.reverse", classes: redirect, weakens: all }
-    - { match: re.escape, classes: regex, weakens: all }
-    - { match: "*.escape_filter_chars", classes: ldap }
-    - { match: sql.Identifier|Literal, classes: sql }
-    - { match: json.dumps repr, weakens: all }
+    - { match: int float uuid.UUID decimal.Decimal ipaddress.IPv4Address datetime.datetime.strptime, classes: all, rejects: true, checked: "doc: the standard library" }
+    - { match: "bool abs round ord hash complex *.hexdigest uuid.uuid4 secrets.token_hex random.randint", classes: all, checked: "doc: the standard library" }
+    - { match: base64.b64encode, holds: "A-Za-z0-9+/=", reversible: true, checked: "doc: RFC 4648" }
+    - { match: base64.urlsafe_b64encode, holds: "A-Za-z0-9=_-", reversible: true, checked: "doc: RFC 4648" }
+    - { match: urllib.parse.quote urllib.quote, escapes: percent, except: "_.-~/", optional: /, checked: "doc: the standard library, `urllib.parse.quote`" }
+    - { match: urllib.parse.quote_plus urllib.quote_plus, holds: "A-Za-z0-9_.~%+-", reversible: true, checked: "doc: the standard library, `urllib.parse.quote_plus`" }
+    - { match: urllib.parse.urlencode urllib.urlencode, holds: "A-Za-z0-9_.~%+=&-", reversible: true, data: doseq, checked: "doc: the standard library, `urllib.parse.urlencode`" }
+    - { match: html.escape, escapes: entity, only: "<>&'\"", optional: "'\"", checked: "doc: the standard library, `html.escape`" }
+    - match: markupsafe|flask.escape markupsafe|flask.Markup.escape django.utils.html.escape|conditional_escape tornado.escape.xhtml_escape
+      escapes: entity
+      only: "<>&'\""
+      checked: "doc: MarkupSafe, `escape`; Django, `escape`; Tornado, `xhtml_escape`"
+    - { match: cgi.escape xml.sax.saxutils.escape, escapes: entity, only: "<>&", checked: "doc: the standard library, `xml.sax.saxutils`" }
+    - match: bleach|nh3.clean
+      classes: xss
+      options: tags strip strip_comments a abbr b blockquote br code em h1 h2 h3 h4 hr i li ol p pre span strong u ul
+      checked: "doc: Bleach, Sanitizing text fragments"
+    - { match: shlex|pipes.quote, escapes: requote, only: "'", wraps: "'", checked: "source: shlex.py" }
+    - { match: werkzeug.utils.secure_filename werkzeug.secure_filename, classes: path, holds: "A-Za-z0-9_.-", checked: "source: werkzeug/utils.py, which also strips leading dots" }
+    - { match: django.utils.text.get_valid_filename, classes: path, holds: "A-Za-z0-9_.-", checked: "source: django/utils/text.py" }
+    - { match: django.utils.text.slugify, holds: "a-z0-9_-", checked: "doc: Django, `slugify`" }
+    - { match: flask.url_for django.urls.reverse, classes: redirect, weakens: all, data: all, checked: "doc: Flask, `url_for`; Django, `reverse`" }
+    - { match: re.escape, classes: regex, escapes: backslash, only: "()[]{}?*+-|^$\\.&~# \t\n\r", checked: "source: re/__init__.py" }
+    - { match: ldap.filter.escape_filter_chars ldap3.utils.conv.escape_filter_chars, escapes: ldap, only: "\\*()\0", checked: "source: ldap/filter.py; RFC 4515" }
+    - { match: psycopg|psycopg2.sql.Literal, classes: sql, checked: "doc: psycopg, `sql`" }
+    - { match: psycopg|psycopg2.sql.Identifier, classes: sql, from: all, checked: "doc: psycopg, `sql`" }
 
   guards:
-    - { match: "*.isdigit|isnumeric|isdecimal", subject: receiver, classes: all }
-    - { match: "*.isalnum|isalpha|isidentifier", subject: receiver, classes: sql command xss path ldap xpath log header template redirect }
-    - { match: re.fullmatch, test: matches, subject: 1, against: 0, anchored: whole }
-    - { match: re.match, test: matches, subject: 1, against: 0, anchored: start }
-    - { match: re.search, test: matches, subject: 1, against: 0 }
-    - { match: "*.fullmatch", test: matches, against: receiver, anchored: whole }
-    - { match: "*.match", test: matches, against: receiver, anchored: start }
-    - { match: "*.search", test: matches, against: receiver }
-    - { match: "*.startswith|is_relative_to", test: prefix, subject: receiver, against: 0 }
-    - { match: "*.url_has_allowed_host_and_scheme|is_safe_url", classes: redirect }
+    - { match: "*.isdigit|isnumeric|isdecimal", subject: receiver, holds: 0-9, checked: "doc: the standard library, `str`" }
+    - { match: "*.isalnum|isalpha", subject: receiver, holds: A-Za-z0-9, checked: "doc: the standard library, `str`" }
+    - { match: "*.isidentifier", subject: receiver, holds: A-Za-z0-9_, checked: "doc: the standard library, `str`" }
+    - { match: re.fullmatch, test: matches, subject: 1, against: 0, flags: 2 flags, anchored: whole, checked: "doc: the standard library, `re`" }
+    - { match: re.match, test: matches, subject: 1, against: 0, flags: 2 flags, anchored: start, checked: "doc: the standard library, `re`" }
+    - { match: re.search, test: matches, subject: 1, against: 0, flags: 2 flags, checked: "doc: the standard library, `re`" }
+    - { match: "*.fullmatch", test: matches, against: receiver, anchored: whole, checked: "doc: the standard library, `re.Pattern`" }
+    - { match: "*.match", test: matches, against: receiver, anchored: start, checked: "doc: the standard library, `re.Pattern`" }
+    - { match: "*.search", test: matches, against: receiver, checked: "doc: the standard library, `re.Pattern`" }
+    - { match: "*.startswith", test: prefix, subject: receiver, against: 0, checked: "doc: the standard library, `str`" }
+    - { match: "*.endswith", test: suffix, subject: receiver, against: 0, checked: "doc: the standard library, `str`" }
+    - { match: "*.is_relative_to", test: below, subject: receiver, against: 0, checked: "doc: the standard library, `pathlib`" }
+    - { match: "*.relative_to", test: below, subject: receiver, against: 0, rejects: true, checked: "doc: the standard library, `pathlib`" }
+    - { match: django.utils.http.url_has_allowed_host_and_scheme|is_safe_url, classes: redirect, data: 1 allowed_hosts require_https, checked: "source: django/utils/http.py" }
 
   propagators:
     - match: >-
-        str zip bytes bytearray unicode re.compile textwrap.dedent sqlalchemy|sql.text sql.SQL io.BytesIO|StringIO path.abspath|realpath|expanduser|dirname|splitext|split
-        *.lower|upper|title|capitalize|casefold|swapcase|encode|read|readline|readlines|splitlines|resolve|absolute|zfill|ljust|rjust|center|getvalue|getfirst
-        *.mark_safe|Markup request.Request
-    - { match: "*.strip|lstrip|rstrip|removeprefix|removesuffix", from: receiver }
-    - { match: path.join pathlib.Path|PurePath *.joinpath parse.urljoin, effect: concat }
-    - { match: path.normpath, effect: normalise }
-    - { match: "*.join" }
-    - { match: "*.format|format_map|substitute", effect: format }
+        str bytes bytearray unicode os.fspath sqlalchemy|sql.text sql.SQL extensions.AsIs io.BytesIO|StringIO *.encode|getvalue|absolute|as_posix|mark_safe|Markup
+      effect: convert
+      from: 0 receiver
+    - match: zip textwrap.dedent path.expanduser|dirname|splitext|split *.read|readline|readlines|splitlines|zfill|ljust|rjust|center|getfirst request.Request shlex.split
+    - { match: "*.strip|lstrip|rstrip|removeprefix|removesuffix", effect: trim, from: receiver }
+    - { match: "*.lower|upper|title|capitalize|casefold|swapcase", effect: recase, from: receiver }
+    # Since 3.9 an IPv6 address may have a scope, which is any text.
+    - { match: ipaddress.ip_address|IPv6Address, refuses: / }
+    - { match: re.compile, effect: pattern, from: 0, flags: 1 flags }
+    - { match: path.join pathlib.Path|PurePath|PosixPath *.joinpath, effect: path, restarts: true }
+    - { match: security|utils|flask.safe_join, effect: confine }
+    - { match: path.normpath|abspath|realpath, effect: normalise, from: 0 }
+    - { match: "*.resolve", effect: normalise, from: receiver }
+    - { match: path.basename, effect: last_segment, from: 0 }
+    - { match: path.relpath, effect: relative, from: 1 start 0 }
+    - { match: path.commonpath, effect: common_root, from: 0 }
+    - { match: parse.urljoin, effect: url }
+    - { match: shlex.join, effect: shell_words, from: 0 }
+    - { match: "*.join", effect: join, from: 0 receiver }
+    - { match: html.format_html, effect: format, style: braces, escapes_values: true }
+    - { match: "*.format", effect: format, style: braces }
+    - { match: "*.format_map|substitute" }
+    - { match: json.dumps repr, effect: quote, from: 0 }
     - { match: "json.loads|load ast.literal_eval yaml.safe_load parse|urlparse.urlparse|urlsplit|parse_qs|parse_qsl *Error *Exception Exception ExceptionGroup", effect: parse }
-    - { match: "*.decode|unquote|unquote_plus base64.b64decode|urlsafe_b64decode html.unescape bytes.fromhex", effect: decode }
-    - { match: re.sub, effect: replace, from: 2 1, against: 0 }
-    - { match: "*.sub", effect: replace, from: 1 0, against: receiver }
-    - { match: "*.replace", effect: replace, from: receiver 1, against: 0 }
-    - { match: shlex.split, effect: copy }
-    - { match: "*.split|rsplit|partition|rpartition", effect: split, from: receiver, against: 0 }
+    - { match: "*.unquote|unquote_plus", effect: percent_decode, from: 0 }
+    - { match: "*.decode base64.b64decode|urlsafe_b64decode html.unescape bytes.fromhex chr", effect: decode }
+    - { match: re.sub, effect: replace, from: 2 1, against: 0, takes_pattern: true, count: 3 count, flags: 4 flags }
+    - { match: "*.sub", effect: replace, from: 1 0, against: receiver, takes_pattern: true, count: 2 count }
+    - { match: "*.replace", effect: replace, from: receiver 1, against: 0, count: 2 count }
+    - { match: re.split, effect: split, from: 1, against: 0, takes_pattern: true, first_only: true }
+    - { match: "*.split|rsplit", effect: split, from: receiver, against: 0, count: 1 maxsplit }
+    - { match: "*.partition|rpartition", effect: split, from: receiver, against: 0, first_only: true }
+    - { match: any, effect: any, from: 0 }
     - { match: asyncio.run|create_task|ensure_future|wait_for, effect: same, from: 0 }
     - { match: functools.wraps, effect: wrap }
     - { match: typing.cast, effect: same, from: 1 }
@@ -154,8 +295,13 @@ python:
     - { match: "threading.Thread multiprocessing.Process *.submit|run_in_executor|to_thread", effect: invoke }
     - { match: threading.Timer, effect: later }
 
-  trusted: __file__ __name__ os.getcwd|sep|linesep|name tempfile.gettempdir|mkdtemp settings.BASE_DIR|MEDIA_ROOT|STATIC_ROOT sys.executable time.time
-  harmless: "len isinstance hasattr type id print callable *.endswith|count|index|rfind path.exists|isfile|isdir|getsize"
+  trusted: __file__ __name__ os.getcwd|name tempfile.gettempdir|mkdtemp settings.BASE_DIR|MEDIA_ROOT|STATIC_ROOT sys.executable time.time
+  harmless: "len isinstance hasattr type id print callable *.count|index|rfind path.exists|isfile|isdir|getsize"
+  inert: flask.jsonify|render_template|flash *.JsonResponse|JSONResponse|bindparams|set_cookie|fetchall|fetchone|fetchmany|commit|close shortcuts.render
+  separators: os|path.sep
+  responses: RequestHandler|*HTTPRequestHandler
+  markup: markupsafe|flask.Markup|escape Markup.format|join
+  environment_writes: { environ: 'environ(\[[^\]]*\] *=[^=]|\.update|\.setdefault)', putenv: putenv }
   exits: sys.exit os._exit exit quit flask|flask_restful.abort
   validators: "*valid*|is_*|check*|assert*|verify*|ensure*|*allow*|*safe*|match*|*clean*"
   constraints: int|float|bool|UUID|Literal|pattern|regex|constr|date|datetime|EmailStr|HttpUrl|IPvAnyAddress

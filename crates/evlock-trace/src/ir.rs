@@ -5,7 +5,10 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::language::{Language, SourceText};
+use crate::{
+    language::{Language, SourceText},
+    strings::format::Verb,
+};
 
 pub(crate) type Name = Arc<str>;
 
@@ -162,8 +165,12 @@ pub(crate) enum Op {
     Typed(Type, Child),
     AddressOf(Child),
     Dereference(Child),
-    /// Asks something of its operands, and keeps none of their text: `typeof`, `instanceof`.
+    /// Asks something of its operands, and keeps none of their text, as `instanceof` does.
     Inspect(Vec<Node>),
+    /// JavaScript's `typeof`.
+    TypeOf(Child),
+    /// A field of a Python f-string, with a conversion or a format.
+    Formatted(Child, Verb),
     /// Whether a value has one of these types.
     IsA(Child, Vec<Name>),
     /// Its value is that of its last node.
@@ -413,9 +420,12 @@ pub(crate) fn folder_of(path: &str) -> &str {
 impl Node {
     /// How many nodes a clone makes. Functions and classes are shared, and count as one.
     pub fn size(&self) -> usize {
-        let all = |nodes: &[Self]| nodes.iter().map(Self::size).sum::<usize>();
-        let optional = |node: &Option<Child>| node.as_deref().map_or(0, Self::size);
-        1 + match &self.op {
+        1 + self.children().into_iter().map(Self::size).sum::<usize>()
+    }
+
+    /// The nodes right below it, but for those of a function or a class.
+    pub fn children(&self) -> Vec<&Self> {
+        match &self.op {
             Op::Literal(_)
             | Op::Name(_)
             | Op::This
@@ -424,12 +434,14 @@ impl Node {
             | Op::Function(_)
             | Op::Class(_)
             | Op::Continue(_)
-            | Op::Goto(_) => 0,
+            | Op::Goto(_) => Vec::new(),
             Op::ImportAll(a)
             | Op::Member(a, _)
             | Op::Spread(a)
             | Op::Not(a)
             | Op::IsA(a, _)
+            | Op::TypeOf(a)
+            | Op::Formatted(a, _)
             | Op::Delete(a)
             | Op::Typed(_, a)
             | Op::AddressOf(a)
@@ -438,12 +450,12 @@ impl Node {
             | Op::Return(a)
             | Op::Yield(a)
             | Op::Throw(a)
-            | Op::Defer(a) => a.size(),
+            | Op::Defer(a) => vec![a],
             Op::Index(a, b)
             | Op::Pair(a, b)
             | Op::Binary(_, a, b)
             | Op::Default(a, b)
-            | Op::Assign { target: a, value: b, .. } => a.size() + b.size(),
+            | Op::Assign { target: a, value: b, .. } => vec![a, b],
             Op::Concat(parts)
             | Op::List(parts)
             | Op::Map(parts)
@@ -451,22 +463,23 @@ impl Node {
             | Op::Inspect(parts)
             | Op::Sequence(parts)
             | Op::Block(parts)
-            | Op::Unknown(parts) => all(parts),
-            Op::Slice(subject, from, to) => subject.size() + optional(from) + optional(to),
-            Op::Call { callee, arguments, .. } => callee.size() + all(arguments),
-            Op::If(test, then, otherwise) => test.size() + then.size() + otherwise.size(),
-            Op::Loop(it) => it.test.size() + it.body.size() + it.update.size() + it.otherwise.size(),
-            Op::Each { target, source, body, otherwise, .. } => {
-                target.size() + source.size() + body.size() + otherwise.size()
+            | Op::Unknown(parts) => parts.iter().collect(),
+            Op::Slice(subject, from, to) => {
+                [&**subject].into_iter().chain(from.as_deref()).chain(to.as_deref()).collect()
             }
+            Op::Call { callee, arguments, .. } => [&**callee].into_iter().chain(arguments).collect(),
+            Op::If(test, then, otherwise) => vec![test, then, otherwise],
+            Op::Loop(it) => vec![&it.test, &it.body, &it.update, &it.otherwise],
+            Op::Each { target, source, body, otherwise, .. } => vec![target, source, body, otherwise],
             Op::Switch(subject, cases) => {
-                subject.size() + cases.iter().map(|case| all(&case.tests) + case.body.size()).sum::<usize>()
+                let cases = cases.iter().flat_map(|case| case.tests.iter().chain([&case.body]));
+                [&**subject].into_iter().chain(cases).collect()
             }
             Op::Try { body, handlers, otherwise, finally } => {
-                let handlers: usize = handlers.iter().map(|(caught, body)| caught.size() + body.size()).sum();
-                body.size() + handlers + otherwise.size() + finally.size()
+                let handlers = handlers.iter().flat_map(|(caught, body)| [caught, body]);
+                [&**body].into_iter().chain(handlers).chain([&**otherwise, &**finally]).collect()
             }
-            Op::Break(_, value) => optional(value),
+            Op::Break(_, value) => Vec::from_iter(value.as_deref()),
         }
     }
 

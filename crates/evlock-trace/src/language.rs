@@ -7,7 +7,10 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use tree_sitter::{ParseOptions, Parser, Tree};
 
-use crate::ir::Span;
+use crate::{
+    ir::Span,
+    strings::{Dialect, format::Style},
+};
 
 const LARGEST_SOURCE: u64 = 2 << 20;
 /// A file is taken as minified when most of it lies in lines longer than this.
@@ -51,6 +54,30 @@ impl Language {
 
     pub fn has_data_flow(self) -> bool {
         !matches!(self, Self::C | Self::Rust)
+    }
+
+    pub fn dialect(self) -> Dialect {
+        match self {
+            Self::Python => Dialect::Python,
+            Self::Java => Dialect::Java,
+            Self::JavaScript => Dialect::JavaScript,
+            _ => Dialect::Go,
+        }
+    }
+
+    /// How its own `printf` reads a template.
+    pub fn format_style(self) -> Style {
+        match self {
+            Self::Python => Style::Percent,
+            Self::Java => Style::Java,
+            Self::JavaScript => Style::Node,
+            _ => Style::Go,
+        }
+    }
+
+    /// Whether one request can run between two statements of another.
+    pub fn has_threads(self) -> bool {
+        self != Self::JavaScript
     }
 
     /// Whether declared types are enforced, and so can be believed.
@@ -132,6 +159,10 @@ impl SourceText {
         if text.lines().count() > 3 {
             span.end = span.start + text.lines().next().map_or(0, str::len) as u32;
         }
+        self.stored(span)
+    }
+
+    pub fn stored(&self, span: Span) -> Range<u64> {
         u64::from(span.start) * self.unit..u64::from(span.end) * self.unit
     }
 

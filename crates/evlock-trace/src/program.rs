@@ -12,7 +12,7 @@ use typed_arena::Arena;
 use crate::{
     cache::UnitCache,
     ir::{Span, Unit, folder_of},
-    language::{Language, SourceText},
+    language::{Language, SourceText, is_test},
 };
 
 /// How many files one finding may have parsed to resolve names.
@@ -119,6 +119,21 @@ impl<'a> Program<'a> {
     /// The files of `language` that have all these words, in `folder` or anywhere.
     pub fn mentions(&self, language: Language, words: &[&str], folder: Option<&str>) -> Arc<[String]> {
         self.search(mentions(language, words, folder))
+    }
+
+    /// The first file of `language`, tests aside, that has all these words and a match of `pattern`.
+    pub fn first_match(&self, language: Language, words: &[&str], pattern: &str) -> Option<String> {
+        let search = Search::Matching {
+            words: owned(words),
+            extensions: owned(language.extensions()),
+            pattern: pattern.into(),
+        };
+        // The search of a bundle that another version sealed gives every file that it might have.
+        let matches = |path: &&String| {
+            let text = self.text(path);
+            text.zip(regex::Regex::new(pattern).ok()).is_none_or(|(text, pattern)| pattern.is_match(&text))
+        };
+        self.search(search).iter().filter(|path| !is_test(path)).find(matches).cloned()
     }
 
     /// Each file of `language` that can be imported as `name`, with its path as an import gives it.
@@ -245,12 +260,17 @@ impl<'a> Program<'a> {
     }
 
     pub fn pin(&self, site: Site<'_>, role: Role) -> Option<Support> {
-        self.noting(self.file(&site.unit.path).ok()?.pin(site.unit.source.to_pin(site.span), role))
+        let source = &site.unit.source;
+        let range = if role == Role::Sink { source.stored(site.span) } else { source.to_pin(site.span) };
+        self.noting(self.file(&site.unit.path).ok()?.pin(range, role))
     }
 }
 
+fn owned(list: &[&str]) -> Vec<String> {
+    list.iter().map(|&item| item.to_owned()).collect()
+}
+
 pub(crate) fn mentions(language: Language, words: &[&str], folder: Option<&str>) -> Search {
-    let owned = |list: &[&str]| list.iter().map(|&item| item.to_owned()).collect();
     Search::Mentions {
         words: owned(words),
         extensions: owned(language.extensions()),

@@ -60,7 +60,7 @@ impl Redaction {
         for Recorded { question, .. } in lookups {
             let Question::Search(search) = question else { continue };
             let is_private = match search {
-                Search::Mentions { .. } | Search::Folders { .. } => true,
+                Search::Mentions { .. } | Search::Matching { .. } | Search::Folders { .. } => true,
                 Search::Index { query } => self.redactor.text(query) != *query,
                 Search::FileName { .. } | Search::Module { .. } => false,
             };

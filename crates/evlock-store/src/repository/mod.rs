@@ -200,6 +200,23 @@ impl Repository {
         Ok(indexes.entry(extensions.into()).or_insert(Arc::new(index)).clone())
     }
 
+    fn matching(&self, paths: &[&str], pattern: &str, meter: &Meter) -> Result<Vec<String>> {
+        if paths.is_empty() {
+            return Ok(Vec::new());
+        }
+        let pattern = regex::bytes::Regex::new(pattern).map_err(|error| Error::at("a search", error))?;
+        let (mut found, mut text) = (Vec::new(), Vec::new());
+        for &path in paths {
+            meter.keep_going()?;
+            if let Ok((reader, size)) = self.open(path)? {
+                text.clear();
+                reader.take(size).read_to_end(&mut text).map_err(|error| unreadable(path, &error))?;
+                found.extend(pattern.is_match(&text).then(|| path.to_owned()));
+            }
+        }
+        Ok(found)
+    }
+
     pub fn search(&self, search: &Search, meter: &Meter) -> Result<Vec<String>> {
         meter.keep_going()?;
         Ok(match search {
@@ -216,6 +233,9 @@ impl Repository {
                 paths.iter().filter(is_folder).cloned().collect()
             }
             Search::Index { .. } => Vec::new(),
+            Search::Matching { words, extensions, pattern } => {
+                self.matching(&self.words(extensions, meter)?.having(words), pattern, meter)?
+            }
             Search::Module { name } => self.names()?.by_module.get(name).cloned().unwrap_or_default(),
             Search::Mentions { words, extensions, folder } => {
                 let in_folder = |path: &&str| {

@@ -32,12 +32,19 @@ impl Method {
     }
 }
 
+#[derive(Clone, Copy)]
+pub(super) struct Reservation {
+    pub why: &'static str,
+    /// Whether the finding may be about the other bug alone, so that a path does not show it either.
+    pub replaces_injection: bool,
+}
+
 pub(super) struct Choice {
     pub method: Method,
     /// The classes of data-flow bug that the finding claims.
     pub classes: Vec<&'static Class>,
     /// Why a safe sink would not show the finding to be false.
-    pub reservation: Option<&'static str>,
+    pub reservation: Option<Reservation>,
     /// Whether anything says what kind of finding it is.
     pub has_category: bool,
     /// All its words, in lower case with single spaces around each.
@@ -125,6 +132,9 @@ pub(super) fn choose(finding: &Finding) -> Choice {
         }
         () => None,
     };
+    let states_injection = !labelled.is_empty() || named.is_some() || claims_only_flow || by_hint.is_some();
+    let replaces_injection = !states_injection && (names_other_bug || has_cwe(&known.other.cwe));
+    let reservation = reservation.map(|why| Reservation { why, replaces_injection });
     let mut classes = labelled;
     // The wording adds a class only where there is none, or where it is kin to the label.
     let adds =

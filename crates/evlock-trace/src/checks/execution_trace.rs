@@ -8,11 +8,12 @@ use typed_arena::Arena;
 
 use super::{Subject, choose::Choice, open_question, reading_effort};
 use crate::{
-    flow::{Conclusion, Mark, Target, Tracer},
     ir::Span,
     language::Language,
     models::Class,
     program::{Program, Site},
+    prove::{Conclusion, Mark, Stop, Target, Tracer},
+    reason::Reason,
 };
 
 const MOST_OTHER_PLACES: usize = 4;
@@ -27,13 +28,13 @@ pub(super) fn run(subject: &Subject<'_>) -> Result<CheckResult> {
     match Language::of(path) {
         None if !subject.choice.classes.is_empty() => return Ok(subject.unparsed("has no grammar")),
         None => {
-            return Ok(open_question(
-                "no_class",
+            return Ok(left_open(
+                Reason::NoClass,
                 "the place is pinned; its language has no grammar, and the finding names no class of bug",
             ));
         }
         Some(language) if !language.has_data_flow() => {
-            return Ok(open_question("no_data_flow", "data flow is not traced in C, C++ or Rust"));
+            return Ok(left_open(Reason::NoDataFlow, "data flow is not traced in C, C++ or Rust"));
         }
         Some(_) => {}
     }
@@ -83,7 +84,7 @@ fn trace<'a>(subject: &'a Subject<'_>, program: &Program<'a>, hinted: &[Support]
         })
     };
     let Some(reported) = site_of(subject.location).filter(|_| subject.pinned.code != "whole_file") else {
-        return open_question("no_line", "the finding gives no line to trace from");
+        return left_open(Reason::NoLine, "the finding gives no line to trace from");
     };
     let others = || hinted.iter().chain(subject.others.iter().copied()).take(MOST_OTHER_PLACES);
     let hints: Vec<Site<'a>> = others().filter_map(site_of).collect();
@@ -124,8 +125,8 @@ fn trace<'a>(subject: &'a Subject<'_>, program: &Program<'a>, hinted: &[Support]
             &subject.finding.entry_points,
             &hints,
         );
-        let conclusion = tracer.trace();
-        let is_path = matches!(conclusion, Conclusion::Path { .. });
+        let conclusion = as_claimed(&subject.choice, subject.finding.rule.is_some(), tracer.trace());
+        let is_path = matches!(conclusion, Conclusion::Path(_));
         attempts.push((conclusion, tracer.files, tracer.exhausted));
         if is_path {
             break;
@@ -133,43 +134,43 @@ fn trace<'a>(subject: &'a Subject<'_>, program: &Program<'a>, hinted: &[Support]
     }
     // A path at any of the places supports the finding. To refute it, all must be safe.
     attempts.sort_by_key(|(conclusion, ..)| match conclusion {
-        Conclusion::Path { .. } => 0,
+        Conclusion::Path(_) => 0,
         Conclusion::Open(_) => 1,
-        Conclusion::Safe { .. } => 2,
+        Conclusion::Safe(_) => 2,
     });
-    let (conclusion, files, exhausted) = attempts.swap_remove(0);
+    let (conclusion, files, exhausted) = attempts.remove(0);
+    let conclusion = attempts.into_iter().fold(conclusion, |all, (other, ..)| match (all, other) {
+        (Conclusion::Safe(proof), Conclusion::Safe(other)) => Conclusion::Safe(proof.and(other)),
+        (all, _) => all,
+    });
     let mut trace = Trace::new(Effort::Manual, files.iter().map(ToString::to_string).collect());
     let pin = |hops: Vec<Mark<'a>>| -> Vec<Support> {
         hops.into_iter().filter_map(|hop| Some(program.pin(hop.site, hop.role)?.noted(hop.note))).collect()
     };
     let mut result = match conclusion {
-        Conclusion::Path { why, class, hops, conditions, effort } => {
-            (trace.trigger_conditions, trace.effort_to_reproduce) = (conditions, effort);
-            let path = (CheckResult::new(Outcome::Passed, "path", why).supported_by(pin(hops)))
+        Conclusion::Path(path) => {
+            (trace.trigger_conditions, trace.effort_to_reproduce) = (path.conditions, path.effort);
+            let rest = subject.choice.reservation.filter(|_| !Class::named(path.class).custom);
+            let rest = rest.map(|rest| {
+                format!("the path shows a bug of class `{}` and no more, and {}", path.class, rest.why)
+            });
+            let result = (CheckResult::new(Outcome::Passed, "path", path.why).supported_by(pin(path.hops)))
                 .leaving_open("that it can be exploited: nothing was run, and middleware, proxies and configuration were not read")
                 .next("fix it, or reproduce it under the trigger conditions");
-            label_warning(&subject.choice, class).into_iter().fold(path, CheckResult::warning)
+            rest.into_iter().fold(result, CheckResult::warning)
         }
-        Conclusion::Safe { why, hops } if subject.choice.reservation.is_some() => {
-            let reservation = subject.choice.reservation.unwrap_or_default();
-            open_question("not_traced", format!("{why}, but {reservation}"))
-                .showing(pin(hops))
-                .next("judge it by reading the code, or give the finding a CWE")
-        }
-        Conclusion::Safe { why, hops } => {
+        Conclusion::Safe(proof) => {
             trace.effort_to_reproduce = reading_effort(files.len());
-            (CheckResult::new(Outcome::Failed, "safe", why).supported_by(pin(hops)))
-                .leaving_open("that the code has no other fault, or that reflection and code outside the repository change nothing")
+            let (why, marks, assumptions) = proof.into_parts();
+            let result = (CheckResult::new(Outcome::Failed, "safe", why).supported_by(pin(marks)))
+                .leaving_open("that the code has no other fault, or that reflection and code outside the repository change nothing");
+            assumptions.into_iter().fold(result, CheckResult::leaving_open)
         }
-        Conclusion::Open(stop) if exhausted && !stop.from_input => {
-            trace.budget_exhausted = true;
-            open_question("budget_exhausted", stop.why)
+        Conclusion::Open(stop) => {
+            trace.budget_exhausted = stop.reason == Reason::BudgetExhausted || exhausted && !stop.from_input;
+            left_open(if trace.budget_exhausted { Reason::BudgetExhausted } else { stop.reason }, stop.why)
                 .showing(pin(stop.hops))
-                .next("raise --max-files, or follow the partial path by hand")
         }
-        Conclusion::Open(stop) => open_question("not_traced", stop.why)
-            .showing(pin(stop.hops))
-            .next("read the code, or teach evlock the library with --models"),
     };
     result.trace = Some(trace);
     result
@@ -181,16 +182,42 @@ fn claims_options(subject: &Subject<'_>) -> bool {
         || subject.asserts(&["argument injection", "option injection"])
 }
 
-/// The call at the place outranks the label, so a path may show another bug than the one reported.
-fn label_warning(choice: &Choice, traced: &str) -> Option<String> {
-    match choice.classes.first() {
-        _ if Class::named(traced).custom => None,
-        Some(claimed) if choice.classes.iter().all(|class| class.name != traced) => Some(format!(
-            "it was reported as class `{}` and traced as class `{traced}`: the path does not show the reported bug",
-            claimed.name
-        )),
-        _ => choice
-            .reservation
-            .map(|why| format!("the path shows a bug of class `{traced}` and no more, and {why}")),
-    }
+fn left_open(reason: Reason, detail: impl Into<String>) -> CheckResult {
+    let (code, remedy) = reason.explained();
+    open_question(code, detail).next(remedy)
+}
+
+/// A path or a proof decides only the claim that it is about. A scanner's rule matched the call
+/// itself, so its label may be of a kindred class.
+fn as_claimed<'a>(choice: &Choice, has_rule: bool, conclusion: Conclusion<'a>) -> Conclusion<'a> {
+    let path = match (conclusion, choice.reservation) {
+        (Conclusion::Safe(proof), Some(rest)) => {
+            return Conclusion::Open(proof.withheld(Reason::OtherClaim, rest.why));
+        }
+        (Conclusion::Path(path), _) => path,
+        (other, _) => return other,
+    };
+    let traced = Class::named(path.class);
+    let covers = |claimed: &&Class| {
+        claimed.name == traced.name
+            || traced.within.fit(&claimed.name)
+            || has_rule && claimed.kin.fit(&traced.name)
+    };
+    let (reason, but) = match (choice.classes.first(), choice.reservation) {
+        _ if traced.custom => return Conclusion::Path(path),
+        (Some(claimed), _) if !choice.classes.iter().any(covers) => (
+            Reason::OtherClass,
+            format!(
+                "that is a bug of class `{}`, and the finding claims one of class `{}`",
+                traced.name, claimed.name
+            ),
+        ),
+        (_, Some(rest)) if rest.replaces_injection => (Reason::OtherClaim, rest.why.into()),
+        _ => return Conclusion::Path(path),
+    };
+    Conclusion::Open(Stop {
+        hops: path.hops,
+        from_input: true,
+        ..Stop::new(reason, format!("{}, but {but}", path.why))
+    })
 }

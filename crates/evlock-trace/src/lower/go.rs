@@ -119,7 +119,7 @@ fn statements(b: &mut Builder<'_>, n: Syntax<'_>) -> Vec<Node> {
 fn string(b: &Builder<'_>, n: Syntax<'_>) -> String {
     let quoted = b.text(n);
     let content = unquoted(quoted, 1);
-    if quoted.starts_with('`') { content.into() } else { unescaped(content) }
+    if quoted.starts_with('`') { content.into() } else { unescaped(content, b.language) }
 }
 
 /// `echo` for `github.com/labstack/echo/v4`, and `yaml` for `gopkg.in/yaml.v3`.

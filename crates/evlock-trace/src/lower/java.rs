@@ -22,7 +22,7 @@ pub(super) fn lower(b: &mut Builder<'_>, n: Syntax<'_>) -> Op {
         "decimal_integer_literal" => number(b.text(n)),
         "string_literal" | "character_literal" => {
             let quotes = if b.text(n).starts_with("\"\"\"") { 3 } else { 1 };
-            text_literal(n, &unescaped(unquoted(b.text(n), quotes))).op
+            text_literal(n, &unescaped(unquoted(b.text(n), quotes), b.language)).op
         }
         "class_literal" => {
             children(n).first().map_or(Op::Unknown(Vec::new()), |&class| type_expression(b, class).op)

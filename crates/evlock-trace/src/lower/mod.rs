@@ -1,5 +1,6 @@
 //! From a tree-sitter tree to the IR. What all languages share is here; each has its own file.
 
+mod escapes;
 mod go;
 mod index;
 mod java;
@@ -9,6 +10,7 @@ mod python;
 
 use std::sync::Arc;
 
+use escapes::unescaped;
 pub(crate) use go::package_name;
 use nodes::*;
 use tree_sitter::Node as Syntax;

@@ -44,23 +44,6 @@ pub(super) fn number(text: &str) -> Op {
     Op::Literal(digits.parse().ok().filter(|_| !is_octal).map_or(Literal::Other, Literal::Integer))
 }
 
-/// The text of a string literal's content. An escape that is not known keeps its backslash, as
-/// regular expressions need.
-pub(super) fn unescaped(content: &str) -> String {
-    let mut text = String::with_capacity(content.len());
-    let mut chars = content.chars();
-    while let Some(c) = chars.next() {
-        match (c, if c == '\\' { chars.next() } else { None }) {
-            (_, Some('n')) => text.push('\n'),
-            (_, Some('r')) => text.push('\r'),
-            (_, Some('t')) => text.push('\t'),
-            (_, Some(quoted @ ('\\' | '"' | '\'' | '`'))) => text.push(quoted),
-            (c, other) => text.extend([c].into_iter().chain(other)),
-        }
-    }
-    text
-}
-
 /// The operation that `sign` stands for in every language.
 pub(super) fn operation(sign: &str, left: Node, right: Node) -> Op {
     let operator = match sign {

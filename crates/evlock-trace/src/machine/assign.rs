@@ -150,8 +150,11 @@ impl<'a> Machine<'a, '_> {
             self.as_object(results).is_some_and(|(_, list)| list.form == Form::List && !list.loose);
         match &self.run.graph[self.run.graph.core(results)].kind {
             _ if is_tuple => self.member(results, &Literal::Integer(index), site),
-            Kind::Pending(..) => results,
             _ if index == 0 => results,
+            // It is another value than the first, so that a check of the error says nothing of that.
+            Kind::Pending(file, inputs) => {
+                self.run.graph.add(Kind::Pending(file.clone(), inputs.clone()), Some(site))
+            }
             _ => self.run.graph.unknown("a further result of a call", Vec::new(), site),
         }
     }
@@ -276,10 +279,18 @@ impl<'a> Machine<'a, '_> {
     }
 
     fn store_opaque(&mut self, base: Id, key: Id, value: Id, site: Site<'a>) {
-        self.note_type_in_store(base, key, value);
+        let name = self.run.graph.text(key).unwrap_or_else(|| "[]".into());
+        self.note_type_in_store(base, key, value, site);
         self.hit_property(base, key, value, site);
-        self.amend_request(base, key, value, site);
-        self.amend_command(base, &[value], site);
+        self.amend(base, &name, &[value], site);
+        if let (Kind::Library | Kind::Import(..), Some(module), true) = (
+            &self.run.graph[self.run.graph.core(base)].kind,
+            &self.run.graph[base].path,
+            self.is_callable(value)
+                || matches!(self.run.graph[self.run.graph.core(value)].kind, Kind::Library),
+        ) {
+            self.redefined.insert((module.segment.clone(), name), value);
+        }
         self.may_run_unseen(value);
         if self
             .run
@@ -292,6 +303,7 @@ impl<'a> Machine<'a, '_> {
             self.run.imprecise = Some("a value is stored in an object that the trace lost");
         }
         let (identity, contents) = (self.run.graph[base].identity, self.contents(value, site));
+        self.run.released.push(contents);
         let Some(key) = self.run.graph.constant(key) else {
             return self.run.graph.add_to(base, contents);
         };

@@ -11,6 +11,15 @@ use crate::{language::Language, models::Path, program::Site};
 
 const MOST_POSTPONED: usize = 16;
 
+/// A callback that is run once more when its surroundings have ended.
+pub(super) struct Postponed<'a> {
+    pub function: Id,
+    pub call: Call<'a>,
+    pub stack: Vec<Site<'a>>,
+    /// What was known where it was handed over, and so is known whenever it runs.
+    pub facts: Vec<Fact<'a>>,
+}
+
 impl<'a> Machine<'a, '_> {
     /// Runs a callback that may or may not be called. What it would replace is in doubt if it is not.
     pub(super) fn maybe_call(&mut self, function: Id, call: &Call<'a>) -> Id {
@@ -40,6 +49,13 @@ impl<'a> Machine<'a, '_> {
         self.merge([(ran, result), (skipped, UNSET)])
     }
 
+    pub(super) fn call_repeatedly(&mut self, function: Id, call: &Call<'a>) -> Id {
+        self.repeating += 1;
+        let result = self.maybe_call(function, call);
+        self.repeating -= 1;
+        result
+    }
+
     /// A callback may run after its surroundings have gone on and changed what it captured.
     pub(super) fn postpone(&mut self, function: Id, call: Call<'a>, always: bool) {
         let graph = &self.run.graph;
@@ -48,7 +64,12 @@ impl<'a> Machine<'a, '_> {
             && self.postponed.len() < MOST_POSTPONED
             && (always || graph.alternatives(function).iter().any(on_route))
         {
-            self.postponed.push((function, call, self.stack()));
+            self.postponed.push(Postponed {
+                function,
+                call,
+                stack: self.stack(),
+                facts: self.state.facts.clone(),
+            });
         }
     }
 
@@ -94,22 +115,32 @@ impl<'a> Machine<'a, '_> {
             for closure in closures {
                 let on_route = self.is_on_route(Site { unit: closure.unit, span: closure.function.span });
                 // Registering routes at the top of a file does not run them.
-                let only_registers = self.frame.function.is_none()
-                    || !self.handlers_for(&closure).iter().all(|handler| handler.types.is_empty());
+                let is_handler = |machine: &Self| {
+                    let handlers = machine.handlers_for(&closure, library.map(|path| &**path));
+                    handlers.iter().any(|handler| {
+                        handler.types.iter().any(|name| name.contains("Request") || name == "Context")
+                    })
+                };
+                let only_registers = self.frame.function.is_none() || self.setting_up > 0 || is_handler(self);
                 if self.setting_up > 0 || only_registers && !on_route || !self.state.live {
                     self.may_run_unseen(value);
                     continue;
                 }
-                if only_registers {
-                    self.filtered_request |= values
-                        .iter()
-                        .take_while(|&&earlier| self.run.graph.core(earlier) != value)
-                        .any(|&earlier| self.may_validate(earlier));
+                for &earlier in values
+                    .iter()
+                    .take_while(|&&earlier| only_registers && self.run.graph.core(earlier) != value)
+                    .collect::<Vec<_>>()
+                {
+                    self.filtered_request |= self.may_validate(earlier, &closure);
                 }
                 let call = Call { site, ..self.outside_call(&closure, library, given) };
                 let function = self.run.graph.add(Kind::Function(Rc::new(closure)), Some(site));
                 let catchers = take(&mut self.catchers);
-                self.maybe_call(function, &call);
+                if only_registers {
+                    self.maybe_call(function, &call)
+                } else {
+                    self.call_repeatedly(function, &call)
+                };
                 self.catchers = catchers;
                 if !only_registers {
                     self.postpone(function, call, false);

@@ -180,6 +180,9 @@ impl<'a> Machine<'a, '_> {
     }
 
     pub(super) fn call_method(&mut self, receiver: Id, name: &Name, call: &Call<'a>) -> Id {
+        if let Some(own) = self.redefinition(receiver, name) {
+            return self.call(own, None, call);
+        }
         let key = Literal::Text(name.clone());
         self.dispatch(receiver, call.site, |machine, receiver| {
             match machine.run.graph[machine.run.graph.core(receiver)].kind.clone() {

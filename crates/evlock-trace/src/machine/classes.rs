@@ -231,6 +231,7 @@ impl<'a> Machine<'a, '_> {
             parent: None,
             also: base,
             rooted: false,
+            is_variable: false,
         });
         let instance = self.run.graph.named(Kind::Parameter, site, path);
         self.run.graph.edit(instance).declared = Some(Declared::Class(class));

@@ -5,15 +5,28 @@ use super::{
     value::{Change, Form, Id, Kind, Object},
 };
 use crate::{
-    charset::Charset,
     ir::{Literal, Over},
     language::Language,
     program::Site,
+    strings::{Edit, Pattern},
 };
 
 impl<'a> Machine<'a, '_> {
     /// What a loop over `collection` gives, as a list.
     pub(super) fn items_of(&mut self, collection: Id, over: Over, site: Site<'a>) -> Object {
+        if let Some(Literal::Text(text)) = self
+            .run
+            .graph
+            .constant(collection)
+            .filter(|_| over == Over::Items && self.language != Language::Go)
+        {
+            let written = self.run.graph[self.run.graph.core(collection)].site.unwrap_or(site);
+            return Object::list(
+                text.chars()
+                    .map(|c| self.run.graph.literal(Literal::Text(c.to_string().into()), written))
+                    .collect(),
+            );
+        }
         let Some((_, object)) = self.as_object(collection) else {
             let any =
                 self.distribute(collection, &mut |machine, each| match (machine.as_object(each), over) {
@@ -115,7 +128,10 @@ impl<'a> Machine<'a, '_> {
     }
 
     pub(super) fn size_of(&mut self, collection: Id, site: Site<'a>) -> Id {
-        let length = self.length_of(collection);
+        let text = self.run.graph.constant(collection).and_then(|text| {
+            if let Literal::Text(text) = text { text.is_ascii().then_some(text.len()) } else { None }
+        });
+        let length = self.length_of(collection).or(text);
         let contents = self.contents(collection, site);
         let size = self.run.graph.derived(vec![contents], Change::Scalar, site);
         self.run.graph.folded(size, length.map(|length| Literal::Integer(length as i64)))
@@ -135,7 +151,12 @@ impl<'a> Machine<'a, '_> {
         if !self.run.graph[base].structural {
             let part = self.run.graph.derived(vec![base], self.cut_by(base, bounds), site);
             self.inherit_name(part, base);
-            return part;
+            let [from, to] = bounds.map(|bound| bound.map(|bound| self.run.graph.integer(bound)));
+            let folded = from.unwrap_or(Some(0)).zip(to.map_or(Some(None), |to| to.map(Some)));
+            return self
+                .run
+                .graph
+                .folded(part, folded.and_then(|(from, to)| self.fold_slice(base, from, to)));
         }
         let mut list = self.items_of(base, Over::Items, site);
         let length = list.items.len() as i64;
@@ -167,12 +188,16 @@ impl<'a> Machine<'a, '_> {
             return Change::Doubted("the text is cut off before it");
         }
         let is_search = |value: &super::value::Value<'a>| {
-            value.site.is_some_and(|site| {
-                ["lastIndexOf", "LastIndex", "rfind", "rindex"].iter().any(|name| site.text().contains(name))
-            }) && !matches!(value.kind, Kind::Step(..))
+            value.path.as_ref().is_some_and(|path| {
+                matches!(&*path.segment, "lastIndexOf" | "LastIndex" | "rfind" | "rindex")
+                    && !path.is_variable
+            })
         };
         if bounds.into_iter().flatten().any(|bound| graph.stems_from(bound, is_search)) {
-            Change::Filtered(Charset::of_text("/"))
+            Change::Edited(
+                Edit::Split { separator: Pattern::literal("/"), everywhere: false }.into(),
+                "a cut".into(),
+            )
         } else {
             Change::Copied
         }

@@ -2,7 +2,7 @@
 
 use super::{
     Call, Machine,
-    value::{Change, Form, Id, Kind, Object, ObjectId, UNSET},
+    value::{Change, Form, Id, Kind, Object, ObjectId, Question, UNSET},
 };
 use crate::{
     ir::{Literal, Over},
@@ -44,14 +44,38 @@ impl<'a> Machine<'a, '_> {
                 }
             }
             (Container::Text, _) => {
-                let items = match self.as_object(receiver) {
-                    Some((_, list)) if list.form == Form::List => {
-                        self.items_of(receiver, Over::Items, site).values()
+                let is_list = self.as_object(receiver).is_some_and(|(_, list)| list.form == Form::List);
+                match (first, self.language) {
+                    (_, Language::JavaScript) if is_list || first.is_some() => {
+                        let comma = self
+                            .run
+                            .graph
+                            .literal(Literal::Text(",".into()), Site { span: site.span.beginning(), ..site });
+                        self.items_joined(receiver, first.or(Some(comma)), site)
                     }
-                    _ => vec![receiver],
-                };
-                let parts = self.contents_of([items, call.all()].concat(), site);
-                self.run.graph.derived(parts, Change::Joined, site)
+                    (None, _) if is_list => self.items_joined(receiver, None, site),
+                    _ => {
+                        let whole = self.contents(receiver, site);
+                        self.run.graph.derived(
+                            vec![whole],
+                            if first.is_some() { Change::Copied } else { Change::Converted },
+                            site,
+                        )
+                    }
+                }
+            }
+            (Container::Some, Some(test)) => {
+                match self.length_of(receiver).filter(|&length| self.can_unroll(length)) {
+                    Some(_) => {
+                        let items = self.items_of(receiver, Over::Items, site).items;
+                        let answers = items
+                            .into_iter()
+                            .map(|item| self.maybe_call(test, &Call::with(site, vec![item])))
+                            .collect();
+                        self.run.graph.test(answers, Question::Any, site)
+                    }
+                    None => self.with_callback(receiver, Container::Each, call),
+                }
             }
             (Container::Each | Container::Filter | Container::Find | Container::Then, _) => {
                 self.with_callback(receiver, operation, call)
@@ -242,7 +266,7 @@ impl<'a> Machine<'a, '_> {
         let mut result = UNSET;
         // It may run any number of times. Two turns show what one turn leaves for the next.
         for _ in 0..if operation == Container::Then { 1 } else { 2 } {
-            result = self.maybe_call(callback, &Call::with(site, arguments.clone()));
+            result = self.call_repeatedly(callback, &Call::with(site, arguments.clone()));
         }
         self.call_back(&call.all()[1..], None, site);
         match operation {

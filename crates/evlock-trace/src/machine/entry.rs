@@ -4,6 +4,7 @@ use std::mem::take;
 
 use super::{
     Call, Machine,
+    callbacks::Postponed,
     value::{Closure, Declared, Id, Kind},
 };
 use crate::{
@@ -19,12 +20,16 @@ impl<'a> Machine<'a, '_> {
                 let closure = self.conjure(unit, function);
                 self.run.first = self.run.graph.next().0;
                 let call = self.outside_call(&closure, None, None);
-                self.invoke(&closure, &call);
+                let result = self.invoke(&closure, &call);
+                let result = self.contents(result, call.site);
+                self.run.released.push(result);
             }
         }
-        for (function, call, stack) in take(&mut self.postponed) {
+        for Postponed { function, call, stack, facts } in take(&mut self.postponed) {
             if self.state.live {
+                let before = std::mem::replace(&mut self.state.facts, facts);
                 self.call_below(&stack, function, &call);
+                self.state.facts = before;
             }
         }
     }
@@ -32,7 +37,7 @@ impl<'a> Machine<'a, '_> {
     /// Calls `function` as if from within the calls of `stack`.
     fn call_below(&mut self, stack: &[Site<'a>], function: Id, call: &Call<'a>) {
         let Some((&outer, inner)) = stack.split_first() else {
-            self.maybe_call(function, call);
+            self.call_repeatedly(function, call);
             return;
         };
         self.in_frame(outer.unit, 0, |machine| {

@@ -85,6 +85,18 @@ impl<'a> Machine<'a, '_> {
                 let operands = self.eval_all(operands);
                 self.run.graph.test(operands, Question::Plain, site)
             }
+            Op::TypeOf(operand) => {
+                let operand = self.eval(operand);
+                let (is_text, test) = (
+                    self.run.graph.is_text(operand),
+                    self.run.graph.test(vec![operand], Question::Plain, site),
+                );
+                self.run.graph.folded(test, is_text.then(|| Literal::Text("string".into())))
+            }
+            Op::Formatted(value, verb) => {
+                let value = self.eval(value);
+                self.shown(value, *verb, false, site)
+            }
             Op::IsA(value, types) => {
                 let value = self.eval(value);
                 self.is_a(value, types, site)

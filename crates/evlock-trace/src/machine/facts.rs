@@ -4,9 +4,14 @@ use std::rc::Rc;
 
 use super::{
     Machine,
+    guards::outcomes,
     value::{Change, Fact, Id, Kind, Limit, Question},
 };
-use crate::{charset::Charset, ir::Literal, program::Site};
+use crate::{
+    ir::Literal,
+    program::Site,
+    strings::{Charset, Edit, Trait},
+};
 
 const MOST_FACTS: usize = 200;
 /// How many nodes are searched for the tests that a condition was made from.
@@ -14,15 +19,32 @@ const MOST_BEHIND: usize = 24;
 const MOST_CONDITIONS: usize = 24;
 
 impl<'a> Fact<'a> {
-    pub(super) fn is(&self, other: &Self) -> bool {
+    pub fn is(&self, other: &Self) -> bool {
         (self.subject, self.by) == (other.subject, other.by)
-            && std::mem::discriminant(&self.limit) == std::mem::discriminant(&other.limit)
+            && match (&self.limit, &other.limit) {
+                (Limit::Holds(own, _), Limit::Holds(theirs, _)) => own == theirs,
+                (Limit::Passes { predicate: own, .. }, Limit::Passes { predicate: theirs, .. }) => {
+                    own.holds == theirs.holds
+                }
+                (own, theirs) => std::mem::discriminant(own) == std::mem::discriminant(theirs),
+            }
+    }
+
+    fn is_granted(&self) -> bool {
+        matches!(self.limit, Limit::Holds(..))
     }
 
     /// That the value was checked, without saying what that showed.
     pub(super) fn weakened(&self, subject: Id) -> Option<Self> {
         let limit = match &self.limit {
-            Limit::Empty => return None,
+            Limit::Empty | Limit::Holds(..) => return None,
+            Limit::Passes { predicate, .. } => match &*predicate.of {
+                _ if !predicate.holds => Limit::Lacks(predicate.alphabet()),
+                _ if predicate.covers_subject() => Limit::Checked,
+                Trait::EndsWith(_) => return None,
+                _ => Limit::Prefixed,
+            },
+            Limit::Below { .. } => Limit::Prefixed,
             Limit::Lacks(_) | Limit::Prefixed | Limit::Text | Limit::Pending(_) => self.limit.clone(),
             Limit::Either(both) if [&both.0, &both.1].iter().all(|limit| matches!(limit, Limit::Empty)) => {
                 return None;
@@ -34,7 +56,7 @@ impl<'a> Fact<'a> {
 }
 
 fn names_url_path(site: Site<'_>) -> bool {
-    matches!(site.text().rsplit('.').next(), Some("path" | "pathname" | "Path" | "getPath()"))
+    matches!(site.text().rsplit_once('.'), Some((_, "path" | "pathname" | "Path" | "getPath()")))
 }
 
 /// What holds on both paths, and what holds on each beyond that.
@@ -47,10 +69,13 @@ pub(super) fn common_facts<'a>(
     let only_right: Vec<_> =
         right.iter().filter(|fact| !common.iter().any(|other| fact.is(other))).cloned().collect();
     // The latest fact on each side is the one that its branch added.
-    for (index, fact) in only_left.iter().enumerate() {
-        let is_latest = only_left[index + 1..].iter().all(|later| later.subject != fact.subject);
-        if let Some(other) =
-            only_right.iter().rfind(|other| other.subject == fact.subject).filter(|_| is_latest)
+    for (index, fact) in only_left.iter().enumerate().filter(|(_, fact)| !fact.is_granted()) {
+        let is_latest =
+            only_left[index + 1..].iter().all(|later| later.subject != fact.subject || later.is_granted());
+        if let Some(other) = only_right
+            .iter()
+            .rfind(|other| other.subject == fact.subject && !other.is_granted())
+            .filter(|_| is_latest)
         {
             let limit = match (&fact.limit, &other.limit) {
                 // A test and its opposite together show nothing.
@@ -85,7 +110,7 @@ impl<'a> Machine<'a, '_> {
             }
         }
         if self.state.facts.len() > MOST_FACTS {
-            self.state.facts.retain(|fact| !matches!(fact.limit, Limit::Empty));
+            self.state.facts.retain(|fact| !matches!(fact.limit, Limit::Empty | Limit::Holds(..)));
             // Forgetting a guard could support a false claim.
             self.run.out_of_steps |= self.state.facts.len() > MOST_FACTS;
         }
@@ -99,7 +124,25 @@ impl<'a> Machine<'a, '_> {
         }
         let fact = Fact { subject: graph[subject].identity, by, limit };
         let (mut facts, mut pending) = (Vec::new(), vec![(graph.core(subject), 0)]);
-        while let Some((made, depth)) = pending.pop().filter(|_| facts.len() < 12) {
+        // A test of the same text, as another type or in another case, is a test of this one.
+        match (&fact.limit, &graph[graph.core(subject)].kind) {
+            (Limit::Below { .. }, _) => facts = self.confinement(subject, by, &fact.limit),
+            (&Limit::Among(folder), Kind::Derived(paths, Change::CommonRoot)) => {
+                let paths = paths.iter().filter(|&&path| self.is_normalised(path));
+                facts.extend(paths.flat_map(|&path| {
+                    self.confinement(path, by, &Limit::Below { folder, by_segments: true })
+                }));
+            }
+            (Limit::Passes { of_items: false, .. }, Kind::Derived(inputs, change))
+                if inputs.len() == 1
+                    && (matches!(change, Change::Converted)
+                        || matches!(change, Change::Edited(edit, _) if matches!(**edit, Edit::Recase))) =>
+            {
+                return [self.fact(inputs[0], by, fact.limit.clone()), vec![fact]].concat();
+            }
+            _ => {}
+        }
+        while let Some((made, depth)) = pending.pop().filter(|_| facts.len() < MOST_BEHIND) {
             let inputs = match &graph[made].kind {
                 Kind::Derived(_, Change::Scalar) => &[][..],
                 Kind::Derived(inputs, _) | Kind::Unknown(_, inputs) | Kind::Pending(_, inputs) => inputs,
@@ -118,11 +161,12 @@ impl<'a> Machine<'a, '_> {
                 }
                 _ => &[],
             };
-            for &input in inputs.iter().filter(|&&input| depth < 5 && graph[input].constant.is_none()) {
-                let is_url = graph[graph.core(input)]
-                    .site
-                    .and_then(|site| site.text().split('(').next())
-                    .is_some_and(|callee| callee.to_lowercase().contains("url"));
+            for &input in inputs.iter().filter(|&&input| depth < 8 && graph[input].constant.is_none()) {
+                let is_url = graph[graph.core(input)].path.as_ref().is_some_and(|path| {
+                    [&path.segment, &path.root().segment]
+                        .iter()
+                        .any(|name| ["url", "uri"].iter().any(|sign| name.to_lowercase().contains(sign)))
+                });
                 let is_document =
                     !is_url && matches!(graph[graph.core(input)].kind, Kind::Derived(_, Change::Parsed));
                 if !is_document || !matches!(graph[made].kind, Kind::Part(_)) {
@@ -140,25 +184,35 @@ impl<'a> Machine<'a, '_> {
         let possible = |id| graph.truth(id) != Some(!holds);
         let mut facts =
             self.facts_where(condition, &possible, visits, &|core, visits| match &graph[core].kind {
-                Kind::Test(_, question) => match &**question {
-                    Question::Plain => self.facts_behind(graph[core].kind.inputs(), visits),
-                    Question::Position(_) if holds => Vec::new(),
-                    Question::Position(found) => self.facts_if(*found, true, visits),
-                    Question::Match(matched) => self.facts_if(*matched, holds, visits),
-                    Question::Not(inner) => self.facts_if(*inner, !holds, visits),
-                    Question::Equals(left, right) => {
-                        self.facts_of_equality(core, [*left, *right], holds, visits)
-                    }
-                    Question::Guard(if_true, if_false) => {
-                        let limits = if holds { if_true } else { if_false };
-                        limits
-                            .iter()
-                            .flat_map(|(subject, limit)| self.fact(*subject, core, limit.clone()))
-                            .collect()
-                    }
-                },
+                Kind::Test(inputs, question) => [
+                    self.atoms(core, holds),
+                    match &**question {
+                        Question::Any if !holds => {
+                            inputs.iter().flat_map(|&each| self.facts_if(each, false, visits)).collect()
+                        }
+                        Question::Plain | Question::Less(..) | Question::Any => {
+                            self.facts_behind(inputs, visits)
+                        }
+                        Question::Position(_) if holds => Vec::new(),
+                        Question::Position(found) => self.facts_if(*found, true, visits),
+                        Question::Match(matched) => self.facts_if(*matched, holds, visits),
+                        Question::Not(inner) => self.facts_if(*inner, !holds, visits),
+                        Question::Equals(left, right) => {
+                            self.facts_of_equality(core, [*left, *right], holds, visits)
+                        }
+                        Question::Guard(if_true, if_false) => {
+                            let limits = if holds { if_true } else { if_false };
+                            limits
+                                .iter()
+                                .flat_map(|(subject, limit)| self.fact(*subject, core, limit.clone()))
+                                .collect()
+                        }
+                    },
+                ]
+                .concat(),
                 _ => self.facts_of_result(core, visits),
             });
+        facts.extend(self.atoms(condition, holds));
         if !holds
             && graph[condition].constant.is_none()
             && !matches!(graph[graph.core(condition)].kind, Kind::Test(..))
@@ -168,10 +222,14 @@ impl<'a> Machine<'a, '_> {
         facts
     }
 
-    /// A result from a file that is not entered may be that of a check on what went in.
+    /// A result from a library, or from a file that is not entered, may be that of a check on what went in.
     fn facts_of_result(&self, result: Id, visits: &mut usize) -> Vec<Fact<'a>> {
         let (file, inputs) = match &self.run.graph[result].kind {
             Kind::Pending(file, inputs) => (file, inputs),
+            Kind::Unknown(_, inputs) if !inputs.is_empty() => {
+                let checked = inputs.iter().flat_map(|&input| self.fact(input, result, Limit::Checked));
+                return checked.chain(self.facts_behind(&[result], visits)).collect();
+            }
             Kind::Test(_, question) if !matches!(**question, Question::Position(_)) => return Vec::new(),
             _ => return self.facts_behind(&[result], visits),
         };
@@ -193,6 +251,14 @@ impl<'a> Machine<'a, '_> {
                 }
                 Kind::Object { id, .. } => {
                     pending.extend(self.object_in(&self.state, *id).iter().flat_map(|object| &object.rest))
+                }
+                Kind::Unknown(_, inputs)
+                    if values.contains(&next)
+                        && inputs.iter().all(|&input| {
+                            !matches!(graph[graph.core(input)].kind, Kind::Derived(_, Change::Gathered))
+                        }) =>
+                {
+                    facts.extend(inputs.iter().flat_map(|&input| self.fact(input, next, Limit::Checked)));
                 }
                 Kind::Derived(_, Change::Joined) | Kind::Part(_) => {}
                 kind => pending.extend(kind.inputs()),
@@ -251,7 +317,9 @@ impl<'a> Machine<'a, '_> {
                     .reduce(|left, right| common_facts(&left, &right).0)
                     .unwrap_or_default();
                 // A check on only some of the ways may still be the one that matters, unless a way that is certain lacks it.
-                let covers = |facts: &[Fact<'a>], subject| facts.iter().any(|fact| fact.subject == subject);
+                let covers = |facts: &[Fact<'a>], subject| {
+                    facts.iter().any(|fact| fact.subject == subject && !fact.is_granted())
+                };
                 for fact in ways.iter().flat_map(|way| &way.1) {
                     if !covers(&facts, fact.subject)
                         && ways.iter().all(|(certain, own)| !certain || covers(own, fact.subject))
@@ -313,7 +381,9 @@ impl<'a> Machine<'a, '_> {
                 (_, true) => Limit::Among(other),
                 // Code that escapes text compares each character with those that it replaces.
                 (Some(Literal::Text(text)), false) if text.len() <= 2 => {
-                    Limit::Lacks(Charset::of_text(&text))
+                    facts.extend(self.fact(subject, by, Limit::Lacks(Charset::of_text(&text))));
+                    let [_, Some(differs)] = outcomes(Trait::Equals(text), false) else { continue };
+                    differs
                 }
                 _ => continue,
             };

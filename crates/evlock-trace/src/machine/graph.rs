@@ -4,11 +4,12 @@ use std::{ops::Index, rc::Rc};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::value::{Change, Fact, Hop, Id, Kind, Question, UNSET, Value};
+use super::value::{Change, Fact, Hop, Id, Kept, Kind, Question, UNSET, Value};
 use crate::{
     ir::{Literal, Name},
     models::Path,
     program::Site,
+    strings::Edit,
 };
 
 /// More than this many constants are as good as an unknown value.
@@ -96,6 +97,10 @@ impl<'a> Graph<'a> {
 
     pub(super) fn derived(&mut self, inputs: Vec<Id>, change: Change<'a>, site: Site<'a>) -> Id {
         self.add(Kind::Derived(inputs, change), Some(site))
+    }
+
+    pub(super) fn edited(&mut self, text: Id, edit: Edit, name: &str, site: Site<'a>) -> Id {
+        self.derived(vec![text], Change::Edited(Rc::new(edit), name.into()), site)
     }
 
     pub(super) fn unknown(&mut self, what: impl Into<Name>, inputs: Vec<Id>, site: Site<'a>) -> Id {
@@ -196,6 +201,72 @@ impl<'a> Graph<'a> {
         texts.next()?.filter(|_| texts.next().is_none())
     }
 
+    /// Whether `id` is certainly text, and not a list or an object that a client made.
+    pub fn is_text(&self, id: Id) -> bool {
+        self.is_text_within(id, 8)
+    }
+
+    fn is_text_within(&self, id: Id, depth: usize) -> bool {
+        let is_text = |&part: &Id| depth > 0 && self.is_text_within(part, depth - 1);
+        self.alternatives(id).into_iter().all(|each| match (&self[each].constant, &self[each].kind) {
+            (Some(constant), _) => matches!(constant, Literal::Text(_)),
+            // Two operands may be numbers that are added.
+            (_, Kind::Derived(parts, Change::Joined)) => parts.len() != 2 || parts.iter().any(is_text),
+            (_, Kind::Derived(_, Change::Edited(edit, _))) => {
+                !matches!(**edit, Edit::Split { .. } | Edit::Refuse(_))
+            }
+            (_, Kind::Derived(_, Change::Converted)) => self[each]
+                .path
+                .as_ref()
+                .is_some_and(|path| matches!(&*path.segment, "str" | "String" | "toString")),
+            _ => false,
+        })
+    }
+
+    /// Whether `id` is worked out from literals alone, so that it is the same in every run.
+    pub(super) fn is_closed(&self, id: Id) -> bool {
+        let mut pending = vec![id];
+        for _ in 0..MOST_CONSTANTS * 4 {
+            let Some(next) = pending.pop() else { return true };
+            match &self[next].kind {
+                _ if self[next].constant.is_some() => {}
+                Kind::Step(inner, _) | Kind::Under(inner, _) | Kind::Part(inner) => pending.push(*inner),
+                Kind::Derived(inputs, _) | Kind::Test(inputs, _) if !inputs.is_empty() => {
+                    pending.extend(inputs)
+                }
+                // A method of constant text.
+                Kind::Unknown(_, inputs)
+                    if self[next].path.as_ref().is_some_and(|path| !path.rooted) && !inputs.is_empty() =>
+                {
+                    pending.extend(inputs)
+                }
+                _ => return false,
+            }
+        }
+        false
+    }
+
+    /// The node under all that only wrap it or give it another type.
+    pub fn unconverted(&self, id: Id) -> Id {
+        let core = self.core(id);
+        match &self[core].kind {
+            Kind::Derived(inputs, Change::Converted) if inputs.len() == 1 => self.unconverted(inputs[0]),
+            _ => core,
+        }
+    }
+
+    /// Each name under which `id` itself is kept between requests.
+    pub fn kept(&self, id: Id) -> impl Iterator<Item = &Rc<Kept<'a>>> {
+        let wrappers = std::iter::successors(Some(id), |&id| self[id].kind.wrapped());
+        wrappers.filter_map(|id| if let Kind::Shared(_, kept) = &self[id].kind { Some(kept) } else { None })
+    }
+
+    /// Whether `part` is some item of its whole, and not a field with a name. An item has its collection's name.
+    pub fn is_item(&self, part: Id) -> bool {
+        let name = |id: Id| self[id].path.as_ref().map(Rc::as_ptr);
+        matches!(self[part].kind, Kind::Part(whole) if name(part) == name(whole) || name(part).is_none())
+    }
+
     pub fn is_null(&self, id: Id) -> bool {
         id == UNSET || self[id].constant == Some(Literal::Null)
     }
@@ -224,14 +295,21 @@ impl<'a> Graph<'a> {
 
     /// Whether any node that data comes to `id` from, or `id` itself, is `wanted`.
     pub fn stems_from(&self, id: Id, wanted: impl Fn(&Value<'a>) -> bool) -> bool {
+        self.ancestry(id).any(wanted)
+    }
+
+    /// `id` itself, and every node that data comes to it from.
+    pub fn ancestry(&self, id: Id) -> impl Iterator<Item = &Value<'a>> {
         let (mut pending, mut seen) = (vec![id], FxHashSet::default());
-        while let Some(next) = pending.pop() {
-            if wanted(&self[next]) {
-                return true;
-            }
-            let added = self.additions.get(&self[next].identity).into_iter().flatten();
-            pending.extend(self[next].kind.inputs().iter().chain(added).filter(|&&input| seen.insert(input)));
-        }
-        false
+        std::iter::from_fn(move || {
+            let next = &self[pending.pop()?];
+            let added = self.additions.get(&next.identity).into_iter().flatten();
+            pending.extend(next.kind.inputs().iter().chain(added).filter(|&&input| seen.insert(input)));
+            Some(next)
+        })
+    }
+
+    pub fn descends_from(&self, id: Id, ancestor: Id) -> bool {
+        self.stems_from(id, |value| std::ptr::eq(value, &self[ancestor]))
     }
 }

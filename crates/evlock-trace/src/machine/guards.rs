@@ -1,19 +1,47 @@
 //! The library calls that test a value, and what each outcome shows of it.
 
+use std::rc::Rc;
+
 use super::{
     Call, Machine,
     value::{Change, Declared, Id, Kind, Limit, Question},
 };
 use crate::{
-    charset::{Anchored, Charset},
     ir::{Literal, Name, Operator},
     language::Language,
-    models::{Guard, Test},
+    models::{Guard, Path, Test},
     program::Site,
+    strings::{Anchored, Charset, Pattern, Predicate, Trait},
 };
 
+/// What holds of a value where a test is true, and where it is false.
+type Outcomes<'a> = [Option<Limit<'a>>; 2];
+
+pub(super) fn outcomes<'a>(of: Trait, of_items: bool) -> Outcomes<'a> {
+    let of = Rc::new(of);
+    [true, false]
+        .map(|holds| Some(Limit::Passes { predicate: Predicate { of: of.clone(), holds }, of_items }))
+}
+
 impl<'a> Machine<'a, '_> {
-    pub(super) fn guard(&mut self, guard: &'a Guard, receiver: Option<Id>, call: &Call<'a>) -> Id {
+    pub(super) fn guard(
+        &mut self,
+        guard: &'a Guard,
+        path: &Path,
+        receiver: Option<Id>,
+        call: &Call<'a>,
+    ) -> Id {
+        let test = self.tested(guard, path, receiver, call);
+        let operands: Vec<Id> = receiver.into_iter().chain(call.all()).collect();
+        self.recognise(test, &path.segment, &operands);
+        if guard.rejects {
+            self.assume(test, true, call.site);
+            return self.run.graph.derived(operands, Change::Copied, call.site);
+        }
+        test
+    }
+
+    fn tested(&mut self, guard: &'a Guard, path: &Path, receiver: Option<Id>, call: &Call<'a>) -> Id {
         let site = call.site;
         let mut subject = if guard.subject.is_empty() {
             call.at(0)
@@ -21,84 +49,123 @@ impl<'a> Machine<'a, '_> {
             call.select(receiver, guard.subject.iter()).first().copied()
         };
         let mut against = call.select(receiver, guard.against.iter()).first().copied();
-        // Java's matcher holds both the pattern and the text.
-        if let (Test::Matches, true, Some(matcher)) = (guard.test, call.positional.is_empty(), receiver)
-            && let Kind::Derived(both, _) = &self.run.graph[self.run.graph.core(matcher)].kind
-        {
-            (against, subject) = (both.first().copied(), both.last().copied());
+        if let Some((pattern, text)) = receiver.and_then(|receiver| self.matcher_parts(receiver)) {
+            (against, subject) = (Some(pattern), Some(text));
         }
         let Some(subject) = subject else { return self.run.graph.test(Vec::new(), Question::Plain, site) };
-        // A further argument holds flags, and a global pattern in JavaScript goes on from its last match.
-        let is_plain = |&(_, global): &(Name, bool)| {
-            call.all().len() <= 2 && !(global && self.language == Language::JavaScript && against == receiver)
+        let has_role = |(operand, value): &(super::roles::Operand, Id)| {
+            [Some(subject), against].contains(&Some(*value))
+                || operand.is_in(&guard.data)
+                || operand.is_in(&guard.flags)
         };
-        let (holds, fails) = match (guard.test, against) {
-            (Test::Equals, Some(other)) => {
-                // Ignoring case, two constants that differ may still be equal.
-                let test = self.compare(Operator::Equal, subject, other, site);
-                let folded = self.run.graph[test]
-                    .constant
-                    .clone()
-                    .filter(|_| !site.text().contains("IgnoreCase") && !site.text().contains("Fold"));
-                return self.run.graph.folded(test, folded);
+        let unknown = [Some(Limit::Checked), Some(Limit::Checked)];
+        if !guard.added
+            && !(call.operands().iter().all(has_role) && self.is_the_librarys(path, &guard.package, site))
+        {
+            return self.test_of(subject, unknown, site);
+        }
+        let text = against.and_then(|against| self.pattern_text(against));
+        let limits = match (guard.test, against, text) {
+            (Test::Equals, Some(other), _)
+                if path.segment.contains("IgnoreCase") || path.segment.contains("Fold") =>
+            {
+                let same = vec![(subject, Limit::Among(other)), (other, Limit::Among(subject))];
+                return self.run.graph.test(vec![subject, other], Question::Guard(same, Vec::new()), site);
             }
-            (Test::Contains, Some(container)) => return self.contains(container, subject, site),
-            (Test::Safe, _) => (Some(Limit::SafeFor(guard)), None),
-            (Test::Unsafe, _) => (None, Some(Limit::SafeFor(guard))),
-            (Test::Empty, _) => (Some(Limit::Empty), None),
-            // `//example.com` starts with a slash too, and any URL with its scheme.
-            (Test::Prefix, _) => (
-                against
-                    .and_then(|prefix| self.run.graph.text(prefix))
-                    .is_none_or(|text| !["/", "http", "https", "http://", "https://"].contains(&&*text))
-                    .then_some(Limit::Prefixed),
-                against
-                    .and_then(|prefix| self.run.graph.text(prefix))
-                    .map(|text| Limit::Lacks(Charset::of_text(&text))),
-            ),
-            _ => match against.and_then(|pattern| self.pattern_of(pattern)).filter(is_plain) {
-                Some((pattern, _)) => {
-                    let unmatched = Some(Charset::of_unmatched_subject(&pattern))
-                        .filter(|&set| guard.anchored == Anchored::Nowhere && set != Charset::ALL);
-                    let lacks = Limit::Lacks(Charset::matched_by(&pattern));
-                    // A pattern that is not tied to both ends lets anything stand beside its match.
-                    let from_start = guard.anchored != Anchored::Nowhere
-                        || pattern.contains('^')
-                        || pattern.contains("\\A");
-                    let to_end = guard.anchored == Anchored::Whole
-                        || ["$", "\\z", "\\Z"].iter().any(|end| pattern.contains(end));
-                    let only = Limit::Only(Charset::of_matching_subject(&pattern, guard.anchored));
-                    (
-                        from_start.then_some(if to_end { only } else { Limit::Prefixed }),
-                        Some(unmatched.map_or(lacks, Limit::Only)),
+            (Test::Equals, Some(other), _) => return self.compare(Operator::Equal, subject, other, site),
+            (Test::Contains, Some(container), _) => return self.contains(container, subject, site),
+            (Test::Safe, ..) => match &guard.holds {
+                Some(ranges) => [outcomes(Trait::MadeOf(Charset::of_ranges(ranges)), false)[0].take(), None],
+                None => [Some(Limit::SafeFor(guard)), None],
+            },
+            (Test::Unsafe, ..) => [None, Some(Limit::SafeFor(guard))],
+            (Test::Empty, ..) => [Some(Limit::Empty), None],
+            (Test::Prefix | Test::Below, Some(start), text) => {
+                return self.starts_with(
+                    subject,
+                    start,
+                    text.map(|text| text.0),
+                    guard.test == Test::Below,
+                    site,
+                );
+            }
+            (Test::Suffix, _, Some((end, _))) => outcomes(Trait::EndsWith(end), false),
+            (Test::Suffix, ..) => [None, None],
+            (Test::ContainsAny, _, Some((listed, _))) => {
+                [None, outcomes(Trait::MadeOf(Charset::of_text(&listed).complement()), false)[0].take()]
+            }
+            (Test::Matches, _, Some((source, own_flags))) => {
+                let flags =
+                    own_flags.as_deref().unwrap_or_default().to_owned() + &self.flags_of(call, &guard.flags);
+                // A global pattern goes on from its last match.
+                let has_memory = flags.contains('g')
+                    && against == receiver
+                    && self.run.graph[self.run.graph.core(against.unwrap_or(subject))]
+                        .site
+                        .is_none_or(|made| !site.contains(made));
+                let anchored =
+                    if self.language == Language::JavaScript { Anchored::Nowhere } else { guard.anchored };
+                if has_memory {
+                    unknown
+                } else {
+                    outcomes(
+                        Trait::Matches(Pattern::new(&source, &flags, self.language.dialect(), anchored)),
+                        false,
                     )
                 }
-                None => (Some(Limit::Checked), Some(Limit::Checked)),
-            },
+            }
+            _ => unknown,
         };
-        self.test_of(subject, holds, fails, site)
+        self.test_of(subject, limits, site)
     }
 
-    /// The text of a regular expression, unless it has flags that change what `^` and `$` mean.
-    pub(super) fn pattern_of(&self, value: Id) -> Option<(Name, bool)> {
+    /// A start confines a path only once its `..` are resolved.
+    fn starts_with(
+        &mut self,
+        subject: Id,
+        start: Id,
+        text: Option<Name>,
+        by_segments: bool,
+        site: Site<'a>,
+    ) -> Id {
         let graph = &self.run.graph;
-        let [core] = graph.alternatives(value)[..] else { return None };
-        match (&graph[core].constant, &graph[core].kind) {
-            (Some(Literal::Pattern(text, flags)), _) => {
-                (!flags.contains('m')).then(|| (text.clone(), flags.contains('g')))
-            }
-            (Some(Literal::Text(text)), _) => Some((text.clone(), self.language != Language::JavaScript)),
-            (_, Kind::Derived(inputs, Change::Copied)) if inputs.len() == 1 => self.pattern_of(inputs[0]),
-            _ => None,
+        if let (Kind::Derived(both, Change::Relative), Some(true)) =
+            (&graph[graph.unconverted(subject)].kind, text.as_deref().map(|text| text == ".."))
+            && let [folder, path] = both[..]
+        {
+            let below = vec![(path, Limit::Below { folder, by_segments: true })];
+            return self.run.graph.test(vec![subject], Question::Guard(Vec::new(), below), site);
+        }
+        let [holds, fails] =
+            text.map_or([Some(Limit::Prefixed), None], |text| outcomes(Trait::StartsWith(text), false));
+        let below = self.is_normalised(subject).then_some(Limit::Below { folder: start, by_segments });
+        self.test_of(subject, [below.or(holds), fails], site)
+    }
+
+    /// Gives a test that was made before, of the same values, the identity that it had then.
+    pub(super) fn recognise(&mut self, test: Id, name: &str, operands: &[Id]) {
+        let graph = &self.run.graph;
+        let is_fixed = |&operand: &Id| graph[operand].constant.is_some() || self.is_lasting(operand);
+        if matches!(graph[test].kind, Kind::Test(..))
+            && operands.iter().all(is_fixed)
+            && !operands.contains(&test)
+        {
+            let key = operands
+                .iter()
+                .map(|&operand| graph[operand].constant.clone().ok_or(graph[operand].identity))
+                .collect();
+            self.run.graph.edit(test).identity = *self.tests.entry((name.into(), key)).or_insert(test);
         }
     }
 
     /// What a function of this name gives for its test, which may be more than true or false.
     pub(super) fn answer(&mut self, test: Id, name: &str, site: Site<'a>) -> Id {
-        let question = match name {
+        let question = match (name, self.language) {
             _ if !matches!(self.run.graph[test].kind, Kind::Test(..)) => return test,
-            "indexOf" | "Index" => Question::Position(test),
-            "match" | "fullmatch" | "search" | "exec" => Question::Match(test),
+            ("indexOf" | "Index", _) | ("search", Language::JavaScript) | ("find", Language::Python) => {
+                Question::Position(test)
+            }
+            ("match" | "fullmatch" | "search" | "exec", _) => Question::Match(test),
             _ => return test,
         };
         self.run.graph.test(vec![test], question, site)
@@ -124,20 +191,17 @@ impl<'a> Machine<'a, '_> {
         let is_declared = |name: &Name| ["Object", declared].contains(&&**name);
         // Only null is no instance of its own type.
         let fails = (is_java && types.iter().any(is_declared)).then_some(Limit::Empty);
-        let folded = (is_java && graph.is_null(value)).then_some(Literal::Bool(false));
-        let test = self.test_of(value, holds, fails, site);
+        let is_surely_text =
+            matches!(holds, Some(Limit::Text)) && graph.is_text(value) && graph[value].constant.is_none();
+        let folded =
+            (is_java && graph.is_null(value) || is_surely_text).then_some(Literal::Bool(is_surely_text));
+        let test = self.test_of(value, [holds, fails], site);
         self.run.graph.folded(test, folded)
     }
 
-    fn test_of(
-        &mut self,
-        subject: Id,
-        holds: Option<Limit<'a>>,
-        fails: Option<Limit<'a>>,
-        site: Site<'a>,
-    ) -> Id {
-        let about = |limit: Option<Limit<'a>>| Vec::from_iter(limit.map(|limit| (subject, limit)));
+    fn test_of(&mut self, subject: Id, limits: Outcomes<'a>, site: Site<'a>) -> Id {
+        let [holds, fails] = limits.map(|limit| Vec::from_iter(limit.map(|limit| (subject, limit))));
         let inputs = self.contents_of(vec![subject], site);
-        self.run.graph.test(inputs, Question::Guard(about(holds), about(fails)), site)
+        self.run.graph.test(inputs, Question::Guard(holds, fails), site)
     }
 }

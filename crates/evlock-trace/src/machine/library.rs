@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::{
     Call, Machine,
     state::State,
-    value::{Change, Id, Kind, Limit, Origin, UNSET},
+    value::{Change, Id, Kind, Origin, UNSET},
 };
 use crate::{
     ir::{Literal, Node, Op},
@@ -36,72 +36,96 @@ impl<'a> Machine<'a, '_> {
         self.apply(self.rules.matching(path), path, receiver, call)
     }
 
-    fn apply(&mut self, rules: Vec<Rule<'a>>, path: &Rc<Path>, receiver: Option<Id>, call: &Call<'a>) -> Id {
+    fn apply(
+        &mut self,
+        mut rules: Vec<Rule<'a>>,
+        path: &Rc<Path>,
+        receiver: Option<Id>,
+        call: &Call<'a>,
+    ) -> Id {
         self.may_throw(call.site);
-        self.note_type_in_call(&path.segment, receiver, call);
         let graph = &self.run.graph;
         // A module or a class that is only a namespace holds no data.
         let receiver = receiver.filter(|&receiver| {
             !matches!(graph[graph.core(receiver)].kind, Kind::Library | Kind::Import(..) | Kind::Unset)
         });
         let made_by = receiver.and_then(|receiver| self.results.get(&graph[receiver].identity)).copied();
+        self.note_type_in_call(&path.segment, receiver, call);
         if let Some(hit) = made_by {
             self.run.hits[hit].uses.push(call.site);
         }
         if let Some(receiver) = receiver {
-            self.amend_command(receiver, &call.all(), call.site);
+            self.amend(receiver, &path.segment, &call.all(), call.site);
         }
         let is_own = receiver.is_some_and(|receiver| self.run.graph[receiver].structural);
-        let hits = self.run.hits.len();
-        let mut is_sink = false;
-        for rule in &rules {
-            if let Rule::Sink(sink) = rule
-                && !(sink.loose && is_own)
-            {
-                is_sink |= self.hit(sink, path, receiver, call);
+        let is_inert = rules.iter().any(|rule| matches!(rule, Rule::Inert));
+        let mut sinks = Vec::from_iter(
+            rules.extract_if(.., |rule| matches!(rule, Rule::Sink(_) | Rule::Inert)).filter_map(|rule| {
+                match rule {
+                    Rule::Sink(sink) if !(sink.loose && (is_own || is_inert)) => Some(sink),
+                    _ => None,
+                }
+            }),
+        );
+        // Of the models of one class, the first that fits is the most particular.
+        let (hits, mut is_sink) = (self.run.hits.len(), false);
+        let mut hit_classes = Vec::new();
+        for sink in sinks.iter().filter(|sink| !sink.reads_result()) {
+            if !hit_classes.contains(&&sink.class) && self.hit(sink, path, receiver, None, call) {
+                hit_classes.push(&sink.class);
+                is_sink = true;
             }
         }
-        let hit = (self.run.hits.len() > hits).then_some(hits).or(made_by);
+        let last_hit = self.run.hits.len();
         let method = self
             .container_operation(receiver, &path.segment)
-            .filter(|_| !is_sink || rules.iter().all(|rule| matches!(rule, Rule::Sink(sink) if sink.loose)));
+            .filter(|_| !is_sink || sinks.iter().all(|sink| sink.loose));
+        let method = receiver
+            .zip(method)
+            .filter(|&(receiver, method)| is_own || self.holds_data(receiver, method, call));
         let folded = receiver.and_then(|receiver| self.fold_text(receiver, &path.segment, &call.positional));
-        let modelled = rules
-            .into_iter()
-            .find(|rule| !matches!(rule, Rule::Sink(_)))
-            .filter(|_| !is_own || method.is_none());
-        if modelled.is_none() && !is_own {
-            self.note_reported_call(call);
-        }
-        if let Some(collection) = receiver.or(call.at(0)).filter(|_| self.may_remove(&path.segment, call)) {
+        let modelled = rules.first().copied().filter(|_| !is_own || method.is_none());
+        if let Some(collection) = receiver.filter(|_| self.may_remove(&path.segment, call)) {
             self.thin_out(collection, call.site);
         }
-        let result = match (folded, modelled, receiver.zip(method)) {
+        // What is given to the result of a dangerous call may become a part of what it does.
+        let mut is_opaque = made_by.is_some() && matches!(modelled, None | Some(Rule::Propagator(_)));
+        let result = match (folded, modelled, method) {
             (Some(constant), ..) => {
                 let folded = self.run.graph.derived(Vec::from_iter(receiver), Change::Copied, call.site);
                 self.run.graph.folded(folded, Some(constant))
             }
             (_, Some(rule), _) => self.apply_rule(rule, path, receiver, call),
-            (_, _, Some((receiver, method))) if is_own || self.holds_data(receiver, method, call) => {
-                self.container_method(receiver, method, call)
-            }
+            (_, _, Some((receiver, method))) => self.container_method(receiver, method, call),
             _ => match receiver.and_then(|receiver| self.getter(receiver, path, call)) {
                 Some(part) => part,
-                None if is_sink => {
+                None if is_sink || is_inert => {
                     self.call_back(&call.all(), Some(path), call.site);
                     self.run.graph.unknown(format!("the result of `{}`", path.segment), Vec::new(), call.site)
                 }
-                None => self.unknown_call(path, receiver, call),
+                None => {
+                    is_opaque = true;
+                    self.unknown_call(path, receiver, call)
+                }
             },
         };
         let result = self.answer(result, &path.segment, call.site);
+        sinks.retain(|sink| sink.reads_result());
+        let built = self.run.hits.len();
+        is_sink |= sinks.first().is_some_and(|sink| self.hit(sink, path, receiver, Some(result), call));
+        if is_opaque && !is_sink && !is_inert {
+            self.note_opaque_call(&path.segment, None, result, call);
+        }
         if result == UNSET || self.run.graph[result].structural {
             return result;
         }
         if self.run.graph[result].site == Some(call.site) && self.run.graph[result].path.is_none() {
             self.run.graph.edit(result).path = Some(path.clone());
         }
-        self.results.extend(hit.map(|hit| (self.run.graph[result].identity, hit)));
+        let own_hits = Vec::from_iter((hits..last_hit).chain(built..self.run.hits.len()));
+        own_hits.iter().for_each(|&hit| self.run.hits[hit].result = Some(result));
+        self.results
+            .extend(own_hits.first().copied().or(made_by).map(|hit| (self.run.graph[result].identity, hit)));
         result
     }
 
@@ -123,23 +147,10 @@ impl<'a> Machine<'a, '_> {
     /// Whether a method takes items out of a collection in a way that is not followed.
     fn may_remove(&self, method: &str, call: &Call<'a>) -> bool {
         match method {
-            "removeIf" | "removeAll" | "retainAll" | "deleteProperty" | "fill" | "intersection_update" => {
-                true
-            }
+            "removeIf" | "removeAll" | "retainAll" | "fill" | "intersection_update" => true,
             // From further on, these trim a builder's last separator.
             "setLength" | "delete" => call.at(0).and_then(|from| self.run.graph.integer(from)) == Some(0),
             _ => false,
-        }
-    }
-
-    fn note_reported_call(&mut self, call: &Call<'a>) {
-        let reported = self.plan.route[0].site;
-        if self.setting_up == 0
-            && reported.is_in(call.site.unit)
-            && reported.span.overlaps(call.site.span)
-            && !self.inputs_among(&call.all(), call.site).is_empty()
-        {
-            self.run.reported_calls.push(call.site);
         }
     }
 
@@ -147,8 +158,10 @@ impl<'a> Machine<'a, '_> {
     /// library's own objects, `get` and `find` can be anything.
     fn holds_data(&self, receiver: Id, method: Container, call: &Call<'a>) -> bool {
         // `app.get(path, handler)` takes a function, and a map's `get` does not.
-        if !matches!(method, Container::Each | Container::Filter | Container::Find | Container::Then)
-            && call.all().into_iter().any(|each| self.is_callable(each))
+        if !matches!(
+            method,
+            Container::Each | Container::Some | Container::Filter | Container::Find | Container::Then
+        ) && call.all().into_iter().any(|each| self.is_callable(each))
         {
             return false;
         }
@@ -157,7 +170,12 @@ impl<'a> Machine<'a, '_> {
         !graph.alternatives(receiver).into_iter().all(is_library)
             || matches!(
                 method,
-                Container::Then | Container::Contains | Container::Each | Container::Text | Container::Append
+                Container::Then
+                    | Container::Contains
+                    | Container::Each
+                    | Container::Some
+                    | Container::Text
+                    | Container::Append
             )
     }
 
@@ -183,6 +201,7 @@ impl<'a> Machine<'a, '_> {
         Rc::new(Origin {
             name: path.segment.clone(),
             structured: source.structured,
+            own_items: source.own_items,
             weak_for: if self.filtered_request { Words(vec!["all".into()]) } else { source.weak_for.clone() },
             condition,
         })
@@ -196,27 +215,8 @@ impl<'a> Machine<'a, '_> {
         let inputs = || receiver.into_iter().chain(call.all()).collect::<Vec<_>>();
         match rule {
             Rule::Source(source) => self.source_call(source, path, receiver, call),
-            Rule::Sanitiser(sanitiser) => {
-                // An encoder object is not what is encoded.
-                let given = if call.all().is_empty() { inputs() } else { call.all() };
-                let given = self.contents_of(given, site);
-                let is_partial = sanitiser.unless.occur_in(site.text());
-                let change = if is_partial {
-                    Change::Doubted("it is escaped only in part")
-                } else {
-                    Change::Sanitised(sanitiser, path.segment.clone())
-                };
-                let result = self.run.graph.derived(given.clone(), change, site);
-                if let Some(&checked) = given.first().filter(|_| sanitiser.rejects) {
-                    self.learn(self.fact(checked, result, Limit::Checked));
-                }
-                let number = given
-                    .first()
-                    .and_then(|&first| self.run.graph.integer(first))
-                    .filter(|_| sanitiser.rejects);
-                self.run.graph.folded(result, number.map(Literal::Integer))
-            }
-            Rule::Guard(guard) => self.guard(guard, receiver, call),
+            Rule::Sanitiser(sanitiser) => self.sanitised(sanitiser, path, receiver, call),
+            Rule::Guard(guard) => self.guard(guard, path, receiver, call),
             Rule::Propagator(rule) => self.propagate(rule, path, receiver, call),
             Rule::Harmless
                 if matches!(&*path.segment, "len" | "size")
@@ -240,7 +240,7 @@ impl<'a> Machine<'a, '_> {
             {
                 self.unknown_call(path, receiver, call)
             }
-            Rule::Trusted | Rule::Sink(_) => {
+            Rule::Trusted | Rule::Inert | Rule::Sink(_) => {
                 let mut results = self.contents_of(call.all(), site);
                 // The first argument is a key, a prefix or a folder. Any other may be a default.
                 if let Some(first) = results.first_mut() {

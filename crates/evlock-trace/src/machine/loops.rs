@@ -2,7 +2,7 @@
 
 use std::{mem::take, rc::Rc};
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{
     Machine,
@@ -14,8 +14,8 @@ use crate::{
     program::Site,
 };
 
-const MOST_UNROLLED: usize = 12;
-const MOST_PASSES: usize = 5;
+const MOST_UNROLLED: usize = 20;
+const MOST_PASSES: usize = 8;
 
 /// Something that a turn of a loop can change.
 #[derive(PartialEq, Eq, Hash)]
@@ -27,7 +27,7 @@ enum Place {
 }
 
 impl<'a> Machine<'a, '_> {
-    fn can_unroll(&self, turns: usize) -> bool {
+    pub(super) fn can_unroll(&self, turns: usize) -> bool {
         turns <= MOST_UNROLLED && self.run.steps < self.plan.steps / 8
     }
 
@@ -140,7 +140,10 @@ impl<'a> Machine<'a, '_> {
             let entry = self.snapshot();
             let exit = turn(self);
             let back = std::mem::replace(&mut self.state, entry);
-            let changed = back.live && self.widen(&back, &mut looping);
+            let changed = back.live && {
+                let before = self.shapes(&looping, first);
+                self.widen(&back, &mut looping) | (self.shapes(&looping, first) != before)
+            };
             if !changed || pass == MOST_PASSES {
                 self.run.imprecise = self.run.imprecise.or(changed.then_some("a loop did not settle"));
                 self.state = exit;
@@ -149,6 +152,19 @@ impl<'a> Machine<'a, '_> {
                 return;
             }
         }
+    }
+
+    /// The objects and functions that the changing places can hold. What is read from one is copied, so
+    /// each new one needs another pass. Those that the loop makes count once for each place in the code.
+    fn shapes(&self, looping: &FxHashMap<Place, Id>, first: Id) -> FxHashSet<(Id, Result<Id, Option<Span>>)> {
+        let graph = &self.run.graph;
+        let shapes = looping.values().filter(|&&node| graph[node].structural).flat_map(|&node| {
+            let made = move |each: Id| {
+                (node, if each < first { Ok(each) } else { Err(graph[each].site.map(|site| site.span)) })
+            };
+            graph.alternatives(node).into_iter().filter(|&each| graph[each].constant.is_none()).map(made)
+        });
+        shapes.collect()
     }
 
     /// Makes the current state cover `back` too. Says whether a new place had to become `Looping`.
@@ -161,6 +177,7 @@ impl<'a> Machine<'a, '_> {
             *looping
                 .entry(place)
                 .and_modify(|&mut node| {
+                    graph.edit(node).structural |= added.iter().any(|&value| graph[value].structural);
                     if let Kind::Looping(all) = &mut graph.edit(node).kind {
                         all.append(&mut added);
                     }

@@ -80,6 +80,9 @@ impl<'a> Machine<'a, '_> {
 
     fn member_of(&mut self, base: Id, key: &Literal, site: Site<'a>) -> Id {
         let name = if let Literal::Text(name) = key { Some(name) } else { None };
+        if let Some(own) = name.and_then(|name| self.redefinition(base, name)) {
+            return own;
+        }
         let found = match (self.run.graph[self.run.graph.core(base)].kind.clone(), name) {
             (Kind::Unset, _) => return UNSET,
             (Kind::Object { id, .. }, _) => return self.field_of(base, id, key, site),
@@ -164,7 +167,7 @@ impl<'a> Machine<'a, '_> {
                     format!("the field `{name}`, which was not seen to be set").into(),
                     Vec::new(),
                 );
-                self.run.graph.named(kind, site, Path::variable(name))
+                self.run.graph.named(kind, site, Path::below(None, name))
             }
             // Go gives a zero value, and Java's arrays start as zeros.
             _ if self.language.is_typed() => self.run.graph.add(Kind::Trusted, Some(site)),
@@ -238,7 +241,13 @@ impl<'a> Machine<'a, '_> {
         let is_settled = self.parts[&(self.run.graph[base].identity, key.clone())]
             .1
             .is_some_and(|slot| !self.state.slots.contains_key(&slot));
-        let (true, Literal::Text(name)) = (is_settled, key) else { return stored };
+        let Literal::Text(name) = key else { return stored };
+        if !is_settled {
+            // One instance may serve all requests, and another thread may set the field in between.
+            let is_instance = matches!(self.run.graph[base].declared, Some(Declared::Class(_)));
+            let is_raced = is_instance && self.language.has_threads() && !self.run.graph[stored].structural;
+            return if is_raced { self.shared(stored, name, site.unit) } else { stored };
+        }
         if matches!(self.run.graph[self.run.graph.core(stored)].kind, Kind::Function(_)) {
             return stored;
         }
@@ -254,7 +263,7 @@ impl<'a> Machine<'a, '_> {
     }
 
     fn fresh_member(&mut self, base: Id, key: &Literal, site: Site<'a>) -> Id {
-        let Literal::Text(name) = key else { return self.any_item(base, site) };
+        let Literal::Text(name) = key else { return self.placed_item(base, key, site) };
         if let Some(folded) = self.fold_text(base, name, &[]).filter(|_| &**name == "length") {
             return self.run.graph.literal(folded, site);
         }
@@ -301,6 +310,21 @@ impl<'a> Machine<'a, '_> {
             _ => self
                 .modelled_value(&path, Some(base), site)
                 .unwrap_or_else(|| self.run.graph.named(Kind::Part(base), site, path)),
+        }
+    }
+
+    fn placed_item(&mut self, base: Id, key: &Literal, site: Site<'a>) -> Id {
+        let graph = &self.run.graph;
+        let &Literal::Integer(index) = key else { return self.any_item(base, site) };
+        if matches!(&graph[graph.core(base)].kind, Kind::Source(origin) if (0..origin.own_items as i64).contains(&index))
+        {
+            return self.run.graph.add(Kind::Trusted, Some(site));
+        }
+        // Go's index gives a byte, which is a number.
+        let folded = self.fold_slice(base, index, Some(index.saturating_add(1)).filter(|&end| end != 0));
+        match folded.filter(|_| self.language != Language::Go) {
+            Some(character) => self.run.graph.literal(character, site),
+            None => self.any_item(base, site),
         }
     }
 
@@ -371,6 +395,9 @@ impl<'a> Machine<'a, '_> {
     }
 
     pub(super) fn library_value(&mut self, path: Rc<Path>, site: Site<'a>) -> Id {
+        if self.rules.names(|library| &library.separators, &path) {
+            return self.run.graph.literal(Literal::Text("/".into()), site);
+        }
         self.modelled_value(&path, None, site)
             .unwrap_or_else(|| self.run.graph.named(Kind::Library, site, path))
     }
@@ -417,11 +444,15 @@ impl<'a> Machine<'a, '_> {
                 let graph = &machine.run.graph;
                 if !is_map
                     && values.len() > 1
-                    && matches!(graph[graph.core(key)].kind, Kind::Unknown(..))
+                    && match graph[graph.core(key)].kind {
+                        Kind::Unknown(..) => true,
+                        Kind::Literal => false,
+                        _ => graph.is_closed(key),
+                    }
                     && values.iter().all(|&value| !graph[value].structural)
                 {
                     let any = machine.run.graph.choice(values);
-                    values = vec![machine.doubted(any, "a library chooses which item is taken", site)];
+                    values = vec![machine.doubted(any, "which item is taken was not worked out", site)];
                 }
                 let mut all: Vec<Id> =
                     values.into_iter().map(|value| machine.run.graph.under(value, &found)).collect();
@@ -470,7 +501,13 @@ impl<'a> Machine<'a, '_> {
             let inner = inner.into_iter().map(|each| machine.contents_once(each, site, open)).collect();
             open.remove(&each);
             let site = machine.run.graph[each].site.unwrap_or(site);
-            machine.run.graph.derived(inner, Change::Gathered, site)
+            let is_instance =
+                machine.as_object(each).is_some_and(|(_, object)| matches!(object.form, Form::Instance(_)));
+            machine.run.graph.derived(
+                inner,
+                if is_instance { Change::Fields } else { Change::Gathered },
+                site,
+            )
         })
     }
 }

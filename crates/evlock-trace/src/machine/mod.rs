@@ -9,15 +9,19 @@ mod callbacks;
 mod calls;
 mod classes;
 mod collections;
+mod commands;
+mod conditions;
 mod containers;
 mod control;
 mod entry;
 mod exceptions;
 mod expressions;
 mod facts;
+mod formats;
 mod graph;
 mod guards;
 mod handlers;
+mod hit;
 mod invoke;
 mod library;
 mod loops;
@@ -25,22 +29,31 @@ mod members;
 mod names;
 mod operators;
 mod overrides;
-mod programs;
+mod paths;
 mod propagators;
+mod replacements;
 mod response;
+mod roles;
+mod routes;
+mod sanitisers;
 mod sinks;
 mod state;
 mod statics;
 mod unknown;
+mod uses;
 pub(crate) mod value;
 
-use std::{collections::BTreeMap, rc::Rc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    rc::Rc,
+};
 
 pub(crate) use graph::Graph;
-pub(crate) use programs::runs_its_arguments;
+pub(crate) use hit::{Exposure, Hit, OpaqueCall, Reading};
+pub(crate) use response::Media;
 use rustc_hash::FxHashMap;
 use state::State;
-use value::{ClassId, Declared, Fact, Id, Kept, Object, ScopeId, Slot};
+use value::{ClassId, Declared, Id, Kept, Object, ScopeId, Slot};
 
 use crate::{
     ir::{Function, Literal, Name, Node, Span, Unit},
@@ -82,49 +95,6 @@ impl<'a> Plan<'a> {
     }
 }
 
-/// A value that reaches a sink.
-#[derive(Clone)]
-pub(crate) struct Exposure {
-    pub value: Id,
-    /// Why input here may do no harm.
-    pub doubt: Option<&'static str>,
-    /// Whether only an object does harm, and text does not.
-    pub needs_structure: bool,
-    /// Whether its first word names a program to run.
-    pub starts_command: bool,
-    /// Whether the program that gets it may run it, so that quoting is no defence.
-    pub reread: bool,
-}
-
-impl Exposure {
-    pub fn plain(value: Id) -> Self {
-        Self { value, doubt: None, needs_structure: false, starts_command: false, reread: false }
-    }
-
-    fn doubted(value: Id, why: &'static str) -> Self {
-        Self { doubt: Some(why), ..Self::plain(value) }
-    }
-}
-
-/// One evaluation of a dangerous call.
-pub(crate) struct Hit<'a> {
-    pub class: &'a str,
-    pub loose: bool,
-    pub name: Name,
-    pub site: Site<'a>,
-    pub exposures: Vec<Exposure>,
-    /// Whether it has arguments beside the exposed ones.
-    pub has_others: bool,
-    pub facts: Vec<Fact<'a>>,
-    pub conditions: Vec<(Site<'a>, bool)>,
-    /// The calls that lead to it, outermost first.
-    pub stack: Vec<Site<'a>>,
-    /// The first node made after it.
-    pub moment: Id,
-    /// The calls that are made on its result, such as `.fetchall()`.
-    pub uses: Vec<Site<'a>>,
-}
-
 /// What a run saw.
 #[derive(Default)]
 pub(crate) struct Run<'a> {
@@ -147,9 +117,13 @@ pub(crate) struct Run<'a> {
     pub may_rearrange: Vec<Name>,
     /// Functions that were run.
     pub invoked: Vec<Site<'a>>,
-    /// The calls around the reported place that give input to a library which may do anything with it.
-    pub reported_calls: Vec<Site<'a>>,
-    /// Variables that were taken as constant for their names alone, by file and name.
+    /// The calls that may do anything with what they are given.
+    pub opaque_calls: Vec<OpaqueCall<'a>>,
+    /// Values that left the code that was run: stored, returned, or given to such a call.
+    pub released: Vec<Id>,
+    /// The library functions that were taken for defences, each with its module.
+    pub defences: BTreeSet<(Name, Name)>,
+    /// Variables that were taken as constant though other code could set them, by file and name.
     pub conventions: BTreeMap<(&'a str, Name), Rc<Kept<'a>>>,
 }
 
@@ -244,11 +218,15 @@ pub(crate) struct Machine<'a, 'p> {
     /// The hit that each result of a dangerous call came from, by identity.
     results: FxHashMap<Id, usize>,
     /// Callbacks to run once the function under study has returned.
-    postponed: Vec<(Id, Call<'a>, Vec<Site<'a>>)>,
+    postponed: Vec<callbacks::Postponed<'a>>,
+    /// Above 0 inside a callback that may run again with other arguments.
+    repeating: usize,
+    /// The first of each test that is made again of the same values.
+    tests: FxHashMap<(Name, Vec<Result<Literal, Id>>), Id>,
+    /// What the program has put in the place of a library's members, by module and name.
+    redefined: FxHashMap<(Name, Name), Id>,
     /// Above 0 while surroundings are being evaluated only for what they define.
     setting_up: usize,
-    /// Whether the response was given a type that a browser does not render.
-    inert_response: bool,
     /// Whether the handler is registered behind middleware that may validate the request.
     filtered_request: bool,
 }
@@ -279,9 +257,12 @@ impl<'a, 'p> Machine<'a, 'p> {
             results: FxHashMap::default(),
             postponed: Vec::new(),
             setting_up: 0,
-            inert_response: false,
+            repeating: 0,
+            tests: FxHashMap::default(),
+            redefined: FxHashMap::default(),
             filtered_request: false,
         };
+        machine.open_reply();
         machine.start(site.unit, root);
         machine.run
     }

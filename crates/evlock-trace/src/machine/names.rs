@@ -82,12 +82,8 @@ impl<'a> Machine<'a, '_> {
         if let Some(&slot) = self.scopes[scope].names.get(name) {
             return slot;
         }
-        // Python has only a convention for constants.
-        let by_convention = self.language == Language::Python
-            && !name.contains(char::is_lowercase)
-            && !self.frame.unit.index.writes.rebound.contains(name);
         let slot = self.new_slot(Variable {
-            constant: binding == Binding::Constant || by_convention,
+            constant: binding == Binding::Constant,
             outlives_block,
             ..Variable::default()
         });
@@ -162,16 +158,19 @@ impl<'a> Machine<'a, '_> {
             let earlier = self.run.graph.add(Kind::Parameter, Some(site));
             value = self.run.graph.choice(vec![value, earlier]);
         }
-        if !self.variables[slot].constant || self.run.graph[value].structural {
-            return self.shared(value, name, unit);
+        if self.variables[slot].constant && !self.run.graph[value].structural {
+            return value;
         }
-        if self.language == Language::Python && self.setting_up == 0 {
-            let shared = self.shared(value, name, unit);
-            if let Kind::Shared(_, kept) = &self.run.graph[shared].kind {
-                self.run.conventions.insert((&unit.path, name.clone()), kept.clone());
-            }
+        let shared = self.shared(value, name, unit);
+        // Python declares no constants, so a variable that no function sets is taken for one.
+        if self.language == Language::Python
+            && self.run.graph[value].constant.is_some()
+            && !unit.index.writes.rebound.contains(name)
+        {
+            self.rely_on(shared);
+            return value;
         }
-        value
+        shared
     }
 
     pub(super) fn look_up(&mut self, name: &Name, site: Site<'a>) -> Id {

@@ -1,14 +1,15 @@
 //! Operators, with constants folded.
 
 use super::{
-    Machine,
+    Call, Machine,
+    guards::outcomes,
     value::{Change, Id, Kind, Limit, Question, UNSET},
 };
 use crate::{
-    charset::Charset,
     ir::{Literal, Node, Operator},
     language::Language,
     program::Site,
+    strings::{Charset, Trait, format::Style},
 };
 
 const LONGEST_FOLDED: usize = 4096;
@@ -60,15 +61,14 @@ impl<'a> Machine<'a, '_> {
             {
                 self.concatenated(&[first, second], site)
             }
-            Operator::Add if may_be_text(first) || may_be_text(second) => {
-                self.joined(vec![first, second], site)
-            }
+            Operator::Add if may_be_text(first) || may_be_text(second) => self.added([first, second], site),
             Operator::Remainder if python && may_be_text(first) => {
-                let values = self
-                    .as_object(second)
-                    .filter(|(_, list)| !list.items.is_empty())
-                    .map_or(vec![second], |(_, list)| list.values());
-                self.formatted(first, '%', values, site)
+                self.printed(first, Style::Percent, &[second], site)
+            }
+            Operator::Divide if python && may_be_text(first) && may_be_text(second) => {
+                let path = self.path_of(&[first, second], true, &Call::with(site, Vec::new()));
+                self.inherit_name(path, first);
+                path
             }
             Operator::Intersect if python && may_be_text(first) && may_be_text(second) => {
                 let both = self.run.graph.choice(vec![first, second]);
@@ -81,7 +81,7 @@ impl<'a> Machine<'a, '_> {
                 ];
                 self.run.graph.derived(inputs, Change::Copied, site)
             }
-            // Python repeats text with `*`, joins paths with `/`, and unites sets with `|`.
+            // Python repeats text with `*`, and unites sets with `|`.
             Operator::Multiply | Operator::Divide | Operator::Bits
                 if python
                     && (may_be_text(first) || operator == Operator::Multiply && may_be_text(second)) =>
@@ -172,9 +172,9 @@ impl<'a> Machine<'a, '_> {
                 Operator::AtLeast => a >= b,
                 _ => a == b,
             }),
-            // An escape that lowering does not know may spell the same text.
+            // Python's `\N{…}` is left as it is written.
             (Literal::Text(a), Literal::Text(b), Operator::Equal)
-                if a != b && [a, b].iter().any(|text| text.contains('\\')) =>
+                if [a, b].iter().any(|text| text.contains("\\N{")) =>
             {
                 None
             }
@@ -192,38 +192,76 @@ impl<'a> Machine<'a, '_> {
             let first = outcomes.next()??;
             outcomes.all(|other| other == Some(first)).then_some(Literal::Bool(first))
         });
-        let question =
-            if operator == Operator::Equal { Question::Equals(left, right) } else { Question::Plain };
+        let question = match operator {
+            Operator::Less => Question::Less(left, right),
+            Operator::Greater => Question::Less(right, left),
+            Operator::AtMost | Operator::AtLeast => {
+                let opposite = self.compare(
+                    if operator == Operator::AtMost { Operator::Greater } else { Operator::Less },
+                    left,
+                    right,
+                    site,
+                );
+                return self.negated(opposite, site);
+            }
+            _ => Question::Equals(left, right),
+        };
         let test = self.run.graph.test(vec![left, right], question, site);
+        self.recognise(test, &format!("{operator:?}"), &[left, right]);
         self.run.graph.folded(test, folded)
     }
 
     /// Whether `container`, a collection or a text, holds `item`.
     pub(super) fn contains(&mut self, container: Id, item: Id, site: Site<'a>) -> Id {
         let members = self.members_of(container, site);
-        let lacking = self
-            .run
-            .graph
-            .texts(item)
-            .map(|text| text.map_or(Charset::ALL, |text| Charset::of_text(&text)))
-            .reduce(Charset::union);
-        let if_false = Vec::from_iter(
-            lacking
-                .filter(|_| !self.run.graph[container].structural)
-                .map(|set| (container, Limit::Lacks(set))),
-        );
+        let graph = &self.run.graph;
+        let is_list = graph[container].structural;
+        // A client may send a list, which is asked whether one of its items is that very text.
+        let may_be_list = || {
+            let has_structure = |value: &super::value::Value<'a>| {
+                !matches!(&value.kind, Kind::Source(origin) if !origin.structured)
+                    && value.kind.inputs().is_empty()
+                    && value.constant.is_none()
+            };
+            !self.language.is_typed()
+                && !graph.is_text(container)
+                && graph.stems_from(container, has_structure)
+        };
+        let [found, lacking] = match graph.text(item) {
+            _ if is_list => [None, None],
+            Some(part) => outcomes(Trait::Contains(part), may_be_list()),
+            None => [
+                None,
+                graph
+                    .texts(item)
+                    .map(|text| text.map_or(Charset::ALL, |text| Charset::of_text(&text)))
+                    .reduce(Charset::union)
+                    .map(Limit::Lacks),
+            ],
+        };
+        // Any number of characters that are each in a text can spell something else.
+        let among = match graph.text(container) {
+            Some(text) => outcomes(Trait::MadeOf(Charset::of_text(&text)), false)[0].take(),
+            None => Some(Limit::Among(members)),
+        };
+        let if_true = among
+            .map(|limit| (item, limit))
+            .into_iter()
+            .chain(found.map(|limit| (container, limit)))
+            .collect();
+        let if_false = Vec::from_iter(lacking.map(|limit| (container, limit)));
+        self.rely_on(item);
+        if !is_list {
+            self.rely_on(container);
+        }
         let folded = match (self.run.graph.constant(container), self.run.graph.constant(item)) {
-            (Some(Literal::Text(text)), Some(Literal::Text(part))) if text.contains(&*part) => None,
-            (Some(Literal::Text(_)), Some(Literal::Text(_))) => Some(Literal::Bool(false)),
+            (Some(Literal::Text(text)), Some(Literal::Text(part))) => {
+                Some(Literal::Bool(text.contains(&*part)))
+            }
             _ => None,
         };
-        let test = self.run.graph.test(
-            vec![members, item],
-            Question::Guard(vec![(item, Limit::Among(members))], if_false),
-            site,
-        );
-        // `indexOf` shares this test, and its -1 is not false.
-        self.run.graph.folded(test, folded.filter(|_| self.language == Language::Python))
+        let test = self.run.graph.test(vec![members, item], Question::Guard(if_true, if_false), site);
+        self.run.graph.folded(test, folded)
     }
 
     /// Text made of `parts`, in order.
@@ -243,44 +281,12 @@ impl<'a> Machine<'a, '_> {
         self.run.graph.folded(text, folded.map(|text| Literal::Text(text.into())))
     }
 
-    /// A template with `values` where `mark` stands. The fixed text before each is kept, since a URL's
-    /// host or a tag's attribute decides what the value can do.
-    pub(super) fn formatted(&mut self, template: Id, mark: char, values: Vec<Id>, site: Site<'a>) -> Id {
-        let mut values = self.contents_of(values, site);
-        let mut parts = Vec::new();
-        if let Some(text) = self.run.graph.text(template) {
-            let text = text.replace("%%", "").replace("{{", "").replace("}}", "");
-            let holes: Vec<usize> = text.match_indices(mark).map(|(at, _)| at).collect();
-            let in_order = holes.len() == values.len()
-                && holes
-                    .iter()
-                    .all(|&at| !text[at + 1..].starts_with(|c: char| c.is_ascii_digit() || "([".contains(c)));
-            let mut from = 0;
-            for (&hole, value) in holes.iter().zip(&mut values) {
-                parts.push(self.run.graph.literal(
-                    Literal::Text(text[from..hole].into()),
-                    self.run.graph[self.run.graph.core(template)].site.unwrap_or(site),
-                ));
-                from = text
-                    .ceil_char_boundary((hole + 2).min(text.len()))
-                    .min(holes.iter().copied().find(|&next| next > hole).unwrap_or(text.len()));
-                if in_order && text[hole..].starts_with("%d") {
-                    // Go prints a value of the wrong type all the same.
-                    let change = if self.language == Language::Go {
-                        Change::Doubted("it is formatted as a number")
-                    } else {
-                        Change::Scalar
-                    };
-                    *value = self.run.graph.derived(vec![*value], change, site);
-                }
-                parts.push(*value);
-            }
-            parts.extend(values.iter().skip(holes.len()));
-            parts.push(template);
-        } else {
-            parts = [vec![template], values].concat();
-        }
-        self.run.graph.derived(parts, Change::Joined, site)
+    /// The characters of constant text from `from` to `to`, which may count from its end.
+    pub(super) fn fold_slice(&self, text: Id, from: i64, to: Option<i64>) -> Option<Literal> {
+        let Literal::Text(text) = self.run.graph.constant(text)? else { return None };
+        let place = |at: i64| usize::try_from(if at < 0 { at + text.len() as i64 } else { at }).ok();
+        let part = text.get(place(from)?..to.map_or(Some(text.len()), place)?).filter(|_| text.is_ascii())?;
+        Some(Literal::Text(part.into()))
     }
 
     /// The result of a method of constant text, where conditions commonly depend on it.
@@ -292,7 +298,12 @@ impl<'a> Machine<'a, '_> {
             Some(Literal::Text(text.get(usize::try_from(from).ok()?..usize::try_from(to).ok()?)?.into()))
         };
         match (method, arguments.as_slice()) {
-            _ if !text.is_ascii() || text.contains('\\') => None,
+            _ if !text.is_ascii() => None,
+            ("indexOf" | "find", [Literal::Text(part)]) => {
+                Some(Literal::Integer(text.find(&**part).map_or(-1, |at| at as i64)))
+            }
+            ("endsWith" | "endswith", [Literal::Text(part)]) => Some(Literal::Bool(text.ends_with(&**part))),
+            ("trim" | "strip", []) => Some(Literal::Text(text.trim().into())),
             ("length", []) => Some(Literal::Integer(text.len() as i64)),
             ("charAt", &[Literal::Integer(at)]) => cut(at, at.checked_add(1)?),
             ("substring", &[Literal::Integer(from)]) => cut(from, text.len() as i64),

@@ -4,13 +4,14 @@ use std::rc::Rc;
 
 use super::{
     Call, Machine,
-    value::{Change, Form, Id, Kind, Object, UNSET},
+    value::{Change, Form, Id, Kind, Object, Question, UNSET},
 };
 use crate::{
-    charset::Charset,
     ir::{Literal, Over},
     language::Language,
     models::{Effect, Path, Propagator},
+    program::Site,
+    strings::{Charset, Edit, Pattern},
 };
 
 impl<'a> Machine<'a, '_> {
@@ -32,42 +33,123 @@ impl<'a> Machine<'a, '_> {
             let inputs = machine.contents_of(given.clone(), site);
             machine.run.graph.derived(inputs, change, site)
         };
-        let result = match rule.effect {
+        let edit = |machine: &mut Self, edit| {
+            let text = machine.contents(first, site);
+            machine.run.graph.edited(text, edit, &path.segment, site)
+        };
+        let mut result = match rule.effect {
             Effect::Copy if rule.from.is_empty() || call.positional.is_empty() => {
                 derive(self, Change::Copied)
             }
             Effect::Copy => derive(self, self.cut_by(first, [call.at(0), call.at(1)])),
             Effect::Concat => derive(self, Change::Joined),
-            Effect::Normalise => {
-                // Below `/`, no `..` is left to climb with.
-                let graph = &self.run.graph;
-                let is_rooted = graph[graph.core(first)]
-                    .kind
-                    .inputs()
-                    .first()
-                    .and_then(|&start| graph.text(start))
-                    .as_deref()
-                    == Some("/");
-                derive(self, if is_rooted { Change::Filtered(Charset::of_text(".")) } else { Change::Copied })
+            Effect::Convert if given.len() == 1 => {
+                let converted = derive(self, Change::Converted);
+                let text =
+                    self.run.graph.constant(first).filter(|constant| matches!(constant, Literal::Text(_)));
+                self.run.graph.folded(converted, text)
             }
+            Effect::Convert => derive(self, Change::Copied),
+            Effect::Trim if !call.positional.iter().all(|given| *given == first) => {
+                let cut = derive(self, Change::Copied);
+                let ends = call
+                    .positional
+                    .iter()
+                    .filter(|&&given| given != first)
+                    .filter_map(|&given| self.run.graph.text(given));
+                // Only a path or a URL cares how it starts.
+                match ends.into_iter().any(|ends| ends.contains(['/', '.'])) {
+                    true => self.run.graph.edited(
+                        cut,
+                        Edit::Replace {
+                            sought: Pattern::new("^[./]+", "", self.language.dialect(), Default::default()),
+                            with: Vec::new(),
+                            everywhere: false,
+                        },
+                        &path.segment,
+                        site,
+                    ),
+                    false => cut,
+                }
+            }
+            Effect::Trim => edit(self, Edit::Trim),
+            Effect::Recase => edit(self, Edit::Recase),
+            Effect::Normalise => edit(self, Edit::Normalise),
+            Effect::PercentDecode => edit(self, Edit::PercentDecode),
+            Effect::LastSegment => edit(self, Edit::LastSegment),
+            Effect::Extension => {
+                let end = edit(self, Edit::LastSegment);
+                let end = self.run.graph.edited(
+                    end,
+                    Edit::Split { separator: Pattern::literal("."), everywhere: true },
+                    &path.segment,
+                    site,
+                );
+                let dot = self
+                    .run
+                    .graph
+                    .literal(Literal::Text(".".into()), Site { span: site.span.beginning(), ..site });
+                self.run.graph.derived(vec![dot, end], Change::Joined, site)
+            }
+            Effect::Path => {
+                let joined = self.path_of(&given, rule.restarts, call);
+                if rule.normalises {
+                    self.run.graph.edited(joined, Edit::Normalise, &path.segment, site)
+                } else {
+                    joined
+                }
+            }
+            Effect::Confine => {
+                let below = self.path_of(others, false, call);
+                let root = self
+                    .run
+                    .graph
+                    .literal(Literal::Text("/".into()), Site { span: site.span.beginning(), ..site });
+                let below = self.run.graph.derived(vec![root, below], Change::Joined, site);
+                let below = self.run.graph.edited(below, Edit::Normalise, &path.segment, site);
+                self.path_of(&[first, below], false, &Call::with(site, Vec::new()))
+            }
+            Effect::ShellWords => self.shell_words(first, path, site),
+            Effect::ReplacePairs => {
+                self.replaced_in_pairs(first, others.first().copied().unwrap_or(UNSET), site)
+            }
+            Effect::Url => match self.contents_of(given.clone(), site)[..] {
+                [base, relative] => self.url_below(base, relative, site),
+                _ => derive(self, Change::Converted),
+            },
+            Effect::Relative => derive(self, Change::Relative),
+            Effect::CommonRoot => {
+                let paths = self.items_of(first, Over::Items, site).values();
+                self.run.graph.derived(paths, Change::CommonRoot, site)
+            }
+            Effect::Pattern => {
+                let flags = self.flags_of(call, &rule.flags);
+                let pattern = self
+                    .pattern_text(first)
+                    .map(|(text, own)| Literal::Pattern(text, (flags + &own.unwrap_or_default()).into()));
+                let compiled = derive(self, Change::Copied);
+                self.run.graph.folded(compiled, pattern)
+            }
+            Effect::Quote => self.quoted(first, if &*path.segment == "repr" { '\'' } else { '"' }, site),
+            Effect::Any => match self.length_of(first) {
+                Some(_) => {
+                    let answers = self.items_of(first, Over::Items, site).items;
+                    self.run.graph.test(answers, Question::Any, site)
+                }
+                None => self.unknown_call(path, None, call),
+            },
+            Effect::Join => match given[..] {
+                [list, separator] => self.items_joined(list, Some(separator), site),
+                [ref items @ .., separator] if items.len() > 1 => {
+                    let list = self.allocate(Object::list(items.into()), site);
+                    self.items_joined(list, Some(separator), site)
+                }
+                _ => derive(self, Change::Copied),
+            },
             Effect::Parse => derive(self, Change::Parsed),
             Effect::Decode => derive(self, Change::Decoded),
-            Effect::Format => {
-                // Java may put a locale before the template.
-                let skipped = usize::from(
-                    given.len() > 1
-                        && matches!(self.run.graph[self.run.graph.core(first)].kind, Kind::Trusted),
-                );
-                let has_braces = self.language == Language::Python
-                    || path.parent.as_ref().is_some_and(|class| &*class.segment == "MessageFormat");
-                self.formatted(
-                    given.get(skipped).copied().unwrap_or(UNSET),
-                    if has_braces { '{' } else { '%' },
-                    given.get(skipped + 1..).unwrap_or_default().into(),
-                    site,
-                )
-            }
-            Effect::Replace | Effect::Split => self.filtered(rule, path, receiver, &given, call),
+            Effect::Format => self.format_call(rule, &given, call),
+            Effect::Replace | Effect::Split => self.filtered(rule, &path.segment, receiver, &given, call),
             Effect::Wrap if self.run.graph[first].structural => self.run.graph.unknown(
                 format!("what `{}` makes of a function", path.segment),
                 Vec::new(),
@@ -94,7 +176,7 @@ impl<'a> Machine<'a, '_> {
                 };
                 self.allocate(Object { loose: call.rest.is_some(), ..Object::list(items) }, site)
             }
-            Effect::Collect | Effect::Map => self.collect(rule.effect, &given, call),
+            Effect::Collect | Effect::Map => self.collect(rule.effect, path, &given, call),
             Effect::Range => match self
                 .run
                 .graph
@@ -126,6 +208,14 @@ impl<'a> Machine<'a, '_> {
                 }
             }
         };
+        if !rule.refuses.is_empty() {
+            result = self.run.graph.edited(
+                result,
+                Edit::Refuse(Charset::of_text(&rule.refuses)),
+                &path.segment,
+                site,
+            );
+        }
         if let Some(target) = rule.fills.and_then(|index| call.at(index)) {
             self.fill(target, result, false, site);
             if rule.effect == Effect::Parse {
@@ -135,7 +225,7 @@ impl<'a> Machine<'a, '_> {
         result
     }
 
-    fn collect(&mut self, effect: Effect, sources: &[Id], call: &Call<'a>) -> Id {
+    fn collect(&mut self, effect: Effect, path: &Path, sources: &[Id], call: &Call<'a>) -> Id {
         let mut object = Object::of(if effect == Effect::Map { Form::Map } else { Form::List });
         // Java's `Map.of(key, value, ...)`.
         if effect == Effect::Map && self.language == Language::Java && sources.len() > 1 && !call.constructs {
@@ -152,74 +242,32 @@ impl<'a> Machine<'a, '_> {
         }
         if effect == Effect::Map {
             call.keywords.iter().for_each(|(name, value)| object.set(Literal::Text(name.clone()), *value));
-        } else if ["sorted", "reversed", "set", "HashSet", "TreeSet", "PriorityQueue"].iter().any(
-            |unordered| call.site.text().split('(').next().is_some_and(|callee| callee.contains(unordered)),
-        ) {
+        } else if ["sorted", "reversed", "set", "HashSet", "TreeSet", "PriorityQueue", "StringJoiner"]
+            .iter()
+            .any(|unordered| path.segment.ends_with(unordered))
+        {
             object.loose |= !object.items.is_empty();
             object.rest.append(&mut object.items);
         }
         self.allocate(object, call.site)
     }
 
-    /// `replace` and `split`, which may be a home-made sanitiser.
-    fn filtered(
-        &mut self,
-        rule: &'a Propagator,
-        path: &Path,
-        receiver: Option<Id>,
-        given: &[Id],
-        call: &Call<'a>,
-    ) -> Id {
-        let sought = call.select(receiver, rule.against.iter()).first().copied();
-        let graph = &self.run.graph;
-        let takes_pattern = sought.is_some_and(|sought| graph.text(sought).is_none())
-            || matches!(
-                (self.language, &*path.segment),
-                (Language::Java, "replaceAll" | "replaceFirst" | "split") | (Language::Python, "sub")
-            );
-        let change = match sought.map(|sought| self.pattern_of(sought)) {
-            None => Change::Copied,
-            Some(None) => Change::Filtered(Charset::ALL),
-            Some(Some((text, _))) if !takes_pattern => Change::Filtered(Charset::of_text(&text)),
-            Some(Some((pattern, everywhere))) => {
-                let replacement = given
-                    .get(1)
-                    .and_then(|&replacement| graph.text(replacement))
-                    .filter(|text| !text.contains(['$', '\\']));
-                let has_count = call.all().iter().any(|each| !given.contains(each) && Some(*each) != sought);
-                let left = Some(Charset::of_unmatched_subject(&pattern)).filter(|&left| left != Charset::ALL);
-                match (left, replacement) {
-                    (Some(left), Some(text))
-                        if everywhere
-                            && rule.effect == Effect::Replace
-                            && &*path.segment != "replaceFirst"
-                            && !has_count =>
-                    {
-                        Change::Limited(left.union(Charset::of_text(&text)))
-                    }
-                    _ => Change::Filtered(Charset::matched_by(&pattern)),
-                }
-            }
-        };
-        // A function that gives the replacement gets the match.
-        let replacement = |machine: &mut Self, each| {
-            if machine.is_callable(each) {
-                machine.call(
-                    each,
-                    None,
-                    &Call { rest: given.first().copied(), ..Call::with(call.site, Vec::new()) },
-                )
-            } else {
-                each
-            }
-        };
-        let inputs = given.iter().map(|&each| replacement(self, each)).collect();
-        let inputs = self.contents_of(inputs, call.site);
-        let text = self.run.graph.derived(inputs[..inputs.len().min(1)].into(), change, call.site);
-        self.run.graph.derived(
-            [&[text], inputs.get(1..).unwrap_or_default()].concat(),
-            Change::Copied,
-            call.site,
+    fn format_call(&mut self, rule: &Propagator, given: &[Id], call: &Call<'a>) -> Id {
+        // Java may put a locale before the template.
+        let has_locale = given.len() > 1
+            && self.language == Language::Java
+            && matches!(self.run.graph[self.run.graph.core(given[0])].kind, Kind::Trusted);
+        let Some((&template, values)) = given[usize::from(has_locale)..].split_first() else { return UNSET };
+        let style = rule.style.unwrap_or(self.language.format_style());
+        if self.language != Language::Python && call.rest.is_none() {
+            return self.printed(template, style, values, call.site);
+        }
+        let positional = call.positional.iter().copied().filter(|value| values.contains(value)).collect();
+        self.formatted(
+            template,
+            style,
+            &Call { positional, ..call.clone() },
+            rule.escapes_values || self.is_markup(template),
         )
     }
 

@@ -1,29 +1,71 @@
-//! Whether a response is given a type that a browser does not render as a page.
+//! The reply to the request: its media type, and what has been written to it. Each is kept in a slot,
+//! so that it follows branches and loops as a variable does.
 
 use super::{
-    Call, Machine,
-    value::{Closure, Id},
+    Call, Graph, Machine,
+    value::{Change, Closure, Form, Id, Kind, Slot, UNSET},
 };
 use crate::{
-    ir::{Literal, Span},
+    ir::{Literal, Name, Span},
     language::Language,
+    models::{DefaultType, Path, Sink},
+    program::Site,
 };
 
-pub(super) const NOT_HTML: &str = "the response may not be sent as HTML";
-
-/// How the media types begin that can be inert. Those with `html` or `xml` in them are not.
-const MEDIA: [&str; 5] = ["text/", "application/", "image/", "audio/", "video/"];
-/// What Express and Koa take in place of a media type.
-const EXTENSIONS: [&str; 8] = ["text", "txt", "json", "csv", "js", "css", "bin", "pdf"];
-/// The fields, headers and methods that set a response's type, in lower case and without punctuation.
+const MEDIA: Slot = 0;
+const WRITTEN: Slot = 1;
+/// Types that no browser renders, whatever the body is (the WHATWG's MIME Sniffing standard), with
+/// the names that Express, Koa and Spring have for them.
+const INERT: &str = "text/plain text/csv text/markdown text/event-stream application/json application/octet-stream \
+    text txt json csv bin text_plain text_plain_value application_json application_json_value";
+/// The fields, headers and methods that set a reply's type, in lower case and without punctuation.
 const TYPE_SETTERS: [&str; 5] = ["type", "contenttype", "setcontenttype", "mimetype", "mediatype"];
-/// The methods that take a response's headers as one object.
-const HEADER_SETTERS: [&str; 5] = ["writeHead", "set", "header", "headers", "update"];
 
-fn is_inert_type(text: &str) -> bool {
-    let text = text.to_lowercase();
-    let media = text.split(';').next().unwrap_or_default();
-    MEDIA.iter().any(|start| media.starts_with(start)) && !media.contains("html") && !media.contains("xml")
+/// What a browser does with a reply of some type.
+#[derive(Clone, PartialEq, Eq)]
+pub(crate) enum Media {
+    Default,
+    Html,
+    Inert,
+    /// A client chooses it.
+    Chosen,
+    Unknown,
+    /// It is set in a file that was not entered.
+    Unread(Name),
+}
+
+impl Media {
+    /// What `value`, which is no choice, stands for.
+    pub fn of(graph: &Graph<'_>, value: Id) -> Self {
+        let of_name = |name: &str| match name
+            .to_lowercase()
+            .split(';')
+            .next()
+            .unwrap_or_default()
+            .trim_matches([' ', '.'])
+        {
+            name if name.contains("html") || name.contains("xml") => Self::Html,
+            name if INERT.split_whitespace().any(|inert| inert == name) => Self::Inert,
+            _ => Self::Unknown,
+        };
+        match (&graph[value].constant, &graph[value].kind) {
+            (Some(Literal::Null), _) => Self::Default,
+            (Some(Literal::Text(name)), _) => of_name(name),
+            (_, Kind::Pending(file, _)) => Self::Unread(file.clone()),
+            (_, Kind::Trusted | Kind::Library) => {
+                graph[value].path.as_ref().map_or(Self::Unknown, |path| of_name(&path.segment))
+            }
+            (_, Kind::Source(_)) => Self::Chosen,
+            (_, Kind::Part(whole)) if Self::of(graph, graph.core(*whole)) == Self::Chosen => Self::Chosen,
+            (_, Kind::Derived(parts, Change::Joined)) => {
+                match parts.first().map(|&first| Self::of(graph, graph.core(first))) {
+                    Some(media @ (Self::Html | Self::Chosen | Self::Unread(_))) => media,
+                    _ => Self::Unknown,
+                }
+            }
+            _ => Self::Unknown,
+        }
+    }
 }
 
 fn sets_type(name: &str) -> bool {
@@ -31,49 +73,110 @@ fn sets_type(name: &str) -> bool {
 }
 
 impl<'a> Machine<'a, '_> {
-    /// Whether giving `value` to the header, field or method `name` keeps a response from being rendered.
-    fn makes_inert(&self, name: &str, value: Id) -> bool {
-        let mut texts = self.run.graph.texts(value).flatten();
-        if name.eq_ignore_ascii_case("content-disposition") {
-            let is_attachment =
-                |text: &Literal| matches!(text, Literal::Text(text) if text.starts_with("attachment"));
-            return self
-                .run
-                .graph
-                .stems_from(value, |part| part.constant.as_ref().is_some_and(is_attachment));
+    pub(super) fn open_reply(&mut self) {
+        let nothing = self.run.graph.add(Kind::Literal, None);
+        self.run.graph.folded(nothing, Some(Literal::Null));
+        for slot in [MEDIA, WRITTEN] {
+            debug_assert_eq!(slot, self.variables.len());
+            self.lasting_slot();
+            self.settled_slots.insert(slot, nothing);
         }
-        // A library's constant, such as `MediaType.TEXT_PLAIN`.
-        let is_constant = |name: &str| {
-            ["TEXT_PLAIN", "APPLICATION_JSON", "APPLICATION_OCTET"]
-                .iter()
-                .any(|start| name.starts_with(start))
-        };
-        sets_type(name)
-            && (texts.any(|text| is_inert_type(&text) || EXTENSIONS.contains(&text.trim_start_matches('.')))
-                || self.run.graph[value].path.as_ref().is_some_and(|path| is_constant(&path.segment)))
     }
 
-    pub(super) fn has_inert_headers(&mut self, headers: Id) -> bool {
-        self.as_object(headers).is_some_and(|(_, headers)| {
-            let mut fields = headers.fields.iter();
-            fields.any(|(key, value)| matches!(key, Literal::Text(name) if self.makes_inert(name, *value)))
-        })
+    /// The reply's type at a sink, and what was written before it. What the sink writes is added.
+    pub(super) fn reply_before(&mut self, sink: &Sink, body: Option<Id>) -> (Id, Option<Id>) {
+        let (media, written) = (self.read(MEDIA), self.read(WRITTEN));
+        let Some(body) = body.filter(|_| sink.writes) else { return (media, None) };
+        let page = self.run.graph.add(Kind::Derived(vec![written, body], Change::Joined), None);
+        self.state.slots.insert(WRITTEN, page);
+        (media, Some(written))
+    }
+
+    pub(super) fn is_reply(&self, value: Id) -> bool {
+        let names_reply =
+            |path: &Path| self.rules.libraries().any(|library| path.passes_through(&library.responses));
+        !self.run.graph[value].structural && self.run.graph[value].path.as_deref().is_some_and(names_reply)
+    }
+
+    /// The type that a header, a field or a method of this name gives. A download has none that is known.
+    fn media_given(&mut self, name: &str, value: Id, site: Site<'a>) -> Option<Id> {
+        let is_download = name.eq_ignore_ascii_case("content-disposition") || name == "attachment";
+        is_download.then(|| self.unknown_media(site)).or(sets_type(name).then_some(value))
+    }
+
+    fn unknown_media(&mut self, site: Site<'a>) -> Id {
+        self.run.graph.unknown("a media type", Vec::new(), site)
+    }
+
+    pub(super) fn media_in_headers(&mut self, headers: Id) -> Option<Id> {
+        let (_, object) = self.as_object(headers).filter(|(_, object)| object.form == Form::Map)?;
+        let site = self.run.graph[self.run.graph.core(headers)].site.unwrap_or(self.site(Span::default()));
+        let mut given = Vec::new();
+        for (key, value) in &object.fields {
+            if let Literal::Text(name) = key
+                && &**name != "type"
+            {
+                given.extend(self.media_given(name, *value, site));
+            }
+        }
+        given.extend((!given.is_empty() && !object.rest.is_empty()).then(|| self.unknown_media(site)));
+        Some(self.run.graph.choice(given))
+            .filter(|&media| media != UNSET)
+            .map(|media| self.shared_like(headers, media))
+    }
+
+    /// The type that the call of a sink itself gives to the reply that it makes.
+    pub(super) fn media_of_call(&mut self, sink: &Sink, call: &Call<'a>) -> Option<Id> {
+        let mut given = call.select(None, sink.media.iter());
+        given.extend(
+            call.select(None, sink.data.iter())
+                .into_iter()
+                .filter(|_| sink.class == "xss")
+                .filter_map(|headers| self.media_in_headers(headers)),
+        );
+        Some(self.run.graph.choice(given)).filter(|&media| media != UNSET)
     }
 
     pub(super) fn note_type_in_call(&mut self, method: &str, receiver: Option<Id>, call: &Call<'a>) {
-        let (graph, arguments) = (&self.run.graph, call.all());
-        let sets_header = match arguments[..] {
-            [value] => self.makes_inert(method, value),
-            [name, value] => graph.text(name).is_some_and(|name| self.makes_inert(&name, value)),
-            _ => false,
+        let (site, arguments) = (call.site, call.all());
+        let Some(receiver) = receiver else { return };
+        let named = match arguments[..] {
+            [] if method == "attachment" => self.media_given(method, UNSET, site),
+            [value] => self.media_given(method, value, site),
+            [name, value] => self
+                .run
+                .graph
+                .text(name)
+                .filter(|name| &**name != "type")
+                .and_then(|name| self.media_given(&name, value, site)),
+            _ => None,
         };
-        let is_inert = sets_header
-            || method == "attachment"
-            || arguments.iter().any(|&each| graph.text(each).is_some_and(|text| is_inert_type(&text)))
-            || (HEADER_SETTERS.contains(&method) || method.to_lowercase().ends_with("response"))
-                && arguments.iter().any(|&each| self.has_inert_headers(each));
-        if is_inert {
-            self.mark_inert(receiver);
+        let takes_headers = matches!(method, "writeHead" | "set" | "header" | "headers" | "update");
+        let listed =
+            arguments.iter().filter(|_| takes_headers).find_map(|&headers| self.media_in_headers(headers));
+        if let Some(media) = named.or(listed) {
+            self.set_media(receiver, media, site);
+        }
+        // Headers that are set once the status has gone out are lost.
+        if matches!(method, "WriteHeader" | "flushBuffer") && self.run.graph.is_null(self.read(WRITTEN)) {
+            let started = self.run.graph.literal(Literal::Text(Name::default()), site);
+            self.state.slots.insert(WRITTEN, started);
+        }
+    }
+
+    pub(super) fn note_type_in_store(&mut self, base: Id, key: Id, value: Id, site: Site<'a>) {
+        // `type` is a field of much else, such as a form's input.
+        let name = self.run.graph.text(key).filter(|name| &**name != "type" || self.is_reply(base));
+        if let Some(media) = name.and_then(|name| self.media_given(&name, value, site)) {
+            self.set_media(base, media, site);
+        }
+    }
+
+    /// A callee that is given the reply may set its type, or open a context in it.
+    pub(super) fn note_unread_call(&mut self, result: Id, call: &Call<'a>) {
+        if self.setting_up == 0 && call.all().into_iter().any(|argument| self.is_reply(argument)) {
+            let either = self.run.graph.choice(vec![self.read(MEDIA), result]);
+            self.state.slots.insert(MEDIA, either);
         }
     }
 
@@ -87,9 +190,13 @@ impl<'a> Machine<'a, '_> {
         else {
             return;
         };
-        let header =
-            closure.unit.source.at(Span { start: closure.function.span.start, end: body.span.start });
-        if let Some((_, rest)) = header.split_once("produces").or(header.split_once("@Produces")) {
+        let header = Site {
+            unit: closure.unit,
+            span: Span { start: closure.function.span.start, end: body.span.start },
+        };
+        if let Some((_, rest)) =
+            header.text().split_once("produces").or(header.text().split_once("@Produces"))
+        {
             let types = rest
                 .split([')', '}'])
                 .next()
@@ -98,40 +205,43 @@ impl<'a> Machine<'a, '_> {
                 .next()
                 .unwrap_or_default()
                 .to_lowercase();
-            self.inert_response |=
-                !["html", "xml", "all_value", "*/*"].iter().any(|page| types.contains(page));
-        }
-    }
-
-    pub(super) fn note_type_in_store(&mut self, base: Id, key: Id, value: Id) {
-        let Some(name) = self.run.graph.text(key) else { return };
-        // `type` is a field of much else, such as a form's input.
-        let is_response = || {
-            self.run.graph[base]
-                .path
-                .as_ref()
-                .is_some_and(|path| matches!(&*path.segment, "Context" | "ctx" | "response"))
-        };
-        if (&*name != "type" || is_response()) && self.makes_inert(&name, value) {
-            self.mark_inert(Some(base));
+            if !["html", "xml", "all_value", "*/*"].iter().any(|page| types.contains(page)) {
+                let media = self.unknown_media(header);
+                self.state.slots.insert(MEDIA, media);
+            }
         }
     }
 
     /// The type may be set after the body: on the object that was made of it, or on Koa's context.
-    fn mark_inert(&mut self, response: Option<Id>) {
-        self.inert_response = true;
-        let Some(response) = response else { return };
-        for index in 0..self.run.hits.len() {
-            let hit = &self.run.hits[index];
-            let is_its_body = hit.class == "xss"
-                && (&*hit.name == "body" && self.language == Language::JavaScript
-                    || self.is_from_hit(response, index));
-            if is_its_body {
-                self.run.hits[index]
-                    .exposures
-                    .iter_mut()
-                    .for_each(|exposure| exposure.doubt = Some(NOT_HTML));
+    fn set_media(&mut self, target: Id, media: Id, site: Site<'a>) {
+        let made_by = (0..self.run.hits.len()).find(|&hit| {
+            self.run.hits[hit].class == "xss"
+                && !self.run.hits[hit].sink.writes
+                && self.is_from_hit(target, hit)
+        });
+        let is_reply = self.is_reply(target);
+        for (index, hit) in self.run.hits.iter_mut().enumerate() {
+            if made_by == Some(index)
+                || is_reply && hit.sink.assigned && hit.sink.default_type != DefaultType::Document
+            {
+                let is_on_every_way =
+                    self.state.conditions.iter().all(|condition| hit.conditions.contains(condition))
+                        && self.catchers.is_empty();
+                hit.media = self
+                    .run
+                    .graph
+                    .choice([media].into_iter().chain((!is_on_every_way).then_some(hit.media)).collect());
             }
         }
+        let all = match () {
+            () if made_by.is_some() || self.setting_up > 0 => return,
+            () if is_reply && self.run.graph.is_null(self.read(WRITTEN)) => vec![media],
+            () if is_reply => vec![self.read(MEDIA), media],
+            // It may be the type of something else.
+            () if Media::of(&self.run.graph, self.run.graph.core(media)) == Media::Html => return,
+            () => vec![self.unknown_media(site)],
+        };
+        let media = self.run.graph.choice(all);
+        self.state.slots.insert(MEDIA, media);
     }
 }

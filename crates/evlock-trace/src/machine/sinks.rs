@@ -1,25 +1,29 @@
-//! Records the dangerous calls that a run comes to, with the values that each exposes.
+//! Records the dangerous calls that a run comes to, and what is done to their results.
 
-use std::rc::Rc;
+use std::{rc::Rc, sync::LazyLock};
 
 use super::{
-    Call, Exposure, Hit, Machine, programs,
-    response::NOT_HTML,
-    value::{Change, Declared, Form, Id, Kind},
+    Call, Exposure, Hit, Machine, Reading,
+    value::{Change, Id, Kind},
 };
 use crate::{
-    ir::{Literal, Name, Over},
-    language::Language,
-    models::{Path, Rule, Shape, Sink, fits},
+    ir::{Literal, Name},
+    models::{Fit, Loaders, Path, Rule, Shape, Sink, fits},
     program::Site,
+    reason::Reason,
+    strings::{Charset, Edit},
 };
 
-/// The keys of a query document whose text is code.
-const CODE_OPERATORS: [&str; 4] = ["$where", "$function", "$accumulator", "$regex"];
-const URL_OPTIONS: [&str; 7] = ["url", "uri", "host", "hostname", "baseURL", "baseUrl", "href"];
-/// Options, and fields of a request, that send it somewhere else than its URL says.
-const DIVERSIONS: [&str; 8] =
-    ["baseURL", "prefixUrl", "proxy", "host", "hostname", "socketPath", "Host", "URL"];
+/// What a handler returns, where a framework sends that as a page.
+static RETURNED: LazyLock<Sink> =
+    LazyLock::new(|| Sink { class: "xss".into(), loose: true, ..Sink::default() });
+
+impl Sink {
+    /// Whether it is the call's result that does harm, and so is known only after the call.
+    pub(super) fn reads_result(&self) -> bool {
+        self.arguments.iter().any(|word| word == "result")
+    }
+}
 
 impl<'a> Machine<'a, '_> {
     /// Says whether the call is this sink.
@@ -28,110 +32,110 @@ impl<'a> Machine<'a, '_> {
         sink: &'a Sink,
         path: &Rc<Path>,
         receiver: Option<Id>,
+        result: Option<Id>,
         call: &Call<'a>,
     ) -> bool {
         let subject = sink.when.iter().next().map(|argument| call.select(receiver, [argument].into_iter()));
+        let fit = if sink.added { Fit::Written } else { Fit::End };
         let is_named = |&subject: &Id| {
             self.run.graph[subject]
                 .path
                 .as_ref()
-                .is_some_and(|path| sink.when.iter().skip(1).any(|pattern| fits(pattern, path)))
+                .is_some_and(|path| sink.when.iter().skip(1).any(|pattern| fits(pattern, path, fit)))
         };
         if sink.assigned || subject.is_some_and(|subject| !subject.iter().any(is_named)) {
             return false;
         }
-        let arguments = if sink.arguments.is_empty() {
-            Vec::from_iter(call.at(0))
-        } else {
-            call.select(receiver, sink.arguments.iter())
-        };
-        if arguments.is_empty() {
+        let mut exposures = self.exposures(sink, receiver, result, call);
+        if exposures.is_empty() {
             return false;
         }
-        let mut exposures = match sink.shape {
-            Shape::Argv => self.argv(&arguments, call),
-            Shape::Format => {
-                vec![Exposure::plain(self.formatted(arguments[0], '%', arguments[1..].into(), call.site))]
-            }
-            shape => {
-                arguments.iter().flat_map(|&argument| self.exposed(shape, argument, call.site, 0)).collect()
-            }
-        };
-        if sink.class == "command" && sink.shape != Shape::Argv {
-            exposures.iter_mut().for_each(|exposure| exposure.starts_command = true);
+        self.inherit_host(sink, receiver, &mut exposures, call.site);
+        let loader = sink.loader.as_ref().and_then(|loaders| self.safe_loader(loaders, call, &mut exposures));
+        let media = self.media_of_call(sink, call);
+        if let Some(hit) = self.record(sink, path.segment.clone(), exposures, call.site) {
+            (hit.media, hit.loader) = (media.unwrap_or(hit.media), loader);
         }
-        let mut unsure = call.select(receiver, sink.unsure.iter());
-        if sink.shape == Shape::Url {
-            for (_, options) in call.all().into_iter().filter_map(|argument| self.as_object(argument)) {
-                unsure
-                    .extend(DIVERSIONS.iter().filter_map(|&name| options.field(&Literal::Text(name.into()))));
-            }
-        }
-        let unsure = self.inputs_among(&unsure, call.site);
-        exposures.extend(
-            unsure
-                .into_iter()
-                .map(|value| Exposure::doubted(value, "it is in an argument that may do no harm")),
-        );
-        self.record(sink, path.segment.clone(), exposures, call.all().len() > arguments.len(), call.site);
         true
     }
 
-    /// The contents of those of `values` that input may be in.
-    pub(super) fn inputs_among(&mut self, values: &[Id], site: Site<'a>) -> Vec<Id> {
-        let mut contents = self.contents_of(values.into(), site);
-        contents.retain(|&each| {
-            self.run.graph.stems_from(each, |value| {
-                matches!(value.kind, Kind::Source(_) | Kind::Parameter | Kind::Pending(..))
-            })
-        });
-        contents
-    }
-
-    /// What a process or its builder is given later may be more arguments, or a script on its input.
-    pub(super) fn amend_command(&mut self, process: Id, given: &[Id], site: Site<'a>) {
-        let made_by = self.results.get(&self.run.graph[process].identity).copied();
-        if let Some(hit) = made_by.filter(|&hit| self.run.hits[hit].class == "command") {
-            let inputs = self.inputs_among(given, site).into_iter();
-            self.run.hits[hit].exposures.extend(
-                inputs.map(|value| Exposure::doubted(value, "it is given to the process afterwards")),
-            );
-        }
-    }
-
-    /// A request that was made for one URL may be given another host before it is sent.
-    pub(super) fn amend_request(&mut self, base: Id, key: Id, value: Id, site: Site<'a>) {
-        if !self.run.graph.text(key).is_some_and(|name| DIVERSIONS.contains(&&*name)) {
+    /// A client that was made for a base URL sends a relative one there.
+    fn inherit_host(
+        &mut self,
+        sink: &Sink,
+        receiver: Option<Id>,
+        exposures: &mut [Exposure],
+        site: Site<'a>,
+    ) {
+        let maker = receiver.and_then(|receiver| self.results.get(&self.run.graph[receiver].identity));
+        let maker = maker
+            .map(|&hit| &self.run.hits[hit])
+            .filter(|hit| hit.sink.builds && hit.class == "ssrf" && sink.class == "ssrf");
+        let (Some(base), Some(url)) = (maker.and_then(|hit| hit.dangerous().next()), exposures.first_mut())
+        else {
             return;
+        };
+        url.value = self.url_below(base, url.value, site);
+    }
+
+    /// The loader, if it is a safe one. One that is not known leaves the call in doubt.
+    fn safe_loader(&mut self, loaders: &Loaders, call: &Call<'a>, exposures: &mut [Exposure]) -> Option<Id> {
+        let given = *call.select(None, loaders.argument.iter()).first()?;
+        let mut loader = given;
+        if let Some(class) = self.as_class(given) {
+            let is_bare = |machine: &Self, class: usize| {
+                machine.classes[class].class.methods.is_empty()
+                    && machine.classes[class].class.fields.is_empty()
+            };
+            let adds_nothing = self
+                .ancestry(class)
+                .into_iter()
+                .all(|class| self.bases(class).len() == 1 && is_bare(self, class));
+            loader = self.foreign_base(class).filter(|_| adds_nothing).unwrap_or(given);
         }
-        let inputs = self.inputs_among(&[value], site);
+        let graph = &self.run.graph;
+        let is_among = |names: &crate::models::Words| {
+            graph.alternatives(loader).iter().all(|&each| {
+                graph[each].path.as_ref().is_some_and(|path| names.match_path(path, Fit::Resolved))
+            })
+        };
+        let (is_safe, is_unsafe) = (is_among(&loaders.safe), is_among(&loaders.r#unsafe));
+        for exposure in exposures.iter_mut().filter(|exposure| exposure.is_dangerous() && !is_unsafe) {
+            *exposure =
+                exposure.clone().doubted(Reason::UncertainSink, "the loader may build only plain data");
+        }
+        is_safe.then_some(given)
+    }
+
+    /// What the result of a dangerous call is given later may replace its argument, or add to it.
+    pub(super) fn amend(&mut self, target: Id, name: &str, given: &[Id], site: Site<'a>) {
         for index in 0..self.run.hits.len() {
-            if self.run.hits[index].class == "ssrf" && self.is_from_hit(base, index) {
-                let later = inputs
-                    .iter()
-                    .map(|&value| Exposure::doubted(value, "it is given to the request afterwards"));
-                self.run.hits[index].exposures.extend(later);
+            let sink = self.run.hits[index].sink;
+            let reading = match () {
+                () if sink.replaced_by.fit(name) => Reading::Text(sink.syntax),
+                () if sink.amended_by.fit(name) => Reading::Unmodelled,
+                () => continue,
+            };
+            if self.is_from_hit(target, index) {
+                for &value in given.iter().filter(|&&value| !self.is_callable(value)).collect::<Vec<_>>() {
+                    let exposure = Exposure::new(self.as_given_now(value, site), reading);
+                    self.run.hits[index].exposures.push(exposure);
+                }
             }
         }
     }
 
     /// Whether `value` is the result of that dangerous call, or a part of it.
     pub(super) fn is_from_hit(&self, value: Id, hit: usize) -> bool {
-        self.run.graph.stems_from(value, |it| self.results.get(&it.identity) == Some(&hit))
-    }
-
-    /// Whether `value` is a request's whole parsed body or query, which is an object and not text.
-    fn is_parsed_input(&self, value: Id) -> bool {
         let graph = &self.run.graph;
-        let Kind::Source(origin) = &graph[graph.core(value)].kind else { return false };
-        origin.structured
-            && match graph[value].declared {
-                Some(Declared::Type(declared, _)) => {
-                    !matches!(declared.last_segment(), "String" | "string" | "str")
-                }
-                _ if self.language == Language::JavaScript => matches!(&*origin.name, "body" | "query"),
-                _ => origin.name.ends_with("json"),
-            }
+        let whole = |&part: &Id| {
+            if let Kind::Part(whole) = graph[graph.core(part)].kind { Some(whole) } else { None }
+        };
+        graph
+            .alternatives(value)
+            .into_iter()
+            .flat_map(|each| std::iter::successors(Some(each), whole))
+            .any(|each| self.results.get(&graph[each].identity) == Some(&hit))
     }
 
     /// An assignment such as `element.innerHTML = value`.
@@ -141,8 +145,9 @@ impl<'a> Machine<'a, '_> {
             if let Rule::Sink(sink) = rule
                 && sink.assigned
             {
-                let exposures = self.exposed(sink.shape, value, site, 0);
-                self.record(sink, name.clone(), exposures, false, site);
+                let mut exposures = self.exposed(sink.shape, value, site, 0);
+                exposures.push(Exposure::new(key, Reading::Unmodelled));
+                self.record(sink, name.clone(), exposures, site);
             }
         }
     }
@@ -161,28 +166,34 @@ impl<'a> Machine<'a, '_> {
                 self.record(
                     sink,
                     sink.prefix.as_deref().unwrap_or_default().into(),
-                    vec![Exposure::plain(target)],
-                    false,
+                    vec![Exposure::text(target)],
                     site,
                 );
             }
         }
     }
 
-    /// What a handler returns, where a framework sends that as a page.
     pub(super) fn hit_response(&mut self, value: Id, site: Site<'a>) {
         // Flask takes `(body, status, headers)`.
         let tuple = self.as_object(value).map(|(_, tuple)| tuple.items.clone()).unwrap_or_default();
         let body = tuple.first().copied().unwrap_or(value);
-        let is_inert = tuple.iter().skip(1).any(|&headers| self.has_inert_headers(headers));
+        let media = tuple.iter().skip(1).find_map(|&headers| self.media_in_headers(headers));
         let graph = &self.run.graph;
-        let is_text = |each: &Id| {
-            !graph[*each].structural && !matches!(graph[*each].kind, Kind::Unknown(..) | Kind::Literal)
+        let is_reply = |each: Id| {
+            self.results
+                .get(&graph[each].identity)
+                .is_some_and(|&hit| self.run.hits[hit].sink.shape == Shape::Text)
+        };
+        let is_text = |&each: &Id| {
+            !graph[each].structural
+                && !is_reply(each)
+                && !matches!(graph[each].kind, Kind::Unknown(..) | Kind::Literal)
         };
         if graph.alternatives(body).iter().any(is_text) {
-            let mut exposures = self.exposed(Shape::Text, body, site, 0);
-            exposures.iter_mut().filter(|_| is_inert).for_each(|exposure| exposure.doubt = Some(NOT_HTML));
-            self.push_hit("xss", true, "return".into(), exposures, false, site);
+            let exposures = self.exposed(Shape::Text, body, site, 0);
+            if let Some(hit) = self.record(&RETURNED, "return".into(), exposures, site) {
+                hit.media = media.unwrap_or(hit.media);
+            }
         }
     }
 
@@ -191,156 +202,56 @@ impl<'a> Machine<'a, '_> {
         sink: &'a Sink,
         name: Name,
         mut exposures: Vec<Exposure>,
-        has_others: bool,
         site: Site<'a>,
-    ) {
+    ) -> Option<&mut Hit<'a>> {
+        if self.setting_up > 0 || !self.state.live {
+            return None;
+        }
         let file = &site.unit.source.text;
         let doubt = if sink.unless.occur_in(site.text()) || sink.unless_in_file.occur_in(file) {
             Some("the call may be configured to be safe")
         } else if !sink.needs_in_file.is_empty() && !sink.needs_in_file.occur_in(file) {
             Some("the call is safe unless it is configured otherwise")
         } else {
-            None
+            sink.unconfirmed.as_deref()
         };
-        exposures.iter_mut().for_each(|exposure| exposure.doubt = exposure.doubt.or(doubt));
-        self.push_hit(&sink.class, sink.loose, name, exposures, has_others, site);
-    }
-
-    fn push_hit(
-        &mut self,
-        class: &'a str,
-        loose: bool,
-        name: Name,
-        mut exposures: Vec<Exposure>,
-        has_others: bool,
-        site: Site<'a>,
-    ) {
-        if self.setting_up > 0 || !self.state.live {
-            return;
+        for exposure in exposures.iter_mut().filter(|exposure| exposure.is_dangerous()) {
+            if !sink.refuses.is_empty() {
+                exposure.value = self.run.graph.edited(
+                    exposure.value,
+                    Edit::Refuse(Charset::of_text(&sink.refuses)),
+                    &name,
+                    site,
+                );
+            }
+            if sink.normalises {
+                exposure.value = self.run.graph.edited(exposure.value, Edit::Normalise, &name, site);
+            }
+            exposure.doubt = exposure.doubt.take().or(doubt.map(|why| (Reason::UncertainSink, why.into())));
         }
-        if class == "xss" && self.inert_response {
-            exposures.iter_mut().for_each(|exposure| exposure.doubt = Some(NOT_HTML));
-        }
-        let stack = self.stack();
+        let (media, written) = self.reply_before(sink, exposures.first().map(|exposure| exposure.value));
         let (facts, conditions) = (self.state.facts.clone(), self.state.conditions.clone());
         self.run.hits.push(Hit {
-            class,
-            loose,
+            sink,
+            class: &sink.class,
             name,
             site,
             exposures,
-            has_others,
+            written,
+            media,
+            loader: None,
+            result: None,
             facts,
             conditions,
-            stack,
+            stack: self.stack(),
             moment: self.run.graph.next(),
             uses: Vec::new(),
         });
+        self.run.hits.last_mut()
     }
 
     /// The calls that have led here, outermost first.
     pub(super) fn stack(&self) -> Vec<Site<'a>> {
         self.outer_frames.iter().chain([&self.frame]).filter_map(|frame| frame.call).collect()
-    }
-
-    fn exposed(&mut self, shape: Shape, value: Id, site: Site<'a>, depth: usize) -> Vec<Exposure> {
-        let whole = self.contents(value, site);
-        let doubted = |doubt| Exposure::doubted(whole, doubt);
-        match (shape, self.as_object(value).filter(|_| depth < 8)) {
-            (Shape::Text, _) if self.run.graph[value].structural || self.is_parsed_input(value) => {
-                vec![doubted("an object is not sent as it is")]
-            }
-            (Shape::Query, None) => vec![Exposure { needs_structure: true, ..Exposure::plain(whole) }],
-            (Shape::Query, Some((_, document))) => {
-                let mut exposures: Vec<_> = document.keys.iter().map(|&key| Exposure::plain(key)).collect();
-                for (key, inner) in &document.fields {
-                    exposures.extend(match key {
-                        Literal::Text(key) if CODE_OPERATORS.contains(&&**key) => {
-                            vec![Exposure::plain(self.contents(*inner, site))]
-                        }
-                        Literal::Text(key) if matches!(&**key, "$eq" | "$set") => {
-                            vec![Exposure::doubted(
-                                self.contents(*inner, site),
-                                "it is compared or stored as a value",
-                            )]
-                        }
-                        _ => self.exposed(shape, *inner, site, depth + 1),
-                    });
-                }
-                exposures.extend(
-                    document
-                        .items
-                        .iter()
-                        .chain(&document.rest)
-                        .flat_map(|&inner| self.exposed(shape, inner, site, depth + 1))
-                        .collect::<Vec<_>>(),
-                );
-                // Nothing may be refuted for want of an exposure, so the whole stands beside its parts.
-                exposures.push(doubted("it is only a value in the query"));
-                exposures
-            }
-            (Shape::Url, Some((_, options))) if options.form != Form::List => {
-                let urls = URL_OPTIONS
-                    .iter()
-                    .filter_map(|&name| options.field(&Literal::Text(name.into())))
-                    .collect();
-                let mut exposures: Vec<_> =
-                    self.contents_of(urls, site).into_iter().map(Exposure::plain).collect();
-                exposures.push(doubted("it is in the options of the request, and not in its URL"));
-                exposures
-            }
-            _ => vec![Exposure::plain(whole)],
-        }
-    }
-
-    /// Input is a command if it names the program or a shell reads it, and otherwise only an argument.
-    fn argv(&mut self, arguments: &[Id], call: &Call<'a>) -> Vec<Exposure> {
-        let (mut words, mut is_ordered) = (Vec::new(), true);
-        let mut shell = call.keyword("shell");
-        for &argument in arguments {
-            match self.as_object(argument) {
-                Some((_, options)) if options.form == Form::Map => {
-                    shell = shell.or(options.field(&Literal::Text("shell".into())))
-                }
-                _ if self.is_callable(argument) => {}
-                _ if self.run.graph[argument].structural => {
-                    let list = self.items_of(argument, Over::Items, call.site);
-                    is_ordered &= !words.is_empty() || !list.items.is_empty();
-                    words.extend(list.values());
-                }
-                _ => words.push(argument),
-            }
-        }
-        let graph = &self.run.graph;
-        let is_shell = |&word: &Id| graph.texts(word).flatten().any(|text| programs::is_shell(&text));
-        let uses_shell = shell.is_some_and(|shell| graph.truth(shell) != Some(false))
-            || words.iter().take(if is_ordered { 2 } else { usize::MAX }).any(is_shell);
-        let words = self.contents_of(words, call.site);
-        let is_script = |index: usize| {
-            uses_shell
-                && index > 0
-                && self
-                    .run
-                    .graph
-                    .text(words[index - 1])
-                    .is_some_and(|flag| matches!(&*flag, "-c" | "/c" | "/C"))
-        };
-        let runs_arguments =
-            |&word: &Id| self.run.graph.texts(word).flatten().any(|text| programs::runs_its_arguments(&text));
-        // The script of a shell that is started directly is read once, like any command line.
-        let starts_shell = words
-            .first()
-            .and_then(|&first| self.run.graph.text(first))
-            .is_some_and(|first| programs::is_shell(&first));
-        let runner = words.iter().position(runs_arguments);
-        let exposure = |(index, &word)| Exposure {
-            reread: runner
-                .is_some_and(|runner| (runner < index || !is_ordered) && !(starts_shell && is_script(index))),
-            starts_command: index == 0 || is_script(index),
-            doubt: (!uses_shell && (index > 0 || !is_ordered))
-                .then_some("it is an argument of a fixed program, which no shell reads"),
-            ..Exposure::plain(word)
-        };
-        words.iter().enumerate().map(exposure).collect()
     }
 }

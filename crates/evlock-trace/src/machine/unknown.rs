@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::{
-    Call, Machine,
+    Call, Machine, OpaqueCall,
     value::{Form, Id, Kind, Limit},
 };
 use crate::models::Path;
@@ -14,7 +14,23 @@ const BUFFERS: [&str; 5] = ["bytearray", "BytesIO", "StringIO", "NewBuffer", "Ne
 impl<'a> Machine<'a, '_> {
     /// What a call that is not run may have read.
     pub(super) fn escape(&mut self, receiver: Option<Id>, call: &Call<'a>) -> Vec<Id> {
-        self.contents_of(receiver.into_iter().chain(call.all()).collect(), call.site)
+        let inputs = self.contents_of(receiver.into_iter().chain(call.all()).collect(), call.site);
+        self.run.released.extend(&inputs);
+        inputs
+    }
+
+    pub(super) fn note_opaque_call(&mut self, name: &str, file: Option<&str>, result: Id, call: &Call<'a>) {
+        if self.setting_up == 0 {
+            let arguments = call.all().into_iter().filter(|&argument| !self.is_callable(argument)).collect();
+            let arguments = self.contents_of(arguments, call.site);
+            self.run.opaque_calls.push(OpaqueCall {
+                site: call.site,
+                name: name.into(),
+                arguments,
+                result,
+                file: file.map(Into::into),
+            });
+        }
     }
 
     /// Such a call may have put `result`, or anything else, into the objects that it was given.
@@ -95,9 +111,18 @@ impl<'a> Machine<'a, '_> {
             call.site,
             path.clone(),
         );
+        // It may take items out of a collection, or move them.
+        for collection in call.all() {
+            if self
+                .as_object(collection)
+                .is_some_and(|(_, object)| matches!(object.form, Form::List | Form::Map))
+            {
+                self.thin_out(collection, call.site);
+            }
+        }
         self.taint_objects(receiver, call, result);
         self.call_back(&call.all(), Some(path), call.site);
-        if self.rules.lists(|library| &library.validators, &path.segment) {
+        if !path.is_variable && self.rules.lists(|library| &library.validators, &path.segment) {
             self.checked_by(
                 result,
                 Limit::Checked,
@@ -117,6 +142,8 @@ impl<'a> Machine<'a, '_> {
         // It may throw unless it likes its arguments.
         let callee =
             call.site.text().split('(').next().unwrap_or_default().rsplit('.').next().unwrap_or_default();
+        self.note_opaque_call(callee, Some(file), result, call);
+        self.note_unread_call(result, call);
         if self.rules.lists(|library| &library.validators, callee) {
             self.checked_by(result, Limit::Pending(file.into()), call.all().into_iter());
         }

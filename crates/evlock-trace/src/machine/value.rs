@@ -3,10 +3,10 @@
 use std::rc::Rc;
 
 use crate::{
-    charset::Charset,
     ir::{Function, Literal, Name, Type, Unit},
     models::{Guard, Path, Sanitiser, Words},
     program::Site,
+    strings::{Charset, Edit, Predicate},
 };
 
 /// A node of the graph. A later node has a higher number.
@@ -90,7 +90,13 @@ pub(crate) enum Kind<'a> {
 impl Kind<'_> {
     /// Input that is untrusted for every class.
     pub fn source(name: &str, structured: bool, condition: String) -> Self {
-        Self::Source(Rc::new(Origin { name: name.into(), structured, weak_for: Words::default(), condition }))
+        Self::Source(Rc::new(Origin {
+            name: name.into(),
+            structured,
+            weak_for: Words::default(),
+            own_items: 0,
+            condition,
+        }))
     }
 
     /// The node that this one only wraps.
@@ -128,6 +134,7 @@ pub(crate) struct Origin {
     pub name: Name,
     pub structured: bool,
     pub weak_for: Words,
+    pub own_items: usize,
     /// What must be so for an attacker to supply it.
     pub condition: String,
 }
@@ -164,18 +171,31 @@ pub(crate) struct Closure<'a> {
 pub(crate) enum Change<'a> {
     /// A collection of them.
     Gathered,
-    /// Text that holds them.
+    /// An instance with them in its fields.
+    Fields,
+    /// The same text as another type.
+    Converted,
+    /// Text that holds parts of them.
     Copied,
     /// Text of one after another.
     Joined,
+    /// Text of any number of them, in any order.
+    Repeated,
+    /// Text that is put in at a place that is not known.
+    Unplaced,
+    /// A part of a path or a URL, which replaces all before it if it is absolute.
+    Restarting,
+    /// The words of a command that no shell reads.
+    Arguments,
+    /// The way from the first path to the second.
+    Relative,
+    CommonRoot,
     Parsed,
     Decoded,
     /// A number, or something else that holds no text.
     Scalar,
-    /// These characters may have been removed, or the text cut at them.
-    Filtered(Charset),
-    /// Only these characters are left.
-    Limited(Charset),
+    /// With the name of the function that does it.
+    Edited(Rc<Edit>, Name),
     Sanitised(&'a Sanitiser, Name),
     /// It may have been made safe, for this reason.
     Doubted(&'static str),
@@ -186,6 +206,10 @@ pub(crate) enum Question<'a> {
     Plain,
     Not(Id),
     Equals(Id, Id),
+    /// Whether the first is less than the second.
+    Less(Id, Id),
+    /// Whether any of its inputs is true.
+    Any,
     /// What is known when it holds, and when it does not.
     Guard(Vec<(Id, Limit<'a>)>, Vec<(Id, Limit<'a>)>),
     /// Where this test found something, or -1, which counts as true.
@@ -209,10 +233,22 @@ pub(crate) enum Limit<'a> {
     Empty,
     /// Equal to this value or to a part of it.
     Among(Id),
-    Only(Charset),
-    /// It lacks something made of these characters.
+    /// What a test of its text gave. A list answers the same test of its items, if `of_items`.
+    Passes {
+        predicate: Predicate,
+        of_items: bool,
+    },
+    /// Something made from it lacks something made of these characters.
     Lacks(Charset),
+    /// Something made from it has a start that is not known here.
     Prefixed,
+    /// With its `..` resolved, it starts with this path: by whole segments, or only as text.
+    Below {
+        folder: Id,
+        by_segments: bool,
+    },
+    /// What a branch took for granted.
+    Holds(Atom, Standing),
     /// It is text, and not an object.
     Text,
     SafeFor(&'a Guard),
@@ -221,6 +257,41 @@ pub(crate) enum Limit<'a> {
     /// It passed a check in a file that the trace has not entered.
     Pending(Name),
     Either(Rc<(Limit<'a>, Limit<'a>)>),
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(crate) enum Atom {
+    Truthy(bool),
+    Equals(Literal, bool),
+    AtLeast(i64),
+    AtMost(i64),
+}
+
+impl Atom {
+    pub fn excludes(&self, other: &Self) -> bool {
+        let one_way = |a: &Self, b: &Self| match (a, b) {
+            (Self::Truthy(true), Self::Truthy(false) | Self::Equals(Literal::Null, true)) => true,
+            (Self::Equals(a, true), Self::Equals(b, false)) => a == b,
+            (Self::Equals(a @ Literal::Text(_), true), Self::Equals(b @ Literal::Text(_), true)) => a != b,
+            (Self::Equals(Literal::Integer(a), true), Self::Equals(Literal::Integer(b), true)) => a != b,
+            (Self::AtLeast(least), Self::AtMost(most) | Self::Equals(Literal::Integer(most), true)) => {
+                least > most
+            }
+            (Self::AtMost(most), Self::Equals(Literal::Integer(number), true)) => number > most,
+            _ => false,
+        };
+        one_way(self, other) || one_way(other, self)
+    }
+}
+
+/// How far a branch's condition can be relied on.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum Standing {
+    /// Its subject cannot change.
+    Lasting,
+    Passing,
+    /// It rests on constants alone, and was not worked out.
+    Unsettled,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]

@@ -6,6 +6,7 @@ use evlock_core::data;
 use serde::Deserialize;
 
 use super::Words;
+use crate::strings::Syntax;
 
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -19,14 +20,10 @@ pub(crate) struct Class {
     pub topics: Vec<String>,
     /// Classes that scanners confuse with this one.
     pub kin: Words,
-    /// Characters that an attack needs. A filter that touches one may stop it.
-    pub metacharacters: String,
-    /// Whether text without any of them is harmless.
-    pub safe_without: bool,
-    /// Whether only the start of the text matters, as for the host of a URL.
-    pub needs_start: bool,
-    /// Whether checking a prefix is a usual defence.
-    pub prefix_defends: bool,
+    /// Classes that it is a kind of.
+    pub within: Words,
+    /// The language that its sinks read, unless a model says otherwise.
+    pub syntax: Syntax,
     /// Whether such sinks are so common that only a finding of this class is about them.
     pub only_if_claimed: bool,
     /// Whether a finding of this class can be true of a constant argument.
@@ -34,9 +31,6 @@ pub(crate) struct Class {
     /// A user's class, for which no built-in sanitiser counts.
     #[serde(skip)]
     pub custom: bool,
-    /// Whether the finding says that input is taken for a program's option, which quoting does not stop.
-    #[serde(skip)]
-    pub options_harm: bool,
 }
 
 /// The signs of a kind of finding that is not data flow.

@@ -2,19 +2,21 @@
 
 mod classes;
 mod pattern;
+mod programs;
 mod rules;
+mod sinks;
 
 use std::{collections::BTreeMap, sync::OnceLock};
 
 pub(crate) use classes::{Class, Reading, classes, vocabulary};
 use evlock_core::data;
-pub(crate) use pattern::{Path, Words, fits, segment_fits};
-pub(crate) use rules::{
-    Container, Effect, Guard, Handler, Library, Propagator, Sanitiser, Shape, Sink, Source, Test,
-};
+pub(crate) use pattern::{Fit, Path, Words, fits, segment_fits};
+pub(crate) use programs::{ProgramKind, program_kind};
+pub(crate) use rules::{Container, Effect, Guard, Handler, Library, Propagator, Sanitiser, Source, Test};
 use rustc_hash::FxHashMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
+pub(crate) use sinks::{DefaultType, Loaders, Shape, Sink};
 
 use crate::language::Language;
 
@@ -38,6 +40,7 @@ pub(crate) enum Rule<'a> {
     Propagator(&'a Propagator),
     Trusted,
     Harmless,
+    Inert,
     Exit,
 }
 
@@ -57,9 +60,14 @@ impl Library {
         section!(sanitisers, Sanitiser);
         section!(guards, Guard);
         section!(propagators, Propagator);
-        [(&self.trusted, Rule::Trusted), (&self.harmless, Rule::Harmless), (&self.exits, Rule::Exit)]
-            .get(index)
-            .copied()
+        [
+            (&self.trusted, Rule::Trusted),
+            (&self.harmless, Rule::Harmless),
+            (&self.exits, Rule::Exit),
+            (&self.inert, Rule::Inert),
+        ]
+        .get(index)
+        .copied()
     }
 }
 
@@ -87,10 +95,17 @@ impl Indexed {
         Self { library, by_name, by_shape }
     }
 
-    fn matching<'a>(&'a self, path: &Path, found: &mut Vec<Rule<'a>>) {
+    fn matching<'a>(&'a self, path: &Path, is_added: bool, found: &mut Vec<Rule<'a>>) {
         let named = self.by_name.get(&*path.segment).map(Vec::as_slice).unwrap_or_default();
         let fitting = |&(rule, place): &(usize, usize)| {
-            self.library.rule(rule).filter(|(patterns, _)| fits(&patterns.0[place], path)).map(|_| rule)
+            let (patterns, kind) = self.library.rule(rule)?;
+            // Only a resolved name defends.
+            let fit = match kind {
+                _ if is_added => Fit::Written,
+                Rule::Sanitiser(_) | Rule::Guard(_) => Fit::Resolved,
+                _ => Fit::End,
+            };
+            fits(&patterns.0[place], path, fit).then_some(rule)
         };
         let mut rules: Vec<usize> = named.iter().chain(&self.by_shape).filter_map(fitting).collect();
         rules.sort_unstable();
@@ -121,6 +136,8 @@ impl Models {
             }
             library.sanitisers.iter_mut().for_each(|rule| rule.added = true);
             library.guards.iter_mut().for_each(|rule| rule.added = true);
+            library.handlers.iter_mut().for_each(|rule| rule.added = true);
+            library.sinks.iter_mut().for_each(|rule| rule.added = true);
             self.added.push((language, Indexed::new(library)));
         }
         Ok(())
@@ -154,7 +171,7 @@ impl<'a> Rules<'a> {
     pub fn matching(&self, path: &Path) -> Vec<Rule<'a>> {
         let mut found = self.added_matching(path);
         if found.is_empty() {
-            self.layers[self.added..].iter().for_each(|layer| layer.matching(path, &mut found));
+            self.layers[self.added..].iter().for_each(|layer| layer.matching(path, false, &mut found));
         }
         found
     }
@@ -162,7 +179,7 @@ impl<'a> Rules<'a> {
     /// The user's rules alone, which may also name the project's own functions.
     pub fn added_matching(&self, path: &Path) -> Vec<Rule<'a>> {
         let mut found = Vec::new();
-        self.layers[..self.added].iter().for_each(|layer| layer.matching(path, &mut found));
+        self.layers[..self.added].iter().for_each(|layer| layer.matching(path, true, &mut found));
         found
     }
 
@@ -179,6 +196,11 @@ impl<'a> Rules<'a> {
         self.libraries().any(|library| pick(library).fit(name))
     }
 
+    /// Whether a pattern in the list that `pick` chooses, of any layer, matches `path`.
+    pub fn names(&self, pick: impl Fn(&Library) -> &Words, path: &Path) -> bool {
+        self.libraries().any(|library| pick(library).match_path(path, Fit::End))
+    }
+
     pub fn container(&self, method: &str) -> Option<Container> {
         let mut known = self.libraries().flat_map(|library| &library.containers);
         known.find(|(_, names)| names.iter().any(|name| name == method)).map(|(&operation, _)| operation)
@@ -188,6 +210,24 @@ impl<'a> Rules<'a> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn every_built_in_model_that_can_decide_says_where_it_was_checked() {
+        let models = Models::default();
+        for library in
+            BUILT_IN.iter().flat_map(|&(language, _)| Vec::from_iter(models.of(language).libraries()))
+        {
+            let sinks = library.sinks.iter().map(|rule| (&rule.patterns, &rule.checked));
+            let sanitisers = library.sanitisers.iter().map(|rule| (&rule.patterns, &rule.checked));
+            let guards = library.guards.iter().map(|rule| (&rule.patterns, &rule.checked));
+            for (patterns, checked) in sinks.chain(sanitisers).chain(guards) {
+                assert!(
+                    ["doc: ", "source: ", "run: "].iter().any(|kind| checked.starts_with(kind)),
+                    "{patterns:?}"
+                );
+            }
+        }
+    }
 
     #[test]
     fn every_built_in_model_names_known_classes() {

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::Words;
-use crate::charset::Anchored;
+use super::{Sink, Words};
+use crate::strings::{Anchored, Escape, format::Style};
 
 /// What is known of one language's libraries.
 #[derive(Debug, Default, Deserialize, JsonSchema)]
@@ -24,6 +24,16 @@ pub(crate) struct Library {
     pub trusted: Words,
     /// Calls and properties whose result keeps none of their input's text.
     pub harmless: Words,
+    /// Calls that take every argument as data, whatever sink they are chained to. Their result is not known.
+    pub inert: Words,
+    /// Constants that hold the separator of a path.
+    pub separators: Words,
+    /// The types of the reply to a request.
+    pub responses: Words,
+    /// Calls whose result is markup, which escapes the text that is joined to it.
+    pub markup: Words,
+    /// Code that sets a variable of the environment: a word of it, and a regular expression.
+    pub environment_writes: BTreeMap<String, String>,
     /// Calls that do not return.
     pub exits: Words,
     /// Names of functions that may reject their argument.
@@ -49,62 +59,11 @@ pub(crate) struct Source {
     pub weak_for: Words,
     /// The argument that receives the input, in place of the result.
     pub fills: Option<usize>,
+    /// How many of its first items name the program itself, and are no input.
+    #[serde(default)]
+    pub own_items: usize,
     /// Who must be untrusted for this to be an attack, if it is not a client's request.
     pub given_by: Option<String>,
-}
-
-#[derive(Debug, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub(crate) struct Sink {
-    #[serde(rename = "match", default)]
-    pub patterns: Words,
-    /// In place of a call: text that is built with this start.
-    pub prefix: Option<String>,
-    pub class: String,
-    /// Positions from 0, keyword names, `receiver`, `last`, `all`, or `1..`. The default is 0.
-    #[serde(default)]
-    pub arguments: Words,
-    /// Other arguments, which may do harm or not. Input in one keeps a finding from being refuted.
-    #[serde(default)]
-    pub unsure: Words,
-    #[serde(default)]
-    pub shape: Shape,
-    /// The name is a common one, so it counts only when the finding claims this class.
-    #[serde(default)]
-    pub loose: bool,
-    /// It is a property that is assigned, and not a function.
-    #[serde(default)]
-    pub assigned: bool,
-    /// It counts only if this argument's name matches: `0 *.ResponseWriter`.
-    #[serde(default)]
-    pub when: Words,
-    /// Words in the call, or in its file, that may make it safe.
-    #[serde(default)]
-    pub unless: Words,
-    #[serde(default)]
-    pub unless_in_file: Words,
-    /// Words of which its file needs one for it to be unsafe.
-    #[serde(default)]
-    pub needs_in_file: Words,
-}
-
-/// How a sink reads its arguments.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub(crate) enum Shape {
-    /// All that they contain.
-    #[default]
-    Whole,
-    /// Text only; an object or a list is sent in another form.
-    Text,
-    /// A program and its arguments, which no shell reads unless one is asked for.
-    Argv,
-    /// A query document, in which text is only data.
-    Query,
-    /// A template, and the values that fill it.
-    Format,
-    /// A URL, or options with one.
-    Url,
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]
@@ -118,6 +77,39 @@ pub(crate) struct Sanitiser {
     /// The classes that it may or may not make the value safe for.
     #[serde(default)]
     pub weakens: Words,
+    /// How it spells the characters that it changes.
+    pub escapes: Option<Escape>,
+    /// The characters that it changes.
+    pub only: Option<String>,
+    /// Or those that it leaves, beside letters and digits.
+    #[serde(default)]
+    pub except: String,
+    /// Characters that its second argument decides about: false leaves them, and text is left in their place.
+    #[serde(default)]
+    pub optional: String,
+    /// The quote that it puts around its result.
+    pub wraps: Option<char>,
+    /// All that its result can hold, as ranges: `a-z0-9_-`.
+    pub holds: Option<String>,
+    /// The arguments that it cleans. The default is 0, or the receiver if there is none.
+    #[serde(default)]
+    pub from: Words,
+    /// Arguments that do not weaken it. Any other leaves its effect in doubt.
+    #[serde(default)]
+    pub data: Words,
+    /// Or else the only words, as keys and values, that its options may hold.
+    #[serde(default)]
+    pub options: Words,
+    /// Whether it is safe only with such options.
+    #[serde(default)]
+    pub needs_options: bool,
+    /// For Java: how the name of the library's package begins.
+    #[serde(default)]
+    pub package: Words,
+    /// Where the model was confirmed: `doc: …`, `source: …` or `run: …`.
+    #[serde(default)]
+    #[allow(dead_code, reason = "it is for readers, and a test requires it")]
+    pub checked: String,
     /// Words in the call that switch part of it off.
     #[serde(default)]
     pub unless: Words,
@@ -150,6 +142,24 @@ pub(crate) struct Guard {
     /// For `safe`: the classes that a passing value is safe for.
     #[serde(default)]
     pub classes: Words,
+    /// For `safe`: all that a passing value can hold, as ranges: `a-z0-9_-`.
+    pub holds: Option<String>,
+    /// The argument that holds a pattern's flags.
+    #[serde(default)]
+    pub flags: Words,
+    /// Arguments that do not weaken it. Any other leaves its effect in doubt.
+    #[serde(default)]
+    pub data: Words,
+    /// It throws in place of giving false.
+    #[serde(default)]
+    pub rejects: bool,
+    /// For Java: how the name of the library's package begins.
+    #[serde(default)]
+    pub package: Words,
+    /// Where the model was confirmed: `doc: …`, `source: …` or `run: …`.
+    #[serde(default)]
+    #[allow(dead_code, reason = "it is for readers, and a test requires it")]
+    pub checked: String,
     /// It is the user's, and is taken at its word.
     #[serde(skip)]
     pub added: bool,
@@ -166,7 +176,12 @@ pub(crate) enum Test {
     Unsafe,
     Equals,
     Contains,
+    /// It holds one of these characters.
+    ContainsAny,
     Prefix,
+    Suffix,
+    /// It is a path whose first segments are these.
+    Below,
     Matches,
     Empty,
 }
@@ -184,6 +199,32 @@ pub(crate) struct Propagator {
     /// For `replace` and `split`: the argument that says what to look for.
     #[serde(default)]
     pub against: Words,
+    /// For `replace` and `split`: whether text in that argument is a regular expression.
+    #[serde(default)]
+    pub takes_pattern: bool,
+    /// For `replace`: whether it stops after the first match, unless the pattern's flags say otherwise.
+    #[serde(default)]
+    pub first_only: bool,
+    /// For `replace` and `split`: the argument that limits how often.
+    #[serde(default)]
+    pub count: Words,
+    /// For `replace`: the argument that holds the pattern's flags.
+    #[serde(default)]
+    pub flags: Words,
+    /// For `format`: how the template is read. The default is the language's `printf`.
+    pub style: Option<Style>,
+    /// For `format` and `join`: whether the values are escaped as HTML.
+    #[serde(default)]
+    pub escapes_values: bool,
+    /// For `path`: whether an absolute part replaces all before it.
+    #[serde(default)]
+    pub restarts: bool,
+    /// For `path`: whether the result has its `..` resolved.
+    #[serde(default)]
+    pub normalises: bool,
+    /// Text with one of these characters does not get through.
+    #[serde(default)]
+    pub refuses: String,
     /// The argument that receives the data, beside the result.
     pub fills: Option<usize>,
 }
@@ -195,6 +236,37 @@ pub(crate) enum Effect {
     /// Text that holds it.
     #[default]
     Copy,
+    /// The same text, whole, as another type.
+    Convert,
+    Trim,
+    Recase,
+    /// The items of the first input, with the second between them.
+    Join,
+    /// The inputs as segments of one path.
+    Path,
+    /// The inputs as segments of a path that cannot leave the first.
+    Confine,
+    /// The items of a list, each quoted as one word of a shell.
+    ShellWords,
+    /// Replaces each of the pairs of texts that the receiver was made of.
+    ReplacePairs,
+    /// The second input as a URL, relative to the first.
+    Url,
+    /// The last segment of a path.
+    LastSegment,
+    /// The end of the last segment, from its last dot.
+    Extension,
+    /// The way from the first path to the second.
+    Relative,
+    /// The folder that the paths have in common.
+    CommonRoot,
+    /// A regular expression, from its text and its flags.
+    Pattern,
+    /// A literal of the language, or JSON.
+    Quote,
+    PercentDecode,
+    /// Whether any of the items is true.
+    Any,
     /// The inputs one after another.
     Concat,
     /// The first text is a template for the rest.
@@ -252,6 +324,20 @@ pub(crate) struct Handler {
     pub base: Words,
     /// Its first parameters, by name or type; `_` is a destructuring pattern.
     pub parameters: Words,
+    /// For each of its first parameters, members of which it must use one: `query.* body=`. `-` is none.
+    pub uses: Vec<Words>,
+    /// How many parameters it has.
+    pub arity: Option<usize>,
+    /// The library's functions that it is given to.
+    pub routed_by: Words,
+    /// Whether a file of URL patterns must name it.
+    pub in_routes: bool,
+    /// Whether its own file must not call it.
+    pub uncalled: bool,
+    /// Libraries of which its file must name one.
+    pub file_names: Words,
+    /// Libraries of which the project must name one.
+    pub project_names: Words,
     /// The types that its first parameters then have.
     pub types: Words,
     /// Its parameters from this position on are untrusted.
@@ -264,6 +350,9 @@ pub(crate) struct Handler {
     pub routed_elsewhere: bool,
     /// Whether the text that it returns is sent as HTML.
     pub returns_html: bool,
+    /// It is the user's, so the names of parameters count.
+    #[serde(skip)]
+    pub added: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Deserialize, JsonSchema)]
@@ -291,6 +380,8 @@ pub(crate) enum Container {
     Text,
     Contains,
     Each,
+    /// Whether the function holds for some item.
+    Some,
     Filter,
     Find,
     Then,

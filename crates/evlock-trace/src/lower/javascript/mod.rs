@@ -41,7 +41,7 @@ pub(super) fn lower(b: &mut Builder<'_>, n: Syntax<'_>) -> Op {
         "property_identifier" | "private_property_identifier" | "jsx_text" => text_literal(n, b.text(n)).op,
         "number" => number(b.text(n)),
         "string" => text_literal(n, &string(b, n)).op,
-        "string_fragment" | "escape_sequence" => text_literal(n, &unescaped(b.text(n))).op,
+        "string_fragment" | "escape_sequence" => text_literal(n, &unescaped(b.text(n), b.language)).op,
         "template_string" => Op::Concat(b.inside(n)),
         "regex" => {
             Op::Literal(Literal::Pattern(b.field_text(n, "pattern").into(), b.field_text(n, "flags").into()))
@@ -56,7 +56,8 @@ pub(super) fn lower(b: &mut Builder<'_>, n: Syntax<'_>) -> Op {
         "subscript_expression" => Op::Index(b.field(n, "object").into(), b.field(n, "index").into()),
         "call_expression" | "new_expression" => call(b, n),
         "unary_expression" => match (b.field_text(n, "operator"), b.field(n, "argument")) {
-            ("typeof" | "void", operand) => Op::Inspect(vec![operand]),
+            ("typeof", operand) => Op::TypeOf(operand.into()),
+            ("void", operand) => Op::Inspect(vec![operand]),
             ("delete", operand) => Op::Delete(operand.into()),
             (sign, operand) => unary(sign, operand),
         },
@@ -142,7 +143,7 @@ fn statement(b: &mut Builder<'_>, n: Syntax<'_>) -> Op {
 }
 
 fn string(b: &Builder<'_>, n: Syntax<'_>) -> String {
-    unescaped(unquoted(b.text(n), 1))
+    unescaped(unquoted(b.text(n), 1), b.language)
 }
 
 fn binding_of(declaration: &str) -> Binding {

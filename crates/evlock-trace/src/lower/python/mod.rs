@@ -7,7 +7,10 @@ use definitions::{class, function, import};
 use patterns::case;
 
 use super::*;
-use crate::ir::Loop;
+use crate::{
+    ir::Loop,
+    strings::format::{Verb, brace_verb},
+};
 
 pub(super) fn lower(b: &mut Builder<'_>, n: Syntax<'_>) -> Op {
     match n.kind() {
@@ -186,20 +189,45 @@ fn alternatives(b: &mut Builder<'_>, n: Syntax<'_>, rest: &[Syntax<'_>]) -> Op {
 }
 
 fn string(b: &mut Builder<'_>, n: Syntax<'_>) -> Op {
-    let raw = n.child(0).is_some_and(|start| b.text(start).contains(['r', 'R']));
-    let part = |part: Syntax<'_>| match part.kind() {
-        "string_content" => {
-            Some(text_literal(part, &if raw { b.text(part).into() } else { unescaped(b.text(part)) }))
+    let start = n.child(0).map_or("", |start| b.text(start));
+    let mut parts = Vec::new();
+    for part in children(n) {
+        match part.kind() {
+            "string_content" => {
+                let mut text = b.text(part).to_owned();
+                if start.contains(['f', 'F']) {
+                    text = text.replace("{{", "{").replace("}}", "}");
+                }
+                parts.push(text_literal(
+                    part,
+                    &if start.contains(['r', 'R']) { text } else { unescaped(&text, b.language) },
+                ));
+            }
+            "interpolation" => parts.extend(interpolation(b, part)),
+            _ => {}
         }
-        "interpolation" => Some(b.field(part, "expression")),
-        _ => None,
-    };
-    let mut parts: Vec<Node> = children(n).into_iter().filter_map(part).collect();
+    }
     match parts.as_slice() {
         [] => text_literal(n, "").op,
         [Node { op: Op::Literal(Literal::Text(_)), .. }] => parts.remove(0).op,
         _ => Op::Concat(parts),
     }
+}
+
+/// A field of an f-string, after any fields in its format, which may pad it.
+fn interpolation(b: &mut Builder<'_>, n: Syntax<'_>) -> Vec<Node> {
+    let (value, format) = (b.field(n, "expression"), b.field_text(n, "format_specifier"));
+    let shows_itself = child_of_kind(n, "=").is_some() && format.is_empty();
+    let conversion =
+        b.field_text(n, "type_conversion").strip_prefix('!').unwrap_or(if shows_itself { "r" } else { "" });
+    let mut nodes = Vec::from_iter(
+        children_of(n, "format_specifier").into_iter().map(|inner| b.field(inner, "expression")),
+    );
+    nodes.push(match brace_verb(conversion, format) {
+        Verb::Text => value,
+        verb => at(n, Op::Formatted(value.into(), verb)),
+    });
+    nodes
 }
 
 fn subscript(b: &mut Builder<'_>, n: Syntax<'_>) -> Op {

@@ -78,7 +78,7 @@ impl Materials for PartialRecord<'_> {
             Search::Module { name } => {
                 path.rsplit('/').take(2).any(|part| part.split('.').next() == Some(name))
             }
-            Search::Mentions { extensions, .. } => {
+            Search::Mentions { extensions, .. } | Search::Matching { extensions, .. } => {
                 extensions.iter().any(|wanted| path.rsplit('.').next() == Some(wanted))
             }
             Search::Folders { .. } | Search::Index { .. } => false,

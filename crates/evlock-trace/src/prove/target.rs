@@ -1,10 +1,11 @@
 //! Ties a reported place to the sinks that it is about. It may name the sink, the line that builds
 //! the sink's argument, or the source, and it may be a line or two off.
 
+use super::account::is_in_callback;
 use crate::{
     ir::{Function, Span, Unit},
     machine::{
-        Hit, Run,
+        Hit, OpaqueCall, Run,
         value::{Change, Hop, Id, Kind},
     },
     models::Class,
@@ -115,9 +116,20 @@ impl<'a> Target<'a> {
         site.is_in(self.site.unit) && self.touches(site, self.near())
     }
 
-    /// Whether a line nearby may be meant. One that itself gives input to a library is no slip.
+    /// Whether a line nearby may be meant. One that has a sink, or gives input to a library, is no slip.
     pub(super) fn may_be_off(&self, run: &Run<'a>) -> bool {
-        !self.exact && !run.reported_calls.iter().any(|&call| self.is_at(call))
+        let may_be_input = |&value: &Id| {
+            run.graph.stems_from(value, |it| {
+                matches!(it.kind, Kind::Source(_) | Kind::Parameter | Kind::Pending(..))
+            })
+        };
+        let takes_input = |call: &OpaqueCall<'a>| {
+            call.file.is_none() && self.is_at(call.site) && call.arguments.iter().any(may_be_input)
+        };
+        let is_own_sink = |hit: &Hit<'a>| {
+            self.is_at(hit.site) && !hit.sink.loose && !Class::named(hit.class).only_if_claimed
+        };
+        !self.exact && !run.opaque_calls.iter().any(takes_input) && !run.hits.iter().any(is_own_sink)
     }
 
     pub(super) fn flows_through(&self, run: &Run<'a>, value: Id) -> bool {
@@ -130,7 +142,7 @@ impl<'a> Target<'a> {
 
     /// Whether a sink of this class is what the finding means.
     pub(super) fn means(&self, hit: &Hit<'a>, class: &Class) -> bool {
-        let is_particular = !hit.loose && !class.only_if_claimed;
+        let is_particular = !hit.sink.loose && !class.only_if_claimed;
         self.claims(hit.class)
             || class.custom
             || is_particular
@@ -139,14 +151,17 @@ impl<'a> Target<'a> {
 
     pub(super) fn tie(&self, run: &Run<'a>, hit: &Hit<'a>) -> Option<Tie> {
         let sites = || {
-            [hit.site]
-                .into_iter()
-                .chain(hit.stack.iter().copied().filter(|&call| !self.is_whole_function(call)))
+            [hit.site].into_iter().chain(
+                hit.stack
+                    .iter()
+                    .copied()
+                    .filter(|&call| !self.is_whole_function(call) && !is_in_callback(call, hit.site)),
+            )
         };
         if sites().chain(hit.uses.iter().copied()).any(|site| self.is_at(site)) {
             return Some(Tie::At);
         }
-        if hit.exposures.iter().any(|exposure| self.flows_through(run, exposure.value)) {
+        if hit.dangerous().any(|value| self.flows_through(run, value)) {
             return Some(Tie::Through);
         }
         let built_near = |value: Id| {
@@ -166,8 +181,7 @@ impl<'a> Target<'a> {
             return (self.is_header() && sites().any(is_inside)).then_some(Tie::InFunction);
         }
         // At the top level of a file, a line near one handler may belong to the next.
-        let is_near = sites().any(|site| self.is_near(site))
-            || hit.exposures.iter().any(|exposure| built_near(exposure.value));
+        let is_near = sites().any(|site| self.is_near(site)) || hit.dangerous().any(built_near);
         if is_near && (function.is_none() || sites().any(is_inside)) {
             return Some(Tie::Near);
         }

@@ -20,10 +20,6 @@ pub(super) struct Callers<'a> {
     pub complete: bool,
 }
 
-fn letters(name: &str) -> String {
-    name.chars().filter(char::is_ascii_alphabetic).map(|c| c.to_ascii_lowercase()).collect()
-}
-
 pub(super) fn callers<'a>(program: &Program<'a>, unit: &'a Unit, function: &'a Function) -> Callers<'a> {
     let class = unit
         .class_of(function)
@@ -103,19 +99,11 @@ pub(super) fn callers<'a>(program: &Program<'a>, unit: &'a Unit, function: &'a F
         let names: Vec<&Name> = aliases.map(|(_, local)| local).chain([&name]).collect();
         for &(_, span) in user.index.references.iter().filter(|(used, _)| names.contains(&used)) {
             let site = Site { unit: user, span };
-            let receiver = site
-                .text()
-                .rsplit_once(&format!(".{name}"))
-                .map(|(receiver, _)| letters(receiver.rsplit('.').next().unwrap_or_default()));
-            let resembles = receiver.is_some_and(|receiver| {
-                receiver.len() > 2
-                    && (letters(owner).contains(&receiver) || receiver.contains(&letters(owner)))
-            });
             let is_recursive = site.is_in(unit) && function.span.contains(span);
             if span.start == span.end {
                 complete = false;
             } else if !is_recursive && sites.iter().all(|known: &Caller<'a>| known.site != site) {
-                sites.push(Caller { site, plausible: resembles || is_distinctive && definitions == 1 });
+                sites.push(Caller { site, plausible: is_distinctive && definitions == 1 });
             }
         }
     }
@@ -123,9 +111,10 @@ pub(super) fn callers<'a>(program: &Program<'a>, unit: &'a Unit, function: &'a F
     sites.sort_by_cached_key(|Caller { site, .. }| {
         let around =
             root_of(site.unit, site.span).map_or(site.text(), |function| site.unit.source.at(function.span));
-        let sees_request = ["req", "Req", "Mapping", "Param", "route", "ctx", "Context"]
-            .iter()
-            .any(|sign| around.contains(sign));
+        let sees_request =
+            [".query", ".body", ".params", ".args", "Request", "Mapping", "Param", "route", "Context"]
+                .iter()
+                .any(|sign| around.contains(sign));
         (!site.text().ends_with(')'), !sees_request, !site.is_in(unit))
     });
     Callers { sites, complete }

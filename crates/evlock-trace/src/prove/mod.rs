@@ -1,24 +1,23 @@
 //! Traces one data-flow finding: evaluates the function at the reported place, walks back from its
 //! sinks, and enters other files and callers only as the walk asks for them.
 
+mod account;
 mod ascend;
 mod callers;
 mod choose;
-mod command_line;
 mod judge;
 mod outcome;
-mod placement;
-mod residue;
+mod proof;
 mod shared;
 mod target;
 mod walk;
 
 use choose::Chosen;
 use outcome::stopped;
-pub(crate) use outcome::{Conclusion, Mark};
+pub(crate) use outcome::{Conclusion, Mark, Stop};
+pub(crate) use proof::Proof;
 pub(crate) use target::Target;
 use target::Tie;
-use walk::{Walked, Walker};
 
 use crate::{
     ir::Name,
@@ -26,8 +25,9 @@ use crate::{
         Hit, Leg, Machine, Plan, Run,
         value::{Id, Kind},
     },
-    models::{Class, Rules},
+    models::Rules,
     program::{Program, Site},
+    reason::Reason,
 };
 
 const STEPS_FOR_A_RUN: usize = 150_000;
@@ -94,17 +94,22 @@ impl<'a, 'p> Tracer<'a, 'p> {
     pub fn trace(&mut self) -> Conclusion<'a> {
         let conclusion = self.explore(None);
         self.exhausted |= self.program.ran_out.get();
-        match conclusion {
-            Conclusion::Safe { why, .. } if self.target.uncertain => {
-                stopped(format!("{why}, but the place of the finding is itself in doubt"))
+        let (reason, because) = match () {
+            () if self.target.uncertain => {
+                (Reason::UncertainPlace, "the place of the finding is itself in doubt")
             }
-            Conclusion::Safe { why, .. } if self.target.runs_past_its_function() => {
-                stopped(format!("{why}, but the reported lines go on past that function"))
+            () if self.target.runs_past_its_function() => {
+                (Reason::UncertainPlace, "the reported lines go on past that function")
             }
-            Conclusion::Safe { why, .. } if self.program.ran_out.get() => {
-                stopped(format!("{why}, but not every name could be looked up"))
+            () if self.program.ran_out.get() => {
+                (Reason::BudgetExhausted, "not every name could be looked up")
             }
-            other => other,
+            () => return conclusion,
+        };
+        if let Conclusion::Safe(proof) = conclusion {
+            Conclusion::Open(proof.withheld(reason, because))
+        } else {
+            conclusion
         }
     }
 
@@ -112,13 +117,13 @@ impl<'a, 'p> Tracer<'a, 'p> {
         loop {
             if self.runs >= MOST_RUNS || self.steps > STEPS_FOR_A_FINDING {
                 self.exhausted = true;
-                return stopped("the trace ran out of steps");
+                return stopped(Reason::BudgetExhausted, "the trace ran out of steps");
             }
             let run = Machine::run(self.program, self.rules, &self.plan);
             (self.runs, self.steps) = (self.runs + 1, self.steps + run.steps);
             if run.out_of_steps {
                 self.exhausted = true;
-                return stopped("the trace ran out of steps");
+                return stopped(Reason::BudgetExhausted, "the trace ran out of steps");
             }
             let on_route = |hit: &&Hit<'a>| {
                 self.plan.route[chosen.map_or(0, |chosen| chosen.level) + 1..]
@@ -174,15 +179,6 @@ impl<'a, 'p> Tracer<'a, 'p> {
         }
         files.sort_by_key(|file| (file.0, file.1));
         files.into_iter().map(|file| file.2).collect()
-    }
-
-    fn walk(&self, run: &Run<'a>, hit: &Hit<'a>, class: &Class, tie: Option<Tie>) -> Walked<'a> {
-        // The constant half of a statement may be reported, and the input joined to it a line later.
-        let is_reported =
-            |site| self.target.is_at(site) || self.target.may_be_off(run) && self.target.is_near(site);
-        let through = (tie == Some(Tie::Through) && !is_reported(hit.site))
-            .then_some(&is_reported as &dyn Fn(Site<'a>) -> bool);
-        Walker::new(&run.graph, class, hit.moment, through).walk(&hit.exposures, &hit.facts)
     }
 }
 

@@ -1,6 +1,11 @@
 //! Which of the sinks that a run came to the finding is about.
 
-use super::{Tracer, target::Tie, walk::Walker};
+use super::{
+    Tracer,
+    account::is_in_callback,
+    target::Tie,
+    walk::{Scene, Walker},
+};
 use crate::{
     machine::{
         Exposure, Hit, Run,
@@ -8,6 +13,7 @@ use crate::{
     },
     models::Class,
     program::Site,
+    reason::Reason,
 };
 
 /// The sinks that a finding was tied to at its own place. Callers are then asked about those alone.
@@ -18,16 +24,23 @@ pub(super) struct Chosen<'a> {
     /// How many callers up from the reported place they were found.
     pub level: usize,
     /// Why they cannot refute the finding, even if all are safe.
-    pub reservation: Option<String>,
+    pub reservation: Option<(Reason, String)>,
 }
 
 impl<'a> Tracer<'a, '_> {
     pub(super) fn choose(&self, run: &Run<'a>, hits: &[&Hit<'a>]) -> Option<Chosen<'a>> {
         let target = self.target;
-        let tied: Vec<(&Hit<'a>, Class, Tie)> = hits
+        let mut tied: Vec<(&Hit<'a>, Class, Tie)> = hits
             .iter()
             .filter_map(|&hit| Some((hit, Class::named(hit.class), target.tie(run, hit)?)))
             .collect();
+        // A sink in the callback of the reported one is another finding's, and a builder counts only at the place.
+        let is_reported = |hit: &Hit<'a>| target.is_at(hit.site) && target.claims(hit.class);
+        let is_beneath = |inner: &Hit<'a>| {
+            (target.exact || !target.is_at(inner.site))
+                && hits.iter().any(|hit| is_reported(hit) && is_in_callback(hit.site, inner.site))
+        };
+        tied.retain(|(hit, ..)| !is_beneath(hit) && (!hit.sink.builds || is_reported(hit)));
         let mut meant: Vec<_> = tied.iter().filter(|(hit, class, _)| target.means(hit, class)).collect();
         if meant.iter().any(|(hit, _, tie)| target.claims(hit.class) && *tie == Tie::At) {
             meant.retain(|(hit, class, _)| target.claims(hit.class) || class.custom);
@@ -51,25 +64,36 @@ impl<'a> Tracer<'a, '_> {
                 // Scanners mislabel classes, so the call at the place outranks the label.
                 meant = tied
                     .iter()
-                    .filter(|(hit, class, _)| !hit.loose && !class.only_if_claimed && target.is_at(hit.site))
+                    .filter(|(hit, class, _)| {
+                        !hit.sink.loose && !class.only_if_claimed && target.is_at(hit.site)
+                    })
                     .collect();
-                reservation = Some("it is not the kind of call that the finding names".into());
+                reservation =
+                    Some((Reason::OtherClass, "it is not the kind of call that the finding names".into()));
                 (!meant.is_empty()).then_some(Tie::At)
             })?;
         let (sinks, others): (Vec<_>, Vec<_>) = meant.into_iter().partition(|it| it.2 == tie);
-        let unsafe_other =
-            || others.iter().find(|(hit, class, _)| !self.walk(run, hit, class, None).is_clean());
+        let unsafe_other = || {
+            others
+                .iter()
+                .filter(|it| tie > Tie::Through || it.2 < Tie::InFunction)
+                .find(|(hit, ..)| !self.account(run, hit, None).walked.is_clean())
+        };
         if let Some((other, ..)) = (!target.exact).then(unsafe_other).flatten() {
-            reservation = Some(format!("the finding may mean the call at {}", other.site.place()));
+            reservation =
+                Some((Reason::OtherSink, format!("the finding may mean the call at {}", other.site.place())));
         } else if !target.exact && self.plan.level() == 0 {
-            reservation = reservation.or_else(|| self.stray_input(run, sinks[0].0, &sinks[0].1));
+            reservation = reservation.or_else(|| {
+                self.stray_input(run, sinks[0].0, &sinks[0].1).map(|why| (Reason::OtherSink, why))
+            });
         }
         if sinks.iter().any(|(hit, class, _)| {
             class.never_refuted
                 || !class.custom
                     && target.classes.iter().any(|claimed| claimed.never_refuted && claimed.name != hit.class)
         }) {
-            reservation = Some("such a finding can be true whatever the argument".into());
+            reservation =
+                Some((Reason::UncertainSink, "such a finding can be true whatever the argument".into()));
         }
         Some(Chosen {
             sinks: sinks.iter().map(|(hit, ..)| (hit.site, hit.class)).collect(),
@@ -88,7 +112,12 @@ impl<'a> Tracer<'a, '_> {
                 matches!(value.kind, Kind::Derived(_, Change::Joined) | Kind::Pending(..))
                     && self.target.is_near(site)
             })?;
-            let exposures: Vec<_> = value.kind.inputs().iter().copied().map(Exposure::plain).collect();
+            let operands = if matches!(value.kind, Kind::Pending(..)) {
+                value.kind.inputs()
+            } else {
+                std::slice::from_ref(&id)
+            };
+            let exposures = Vec::from_iter(operands.iter().copied().map(Exposure::text));
             // Text with no word in it, such as `"%" + name + "%"`, is only a value.
             let has_words = value
                 .kind
@@ -102,14 +131,10 @@ impl<'a> Tracer<'a, '_> {
             if is_elsewhere || !has_words && !matches!(value.kind, Kind::Pending(..)) {
                 return None;
             }
-            if hit
-                .exposures
-                .iter()
-                .any(|exposure| run.graph.stems_from(exposure.value, |it| std::ptr::eq(it, value)))
-            {
+            if hit.exposures.iter().any(|exposure| run.graph.descends_from(exposure.value, id)) {
                 return None;
             }
-            let walked = Walker::new(&run.graph, class, id, None).walk(&exposures, &hit.facts);
+            let walked = Walker::new(&run.graph, class, id, Scene::default()).walk(&exposures, &hit.facts);
             (walked.sees_input() || walked.parameter.is_some() && !matches!(value.kind, Kind::Pending(..)))
                 .then(|| format!("the finding may mean the input that is used at {}", site.place()))
         })

@@ -2,20 +2,23 @@
 
 use evlock_core::{Effort, Role};
 
-use super::walk::{Doubt, Walked, Weight};
+use super::{
+    Proof,
+    walk::{Breach, Doubt},
+};
 use crate::{
-    ir::Span,
     machine::{
         Hit, Run,
         value::{Change, Hop, Id, Kind},
     },
     models::Class,
     program::Site,
+    reason::Reason,
+    strings::Edit,
 };
 
 const MOST_HOPS: usize = 30;
 const MOST_CONDITIONS: usize = 6;
-const MOST_REASONS: usize = 4;
 
 /// One place of a path or of a refutation.
 #[derive(Clone)]
@@ -34,31 +37,47 @@ impl<'a> Mark<'a> {
         Self { site, role: Role::Sink, note }
     }
 
-    fn of_hit(hit: &Hit<'a>, class: &Class) -> Self {
+    pub(super) fn of_hit(hit: &Hit<'a>, class: &Class) -> Self {
         Self::sink(hit.site, format!("`{}` takes {}", hit.name, class.sink))
     }
 }
 
 /// Why a trace settled nothing, and how far it got.
 pub(crate) struct Stop<'a> {
+    pub reason: Reason,
     pub why: String,
     pub hops: Vec<Mark<'a>>,
     pub from_input: bool,
 }
 
+/// A way on which input does harm. Only a walk that has shown this can lead to one.
+pub(crate) struct Path<'a> {
+    pub why: String,
+    pub class: &'a str,
+    pub hops: Vec<Mark<'a>>,
+    pub conditions: Vec<String>,
+    pub effort: Effort,
+    _witnessed: (),
+}
+
 pub(crate) enum Conclusion<'a> {
-    Path { why: String, class: &'a str, hops: Vec<Mark<'a>>, conditions: Vec<String>, effort: Effort },
-    Safe { why: String, hops: Vec<Mark<'a>> },
+    Path(Path<'a>),
+    Safe(Proof<'a>),
     Open(Stop<'a>),
 }
 
-pub(super) fn stopped<'a>(why: impl Into<String>) -> Conclusion<'a> {
-    Conclusion::Open(Stop { why: why.into(), hops: Vec::new(), from_input: false })
+pub(super) fn stopped<'a>(reason: Reason, why: impl Into<String>) -> Conclusion<'a> {
+    Conclusion::Open(Stop::new(reason, why))
 }
 
 impl<'a> Stop<'a> {
-    pub(super) fn on(run: &Run<'a>, hit: &Hit<'a>, class: &Class, trail: &[Id], why: String) -> Self {
-        Self { why, hops: hops(run, hit, class, trail), from_input: false }
+    pub fn new(reason: Reason, why: impl Into<String>) -> Self {
+        Self { reason, why: why.into(), hops: Vec::new(), from_input: false }
+    }
+
+    /// The same, with the way from where the trace stopped to the sink.
+    pub(super) fn on(self, run: &Run<'a>, hit: &Hit<'a>, class: &Class, trail: &[Id]) -> Self {
+        Self { hops: [hops(run, hit, trail), vec![Mark::of_hit(hit, class)]].concat(), ..self }
     }
 
     pub(super) fn doubting(run: &Run<'a>, hit: &Hit<'a>, class: &Class, doubt: &Doubt) -> Self {
@@ -67,12 +86,15 @@ impl<'a> Stop<'a> {
         } else {
             doubt.why.clone()
         };
-        Self { from_input: doubt.from_input, ..Self::on(run, hit, class, &doubt.trail, why) }
+        Self {
+            from_input: doubt.from_input,
+            ..Self::new(doubt.reason, why).on(run, hit, class, &doubt.trail)
+        }
     }
 }
 
-/// A trail, which runs from the sink backward, as hops from its origin to the sink.
-fn hops<'a>(run: &Run<'a>, hit: &Hit<'a>, class: &Class, trail: &[Id]) -> Vec<Mark<'a>> {
+/// A trail, which runs from the sink backward, as hops from its origin up to the sink.
+pub(super) fn hops<'a>(run: &Run<'a>, hit: &Hit<'a>, trail: &[Id]) -> Vec<Mark<'a>> {
     let mut hops: Vec<Mark<'a>> = Vec::new();
     for (index, &id) in trail.iter().rev().enumerate() {
         let value = &run.graph[id];
@@ -85,7 +107,14 @@ fn hops<'a>(run: &Run<'a>, hit: &Hit<'a>, class: &Class, trail: &[Id]) -> Vec<Ma
             Kind::Step(_, Hop::Returned) => (Role::Step, "returned".into()),
             Kind::Derived(_, Change::Joined) => (Role::Step, "joined into text".into()),
             Kind::Derived(_, Change::Sanitised(_, name)) => (Role::Step, format!("passed through `{name}`")),
-            Kind::Derived(_, Change::Filtered(_) | Change::Limited(_)) => (Role::Step, "filtered".into()),
+            Kind::Derived(_, Change::Edited(edit, name))
+                if matches!(
+                    **edit,
+                    Edit::Map(_) | Edit::Replace { .. } | Edit::Split { .. } | Edit::LastSegment
+                ) =>
+            {
+                (Role::Step, format!("passed through `{name}`"))
+            }
             Kind::Unknown(..) | Kind::Pending(..) => (Role::Step, "not followed".into()),
             Kind::Parameter | Kind::Library if index == 0 => (Role::Step, "the trace ends here".into()),
             _ => continue,
@@ -113,12 +142,16 @@ fn hops<'a>(run: &Run<'a>, hit: &Hit<'a>, class: &Class, trail: &[Id]) -> Vec<Ma
     if hops.len() > MOST_HOPS {
         hops.drain(MOST_HOPS / 2..hops.len() - MOST_HOPS / 2);
     }
-    hops.push(Mark::of_hit(hit, class));
     hops
 }
 
-pub(super) fn path_of<'a>(run: &Run<'a>, hit: &Hit<'a>, class: &Class, trail: &[Id]) -> Conclusion<'a> {
-    let hops = hops(run, hit, class, trail);
+pub(super) fn path_of<'a>(
+    run: &Run<'a>,
+    hit: &Hit<'a>,
+    class: &Class,
+    Breach { trail, sign }: &Breach,
+) -> Conclusion<'a> {
+    let hops = [hops(run, hit, trail), vec![Mark::of_hit(hit, class)]].concat();
     let kinds = || trail.iter().map(|&id| &run.graph[id].kind);
     let origin = kinds().find_map(|kind| if let Kind::Source(origin) = kind { Some(origin) } else { None });
     let branches = hit
@@ -150,59 +183,15 @@ pub(super) fn path_of<'a>(run: &Run<'a>, hit: &Hit<'a>, class: &Class, trail: &[
         hit.site.place(),
         class.sink
     );
-    Conclusion::Path { why, class: hit.class, hops, conditions, effort }
-}
-
-/// The places that make every hit safe, the most telling first, and then the sink.
-pub(super) fn refutation<'a>(
-    run: &Run<'a>,
-    walks: &[(&Hit<'a>, Class, Walked<'a>)],
-    through_callers: Vec<Mark<'a>>,
-) -> Conclusion<'a> {
-    let mut reasons: Vec<_> = walks
-        .iter()
-        .flat_map(|(.., walked)| &walked.safe)
-        .filter(|safety| run.graph[safety.node].site.is_some_and(|site| site.span.start < site.span.end))
-        .collect();
-    reasons.sort_by_key(|safety| std::cmp::Reverse(safety.weight));
-    let best = reasons.first().map_or(Weight::Constant(0), |safety| safety.weight);
-    let mut hops: Vec<Mark<'a>> = through_callers.into_iter().filter(|hop| hop.role == Role::Safe).collect();
-    for safety in
-        reasons.iter().filter(|safety| safety.weight == best || safety.weight >= Weight::HoldsNoText)
-    {
-        let Some(site) = run.graph[safety.node].site.filter(|&site| hops.iter().all(|hop| hop.site != site))
-        else {
-            continue;
-        };
-        // A constant is often chosen by a condition that is constant too.
-        let function = site.unit.around(site.span).next().map(|outline| outline.function.span);
-        let decides = |(condition, code): &&(Site<'a>, Span)| {
-            code.start < code.end
-                && condition.is_in(site.unit)
-                && condition.span.start < site.span.start
-                && function.is_some_and(|function| function.contains(condition.span))
-        };
-        if let Some(&(condition, _)) = run
-            .pruned
-            .iter()
-            .rfind(decides)
-            .filter(|_| hops.is_empty() && matches!(best, Weight::Constant(1..)))
-        {
-            hops.push(Mark::safe(condition, "this is constant, so one branch never runs"));
-        }
-        hops.extend((hops.len() < MOST_REASONS).then(|| Mark::safe(site, &safety.why)));
-    }
-    let (hit, class, _) = &walks[0];
-    let why = match reasons
-        .first()
-        .filter(|_| best >= Weight::HoldsNoText)
-        .and_then(|safety| Some((run.graph[safety.node].site?, &safety.why)))
-    {
-        Some((site, why)) => {
-            format!("all that reaches `{}` is constant or safe: at {}, {why}", hit.name, site.place())
-        }
-        None => format!("only constants reach `{}` as {}", hit.name, class.sink),
-    };
-    hops.push(Mark::of_hit(hit, class));
-    Conclusion::Safe { why, hops }
+    let how = sign
+        .filter(|_| class.syntax != Default::default())
+        .map(|(sign, place)| format!("; {sign} gets through to {place}"));
+    Conclusion::Path(Path {
+        why: why + &how.unwrap_or_default(),
+        class: hit.class,
+        hops,
+        conditions,
+        effort,
+        _witnessed: (),
+    })
 }

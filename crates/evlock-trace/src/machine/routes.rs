@@ -1,0 +1,122 @@
+//! What a route, and the middleware on it, does to input before a handler gets it.
+
+use super::{
+    Machine,
+    uses::Uses,
+    value::{Change, Closure, Declared, Id, Kind},
+};
+use crate::{
+    ir::{ClassKind, Parameter, Span},
+    language::Language,
+    models::{Handler, Path},
+    program::{MOST_MENTIONS, Site},
+    strings::{Charset, Edit},
+};
+
+impl<'a> Machine<'a, '_> {
+    pub(super) fn input_parameter(
+        &mut self,
+        handler: &Handler,
+        closure: &Closure<'a>,
+        parameter: &'a Parameter,
+    ) -> Id {
+        let (site, name) = (Site { unit: closure.unit, span: parameter.target.span }, parameter.name());
+        let function = closure.function.name.as_deref().unwrap_or("the handler");
+        let condition = match function {
+            "main" => "an attacker controls the program's arguments".into(),
+            _ => format!("`{function}` is routed, and an attacker can send it a request"),
+        };
+        let structured = parameter.annotations.iter().any(|mark| mark.contains("Body") || &**mark == "dict");
+        let source =
+            self.run.graph.named(Kind::source(name, structured, condition), site, Path::variable(name));
+        let declared = parameter.declared.as_ref();
+        let is_enum = declared
+            .and_then(|it| self.class_declared(Declared::Type(it, closure.unit)))
+            .is_some_and(|it| self.classes[it].class.kind == ClassKind::Enum);
+        // A route may convert or restrict what it captures: `<int:id>`, `(?P<id>\d+)`, `{id:[0-9]+}`.
+        let header =
+            closure.unit.source.at(Span { start: closure.function.span.start, end: site.span.start });
+        let routes =
+            if handler.routed_elsewhere { self.routes_naming(function, name) } else { header.into() };
+        // A helper takes a request too, and its other parameters are whatever its callers pass.
+        if handler.routed_elsewhere && !routes.contains(&format!("{name}>")) {
+            return self.run.graph.named(Kind::Parameter, site, Path::variable(name));
+        }
+        let count = |form: String| routes.matches(&form).count();
+        let numeric: usize =
+            ["int", "float", "uuid"].iter().map(|converter| count(format!("<{converter}:{name}>"))).sum();
+        // Java's `List<Long>`.
+        let holds_scalars = self.language == Language::Java
+            && declared
+                .filter(|it| matches!(it.last_segment(), "List" | "Set" | "Collection"))
+                .and_then(|it| it.element.as_ref())
+                .is_some_and(|item| self.rules.lists(|library| &library.scalar_types, item.last_segment()));
+        let change = if is_enum
+            || holds_scalars
+            || numeric > 0 && numeric == count(format!(":{name}>")) + count(format!("<{name}>"))
+        {
+            Change::Scalar
+        } else if numeric > 0
+            || [format!("<slug:{name}>"), format!("{{{name}:")].iter().any(|form| routes.contains(form))
+            || restricts(&routes, name)
+        {
+            Change::Doubted("its route restricts it")
+        } else if parameter
+            .annotations
+            .iter()
+            .any(|mark| self.rules.lists(|library| &library.constraints, mark))
+        {
+            Change::Doubted("its parameter has a type or a constraint that may restrict it")
+        } else if routes.contains(&format!("<{name}>"))
+            || routes.contains(&format!(":{name}>")) && !routes.contains(&format!("<path:{name}>"))
+        {
+            Change::Edited(Edit::Refuse(Charset::of_text("/")).into(), "its route".into())
+        } else {
+            return source;
+        };
+        self.run.graph.derived(vec![source], change, site)
+    }
+
+    /// The text of the files of URL patterns that capture `parameter`.
+    fn routes_naming(&self, function: &str, parameter: &str) -> String {
+        let mut paths = self.program.mentions(self.language, &["urlpatterns", parameter, function], None);
+        // A class's view is routed by the name of the class.
+        if matches!(function, "get" | "post" | "put" | "patch" | "delete") {
+            paths = self.program.mentions(self.language, &["urlpatterns", parameter], None);
+        }
+        paths.iter().take(MOST_MENTIONS).filter_map(|path| self.program.text(path)).collect()
+    }
+
+    /// Whether middleware looks at the parts of a request that `handler` uses, and so may refuse it.
+    pub(super) fn may_validate(&mut self, middleware: Id, handler: &Closure<'a>) -> bool {
+        let is_validator =
+            |machine: &Self, name: &str| machine.rules.lists(|library| &library.validators, name);
+        if let Some((_, list)) = self.as_object(middleware) {
+            return list.items.iter().any(|&each| {
+                !matches!(self.run.graph[self.run.graph.core(each)].kind, Kind::Object { .. })
+                    && self.may_validate(each, handler)
+            });
+        }
+        let value = &self.run.graph[self.run.graph.core(middleware)];
+        match &value.kind {
+            Kind::Function(closure) => Uses::of(closure.function, 0)
+                .overlap(&Uses::of(handler.function, 0), &["params", "query", "body"]),
+            Kind::Pending(file, _) => {
+                self.run.may_rearrange.push(file.clone());
+                is_validator(self, file.rsplit('/').next().unwrap_or_default())
+            }
+            _ => value.path.as_ref().is_some_and(|path| {
+                path.rooted && is_validator(self, &path.root().segment)
+                    || !path.is_variable && is_validator(self, &path.segment)
+            }),
+        }
+    }
+}
+
+/// Whether a named group of a URL pattern admits less than any text.
+fn restricts(routes: &str, name: &str) -> bool {
+    routes
+        .split(&format!("(?P<{name}>"))
+        .skip(1)
+        .any(|rest| !rest.starts_with('.') && !rest.starts_with("[^/]"))
+}

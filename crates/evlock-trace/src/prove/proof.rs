@@ -1,0 +1,229 @@
+//! What refutes a finding. Nothing outside this file can make a [`Proof`], and this file makes one
+//! only of accounts in which nothing is left open.
+
+use evlock_core::Role;
+
+use super::{
+    Tracer,
+    account::Account,
+    outcome::{Mark, Stop, hops},
+    shared::may_change,
+    walk::{Safety, Weight},
+};
+use crate::{ir::Span, machine::Run, program::Site, reason::Reason};
+
+/// A proof shows this many of the places that values come from, the most telling first.
+const MOST_ORIGINS: usize = 12;
+
+pub(crate) struct Proof<'a> {
+    why: String,
+    marks: Vec<Mark<'a>>,
+    assumptions: Vec<&'static str>,
+}
+
+impl<'a> Proof<'a> {
+    /// The sentence, each step from a constant or a defence to the sinks, and what is taken for granted.
+    pub fn into_parts(self) -> (String, Vec<Mark<'a>>, Vec<&'static str>) {
+        (self.why, self.marks, self.assumptions)
+    }
+
+    /// What is left of it when something else stands in the way.
+    pub fn withheld(self, reason: Reason, because: &str) -> Stop<'a> {
+        Stop { reason, why: format!("{}, but {because}", self.why), hops: self.marks, from_input: false }
+    }
+
+    /// The proof for all the callers of a function, or all the places of a finding, from that for each.
+    pub fn and(mut self, other: Self) -> Self {
+        let room = (4 * MOST_ORIGINS).saturating_sub(self.marks.len());
+        let is_new = |mark: &Mark<'a>| self.marks.iter().all(|known| known.site != mark.site);
+        let more = Vec::from_iter(other.marks.into_iter().filter(is_new).take(room));
+        let sinks = self.marks.iter().position(|mark| mark.role == Role::Sink).unwrap_or(self.marks.len());
+        self.marks.splice(sinks..sinks, more);
+        self
+    }
+}
+
+impl<'a> Tracer<'a, '_> {
+    /// `callers` is the proof for the parameters that the accounts end in, if they end in any.
+    pub(super) fn prove(
+        &self,
+        run: &Run<'a>,
+        accounts: &[Account<'_, 'a>],
+        callers: Option<Proof<'a>>,
+    ) -> Result<Proof<'a>, Stop<'a>> {
+        for Account { hit, class, walked, .. } in accounts {
+            let is_closed = walked.path.is_none()
+                && walked.needs.is_empty()
+                && (walked.parameter.is_none() || callers.is_some());
+            match &walked.doubt {
+                Some(doubt) => return Err(Stop::doubting(run, hit, class, doubt)),
+                None if !is_closed => {
+                    return Err(Stop::new(Reason::Imprecise, "a value was not followed to its end"));
+                }
+                None => {}
+            }
+        }
+        let proof = described(run, accounts)
+            .ok_or_else(|| Stop::new(Reason::NoSink, "no dangerous call was found"))?;
+        let proof = match callers {
+            Some(callers) => callers.and(proof),
+            None => proof,
+        };
+        match self.objection(run, accounts) {
+            Some((reason, because)) => Err(proof.withheld(reason, &because)),
+            None => Ok(proof),
+        }
+    }
+
+    /// The proof that the reported code never runs.
+    pub(super) fn prove_dead(&self, run: &Run<'a>, place: Site<'a>) -> Option<Proof<'a>> {
+        let decides =
+            |(condition, code): &&(Site<'a>, Span)| condition.is_in(place.unit) && code.contains(place.span);
+        let &(condition, _) =
+            run.pruned.iter().find(decides).filter(|_| !run.reached && self.objection(run, &[]).is_none())?;
+        let marks = vec![
+            Mark::safe(condition, "this is constant, so the code never runs"),
+            Mark::sink(place, "never reached".into()),
+        ];
+        Some(Proof { why: "the code is dead".into(), marks, assumptions: Vec::new() })
+    }
+
+    /// What the accounts rest on, and the run could not see: other code, and the libraries being themselves.
+    fn objection(&self, run: &Run<'a>, accounts: &[Account<'_, 'a>]) -> Option<(Reason, String)> {
+        if let Some(why) = run.imprecise {
+            return Some((Reason::Imprecise, why.into()));
+        }
+        let shared =
+            accounts.iter().flat_map(|account| &account.walked.shared).chain(run.conventions.values());
+        if let Some(kept) = shared.into_iter().find(|kept| may_change(self.program, kept)) {
+            return Some((Reason::SharedState, format!("`{}` may be changed by other code", kept.name)));
+        }
+        accounts.iter().find_map(|account| self.objection_to(run, account))
+    }
+
+    fn objection_to(
+        &self,
+        run: &Run<'a>,
+        Account { hit, walked, .. }: &Account<'_, 'a>,
+    ) -> Option<(Reason, String)> {
+        let language = hit.site.unit.language;
+        let mut texts = hit.dangerous().flat_map(|value| run.graph.texts(value)).flatten();
+        let special = texts.find(|text| hit.sink.special.iter().any(|special| special == &**text));
+        if let Some(why) = hit
+            .sink
+            .unproven
+            .clone()
+            .or(special.map(|text| format!("`{text}` stands for something that a client sends")))
+        {
+            return Some((Reason::UncertainSink, why));
+        }
+        let mut writes = self
+            .rules
+            .libraries()
+            .flat_map(|library| &library.environment_writes)
+            .filter(|_| walked.reads_environment);
+        if let Some(file) =
+            writes.find_map(|(word, pattern)| self.program.first_match(language, &[word], pattern))
+        {
+            return Some((
+                Reason::SharedState,
+                format!("the command reads a variable, which {file} may set"),
+            ));
+        }
+        let mut extensions = hit
+            .sink
+            .loader
+            .iter()
+            .filter(|_| hit.loader.is_some())
+            .flat_map(|loaders| loaders.extended_by.iter());
+        if let Some(file) = extensions
+            .find_map(|method| self.program.first_match(language, &[method], &regex::escape(method)))
+        {
+            return Some((Reason::Redefined, format!("{file} gives a loader more to build")));
+        }
+        run.defences.iter().filter(|_| walked.safe.iter().any(|safety| safety.weight >= Weight::HoldsNoText)).find_map(|(module, name)| {
+            let word = module.rsplit(|c: char| !c.is_alphanumeric() && c != '_').next()?;
+            let (owner, member) = (regex::escape(word), regex::escape(name));
+            let pattern = format!(r#"{owner}["')]*(\.{member}|\[["']{member}["']\]) *=[^=]|(setattr|defineProperty|object)\( *[a-z_.]*{owner} *, *["']{member}["']"#);
+            let file = self.program.first_match(language, &[word, name], &pattern)?;
+            Some((Reason::Redefined, format!("{file} replaces `{module}.{name}`")))
+        })
+    }
+}
+
+fn described<'a>(run: &Run<'a>, accounts: &[Account<'_, 'a>]) -> Option<Proof<'a>> {
+    let site_of =
+        |safety: &Safety| run.graph[safety.node].site.filter(|site| site.span.start < site.span.end);
+    let mut reasons = Vec::from_iter(
+        accounts.iter().flat_map(|account| account.walked.safe.iter().map(move |safety| (account, safety))),
+    );
+    reasons.sort_by_key(|(_, safety)| std::cmp::Reverse(safety.weight));
+    let (Account { hit, class, .. }, best) = (accounts.first()?, reasons.first().map(|reason| reason.1));
+    let why =
+        match best.filter(|best| best.weight >= Weight::HoldsNoText).map(|best| (site_of(best), &best.why)) {
+            Some((Some(site), why)) => {
+                format!("all that reaches `{}` is constant or safe: at {}, {why}", hit.name, site.place())
+            }
+            Some((None, why)) => format!("nothing that reaches `{}` can do harm: {why}", hit.name),
+            None => format!("only constants reach `{}` as {}", hit.name, class.sink),
+        };
+    let mut marks: Vec<Mark<'a>> = Vec::new();
+    let mut add = |mark: Mark<'a>| {
+        let is_new = marks
+            .iter()
+            .all(|known| known.site != mark.site || known.role == Role::Step && mark.role == Role::Safe);
+        marks.extend(is_new.then_some(mark));
+        is_new
+    };
+    let mut origins = 0;
+    for (account, safety, site) in
+        reasons.iter().filter_map(|&(account, safety)| Some((account, safety, site_of(safety)?)))
+    {
+        let is_in_sight =
+            matches!(safety.weight, Weight::Constant(_)) && account.hit.site.contains(site) && origins > 0;
+        if origins == MOST_ORIGINS || is_in_sight {
+            continue;
+        }
+        // A constant is often chosen by a condition that is constant too.
+        if let Some(condition) =
+            deciding_condition(run, site).filter(|_| matches!(safety.weight, Weight::Constant(1..)))
+        {
+            add(Mark::safe(condition, "this is constant, so one branch never runs"));
+        }
+        origins += usize::from(add(Mark::safe(site, &safety.why)));
+        let steps = hops(run, account.hit, &safety.trail).into_iter();
+        steps
+            .filter(|step| !step.site.contains(site) || step.site.text().contains('\n'))
+            .for_each(|step| _ = add(Mark { role: Role::Step, ..step }));
+    }
+    accounts.iter().flat_map(|account| &account.data).for_each(|mark| _ = add(mark.clone()));
+    for account in accounts {
+        let sink = Mark::of_hit(account.hit, &account.class);
+        marks.extend(
+            marks.iter().all(|known| known.role != Role::Sink || known.site != sink.site).then_some(sink),
+        );
+    }
+    let assumption = |account: &Account<'_, 'a>| match account.class.name.as_str() {
+        "command" => Some(
+            "that a program which takes a word as data is safe with it, or that a shell other than POSIX's is",
+        ),
+        "path" => Some("that no symbolic link leads out of the folder"),
+        "xss" => Some("that code which was not traced leaves the page's type and context as they are"),
+        _ => None,
+    };
+    let mut assumptions =
+        Vec::from_iter(accounts.iter().filter(|account| account.walked.has_defence()).filter_map(assumption));
+    assumptions.dedup();
+    Some(Proof { why, marks, assumptions })
+}
+
+fn deciding_condition<'a>(run: &Run<'a>, constant: Site<'a>) -> Option<Site<'a>> {
+    let function = constant.unit.around(constant.span).next()?.function.span;
+    let decides = |(condition, code): &&(Site<'a>, Span)| {
+        code.start < code.end
+            && condition.is_in(constant.unit)
+            && condition.span.start < constant.span.start
+            && function.contains(condition.span)
+    };
+    run.pruned.iter().rfind(decides).map(|&(condition, _)| condition)
+}

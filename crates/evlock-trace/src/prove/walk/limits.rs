@@ -1,0 +1,227 @@
+//! What the checks on a way, and the branches that it takes, mean for the walk.
+
+use std::{
+    hash::{Hash, Hasher},
+    rc::Rc,
+};
+
+use super::{Mode, Scene, Step, Walked, Walker, Weight};
+use crate::{
+    ir::Literal,
+    machine::{
+        Exposure, Reading,
+        value::{Change, Fact, Id, Kind, Limit, Standing},
+    },
+    reason::Reason,
+    strings::{Bound, Lexer, Syntax},
+};
+
+const DEEPEST_LIST: usize = 2;
+
+impl<'a> Walker<'_, 'a> {
+    pub(super) fn digest_of_facts(&self) -> u64 {
+        let mut hasher = rustc_hash::FxHasher::default();
+        for fact in &self.facts {
+            (fact.subject, fact.by).hash(&mut hasher);
+            match &fact.limit {
+                Limit::Holds(atom, _) => atom.hash(&mut hasher),
+                Limit::Passes { predicate, .. } => predicate.holds.hash(&mut hasher),
+                other => std::mem::discriminant(other).hash(&mut hasher),
+            }
+        }
+        hasher.finish()
+    }
+
+    /// Visits `inner` where `facts` hold too, unless they cannot hold with those that already do.
+    pub(super) fn visit_under(&mut self, inner: Id, facts: &[Fact<'a>], mut mode: Mode) {
+        let before = self.facts.len();
+        for fact in facts {
+            if let Limit::Holds(atom, standing) = &fact.limit {
+                let opposite = self.facts.iter().find_map(|known| match &known.limit {
+                    Limit::Holds(other, theirs) if known.subject == fact.subject && atom.excludes(other) => {
+                        Some(*theirs)
+                    }
+                    _ => None,
+                });
+                let is_unchanged = !self.graph.additions.contains_key(&fact.subject);
+                match (*standing, opposite) {
+                    (Standing::Lasting, Some(Standing::Lasting)) if is_unchanged => {
+                        self.facts.truncate(before);
+                        return self.note_safe(
+                            fact.by,
+                            "this branch excludes one that the same way must take",
+                            Weight::Defence,
+                        );
+                    }
+                    (_, Some(_)) => {
+                        mode = self.doubting(
+                            mode,
+                            Reason::UnsettledChoice,
+                            "its way takes branches that seem to exclude each other",
+                        )
+                    }
+                    (Standing::Unsettled, _) => {
+                        mode = self.doubting(
+                            mode,
+                            Reason::UnsettledChoice,
+                            "its way depends on a choice among constants that was not worked out",
+                        );
+                    }
+                    _ => {}
+                }
+            }
+            if !self.facts.iter().any(|known| known.is(fact)) {
+                self.facts.push(fact.clone());
+            }
+        }
+        self.visit(inner, mode);
+        self.facts.truncate(before);
+    }
+
+    /// What a check showed in one turn says nothing of the turn before, but for what no turn changes.
+    pub(super) fn visit_earlier_turns(&mut self, looping: Id, values: &[Id], mode: Mode) {
+        let graph = self.graph;
+        let lasts = |fact: &&Fact<'a>| {
+            matches!(fact.limit, Limit::Holds(..))
+                && fact.subject < looping
+                && !graph.stems_from(fact.subject, |value| {
+                    matches!(value.kind, Kind::Looping(_) | Kind::Part(_))
+                        && !is_field_of_input(graph, value.identity)
+                })
+        };
+        let lasting = self.facts.iter().filter(lasts).cloned().collect();
+        let facts = std::mem::replace(&mut self.facts, lasting);
+        self.visit_all(values, mode);
+        self.facts = facts;
+    }
+
+    /// The mode in which to go on past the checks on `id`, unless they make it harmless.
+    pub(super) fn past_checks(&mut self, id: Id, mut mode: Mode) -> Option<Mode> {
+        let (graph, value) = (self.graph, &self.graph[id]);
+        let is_about_it =
+            |fact: &&Fact<'a>| fact.subject == value.identity && !matches!(fact.limit, Limit::Holds(..));
+        let facts = Vec::from_iter(self.facts.iter().filter(is_about_it).cloned());
+        // The checks were noted at the first node with this identity.
+        let is_repeat = self.trail.iter().rev().nth(1).is_some_and(|&outer| {
+            graph[outer].kind.wrapped() == Some(id) && !matches!(graph[outer].kind, Kind::Under(..))
+        });
+        if facts.is_empty() || value.constant.is_some() || is_repeat {
+            return Some(mode);
+        }
+        mode.only_text |= facts.iter().any(|fact| matches!(fact.limit, Limit::Text));
+        let (mut bound, mut narrowed_by, mut cleared_by) = (Bound::ANY, Vec::new(), None);
+        for fact in &facts {
+            match &fact.limit {
+                Limit::Passes { predicate, of_items } if !of_items || mode.only_text => {
+                    let before = bound.clone();
+                    bound.narrow(predicate);
+                    narrowed_by.extend((bound != before).then_some(fact.by));
+                }
+                limit if cleared_by.is_none() && self.clears(limit, mode) => cleared_by = Some(vec![fact.by]),
+                _ => {}
+            }
+        }
+        let first = facts.iter().map(|fact| fact.by).min();
+        let cleared_by = cleared_by.or_else(|| {
+            (!narrowed_by.is_empty() && self.is_harmless(&bound, mode)).then(|| narrowed_by.clone())
+        });
+        if cleared_by.is_some() || !narrowed_by.is_empty() {
+            // A check has not seen what was put into the value, or into its whole, after it.
+            self.visit_additions(value.identity, first, mode);
+            if let Kind::Part(whole) = graph[graph.core(id)].kind {
+                self.visit_additions(graph[whole].identity, first, mode);
+            }
+            self.found.shared.extend(graph.kept(id).cloned());
+        }
+        if let Some(checks) = cleared_by {
+            checks.into_iter().for_each(|by| {
+                self.note_safe(by, "this check lets only harmless values through", Weight::Defence)
+            });
+            return None;
+        }
+        for fact in facts {
+            let is_chosen = matches!(fact.limit, Limit::Among(other) if self.list(other).sees_input());
+            let files = match &fact.limit {
+                Limit::Among(other) => {
+                    Vec::from_iter(self.list(*other).needs.first().map(|need| need.0.clone()))
+                }
+                Limit::Pending(file) => vec![file.clone()],
+                _ => Vec::new(),
+            };
+            files.iter().for_each(|file| self.note_need(file, mode));
+            // A value that an attacker also chooses limits nothing.
+            self.steps.extend((!is_chosen).then_some(Step::Check(fact)));
+        }
+        let refused = bound.loosened().characters.complement();
+        Some(Mode { landing: self.layout.with_image(mode.landing, |image| image.refusing(refused)), ..mode })
+    }
+
+    /// What a list, or a folder, that a value is compared with can hold.
+    fn list(&mut self, list: Id) -> Rc<Walked<'a>> {
+        let (graph, class, moment, depth) = (self.graph, self.class, self.moment, self.depth);
+        let walk = || {
+            let mut inner = Walker::new(graph, class, moment, Scene::default());
+            inner.depth = depth + 1;
+            if depth >= DEEPEST_LIST {
+                inner.note_doubt(Reason::Imprecise, "", false);
+                return inner.found;
+            }
+            inner.walk(&[Exposure::new(list, Reading::Text(Some(Syntax::Any)))], &[])
+        };
+        self.lists.entry(list).or_insert_with(|| Rc::new(walk())).clone()
+    }
+
+    fn is_fixed(&mut self, list: Id, mode: Mode) -> bool {
+        let walked = self.list(list);
+        self.found.shared.extend(walked.shared.iter().filter(|_| walked.is_clean()).cloned());
+        walked.needs.first().into_iter().for_each(|(file, _)| self.note_need(file, mode));
+        walked.is_clean()
+    }
+
+    /// Whether a value that this limit holds for is harmless.
+    fn clears(&mut self, limit: &Limit<'a>, mode: Mode) -> bool {
+        let (lexer, image) = (self.layout.lexer(mode.landing), self.layout.image(mode.landing));
+        match limit {
+            Limit::SafeFor(guard) if !self.class.is_among(&guard.classes) => false,
+            Limit::SafeFor(guard) if guard.added => !image.is_decoded(),
+            _ if self.class.custom => false,
+            Limit::SafeFor(guard) if guard.classes.fit("all") => !mode.from_numbers && !lexer.minds_numbers(),
+            Limit::SafeFor(_) => {
+                !image.reshaped && !mode.unmodelled && mode.landing.provable && lexer.takes_token()
+            }
+            Limit::Empty => true,
+            Limit::Among(other) => self.is_fixed(*other, mode),
+            Limit::Passes { predicate, of_items } => {
+                let mut bound = Bound::ANY;
+                bound.narrow(predicate);
+                (!of_items || mode.only_text) && self.is_harmless(&bound, mode)
+            }
+            // `/srv/files-old` starts with `/srv/files` too.
+            &Limit::Below { folder, by_segments } => {
+                matches!(lexer, Lexer::Path(_))
+                    && lexer.restarted().as_ref() == Some(lexer)
+                    && !image.reshaped
+                    && (by_segments || self.ends_in_separator(folder))
+                    && self.is_fixed(folder, mode)
+            }
+            Limit::Either(both) => self.clears(&both.0, mode) && self.clears(&both.1, mode),
+            _ => false,
+        }
+    }
+
+    fn ends_in_separator(&self, folder: Id) -> bool {
+        let value = &self.graph[self.graph.unconverted(folder)];
+        match (&value.constant, &value.kind) {
+            (Some(Literal::Text(text)), _) => text.len() > 1 && text.ends_with(['/', '\\']),
+            (_, Kind::Derived(parts, Change::Joined)) if parts.len() > 1 => parts
+                .last()
+                .and_then(|&last| self.graph.text(last))
+                .is_some_and(|text| text.ends_with(['/', '\\'])),
+            _ => false,
+        }
+    }
+}
+
+fn is_field_of_input(graph: &crate::machine::Graph<'_>, part: Id) -> bool {
+    matches!(graph[part].kind, Kind::Part(whole) if !graph.is_item(part) && matches!(graph[graph.core(whole)].kind, Kind::Source(_)))
+}

@@ -1,0 +1,57 @@
+use super::{Harm::*, *};
+
+#[test]
+fn the_text_before_a_hole_decides_what_it_can_do() {
+    for (syntax, before, text, harm) in [
+        (Syntax::Sql, "a = '", "x y", No),
+        (Syntax::Sql, "a = 'it''s' and b = '", "'", Yes),
+        (Syntax::Sql, "-- it's\na = ", "x", Maybe),
+        (Syntax::Sql, "a = '", "''", No),
+        (Syntax::Sql, "a = '", "\\", Maybe),
+        (Syntax::StandardSql, "a LIKE'", "\\", No),
+        (Syntax::StandardSql, "a = E'", "\\", Maybe),
+        (Syntax::Mysql, "a = '", "\\''", Yes),
+        (Syntax::Sql, "a = ", "12", No),
+        (Syntax::Sql, "order by \"", "x", Maybe),
+        (Syntax::Xpath, "//a[@b=\"", "x'", No),
+        (Syntax::Shell, "ls ", "x", No),
+        (Syntax::Shell, "ls '", "$(x)'\"'\"';", No),
+        (Syntax::Shell, "ls \"", "$(x)", Yes),
+        (Syntax::Shell, "ls 2>&1 ", "x", No),
+        (Syntax::Shell, "LANG=C ", "x", Maybe),
+        (Syntax::Shell, "cd /srv && sudo ", "x", Maybe),
+        (Syntax::Shell, "cat <<END\n'", "x", Maybe),
+        (Syntax::Shell, "tool --", "x", Maybe),
+        (Syntax::Html, "<p title=\"a>b\">", "\"", No),
+        (Syntax::Html, "<p title=\"", "<&#34;", No),
+        (Syntax::Html, "<p title = '", "'", Yes),
+        (Syntax::Html, "<p title=", "x x", Yes),
+        (Syntax::Html, "<a onclick=\"f(() => g('", "&#39;", Yes),
+        (Syntax::Html, "<a href=\"", "javascript&#58;", Yes),
+        (Syntax::Html, "<a href=\"/a/", "javascript:", No),
+        (Syntax::Html, "<a href=\"javascript:go('/a/", "x", Maybe),
+        (Syntax::Html, "<use xlink:href=\"", "x", Maybe),
+        (Syntax::Html, "<script src=\"https://", "x.test", Yes),
+        (Syntax::Html, "<div x-init=\"", "x", Maybe),
+        (Syntax::Html, "<script>a = '", "x", No),
+        (Syntax::Html, "<SCRIPT>a = 1 < ", "x(", Yes),
+        (Syntax::Html, "<script>'</script>", "x(", No),
+        (Syntax::Html, "<!-- <script> -->1 < 2", "x(", No),
+        (Syntax::Redirect, "/", "\\x.test/", Yes),
+        (Syntax::Redirect, "/a/", "//x.test/", No),
+        (Syntax::Redirect, "https://a.test", "@x.test", Yes),
+        (Syntax::Request, "https://a.test/", "../", Maybe),
+        (Syntax::Request, "https://a.test:", "1", Maybe),
+        (Syntax::Path, "/srv/", "a/../b", No),
+        (Syntax::Path, "/srv/a", "/../../b", Yes),
+        (Syntax::Path, "", "/b", Yes),
+        (Syntax::LdapFilter, "(uid=", ",\\2a", No),
+        (Syntax::LdapName, "uid=", "*\\,", No),
+        (Syntax::LdapName, "uid=", ",", Yes),
+        (Syntax::Template, "Hello {{ ", "x", Maybe),
+        (Syntax::Template, "Hello {{ a }} ", "x", No),
+    ] {
+        let lexer = Lexer::new(syntax, Setting::default()).fed(before);
+        assert_eq!(lexer.harm(text, Tail::End), harm, "{text:?} after {before:?}");
+    }
+}
