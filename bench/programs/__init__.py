@@ -1,0 +1,1 @@
+"""Small generated programs whose truth is found by running them."""
