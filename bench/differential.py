@@ -1,7 +1,7 @@
 """Compares verdicts on generated programs with what the programs do. Exits with 1 if any is wrong.
 
 A program is `unsafe` if a marker left its context, and must not be refuted. It is `constant` if its sink can
-only get values from a fixed set, and must not be supported. Otherwise it `held`, and either verdict may stand.
+only get values from a fixed set, and must not be supported. Otherwise it `held`, and any verdict stands.
 """
 
 import argparse
@@ -54,7 +54,8 @@ def examine(shapes: Sequence[Shape], language: str, node: str) -> list[Result]:
             write(programs, Path(scratch))
             claims = judge(list(map(finding, batch, programs)), Path(scratch))
         rows = zip(batch, programs, truths(batch, language, node), claims, strict=True)
-        results += [Result(*known, claim["status"], claim["reason"]) for *known, claim in rows]
+        for shape, program, truth, claim in rows:
+            results.append(Result(shape, program, truth, claim["status"], claim["reason"]))
     return results
 
 

@@ -27,7 +27,7 @@ def run(program: str, requests: list[Request]) -> list[str]:
         got[text] = None
         return result
 
-    database = Stub(execute=record, cursor=lambda: database)
+    database: Stub = Stub(execute=record, cursor=lambda: database)
     modules = PURE | {
         "flask": Stub(
             Flask=lambda name: Stub(route=lambda path, methods: handlers.append),
