@@ -1,34 +1,50 @@
 """Makes refuted code unsafe, in copies; it must stop being refuted. Exits with 1 if it does not.
 
 Input takes the place of each operand of the sink in turn, of each constant that the verdict rests on, and of
-its guards and sanitisers. Only the first kind is unsafe for certain. The others count as `defended` if the
-verdict now cites a second defence, or if a freed condition only chose among what is still cited.
+its guards and sanitisers. A mutant counts as `defended` if its verdict now cites a second defence, or if a
+freed condition only chose among what is still cited.
 """
 
 from collections import Counter, defaultdict
+from pathlib import Path
 from typing import Any
 
 from findings import judge
-from rewriting.copies import judge_variants, moved
+from rewriting.copies import edited, judge_variants, moved
 from rewriting.inputs import findings_by_repo
-from rewriting.mutants import Mutant, mutants
+from rewriting.mutants import Mutant, Site, mutants, role
+from rewriting.source import Source, read
 
 OUTCOMES = ("supported", "open", "defended", "fault")
 
 
-def outcome(mutant: Mutant, before: Any, after: Any) -> str:
+def grounds(claim: Any) -> list[tuple[str, int, int]]:
+    spans = (span for span in claim["supports"] if span["role"] == "safe")
+    return [(span["source"], span["start"], span["end"]) for span in spans]
+
+
+def defends(mutant: Mutant, ground: tuple[str, int, int], before: Any, repo: Path) -> bool:
+    """Whether a span that the mutant's verdict cites may be a true reason why it is still safe."""
+    file, start, end = ground
+    edits = mutant.variant.files.get(file, ())
+    if any(0 <= start - moved(edit.start, edits) < len(edit.text) for edit in edits):
+        return False
+    if mutant.kind == "guard":
+        return True
+    if any(file == source and start == moved(at, edits) for source, at, _ in grounds(before)):
+        return False
+    if mutant.kind != "operand":
+        return True
+    # Nothing stands between an operand and its sink, but a second condition may keep the sink from running.
+    source = Source(edited(read(repo / file).text, edits), read(repo / file).language)
+    tokens = source.between(start, end)
+    return bool(tokens) and role(Site(file, source, tokens)) == "condition"
+
+
+def outcome(mutant: Mutant, before: Any, after: Any, repo: Path) -> str:
     if after["status"] != "refuted":
         return "supported" if after["status"] == "supported" else "open"
-    files = mutant.variant.files
-    known = {
-        (span["source"], moved(span["start"], files.get(span["source"], ())))
-        for span in before["supports"]
-        if span["role"] == "safe"
-    }
-    cited = {(span["source"], span["start"]) for span in after["supports"] if span["role"] == "safe"}
-    freed = {(file, moved(edit.start, edits)) for file, edits in files.items() for edit in edits}
-    grounds = {"operand": set(), "guard": cited - freed}.get(mutant.kind, cited - known)
-    return "defended" if grounds else "fault"
+    return "defended" if any(defends(mutant, each, before, repo) for each in grounds(after)) else "fault"
 
 
 def main() -> int:
@@ -45,7 +61,7 @@ def main() -> int:
                 unchanged += not own
         claims = judge_variants([mutant.variant for mutant, _ in made], repo)
         for (mutant, before), after in zip(made, claims, strict=True):
-            result = outcome(mutant, before, after)
+            result = outcome(mutant, before, after, repo)
             counts[mutant.kind][result] += 1
             if result == "fault":
                 place = repo / mutant.variant.finding.place
