@@ -9,7 +9,7 @@ use std::{
 use regex::bytes::Regex;
 
 use super::{
-    Syntax, find,
+    Syntax, find, joined,
     names::holds,
     values::{is_placeholder, quoted},
 };
@@ -60,25 +60,26 @@ pub fn held_in(evidence: &Evidence) -> Result<Held> {
     Ok(Held { first_line: first_line.transpose()?, values })
 }
 
+/// The rules read each stretch once, however many signs it has.
 fn near_signs(text: &str, syntax: Syntax) -> Vec<Range<usize>> {
-    let (mut found, mut from, bytes) = (Vec::new(), 0, text.as_bytes());
+    let (mut stretches, mut from, bytes) = (Vec::new(), 0, text.as_bytes());
     while let Some(sign) = SIGNS.find_at(bytes, from) {
         let earliest = text.floor_char_boundary(sign.start().saturating_sub(REACH));
         let start =
             memchr::memrchr(b'\n', &bytes[earliest..sign.start()]).map_or(earliest, |at| earliest + at + 1);
         // The value may stand a few lines below its name.
         let latest = text.ceil_char_boundary(sign.end() + 8 * REACH);
-        let line_ends = memchr::memchr_iter(b'\n', &bytes[sign.end()..latest]).map(|at| sign.end() + at);
-        let (next, end) =
-            (line_ends.clone().next().unwrap_or(latest), line_ends.clone().nth(3).unwrap_or(latest));
-        found.extend(
-            find(&text[start..end], syntax)
-                .into_iter()
-                .map(|secret| start + secret.start..start + secret.end),
-        );
-        from = next;
+        let mut line_ends = memchr::memchr_iter(b'\n', &bytes[sign.end()..latest]).map(|at| sign.end() + at);
+        from = line_ends
+            .next()
+            .unwrap_or(text.floor_char_boundary(latest.saturating_sub(REACH)).max(sign.end()));
+        stretches.push(start..line_ends.nth(2).unwrap_or(latest));
     }
-    found
+    let secrets_in = |stretch: Range<usize>| {
+        let start = stretch.start;
+        find(&text[stretch], syntax).into_iter().map(move |secret| start + secret.start..start + secret.end)
+    };
+    joined(stretches).into_iter().flat_map(secrets_in).collect()
 }
 
 /// The value of each cookie in a secret, or else all of it.

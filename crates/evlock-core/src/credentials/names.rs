@@ -6,12 +6,14 @@ use crate::Finding;
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Holds {
     Secret,
-    /// A secret in a URL, or if the value looks drawn at random. Elsewhere `key` and `session` are ordinary.
+    /// A secret in a URL, or if the value looks like a password. Elsewhere `key` and `session` are ordinary.
+    Likely,
+    /// A secret in a URL, or if the value looks drawn at random.
     Maybe,
 }
 
 /// These end a name even where its words run together, as in `PGPASSWORD`.
-const ENDINGS: [&str; 23] = [
+const ENDINGS: &[&str] = &[
     "password",
     "passwd",
     "passphrase",
@@ -35,11 +37,17 @@ const ENDINGS: [&str; 23] = [
     "sessionkey",
     "jsessionid",
     "samlresponse",
+    "clientassertion",
+    "sharedkey",
+    "storepass",
+    "keypass",
+    "requirepass",
+    "masterauth",
 ];
-const WORDS: [&str; 11] =
-    ["pass", "pwd", "pw", "psk", "pin", "otp", "totp", "jwt", "credential", "credentials", "creds"];
-const DOUBTFUL_WORDS: [&str; 9] =
-    ["key", "auth", "session", "sessionid", "sid", "sig", "signature", "code", "ticket"];
+const WORDS: [&str; 12] =
+    ["bearer", "pass", "pwd", "pw", "psk", "pin", "otp", "totp", "jwt", "credential", "credentials", "creds"];
+const LIKELY_WORDS: [&str; 3] = ["key", "auth", "session"];
+const DOUBTFUL_WORDS: [&str; 5] = ["sid", "sig", "signature", "code", "ticket"];
 /// These follow a name, and leave its meaning.
 const QUALIFIERS: [&str; 10] =
     ["confirm", "confirmation", "again", "repeat", "new", "old", "value", "hash", "plain", "text"];
@@ -66,8 +74,10 @@ pub(super) fn holds(name: &str) -> Option<Holds> {
     let (last, whole) = (words.last()?.as_str(), words.concat());
     if ENDINGS.iter().any(|ending| whole.ends_with(ending)) || WORDS.contains(&last) {
         Some(Holds::Secret)
+    } else if LIKELY_WORDS.contains(&last) || whole.ends_with("sessionid") {
+        Some(Holds::Likely)
     } else {
-        (DOUBTFUL_WORDS.contains(&last) || whole.ends_with("sessionid")).then_some(Holds::Maybe)
+        DOUBTFUL_WORDS.contains(&last).then_some(Holds::Maybe)
     }
 }
 

@@ -30,6 +30,8 @@ pub struct Redactor {
     folders: Option<AhoCorasick>,
 }
 
+type Step<'a> = &'a dyn Fn(&str) -> Cow<'_, str>;
+
 fn searcher(words: BTreeSet<String>) -> Option<AhoCorasick> {
     let words = Vec::from_iter(words.into_iter().filter(|word| word.len() <= LONGEST_VALUE));
     let build = || AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(&words);
@@ -75,7 +77,7 @@ impl Redactor {
 
     pub fn text<'a>(&self, text: &'a str) -> Cow<'a, str> {
         let mut text = Cow::Borrowed(text);
-        let steps: [&dyn Fn(&str) -> Cow<'_, str>; 3] = [
+        let steps: [Step<'_>; 3] = [
             &|text| replaced(text, &self.find(text, Syntax::Data), MASK),
             &|text| replaced(text, &Vec::from_iter(whole_words(self.folders.as_ref(), text)), SOME_FOLDER),
             &|text| revealed(text),

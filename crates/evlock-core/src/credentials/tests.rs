@@ -53,6 +53,29 @@ openssl rsa -passin pass:§
 echo 'ann:§' | chpasswd
 CREATE USER ann IDENTIFIED BY '§';
 PASS §
+a1 LOGIN ann §
+Cookie: §
+document.cookie = "sid=§"
+GET /login?next=%2Fa%3Fpassword%3D§%26x%3D1
+{"password":["§"]}
+{"Authorization": ["Basic §"]}
+<property name="password">§</property>
+<key>password</key><string>§</string>
+<input value="§" type="password">
+define('DB_PASSWORD', '§');
+DriverManager.getConnection(url, "root", "§");
+requests.get(u, auth=("admin", "§"))
+ENV DB_PASSWORD §
+aws configure set aws_secret_access_key §
+requirepass §
+snmpwalk -v2c -c § 192.0.2.1
+sqlplus scott/§@orcl
+root:§@tcp(db:3306)/shop
+keytool -list -storepass § -keystore a
+openssl enc -aes-256-cbc -k § -in a
+lftp -u ann,§ ftp.example
+[+] CORP\ann:§ (Pwn3d!)
+ALTER USER a PASSWORD '§';
 machine host login ann password §"#;
 
 #[test]
@@ -67,6 +90,31 @@ fn a_secret_is_masked_by_where_it_stands() {
 }
 
 #[test]
+fn where_a_word_could_stand_too_what_looks_like_a_password_is_masked() {
+    for place in [
+        "X-Functions-Key: §",
+        "X-Session-Id: §",
+        "STRIPE_KEY=§",
+        "git clone https://§@forge.example/a",
+        "Logged in with password § as admin",
+        "The password is §.",
+        "Default credentials admin:§ are accepted",
+        "| password | § |",
+        "**Password:** §",
+    ] {
+        assert_eq!(masked(&place.replace('§', "Wint3r2026")), place.replace('§', MASK));
+        assert_eq!(masked(&place.replace('§', "unchanged")), place.replace('§', "unchanged"));
+    }
+}
+
+#[test]
+fn a_long_value_is_masked_whole() {
+    for name in ["password=", "token: ", "session="] {
+        assert_eq!(masked(&format!("{name}{} next", "a1é".repeat(999))), format!("{name}{MASK} next"));
+    }
+}
+
+#[test]
 fn only_the_secret_is_masked() {
     for (text, shown) in [
         ("Set-Cookie: sid=0123456789; HttpOnly", "Set-Cookie: [masked]; HttpOnly"),
@@ -77,6 +125,8 @@ fn only_the_secret_is_masked() {
             "form-data; name=\"pass\"\r\n\r\nsun shine\r\n--x",
             "form-data; name=\"pass\"\r\n\r\n[masked]\r\n--x",
         ),
+        ("- name: DB_PASSWORD\n  value: sunshine\n", "- name: DB_PASSWORD\n  value: [masked]\n"),
+        ("password: |\n  sunshine\nuser: ann", "password: |\n  [masked]\nuser: ann"),
         ("id AKIAIOSFODNN7EXAMPLE.", "id [masked]."),
     ] {
         assert_eq!(masked(text), shown);
@@ -98,11 +148,21 @@ fn what_only_names_a_credential_is_left() {
         "signature: heap-buffer-overflow",
         "token_type=bearer&password_length=12&code=200",
         "mysql -u root -p shop",
+        "/etc/passwd:root:x:0:0:root:/root:/bin/bash",
+        "passwd[812]: pam_unix(passwd:chauthtok): password changed for user01",
+        "CToken::GetSystemToken(0)",
+        "The token base64-decodes, as CVE-2020-1234 says",
         "mkdir -p build && ssh -p 2222 host",
     ] {
         assert_eq!(masked(text), text);
     }
-    for code in ["password = given", "    token=self.token", "secret: Vault,", "let pass = count + 1;"] {
+    for code in [
+        "password = given",
+        "    token=self.token",
+        "secret: Vault,",
+        "{\"token\": self.token}",
+        "let pass = count + 1;",
+    ] {
         assert!(find(code, Syntax::Code).is_empty(), "{code}");
     }
     assert_eq!(find("get('/login?password=hunter22')", Syntax::Code).len(), 1);

@@ -10,6 +10,9 @@ use super::{
 const SHORTEST: usize = 3;
 /// How far back the start of a line is looked for.
 const LONGEST_LEAD: usize = 512;
+/// How much of an unquoted value decides whether it is a secret. One that is none may hold further names, and
+/// reading it whole for each would take quadratic time.
+const TELLING_PART: usize = 128;
 const KEYWORDS: [&str; 19] = [
     "true",
     "false",
@@ -54,6 +57,23 @@ pub(super) fn looks_random(value: &str) -> bool {
         && !value.contains([' ', '\\'])
 }
 
+/// Whether it is no word, number, path or identifier of a standard, as `Wint3r2026` and `hunter22` are none.
+pub(super) fn looks_chosen(value: &str) -> bool {
+    let has = |wanted: fn(&char) -> bool| value.chars().any(|c| wanted(&c));
+    let is_unusual = has(char::is_ascii_uppercase) || value.ends_with(|c: char| !c.is_ascii_alphabetic());
+    value.len() >= 8
+        && value.chars().all(|c| c.is_ascii_alphanumeric() || "!@#$%^&*+?".contains(c))
+        && has(char::is_ascii_digit)
+        && has(char::is_ascii_lowercase)
+        && is_unusual
+        && !value.starts_with("0x")
+}
+
+/// Whether a value under such a name is a secret.
+pub(super) fn fits(holds: Holds, value: &str) -> bool {
+    holds == Holds::Secret || looks_random(value) || holds == Holds::Likely && looks_chosen(value)
+}
+
 /// The inside of the string that opens at `at`. Within JSON text its quotes are escaped.
 pub(super) fn quoted(text: &str, at: usize) -> Option<Range<usize>> {
     let quote = ["\"\"\"", "'''", "\\\"", "&quot;", "\"", "'", "`"]
@@ -80,6 +100,7 @@ fn unquoted(text: &str, at: usize, stops: &str) -> Range<usize> {
     let rest = &text[at..];
     let ends = |&(offset, c): &(usize, char)| {
         c.is_whitespace()
+            || c.is_control()
             || "\"'`".contains(c)
             || stops.contains(c)
             || c == '\\' && rest[offset + 1..].starts_with(['"', 'r', 'n'])
@@ -103,29 +124,51 @@ impl Assignment<'_> {
         let lead =
             &text[text.floor_char_boundary(self.name.start.saturating_sub(LONGEST_LEAD))..self.name.start];
         let lead = lead.rsplit(['\n', '\r']).next().unwrap_or_default();
+        if self.separator.starts_with(':') && self.labels_something_else(lead) {
+            return None;
+        }
         let is_parameter = self.separator == "=" && lead.ends_with(['?', '&', ';']);
-        let range = match quoted(text, self.at) {
+        let told = &text[..text.ceil_char_boundary(self.at + TELLING_PART)];
+        let quoted = quoted(text, self.at);
+        let range = match quoted.clone() {
             // In `"password=" + given`, the quote closes a string.
             Some(inside) if text[inside.clone()].starts_with([' ', '+', ',', ')', ';', '"', '\'']) => {
                 return None;
             }
             Some(inside) => inside,
-            None => self.bare(lead, is_parameter, syntax)?,
+            None => self.bare(unquoted(told, self.at, self.stops()), lead, is_parameter, syntax)?,
         };
         let value = &text[range.clone()];
         let is_secret = match holds {
             Holds::Secret => !(name.ends_with("PWD") && value.starts_with('/')),
-            Holds::Maybe => {
-                looks_random(value) || is_parameter && value.len() >= 8 && !value.starts_with("S-1-")
-            }
+            _ => fits(holds, value) || is_parameter && value.len() >= 8 && !value.starts_with("S-1-"),
         };
-        (is_secret && !is_placeholder(value)).then_some(range)
+        let goes_on = quoted.is_none() && range.end + 2 >= told.len() && told.len() < text.len();
+        (is_secret && !is_placeholder(value))
+            .then(|| if goes_on { range.start..unquoted(text, range.end, self.stops()).end } else { range })
     }
 
-    fn bare(&self, lead: &str, is_parameter: bool, syntax: Syntax) -> Option<Range<usize>> {
+    /// As in `/etc/passwd: root`, `passwd[812]: changed` and `Token::parse`.
+    fn labels_something_else(&self, lead: &str) -> bool {
+        let is_file = lead.strip_suffix('/').is_some_and(|folder| folder.ends_with(char::is_alphanumeric));
+        let before_separator = self.text[..self.at - self.separator.len()].strip_suffix(']');
+        let is_process = before_separator.is_some_and(|name| name.ends_with(|c: char| c.is_ascii_digit()));
+        is_file || is_process || self.text[self.at..].starts_with(':')
+    }
+
+    fn stops(&self) -> &'static str {
+        if self.separator == "=" { "&;<" } else { "" }
+    }
+
+    fn bare(
+        &self,
+        range: Range<usize>,
+        lead: &str,
+        is_parameter: bool,
+        syntax: Syntax,
+    ) -> Option<Range<usize>> {
         let text = self.text;
         let is_tight = self.separator == "=";
-        let range = unquoted(text, self.at, if is_tight { "&;<" } else { "" });
         let value = &text[range.clone()];
         let after_name = value.trim_start_matches(|c: char| c.is_ascii_alphanumeric() || "_.$".contains(c));
         let is_name = !value.contains(|c: char| c.is_ascii_digit());
@@ -134,7 +177,8 @@ impl Assignment<'_> {
             && (after_name.starts_with(['(', '[', '{']) && !after_name.contains(['!', '@', '#'])
                 || is_argument && is_tight
                 || is_name && matches!(after_name, ")" | ");" | ";" | ","));
-        let is_in_string = ['"', '\'', '`'].iter().any(|&quote| lead.matches(quote).count() % 2 == 1);
+        let before = &text[self.name.start - lead.len()..self.at];
+        let is_in_string = ['"', '\'', '`'].iter().any(|&quote| before.matches(quote).count() % 2 == 1);
         let is_in_comment = lead.trim_start().starts_with(['#', '/', '*']);
         if syntax == Syntax::Code && !(is_in_string || is_in_comment) || is_expression && !looks_random(value)
         {
@@ -148,7 +192,7 @@ impl Assignment<'_> {
         let line = line.split(['\n', '\r']).next().unwrap_or_default().split(" #").next().unwrap_or_default();
         let has_own_line =
             lead.trim_matches([' ', '\t', '-', '>', '<', '"', '\'']).is_empty() || lead.ends_with("\\n");
-        let word = value.trim_end_matches(['.', ',', ';', ')', '}']);
+        let word = value.trim_end_matches(['.', ',', ';', ':', ')', '}']);
         let is_plain_word = word.chars().skip(1).all(|c| c.is_lowercase() || "-_.".contains(c));
         let ends_line = line.trim_end().len() <= value.len();
         if has_own_line && syntax == Syntax::Data && self.separator.contains('=') {
