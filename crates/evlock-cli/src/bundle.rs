@@ -1,4 +1,4 @@
-use std::{io::Write, path::PathBuf};
+use std::path::PathBuf;
 
 use evlock::{
     Error, Result,
@@ -40,12 +40,6 @@ pub fn run(command: BundleCommand) -> Result<Exit> {
             let packed = waiting(|| bundle::pack(path, &options))?;
             output::warnings(&packed.cautions, true);
             packed.withheld.iter().for_each(|path| output::note("withheld", path));
-            if !packed.withheld.is_empty() {
-                output::note(
-                    "note",
-                    "statements, reasons and file names remain in verdict.json; read it before you send this",
-                );
-            }
             print(&format!("{}\n", printable(&packed.path.to_string_lossy())))?;
             Ok(Exit::Done)
         }
@@ -78,10 +72,10 @@ fn report(arguments: ReportArguments) -> Result<Exit> {
         }
         check_unused(out)?;
     }
-    let report = waiting(|| bundle::report(&path, format, &options))?;
+    let report = waiting(|| bundle::unwritten_report(&path, format, &options))?;
     match arguments.out {
-        Some(out) => write_new(&out, |file| file.write_all(report.text.as_bytes()))?,
-        None => print(&report.text)?,
+        Some(out) => write_new(&out, |file| output::buffered(file, report.write))?,
+        None => output::print_with(report.write)?,
     }
     output::warnings(&report.cautions, true);
     Ok(if report.partial { Exit::Unfinished } else { Exit::Done })

@@ -38,8 +38,20 @@ fn is_still_read(text: &str) -> Result<bool> {
 
 /// Writes a result as JSON, without holding it.
 pub fn print_json(value: &impl Serialize) -> Result<()> {
-    let mut stdout = BufWriter::with_capacity(64 << 10, std::io::stdout().lock());
-    outcome_of(data::write_pretty(&mut stdout, value).and_then(|()| stdout.flush())).map(drop)
+    print_with(|to| data::write_pretty(to, value))
+}
+
+/// Writes a result that has no styles, without holding it.
+pub fn print_with(write: impl FnOnce(&mut dyn Write) -> std::io::Result<()>) -> Result<()> {
+    outcome_of(buffered(std::io::stdout().lock(), write)).map(drop)
+}
+
+pub fn buffered(
+    to: impl Write,
+    write: impl FnOnce(&mut dyn Write) -> std::io::Result<()>,
+) -> std::io::Result<()> {
+    let mut to = BufWriter::with_capacity(64 << 10, to);
+    write(&mut to).and_then(|()| to.flush())
 }
 
 fn outcome_of(written: std::io::Result<()>) -> Result<bool> {

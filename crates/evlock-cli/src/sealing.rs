@@ -96,7 +96,7 @@ impl Sealing {
             }
             RunFormat::Json => output::print_json(run.packed_verdict()),
             RunFormat::Review => print(&run.review()),
-            RunFormat::Sarif => print(&run.report(ReportFormat::Sarif)?.text),
+            RunFormat::Sarif => output::print_with(run.unwritten_report(ReportFormat::Sarif)?.write),
         }?;
         output::note("bundle", &bundle);
         Ok(exit)

@@ -8,7 +8,7 @@ use std::{
 use evlock_core::{Annex, Brief, Packed, PackedVerdict, Result, Status, Verdict, data};
 use evlock_report::{Excerpts, terminal};
 
-use crate::bundle::{self, Report, ReportFormat};
+use crate::bundle::{self, Report, ReportFormat, UnwrittenReport};
 
 /// A finished run, whose bundle is sealed.
 #[derive(Debug)]
@@ -59,6 +59,11 @@ impl Run {
 
     /// The result in another form, just as [`bundle::report`] gives it.
     pub fn report(&self, format: ReportFormat) -> Result<Report> {
+        self.unwritten_report(format)?.written()
+    }
+
+    #[doc(hidden)]
+    pub fn unwritten_report(&self, format: ReportFormat) -> Result<UnwrittenReport<'_>> {
         bundle::report_on(self, format)
     }
 

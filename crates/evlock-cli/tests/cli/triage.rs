@@ -379,11 +379,7 @@ fn a_report_is_out_of_scope_only_if_no_version_that_it_means_is_supported() {
 fn withholding_a_source_file_withholds_the_archive_that_has_it() {
     let workspace = Workspace::python_target();
     workspace.triage(&divides(), "--include-source");
-    workspace
-        .run("bundle pack b --withhold calc.py")
-        .exits(0)
-        .says("withheld: evidence/source-")
-        .says("remain");
+    workspace.run("bundle pack b --withhold calc.py").exits(0).says("withheld: evidence/source-");
 }
 
 #[test]

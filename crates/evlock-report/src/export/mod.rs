@@ -2,16 +2,46 @@
 
 mod sarif;
 
+use std::{
+    collections::BTreeMap,
+    io::{self, Write},
+};
+
 use evlock_core::{
     ClaimVerdict, PackedVerdict, Role, Status, data,
     text::{csv_row, escaped, shortened, shown},
 };
 pub use sarif::sarif;
+use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
 use crate::{main_span, remarks};
 
-pub fn csv(verdict: &PackedVerdict) -> String {
+/// A list whose items are made as it is written. As JSON values, all of them could take gigabytes.
+struct Streamed<F>(F);
+
+impl<F: Fn() -> Items, Items: Iterator<Item: Serialize>> Serialize for Streamed<F> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(self.0())
+    }
+}
+
+/// The fields of `head`, and then a list.
+#[derive(Serialize)]
+struct WithList<List> {
+    #[serde(flatten)]
+    head: Value,
+    #[serde(flatten)]
+    list: BTreeMap<&'static str, List>,
+}
+
+impl<List> WithList<List> {
+    fn new(head: Value, key: &'static str, list: List) -> Self {
+        Self { head, list: [(key, list)].into() }
+    }
+}
+
+pub fn csv(to: &mut dyn Write, verdict: &PackedVerdict) -> io::Result<()> {
     let columns = "id status statement reason severity tool rule cwe source line fingerprint group baseline dismissal not_established next_step decided_by caution";
     let row = |claim: ClaimVerdict| {
         let (standing, span) = (&claim.standing, main_span(&claim));
@@ -37,7 +67,8 @@ pub fn csv(verdict: &PackedVerdict) -> String {
         ];
         csv_row(cells.map(|cell| shown(&cell.unwrap_or_default())).iter().map(String::as_str))
     };
-    csv_row(columns.split(' ')) + &verdict.claims.iter().map(row).collect::<String>()
+    let mut rows = [csv_row(columns.split(' '))].into_iter().chain(verdict.claims.iter().map(row));
+    rows.try_for_each(|row| to.write_all(row.as_bytes()))
 }
 
 /// The fingerprint less what is cited, by which another tool can follow a finding as it is edited.
@@ -51,7 +82,7 @@ fn identity(claim: &ClaimVerdict) -> &str {
 }
 
 /// The importer refuses any key that it does not know, and renders descriptions as Markdown.
-pub fn defectdojo(verdict: &PackedVerdict) -> String {
+pub fn defectdojo(to: &mut dyn Write, verdict: &PackedVerdict) -> io::Result<()> {
     let finding = |claim: &ClaimVerdict| {
         let told = [("statement", claim.statement.clone()), (claim.status.as_str(), claim.reason.clone())];
         let lines: Vec<_> = told
@@ -82,7 +113,6 @@ pub fn defectdojo(verdict: &PackedVerdict) -> String {
         finding.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| !value.is_null()));
         finding
     };
-    data::pretty(
-        &json!({ "type": "evlock", "findings": verdict.claims.iter().map(|claim| finding(&claim)).collect::<Vec<Value>>() }),
-    )
+    let findings = Streamed(|| verdict.claims.iter().map(|claim| finding(&claim)));
+    data::write_pretty(to, &WithList::new(json!({ "type": "evlock" }), "findings", findings))
 }

@@ -1,7 +1,11 @@
 //! SARIF 2.1.0, within the limits of GitHub code scanning. What an input gave is copied field by
 //! field, since scanners break the schema.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::{
+    collections::{BTreeMap, BTreeSet, HashMap},
+    io::{self, Write},
+    rc::Rc,
+};
 
 use evlock_core::{
     Change, ClaimVerdict, CodeLocation, ColumnUnit, Error, Evidence, Excerpted, Finding, PackedVerdict,
@@ -11,9 +15,10 @@ use evlock_core::{
     text::{shortened, shown},
 };
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
+use serde::{Serialize, Serializer};
 use serde_json::{Map, Value, json};
 
-use super::identity;
+use super::{Streamed, WithList, identity};
 use crate::{caption, main_span, provisos};
 
 const MOST_RUNS: usize = 20;
@@ -25,55 +30,70 @@ const LONGEST_LINE: u64 = 64 << 10;
 const IN_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_').remove(b'~');
 
 pub fn sarif<'a>(
+    to: &mut dyn Write,
     verdict: &PackedVerdict,
     findings: &[&Finding],
     redactor: &Redactor,
     file: impl Fn(&str) -> Option<&'a Evidence>,
-) -> Result<String> {
+) -> io::Result<()> {
     let indices = Vec::from_iter(0..verdict.claims.len());
-    let parts = in_runs(&indices)?;
+    let parts = in_runs(&indices).map_err(io::Error::other)?;
     let findings: HashMap<_, _> = findings.iter().map(|&finding| (finding.id.as_str(), finding)).collect();
-    let mut runs = Vec::new();
-    for (number, claims) in (1..).zip(parts) {
-        let (mut rules, mut numbers, mut results) = (Vec::new(), HashMap::new(), Vec::new());
-        for &index in claims {
-            let claim = &verdict.claims.get(index);
-            let finding = findings.get(claim.id.as_str()).copied();
-            let id = claim
-                .rule
-                .clone()
-                .or(claim.cwe.first().cloned())
-                .unwrap_or(format!("evlock/{}", verdict.kind));
-            let index = *numbers.entry(id.clone()).or_insert_with(|| {
-                rules.push(rule(&id, claim, finding));
+    let with_its_rule = &|&index: &usize| {
+        let claim = verdict.claims.get(index);
+        let id =
+            claim.rule.clone().or(claim.cwe.first().cloned()).unwrap_or(format!("evlock/{}", verdict.kind));
+        (findings.get(claim.id.as_str()).copied(), claim, id)
+    };
+    let file = &file;
+    let runs = (1..).zip(parts).map(|(number, claims)| {
+        let (mut rules, mut numbers) = (Vec::new(), HashMap::new());
+        for (finding, claim, id) in claims.iter().map(with_its_rule) {
+            numbers.entry(id).or_insert_with_key(|id| {
+                rules.push(rule(id, &claim, finding));
                 rules.len() - 1
             });
-            let mut result = result(verdict, claim, finding, redactor, &file)?;
-            (result["ruleId"], result["ruleIndex"]) = (json!(id), json!(index));
-            results.push(result);
         }
-        let notes: Vec<_> = verdict
-            .warnings
-            .iter()
-            .take(100)
-            .map(|text| json!({ "level": "warning", "message": message(text) }))
-            .collect();
-        let mut run = json!({
-            "tool": { "driver": { "name": "evlock", "semanticVersion": env!("CARGO_PKG_VERSION"), "rules": rules } },
-            "columnKind": "utf16CodeUnits",
-            "invocations": [{ "executionSuccessful": verdict.inputs.iter().all(|input| input.error.is_none() && input.scan_failure.is_none()), "toolExecutionNotifications": notes }],
-            "properties": { "evlock": { "run_id": verdict.run_id } },
-            "results": results,
+        let numbers = Rc::new(numbers);
+        let results = Streamed(move || {
+            let numbers = numbers.clone();
+            claims.iter().map(with_its_rule).map(move |(finding, claim, id)| {
+                Fallible(result(verdict, &claim, finding, redactor, file).map(|mut result| {
+                    (result["ruleId"], result["ruleIndex"]) = (json!(id), json!(numbers[&id]));
+                    result
+                }))
+            })
         });
-        // GitHub refuses two runs of one tool in one category.
-        if number > 1 {
-            run["automationDetails"] = json!({ "id": format!("evlock-part-{number}/") });
-        }
-        runs.push(run);
+        WithList::new(run(verdict, number, rules), "results", results)
+    });
+    let log = json!({ "$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0" });
+    data::write_pretty(to, &WithList::new(log, "runs", Vec::from_iter(runs)))
+}
+
+/// Its error ends the writing.
+struct Fallible(Result<Value>);
+
+impl Serialize for Fallible {
+    fn serialize<S: Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
+        self.0.as_ref().map_err(serde::ser::Error::custom)?.serialize(serializer)
     }
-    Ok(data::pretty(
-        &json!({ "$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": runs }),
-    ))
+}
+
+/// All of a run but its results.
+fn run(verdict: &PackedVerdict, number: usize, rules: Vec<Value>) -> Value {
+    let note = |text: &String| json!({ "level": "warning", "message": message(text) });
+    let notes = Vec::from_iter(verdict.warnings.iter().take(100).map(note));
+    let mut run = json!({
+        "tool": { "driver": { "name": "evlock", "semanticVersion": env!("CARGO_PKG_VERSION"), "rules": rules } },
+        "columnKind": "utf16CodeUnits",
+        "invocations": [{ "executionSuccessful": !verdict.is_incomplete(), "toolExecutionNotifications": notes }],
+        "properties": { "evlock": { "run_id": verdict.run_id } },
+    });
+    // GitHub refuses two runs of one tool in one category.
+    if number > 1 {
+        run["automationDetails"] = json!({ "id": format!("evlock-part-{number}/") });
+    }
+    run
 }
 
 fn in_runs<Claim>(claims: &[Claim]) -> Result<Vec<&[Claim]>> {

@@ -1,11 +1,18 @@
 //! `evlock bundle report`: a verified bundle in another form.
 
-use std::{path::Path, sync::Arc};
+use std::{
+    io::{self, Write},
+    path::Path,
+    sync::Arc,
+};
 
-use evlock_core::{Annex, Docket, Packed, PackedVerdict, Result, data::written};
+use evlock_core::{Annex, Docket, Error, Packed, PackedVerdict, Result};
 use evlock_report::{Excerpts, card, export, page, public_page};
 
-use super::{VerifyOptions, Walked, require_intact, verify::reopen};
+use super::{
+    VerifyOptions, Walked, require_intact,
+    verify::{Reopened, reopen},
+};
 use crate::{
     Run,
     judging::{Files, excerpts},
@@ -37,26 +44,57 @@ pub struct Report {
     pub cautions: Vec<String>,
 }
 
+type Writing<'a> = Box<dyn Fn(&mut dyn Write) -> io::Result<()> + 'a>;
+
+/// A report that is still to be written, and so need not be held.
+#[doc(hidden)]
+pub struct UnwrittenReport<'a> {
+    pub write: Writing<'a>,
+    pub partial: bool,
+    pub cautions: Vec<String>,
+}
+
+impl UnwrittenReport<'_> {
+    pub(crate) fn written(self) -> Result<Report> {
+        let mut bytes = Vec::new();
+        (self.write)(&mut bytes).map_err(|error| Error::Unfinished(error.to_string()))?;
+        let text = String::from_utf8(bytes).expect("only text is written");
+        Ok(Report { text, partial: self.partial, cautions: self.cautions })
+    }
+}
+
 /// Verifies a bundle, and renders it.
 pub fn report(path: impl AsRef<Path>, format: ReportFormat, options: &VerifyOptions) -> Result<Report> {
-    let mut walked = require_intact(path.as_ref(), options)?;
-    let (cautions, mut verdict) = (walked.cautions(), walked.contents.verdict.clone());
+    unwritten_report(path.as_ref(), format, options)?.written()
+}
+
+#[doc(hidden)]
+pub fn unwritten_report(
+    path: &Path,
+    format: ReportFormat,
+    options: &VerifyOptions,
+) -> Result<UnwrittenReport<'static>> {
+    let mut walked = require_intact(path, options)?;
+    let (cautions, partial) = (walked.cautions(), !walked.is_whole());
     let annex = walked.annex.take().map_or_else(|| annex_of_another_version(&walked), Ok)?;
-    verdict.claims.edit(|index, claim| {
+    let mut claims = std::mem::take(&mut walked.contents.verdict.claims);
+    claims.edit(|index, claim| {
         walked.annotate(index, claim);
         Ok(true)
     })?;
-    walked.redaction.clean_head(&mut verdict);
+    let Walked { contents, docket, files, redaction, .. } = walked;
+    let mut verdict = contents.verdict.with_claims(claims);
+    redaction.clean_head(&mut verdict);
     verdict.warnings.splice(0..0, cautions.iter().cloned());
-    let Walked { docket, files, redaction, .. } = &walked;
-    let text = match format {
-        ReportFormat::Sarif => sarif(&verdict, docket.as_deref(), files, redaction)?,
-        ReportFormat::Html => {
-            render(format, &verdict, &excerpts(&verdict.claims, files, &redaction.redactor)?, &annex)
-        }
-        _ => render(format, &verdict, &Packed::default(), &annex),
+    let excerpts = match format {
+        ReportFormat::Html => excerpts(&verdict.claims, &files, &redaction.redactor)?,
+        _ => Packed::default(),
     };
-    Ok(Report { text, partial: !walked.is_whole(), cautions })
+    let write: Writing<'_> = match format {
+        ReportFormat::Sarif => Box::new(move |to| sarif(to, &verdict, docket.as_deref(), &files, &redaction)),
+        _ => Box::new(move |to| render(to, format, &verdict, &excerpts, &annex)),
+    };
+    Ok(UnwrittenReport { write, partial, cautions })
 }
 
 /// This version shows the records and runs behind the sealed claims. It sums them up only where it agrees.
@@ -78,39 +116,41 @@ fn annex_of_another_version(walked: &Walked) -> Result<Annex> {
     Ok(annex)
 }
 
-pub(crate) fn report_on(run: &Run, format: ReportFormat) -> Result<Report> {
-    let text = match format {
+pub(crate) fn report_on(run: &Run, format: ReportFormat) -> Result<UnwrittenReport<'_>> {
+    let write: Writing<'_> = match format {
         ReportFormat::Sarif => {
-            let (docket, files, redaction) = reopen(run)?;
-            sarif(&run.verdict, docket.as_deref(), &files, &redaction)?
+            let Reopened { docket, files, redaction } = reopen(run)?;
+            Box::new(move |to| sarif(to, &run.verdict, docket.as_deref(), &files, &redaction))
         }
-        _ => render(format, &run.verdict, &run.excerpts, &run.annex),
+        _ => Box::new(move |to| render(to, format, &run.verdict, &run.excerpts, &run.annex)),
     };
-    Ok(Report { text, partial: false, cautions: Vec::new() })
+    Ok(UnwrittenReport { write, partial: false, cautions: Vec::new() })
 }
 
 /// Only SARIF needs the bundle, for what the inputs said and for columns.
 fn sarif(
+    to: &mut dyn Write,
     verdict: &PackedVerdict,
     docket: Option<&dyn Docket>,
     files: &Files,
     redaction: &Redaction,
-) -> Result<String> {
+) -> io::Result<()> {
     let findings = docket.map(|docket| docket.findings()).unwrap_or_default();
-    export::sarif(verdict, &findings, &redaction.redactor, |path| files.get(path).map(Arc::as_ref))
+    export::sarif(to, verdict, &findings, &redaction.redactor, |path| files.get(path).map(Arc::as_ref))
 }
 
 fn render(
+    to: &mut dyn Write,
     format: ReportFormat,
     verdict: &PackedVerdict,
     excerpts: &Packed<Excerpts>,
     annex: &Annex,
-) -> String {
+) -> io::Result<()> {
     match format {
-        ReportFormat::Html => written(|to| page(to, verdict, excerpts, annex)),
-        ReportFormat::PublicHtml => written(|to| public_page(to, verdict, annex.clone())),
-        ReportFormat::Csv => export::csv(verdict),
-        ReportFormat::DefectDojo => export::defectdojo(verdict),
-        _ => written(|to| card(to, verdict, annex)),
+        ReportFormat::Html => page(to, verdict, excerpts, annex),
+        ReportFormat::PublicHtml => public_page(to, verdict, annex.clone()),
+        ReportFormat::Csv => export::csv(to, verdict),
+        ReportFormat::DefectDojo => export::defectdojo(to, verdict),
+        _ => card(to, verdict, annex),
     }
 }

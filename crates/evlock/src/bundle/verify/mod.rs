@@ -251,8 +251,15 @@ impl Opened {
     }
 }
 
-/// The inputs and evidence of the bundle that this process has just sealed, which need not be judged again.
-pub(super) fn reopen(run: &Run) -> Result<(Option<Box<dyn Docket>>, Files, Redaction)> {
+/// A bundle's inputs and evidence, and what must not be passed on from them.
+pub(super) struct Reopened {
+    pub docket: Option<Box<dyn Docket>>,
+    pub files: Files,
+    pub redaction: Redaction,
+}
+
+/// For the bundle that this process has just sealed, which need not be judged again.
+pub(super) fn reopen(run: &Run) -> Result<Reopened> {
     let root = run.root.as_deref().map(|root| Root::new(root, "root")).transpose()?;
     let changed = || Error::Broken(format!("{} changed after it was sealed", run.bundle.display()));
     in_parallel(|| {
@@ -264,6 +271,6 @@ pub(super) fn reopen(run: &Run) -> Result<(Option<Box<dyn Docket>>, Files, Redac
             return Err(changed());
         }
         let redaction = opened.redaction(docket.as_deref())?;
-        Ok((docket, opened.files, redaction))
+        Ok(Reopened { docket, files: opened.files, redaction })
     })
 }
