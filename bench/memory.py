@@ -1,4 +1,4 @@
-"""Measures the peak memory of checking and verifying a large backlog, and how quickly too large a one is refused."""
+"""Measures the peak memory of checking and verifying a large backlog, and how soon a larger is refused."""
 
 import json
 import subprocess
@@ -25,14 +25,18 @@ def plain(folder: Path, count: int) -> None:
 def traced(folder: Path, count: int) -> None:
     """Written result by result, since this process's memory counts towards its child's."""
     rule = {"id": "python.flask.security.injection.tainted-sql-string", "properties": {"tags": ["CWE-89"]}}
-    head, tail = json.dumps({"runs": [{"tool": {"driver": {"rules": [rule]}}, "results": ["@"]}]}).split('"@"')
+    head, tail = json.dumps({"runs": [{"tool": {"driver": {"rules": [rule]}}, "results": ["@"]}]}).split(
+        '"@"'
+    )
     with (folder / "scan.json").open("w") as scan:
         for number in range(count):
             path, index = f"f{number // IN_A_FILE}.py", number % IN_A_FILE
             if index == 0:
                 (folder / path).write_text(HEAD + "".join(map(HANDLER.format, range(IN_A_FILE))))
             place = {"artifactLocation": {"uri": path}, "region": {"startLine": 7 + index * 3}}
-            message = {"text": "User input is used to build an SQL string. Use a parameterised query instead."}
+            message = {
+                "text": "User input is used to build an SQL string. Use a parameterised query instead."
+            }
             result = {"ruleId": rule["id"], "message": message, "locations": [{"physicalLocation": place}]}
             scan.write(("," if number else head) + json.dumps(result))
         scan.write(tail)
@@ -40,13 +44,18 @@ def traced(folder: Path, count: int) -> None:
 
 def main() -> None:
     print(processor())
-    print("| Findings | `check` | `bundle verify` |\n|---|--:|--:|")
+    print("| Findings | `check` | `bundle verify` | `check --baseline` |\n|---|--:|--:|--:|")
     inputs: list[tuple[str, Callable[[Path, int], None]]] = [("plain", plain), ("SARIF, all traced", traced)]
     for name, make in inputs:
         with tempfile.TemporaryDirectory() as scratch:
             folder = Path(scratch)
             make(folder, COUNT)
-            commands = (["check", "scan.json", "--repo", ".", "--out", ".out"], ["bundle", "verify", ".out"])
+            check = ["check", "scan.json", "--repo", ".", "--out"]
+            commands = (
+                [*check, ".out"],
+                ["bundle", "verify", ".out"],
+                [*check, ".next", "--baseline", ".out"],
+            )
             costs = [measure([evlock(), *command], folder) for command in commands]
             cells = " | ".join(f"{cost.memory_mib:.0f} MiB, {cost.elapsed:.1f} s" for cost in costs)
             print(f"| {COUNT:,}, {name} | {cells} |")

@@ -1,6 +1,6 @@
 //! Lists that may be too long to hold as values. A judged claim takes kilobytes, and a tenth of that packed.
 
-use std::{fmt, marker::PhantomData};
+use std::{fmt, marker::PhantomData, sync::Arc};
 
 use rayon::prelude::*;
 use serde::{
@@ -18,13 +18,14 @@ const LONGEST_DICTIONARY: usize = 4096;
 #[derive(Debug, Clone)]
 pub struct Packed<T> {
     dictionary: Vec<u8>,
-    items: Vec<Box<[u8]>>,
+    /// A copy shares them until it is edited.
+    items: Arc<Vec<Box<[u8]>>>,
     of: PhantomData<fn() -> T>,
 }
 
 impl<T> Default for Packed<T> {
     fn default() -> Self {
-        Self { dictionary: Vec::new(), items: Vec::new(), of: PhantomData }
+        Self { dictionary: Vec::new(), items: Arc::default(), of: PhantomData }
     }
 }
 
@@ -59,7 +60,7 @@ impl<T: Serialize + DeserializeOwned + Send + Sync> Packed<T> {
             self.dictionary.truncate(LONGEST_DICTIONARY);
         }
         let packed: Vec<_> = items.par_iter().map(|item| self.pack(item)).collect();
-        self.items.extend(packed);
+        Arc::make_mut(&mut self.items).extend(packed);
     }
 
     fn pack(&self, item: &T) -> Box<[u8]> {
@@ -126,7 +127,7 @@ impl Claims {
                 Ok(edit(index, &mut claim)?.then(|| (index, Brief::of(&claim), self.whole.pack(&claim))))
             });
             for (index, brief, packed) in edited.filter_map(Result::transpose).collect::<Result<Vec<_>>>()? {
-                (self.briefs[index], self.whole.items[index]) = (brief, packed);
+                (self.briefs[index], Arc::make_mut(&mut self.whole.items)[index]) = (brief, packed);
             }
         }
         Ok(())

@@ -24,8 +24,13 @@ pub(crate) struct Backlog {
 }
 
 impl Backlog {
+    /// What is kept of the bundle at `path`. Verifying that takes as much memory as a run, so it comes first.
+    pub fn read_baseline(path: &Path) -> Result<String> {
+        Ok(data::line(&earlier(path)?))
+    }
+
     pub fn keep(
-        baseline: Option<&Path>,
+        baseline: Option<String>,
         dismissals: Option<&Path>,
         gatherer: &Gatherer<'_>,
         names: &mut OriginalNames,
@@ -35,9 +40,8 @@ impl Backlog {
             gatherer.keep(&path, name, bytes).map(|_| Some(path))
         };
         let mut backlog = Self::default();
-        if let Some(path) = baseline {
-            let earlier = earlier(path)?;
-            backlog.baseline = keep("baseline.json", data::line(&earlier).as_bytes())?;
+        if let Some(earlier) = baseline {
+            backlog.baseline = keep("baseline.json", earlier.as_bytes())?;
         }
         if let Some(path) = dismissals {
             let bytes = read_settings(path)?;

@@ -74,6 +74,7 @@ pub fn check(options: &CheckOptions) -> Result<Run> {
             (path, revision) => path.as_ref().map(|path| Repository::open_at(path, revision)).transpose()?,
         };
         let run = OpenRun::begin(&options.run, Some(&root), &meter)?;
+        let baseline = options.baseline.as_deref().map(Backlog::read_baseline).transpose()?;
         let mut names = OriginalNames::default();
         let Inputs { mut understood, records, passed_over } =
             Inputs::read(&options.inputs, &root, &run.staging, &mut names, &meter)?;
@@ -93,12 +94,7 @@ pub fn check(options: &CheckOptions) -> Result<Run> {
 
         understood.judges = collector.advice.judges(options.max_files);
         let gatherer = run.gatherer(repository.as_ref());
-        let backlog = Backlog::keep(
-            options.baseline.as_deref(),
-            options.dismissals.as_deref(),
-            &gatherer,
-            collector.names,
-        )?;
+        let backlog = Backlog::keep(baseline, options.dismissals.as_deref(), &gatherer, collector.names)?;
         let declared = understood.findings.iter().flat_map(|finding| &finding.references);
         gatherer.gather(&Vec::from_iter(declared.map(|reference| reference.path.as_str())), || ())?;
         let mut claims = run.judge(&understood, &gatherer)?;

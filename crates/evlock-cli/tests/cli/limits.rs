@@ -72,6 +72,10 @@ fn structure_and_findings_past_a_limit_are_refused_or_marked() {
             py 'claim = json.load(open(0))["claims"][0]; print(len(claim["id"]), len(claim["statement"]), claim["statement"][-1])'"#, 0, "201 2001 …"),
         (r#"mkdir evidence; repeat 1001 'needle ' >evidence/a
             printf -- '---\nevidence_manifest: [{path: evidence/a, quote: needle}]\n---\n' >x.md; evlock check x.md --format json"#, 0, "at least 1000"),
+        (r#"yes '{"id": "a"}' | head -n 500001 >x; evlock check x"#, 2, "limit of 500000 findings"),
+        (r#"(printf '{"runs": [{"results": ['; repeat 500000 '{},'; echo '{}]}]}') >x; evlock check x"#, 2, "limit of 500000 findings"),
+        (r#"py 'print(json.dumps([{"id": "a"}, {"id": "b", "title": "t" * 2**24}]))' >x; evlock check x --fail-on supported"#, 3, "limit of 16 MiB"),
+        (r#"py 'print(json.dumps({"runs": [{"tool": "t" * 2**24}]}))' >x; evlock check x"#, 2, "tool: it is larger than the limit of 16 MiB"),
         (r#"mkdir -p "d/$(repeat 130 a/)"; evlock check d"#, 2, "limit of 128 levels"),
         (r#"cd t; truncate -s 65M calc.py; git init -q; git add .; git -c user.name=a -c user.email=a@example.com commit -qm a
             cd ..; evlock check f.json --repo t --ref HEAD"#, 0, "64 megabyte limit"),

@@ -1,20 +1,34 @@
 //! Cuts source code of any language into statements, in a way that no formatter changes. It is not a
 //! parser: a wrong cut only makes a fingerprint less stable.
 
-use std::{iter::Peekable, mem::take, sync::OnceLock};
+use std::{iter::Peekable, mem::take};
 
 use evlock_core::{Digest, Evidence, Result};
 
-#[derive(Debug, Default)]
+/// A longer statement is hashed once, however many findings point into it.
+const LONGEST_HASHED_AGAIN: usize = 512;
+
+/// It is kept small, since a run holds every statement of every file that it cites.
+#[derive(Debug)]
 pub(super) struct Statement {
     /// In stored bytes.
     pub start: u64,
     pub end: u64,
+    /// Its words, and then its operators.
+    text: Box<str>,
+    words_end: usize,
+    digests: Option<Box<[Digest; 2]>>,
+}
+
+/// A statement that is still being read.
+#[derive(Default)]
+struct Draft {
+    start: u64,
+    end: u64,
     /// Its names, numbers and the words of its strings.
     words: String,
     /// Its operators.
     signs: String,
-    digests: OnceLock<[Digest; 2]>,
 }
 
 /// What formatters add, drop or swap.
@@ -37,7 +51,7 @@ pub(super) fn of(code: &Evidence) -> Result<Vec<Statement>> {
     let needs_semicolons = ["java", "c", "h", "cc", "cpp", "hpp", "cs", "rs", "php"].contains(&extension);
     let text = code.text(code.whole())?;
     let mut stored = StoredOffsets::of(code, &text)?;
-    let (mut found, mut current) = (Vec::new(), Statement::default());
+    let (mut found, mut current) = (Vec::new(), Draft::default());
     // How many brackets are open within each brace.
     let (mut depths, mut last, mut has_line_ended) = (vec![0usize], ';', false);
     for (at, token) in tokens(&text, has_hash_comments) {
@@ -67,7 +81,7 @@ pub(super) fn of(code: &Evidence) -> Result<Vec<Statement>> {
     }
     found.push(current);
     found.retain(|statement| !statement.words.is_empty());
-    Ok(found)
+    Ok(found.iter().map(Statement::of).collect())
 }
 
 /// Turns a rising series of offsets in a text into offsets of its bytes as stored.
@@ -139,19 +153,30 @@ fn string_length(text: &[u8]) -> Option<usize> {
 }
 
 impl Statement {
+    fn of(Draft { start, end, words, signs }: &Draft) -> Self {
+        let text = [words.as_str(), signs].concat().into();
+        let statement = Self { start: *start, end: *end, text, words_end: words.len(), digests: None };
+        let digests = (statement.text.len() > LONGEST_HASHED_AGAIN).then(|| Box::new(statement.digests()));
+        Self { digests, ..statement }
+    }
+
+    fn words(&self) -> &str {
+        &self.text[..self.words_end]
+    }
+
     /// Its first two words.
     pub fn head(&self) -> &str {
-        let head = &self.words[..self.words.floor_char_boundary(100)];
+        let head = &self.words()[..self.words().floor_char_boundary(100)];
         &head[..head.match_indices(' ').nth(1).map_or(head.len(), |(at, _)| at)]
     }
 
     /// Of its words, and of those with its operators.
     pub fn digests(&self) -> [Digest; 2] {
-        *self
-            .digests
-            .get_or_init(|| [Digest::of(&self.words), Digest::of(format!("{}{}", self.words, self.signs))])
+        self.digests.as_deref().copied().unwrap_or_else(|| [self.words(), &self.text].map(Digest::of))
     }
+}
 
+impl Draft {
     fn add(&mut self, token: &str, start: u64, end: u64) {
         (self.start, self.end) = (if self.end == 0 { start } else { self.start }, end);
         for c in token.chars().chain([' ']) {
@@ -175,7 +200,7 @@ mod tests {
         of(&Evidence::loose(name, code))
             .unwrap()
             .into_iter()
-            .map(|found| (found.words, found.signs))
+            .map(|found| (found.words().into(), found.text.into()))
             .collect()
     }
 
