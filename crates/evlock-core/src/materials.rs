@@ -24,6 +24,8 @@ pub enum Search {
     FileName { name: String },
     /// Those of these paths that are folders.
     Folders { paths: Vec<String> },
+    /// This absolute path from the repository's top, if the run found the checkout above it.
+    InCheckout { path: String },
     /// Files that an import of this name can mean: `name.*`, `name/index.*` and `name/__init__.*`.
     Module { name: String },
     /// Files with one of these extensions that have all these words, in one folder or anywhere.

@@ -38,6 +38,7 @@ impl fmt::Display for Question {
             Self::Concealed(digest) => write!(f, "the search {}", digest.short(12)),
             Self::Search(Search::FileName { name }) => write!(f, "the search for files named {name}"),
             Self::Search(Search::Folders { .. }) => f.write_str("the search for the folders of a path"),
+            Self::Search(Search::InCheckout { .. }) => f.write_str("the search for a path in the checkout"),
             Self::Search(Search::Module { name }) => write!(f, "the search for the module {name}"),
             Self::Search(Search::Index { query }) => write!(f, "the search {query}"),
             Self::Search(Search::Mentions { words, .. }) => {

@@ -15,6 +15,7 @@ use crate::{judging::Files, record::Record};
 
 /// A longer span is a whole file, and not a secret in it.
 const LONGEST_REPORTED: u64 = 8 << 10;
+const MOST_CITED: usize = 100;
 
 #[derive(Default)]
 pub(crate) struct Redaction {
@@ -43,6 +44,7 @@ impl Redaction {
         };
         let telling: HashMap<_, _> =
             findings.par_iter().filter(tells).map(|&found| (found.id.as_str(), found)).collect();
+        folders.par_extend(findings.par_iter().flat_map_iter(|finding| home_folders_in_words(finding)));
         for (index, brief) in claims.briefs().iter().enumerate() {
             if let Some(finding) = telling.get(&*brief.id) {
                 let claim = claims.get(index);
@@ -60,7 +62,7 @@ impl Redaction {
         for Recorded { question, .. } in lookups {
             let Question::Search(search) = question else { continue };
             let is_private = match search {
-                Search::Mentions { .. } | Search::Folders { .. } => true,
+                Search::Mentions { .. } | Search::Folders { .. } | Search::InCheckout { .. } => true,
                 Search::Index { query } => self.redactor.text(query) != *query,
                 Search::FileName { .. } | Search::Module { .. } => false,
             };
@@ -134,6 +136,20 @@ fn reported_values(finding: &Finding, claim: &ClaimVerdict, files: &Files) -> Re
         }
     }
     Ok(values)
+}
+
+/// What a finding's words put before the name of a file that it cites, if that lies in somebody's home.
+fn home_folders_in_words(finding: &Finding) -> Vec<String> {
+    let texts = [&finding.statement].into_iter().chain(finding.prose.iter().map(|prose| &prose.0));
+    let cited = finding.locations.iter().map(|place| &place.path);
+    let cited = cited.chain(finding.references.iter().map(|reference| &reference.path)).take(MOST_CITED);
+    let above = |word: &str| {
+        let path =
+            &word[["/home/", "/Users/", "/root/"].iter().filter_map(|home| word.find(home)).min()?..];
+        let end = cited.clone().filter_map(|file| path.rfind(&format!("/{file}"))).min()?;
+        path[..end].trim_start_matches('/').contains('/').then(|| path[..end].to_owned())
+    };
+    texts.flat_map(|text| text.split_whitespace()).filter_map(above).collect()
 }
 
 /// The part of an absolute path that lies above the repository, in each spelling.

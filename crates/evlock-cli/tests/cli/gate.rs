@@ -47,6 +47,7 @@ fn a_failed_scan_passes_no_gate_and_makes_nothing_gone() {
         r#"{"results": [], "errors": [{"level": "error", "message": "invalid rule"}]}"#.into(),
         r#"{"findings": [], "error": "rate limit"}"#.into(),
         r#"{"findings": null}"#.into(),
+        r#"{"vulnerabilities": [], "scan": {"status": "failure"}}"#.into(),
         "{\"finding_id\": \"A\", \"location\": \"app.py:1\"}\n{\"finding_id\": \"B\", \"loc".into(),
     ] {
         workspace.write("scans/scan.json", &scan);
@@ -87,6 +88,9 @@ fn json_of_another_shape_is_refused_by_name() {
         (r#"{"template-id": "a", "host": "app.example"}"#, "nuclei"),
         (r#"{"errors": [], "generated_at": "", "metrics": {}, "results": []}"#, "Bandit"),
         (r#"[{"filePath": "a.js", "messages": []}]"#, "ESLint"),
+        (r#"[{"finding_id": "84d8", "rule_name": "A key", "matches": []}]"#, "the first has finding_id"),
+        (r#"[{"finding_id": "F", "title": "Injection", "where": "a.py:3"}]"#, "the first has finding_id"),
+        (r#"[{"location": {"filepath": "a.py", "beginLine": 3}, "cwe": 78, "kind": "x"}]"#, "unknown shape"),
         (r#"{"issues": [{"where": "a.py", "what": "injection"}]}"#, "the first has where, what"),
     ] {
         let workspace = Workspace::with(&[("scans/scan.json", scan), ("scans/clean.json", "[]")]);
@@ -127,6 +131,24 @@ fn a_location_is_never_resolved_to_a_namesake() {
         workspace.write("f.json", findings(paths));
         assert_eq!(each(&workspace.check("f.json --repo repo")["claims"], "status")[0], first, "{paths:?}");
     }
+}
+
+#[test]
+fn a_scan_of_the_checkout_where_it_lies_loses_no_location() {
+    let workspace = with_code(&[("app.py", INJECTABLE), ("repo/app.py", SAFE)]);
+    workspace.write("f.json", findings(&[workspace.path("repo/app.py").to_str().unwrap()]));
+    workspace.run("check f.json --repo repo --fail-on supported --out b").exits(1);
+    workspace.shell("mv repo moved; $EVLOCK bundle verify b --repo moved; ! grep -F $PWD b/*.json*").exits(0);
+    workspace.run("check f.json --repo moved").exits(0).says("1 unverifiable");
+}
+
+#[test]
+fn a_weakness_among_the_identifiers_of_a_report_is_read() {
+    let workspace = with_code(&[("app.py", INJECTABLE)]);
+    let (place, identifiers) = (json!({ "file": "app.py", "start_line": 3 }), json!([{ "name": "CWE-78" }]));
+    let finding = json!({ "description": "Check this", "location": place, "identifiers": identifiers });
+    workspace.write("f.json", json!({ "vulnerabilities": [finding] }).to_string());
+    assert_eq!(workspace.check("f.json --repo repo")["claims"][0]["cwe"], json!(["CWE-78"]));
 }
 
 #[test]

@@ -98,6 +98,15 @@ fn the_folders_of_whoever_scanned_are_left_out() {
 }
 
 #[test]
+fn a_home_folder_in_the_words_of_a_finding_is_left_out_unless_it_is_the_finding() {
+    let workspace = Workspace::with(&[("repo/src/app.py", "eval(input())\n")]);
+    let title = "`/home/annika/shop/src/app.py:1` can read /home/www/.profile";
+    workspace.write("f.json", json!([{ "title": title, "location": "src/app.py:1" }]).to_string());
+    assert_nowhere(&workspace, "check f.json --repo repo", &["annika"]);
+    assert!(workspace.read("shown/text").contains("`…/src/app.py:1` can read /home/www/.profile"));
+}
+
+#[test]
 fn invisible_text_is_shown() {
     let hidden = String::from_iter("obey".chars().filter_map(|c| char::from_u32(0xe0000 + u32::from(c))));
     let workspace = Workspace::with(&[("repo/a.py", &format!("run(x)  # {hidden}\u{200b}\n"))]);

@@ -115,12 +115,10 @@ fn is_whole(code: &[(usize, char)], range: &Range<usize>) -> bool {
     let cuts_a_word = |at: usize| at > 0 && is_word(at - 1) && is_word(at);
     let count = |wanted| code[range.clone()].iter().filter(|&&(_, c)| c == wanted).count();
     let (first, last) = (code[range.start].1, code[range.end - 1].1);
-    !cuts_a_word(range.start)
-        && !cuts_a_word(range.end)
-        && !(first.is_whitespace()
-            || ".,;)]}".contains(first)
-            || last.is_whitespace()
-            || ".,([=+".contains(last))
+    let starts_badly = cuts_a_word(range.start) || first.is_whitespace() || ".,;)]}".contains(first);
+    let ends_badly = cuts_a_word(range.end) || last.is_whitespace() || ".,([=+".contains(last);
+    !starts_badly
+        && !ends_badly
         && [('(', ')'), ('[', ']'), ('{', '}')].into_iter().all(|(open, close)| count(open) == count(close))
         && count('"') % 2 == 0
 }

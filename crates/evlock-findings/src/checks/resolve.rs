@@ -94,6 +94,14 @@ impl Written<'_> {
         let tails =
             Vec::from_iter(namesakes.iter().filter_map(|file| Some((depth_of_top(self.parts, file)?, file))));
         let mut fitting = if tails.is_empty() { Vec::new() } else { self.below_one_top(&tails)? };
+        if self.is_absolute && !tails.is_empty() && fitting.len() != 1 {
+            // The scanner may have read this very checkout.
+            let path = format!("/{}", self.parts.join("/"));
+            let here = self.materials.search(&Search::InCheckout { path })?;
+            if let Some(&(_, file)) = tails.iter().find(|(_, file)| here.contains(file)) {
+                fitting = vec![file.clone()];
+            }
+        }
         let how = if self.is_absolute && !fitting.is_empty() { Match::Absolute } else { Match::OtherPrefix };
         if tails.is_empty() {
             // The scanner was run in a folder of the repository, or saw that as the top of its disk.

@@ -13,14 +13,14 @@ use super::{
 use crate::place::parse_location;
 
 /// An item with no other keys is a plain finding, though it names no place.
-const PLAIN_KEYS: [&str; 8] =
-    ["id", "title", "evidence", "reasoning", "snippet", "verification_hint", "cwe", "severity"];
+const PLAIN_KEYS: &str = "findingid id title location category evidence reasoning snippet verificationhint cwe severity entrypoints";
+
+fn letters(key: &str) -> String {
+    key.chars().filter(char::is_ascii_alphanumeric).map(|c| c.to_ascii_lowercase()).collect()
+}
 
 /// The value of the first of `names` that is there. `finding_id`, `findingId` and `Finding ID` are one key.
 fn field<'a>(item: &'a Value, names: &[&str]) -> &'a Value {
-    let letters = |key: &str| {
-        key.chars().filter(char::is_ascii_alphanumeric).map(|c| c.to_ascii_lowercase()).collect::<String>()
-    };
     let find = |name: &&str| {
         let exact = item.get(name);
         exact.or_else(|| {
@@ -72,12 +72,13 @@ pub(super) fn from_values(
     list: impl Iterator<Item = (Result<Value, String>, Range<usize>)>,
 ) -> Result<Items, ReadError> {
     let (mut read, mut has_known_shape, mut first_keys) = (Items::new(Format::Plain), false, None);
+    let mut holds_findings = false;
     for (number, (item, range)) in (1..).zip(list) {
         let at = || format!("item {number}");
         let finding = match item {
             Ok(Value::Object(fields)) => {
-                let is_plain = |key: &String| PLAIN_KEYS.contains(&key.to_lowercase().as_str());
-                has_known_shape |= !fields.is_empty() && fields.keys().all(is_plain);
+                let is_plain = |key: &String| PLAIN_KEYS.split(' ').any(|plain| plain == letters(key));
+                has_known_shape = has_known_shape || !fields.is_empty() && fields.keys().all(is_plain);
                 first_keys.get_or_insert_with(|| Vec::from_iter(fields.keys().take(8).cloned()).join(", "));
                 let item = Value::Object(fields);
                 let is_strix = item.get("code_locations").is_some() || item.get("poc_description").is_some();
@@ -86,9 +87,8 @@ pub(super) fn from_values(
                 let is_placed = !finding.locations.is_empty();
                 let says_what =
                     !finding.statement.is_empty() || finding.rule.is_some() || !finding.cwe.is_empty();
-                has_known_shape |= is_strix
-                    || !field(&item, &["finding_id"]).is_null()
-                    || is_placed && (says_what || is_finding(&item));
+                has_known_shape = has_known_shape || is_strix || is_understood(&finding, &item);
+                holds_findings = holds_findings || is_finding(&item);
                 match is_placed || says_what || !finding.id.is_empty() {
                     true => finding,
                     false => unreadable(&at(), "it has no id, statement or location"),
@@ -99,19 +99,34 @@ pub(super) fn from_values(
         };
         read.push(finding, range)?;
     }
-    match first_keys {
-        Some(keys) if !has_known_shape => Err(ReadError::NotFindings(format!(
-            "a list of an unknown shape: no item has a `finding_id` or a `location`, and the first has {}",
-            shortened(&keys, 200)
-        ))),
-        _ => Ok(read),
-    }
+    let Some(keys) = first_keys.filter(|_| !has_known_shape) else { return Ok(read) };
+    let what = format!(
+        "a list of an unknown shape: no item says what it found and at which `location`, and the first has {}",
+        shortened(&keys, 200)
+    );
+    // Findings are not passed over in a folder.
+    Err(if holds_findings {
+        ReadError::Refused(format!("it is {what}"))
+    } else {
+        ReadError::NotFindings(what)
+    })
+}
+
+/// Whether enough was read of an item that has keys of its own, under which the rest may stand.
+fn is_understood(finding: &Finding, item: &Value) -> bool {
+    let has_words = !finding.statement.is_empty() || finding.rule.is_some();
+    let is_named = !finding.cwe.is_empty() || !field(item, &["finding_id"]).is_null();
+    finding.locations.iter().any(|place| has_words || is_named && place.lines.is_some())
 }
 
 /// What a tool says of its own run, beside its list.
 pub(super) fn own_failure(top: &RawObject<'_>) -> Result<Option<String>, ReadError> {
     for key in top.keys() {
         let name = key.to_lowercase();
+        // GitLab's reports say it of their `scan`.
+        if name == "scan" && parsed(top, key)?["status"] == "failure" {
+            return Ok(Some("the status of its `scan` is failure".into()));
+        }
         if !["error", "errors", "success", "status"].contains(&name.as_str()) {
             continue;
         }
@@ -149,6 +164,10 @@ fn finding(item: &Value) -> Finding {
     if let Some(first) = locations.first_mut() {
         first.snippet = first.snippet.take().or_else(|| snippet(field(item, &["snippet"])));
     }
+    let mut cwe = cwe_numbers(field(item, &["cwe", "cwe_id"]), true);
+    if cwe.is_empty() {
+        cwe = cwe_numbers(&items(&item["identifiers"]).iter().map(|id| id["name"].clone()).collect(), false);
+    }
     Finding {
         id: text(field(item, &["finding_id", "id"])).unwrap_or_default(),
         statement: texts(&["title", "reasoning", "description", "evidence", "message"])
@@ -156,7 +175,7 @@ fn finding(item: &Value) -> Finding {
             .next()
             .unwrap_or_default(),
         rule: text(field(item, &["rule", "rule_id", "check_id"])),
-        cwe: cwe_numbers(field(item, &["cwe", "cwe_id"]), true),
+        cwe,
         severity: text(field(item, &["severity"])),
         locations,
         prose: (!prose.is_empty()).then(|| Excerpted(prose.join("\n"))),

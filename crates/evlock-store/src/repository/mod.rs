@@ -215,6 +215,11 @@ impl Repository {
                 };
                 paths.iter().filter(is_folder).cloned().collect()
             }
+            Search::InCheckout { path } => {
+                let tops = [std::path::absolute(self.root.path()), self.root.path().canonicalize()];
+                let below = |top| Some(Path::new(path).strip_prefix(top).ok()?.to_str()?.to_owned());
+                Vec::from_iter(tops.into_iter().flatten().find_map(below))
+            }
             Search::Index { .. } => Vec::new(),
             Search::Module { name } => self.names()?.by_module.get(name).cloned().unwrap_or_default(),
             Search::Mentions { words, extensions, folder } => {

@@ -66,6 +66,7 @@ impl Materials for PartialRecord<'_> {
         let Sources { record, retained, repository, index } = self.sources;
         let recorded = match (search, index, repository) {
             (Search::Index { query }, Some(index), _) => return index.answer(query).map(Into::into),
+            (Search::InCheckout { .. }, ..) => return Ok(record.search(search).unwrap_or_default()),
             (Search::Index { .. }, ..) | (.., None) => record.search(search),
             (.., Some(repository)) => return repository.search(search),
         };
@@ -81,7 +82,7 @@ impl Materials for PartialRecord<'_> {
             Search::Mentions { extensions, .. } => {
                 extensions.iter().any(|wanted| path.rsplit('.').next() == Some(wanted))
             }
-            Search::Folders { .. } | Search::Index { .. } => false,
+            Search::Folders { .. } | Search::InCheckout { .. } | Search::Index { .. } => false,
         };
         Ok(retained.iter().filter(may_answer).map(|&path| path.into()).collect())
     }

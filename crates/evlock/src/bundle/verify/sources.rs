@@ -70,7 +70,8 @@ pub(super) fn search_again(
     for (search, recorded) in replay.searches() {
         let (found, source) = match (&search, index, repository) {
             (Search::Index { query }, Some(index), _) => (index.answer(query).ok(), "the sources give"),
-            (Search::Index { .. }, None, _) | (.., None) => continue,
+            // The verifier's checkout lies elsewhere.
+            (Search::Index { .. }, None, _) | (Search::InCheckout { .. }, ..) | (.., None) => continue,
             (.., Some(repository)) => (Some(repository.search(&search, meter)?), "--repo gives"),
         };
         if found.as_deref() != Some(&*recorded) {
