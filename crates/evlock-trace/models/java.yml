@@ -171,14 +171,16 @@ java:
     - { match: "*.isEmpty", test: empty, subject: receiver, checked: "doc: the JDK" }
 
   propagators:
+    - { match: Arrays.toString|deepToString }
     - { match: String.valueOf|copyValueOf Objects.toString Character.toString|valueOf String IOUtils.toString|toByteArray StreamUtils.copyToString, effect: convert, from: 0 }
     - match: "*.intern|getBytes|toCharArray|toString|toPath|toFile|toURI|toUri|toURL|toAbsolutePath|getAbsolutePath|getAbsoluteFile File.getPath"
       effect: convert
       from: receiver
     - match: >-
-        Arrays.toString|deepToString *.matcher StringUtils.defaultString|join InputSource StringReader StreamSource Scanner
+        *.matcher StringUtils.defaultString|join InputSource StringReader StreamSource Scanner
         ByteArrayInputStream InputStreamReader BufferedReader BufferedInputStream ObjectInputStream XMLDecoder DataInputStream
-        *.charAt|chars|repeat|readLine|readAllBytes|nextLine|lines|nextToken|getPath|getParentFile|getHost StringTokenizer
+        *.charAt|chars|repeat|readLine|nextLine|nextToken|getPath|getParentFile|getHost StringTokenizer
+    - { match: "*.readAllBytes|lines", from: receiver }
     # A date's pattern copies the text that it has in quotes.
     - { match: SimpleDateFormat DateTimeFormatter.ofPattern, from: 0 }
     - { match: SimpleDateFormat|DateTimeFormatter|ofPattern.format, from: receiver }
@@ -227,7 +229,7 @@ java:
 
   trusted: System.getProperty|currentTimeMillis|nanoTime File.pathSeparator Files.createTempDirectory|createTempFile
   harmless: "*.length|size|lastIndexOf|compareTo|exists|isFile|isDirectory|hasNext|hasMoreElements|hasMoreTokens|isPresent|countTokens|getFD out|err.println|print"
-  inert: "*.setParameter|setString|setInt|setLong|setObject|setMaxResults|setFirstResult|getResultList|getSingleResult|flush|close"
+  inert: "*.setParameter|setString|setInt|setLong|setObject|setMaxResults|setFirstResult|getResultList|getSingleResult|flush|close XPathExpression|compile.evaluate"
   separators: File.separator|separatorChar
   responses: HttpServletResponse|ServletResponse
   exits: System.exit

@@ -249,9 +249,10 @@ python:
 
   propagators:
     - match: >-
-        str bytes bytearray unicode os.fspath sqlalchemy|sql.text sql.SQL extensions.AsIs io.BytesIO|StringIO *.encode|getvalue|absolute|as_posix|mark_safe|Markup
+        str bytes bytearray unicode os.fspath sqlalchemy|sql.text sql.SQL extensions.AsIs io.BytesIO|StringIO *.mark_safe|Markup
       effect: convert
-      from: 0 receiver
+      from: 0
+    - { match: "*.encode|getvalue|absolute|as_posix", effect: convert, from: receiver }
     - match: zip textwrap.dedent path.expanduser|dirname|splitext|split *.read|readline|readlines|splitlines|zfill|ljust|rjust|center|getfirst request.Request shlex.split
     - { match: "*.strip|lstrip|rstrip|removeprefix|removesuffix", effect: trim, from: receiver }
     - { match: "*.lower|upper|title|capitalize|casefold|swapcase", effect: recase, from: receiver }
@@ -288,7 +289,8 @@ python:
     - { match: getattr, effect: part }
     - { match: setattr, effect: set_part }
     - { match: asyncio.gather, effect: items }
-    - { match: iter list tuple set frozenset sorted reversed collections.deque queue.Queue array.array, effect: collect }
+    - { match: iter list tuple set frozenset sorted reversed collections.deque queue.Queue, effect: collect }
+    - { match: array.array, effect: collect, from: 1 }
     - { match: dict collections.OrderedDict|defaultdict types.SimpleNamespace, effect: map }
     - { match: range xrange, effect: range }
     - { match: next map filter enumerate copy.copy|deepcopy, effect: method }

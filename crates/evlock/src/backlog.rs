@@ -76,7 +76,7 @@ impl Backlog {
 
     pub fn dismiss(&self, claims: &mut Claims, files: &Files) -> Result<Vec<String>> {
         let read = self.dismissals.as_ref().map(|path| kept(path, files, Dismissals::read)).transpose()?;
-        Ok(read.map(|dismissals| dismissals.apply(&self.expired, claims)).unwrap_or_default())
+        read.map_or(Ok(Vec::new()), |dismissals| dismissals.apply(&self.expired, claims, &Marker::new(files)))
     }
 }
 

@@ -62,7 +62,10 @@ impl Redaction {
         for Recorded { question, .. } in lookups {
             let Question::Search(search) = question else { continue };
             let is_private = match search {
-                Search::Mentions { .. } | Search::Matching { .. } | Search::Folders { .. } | Search::InCheckout { .. } => true,
+                Search::Mentions { .. }
+                | Search::Matching { .. }
+                | Search::Folders { .. }
+                | Search::InCheckout { .. } => true,
                 Search::Index { query } => self.redactor.text(query) != *query,
                 Search::FileName { .. } | Search::Module { .. } => false,
             };

@@ -7,7 +7,7 @@ use jiff::civil::Date;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{fingerprint_of, parts};
+use super::{Marker, fingerprint_of, parts};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -58,7 +58,12 @@ impl Dismissals {
     }
 
     /// Gives a warning for each that has lapsed or matches nothing.
-    pub fn apply(&self, expired: &[usize], claims: &mut Claims) -> Vec<String> {
+    pub fn apply(
+        &self,
+        expired: &[usize],
+        claims: &mut Claims,
+        marker: &Marker<'_>,
+    ) -> evlock_core::Result<Vec<String>> {
         let known: HashMap<_, _> = claims
             .briefs()
             .iter()
@@ -80,7 +85,11 @@ impl Dismissals {
             (dismissal.reason, dismissal.who, dismissal.expires) =
                 (entry.reason.clone(), entry.who.clone(), last.map(|day| day.to_string()));
             dismissal.lapsed = match last {
-                _ if cited != parts(fingerprint_of(claim)).3 => Some("the cited bytes changed".into()),
+                _ if cited != parts(fingerprint_of(claim)).3
+                    && !marker.still_proves(&claims.get(index), cited)? =>
+                {
+                    Some("the cited bytes changed".into())
+                }
                 Some(last) if expired.binary_search(&number).is_ok() => {
                     Some(format!("it expired after {last}"))
                 }
@@ -96,6 +105,6 @@ impl Dismissals {
                 claims.standing_mut(index).dismissal = Some(dismissal);
             }
         }
-        warnings
+        Ok(warnings)
     }
 }

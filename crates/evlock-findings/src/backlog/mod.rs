@@ -12,7 +12,7 @@ use std::{
 pub use baseline::Earlier;
 pub use dismissals::Dismissals;
 use evlock_core::{
-    Brief, ClaimVerdict, Claims, Digest, Evidence, Finding, Result, Role, Standing, Support, data,
+    Brief, ClaimVerdict, Claims, Digest, Evidence, Finding, Result, Role, Standing, Status, Support, data,
 };
 use rayon::prelude::*;
 use statements::{Statement, statement_at};
@@ -21,6 +21,9 @@ use statements::{Statement, statement_at};
 const LARGEST_READ: u64 = 2 << 20;
 /// How many digits of a fingerprint stand for the rule, the file and the statement's first words.
 const ANCHOR_DIGITS: usize = 8;
+const CITED_DIGITS: usize = 8;
+/// Of this many statements of a proof, every choice is tried.
+const MOST_COMPARED: usize = 12;
 
 struct Marks {
     identity: String,
@@ -83,6 +86,49 @@ impl<'a> Marker<'a> {
         Ok(statement_at(statements.as_ref().map_err(Clone::clone)?, span.start))
     }
 
+    /// A path has one hop for each line, so only its statements outlast a formatter.
+    fn digests<'s>(
+        &self,
+        claim: &ClaimVerdict,
+        spans: impl Iterator<Item = &'s Support>,
+    ) -> Result<std::vec::IntoIter<Digest>> {
+        let mut digests = Vec::new();
+        for span in spans {
+            let evidence = self.files.get(&span.evidence).filter(|_| span.role == Role::Quote);
+            let statement = if claim.location.is_some() { self.statement_of(span)? } else { None };
+            digests.push(match (statement, evidence) {
+                (Some(statement), _) => statement.digests()[1],
+                (None, Some(evidence)) => Digest::of(statements::unformatted(&evidence.text(span.range())?)),
+                (None, None) => span.sha256,
+            });
+        }
+        Ok(digests.into_iter())
+    }
+
+    /// Whether `claim` is refuted by a proof that shows, unchanged, all the code that `cited` stands for.
+    /// That it shows more is no reason to doubt a dismissal.
+    pub fn still_proves(&self, claim: &ClaimVerdict, cited: &str) -> Result<bool> {
+        let Some(location) = claim.location.as_ref().filter(|_| claim.status == Status::Refuted) else {
+            return Ok(false);
+        };
+        let words = self.statement_of(location)?.map_or(location.sha256, |statement| statement.digests()[0]);
+        let always = BTreeSet::from_iter(self.digests(claim, [location].into_iter())?.chain([words]));
+        let shown = |role| self.digests(claim, claim.supports.iter().filter(move |span| span.role == role));
+        let mut others = Vec::new();
+        for digest in shown(Role::Sink)?.chain(shown(Role::Safe)?) {
+            others.extend((!always.contains(&digest) && !others.contains(&digest)).then_some(digest));
+        }
+        others.truncate(MOST_COMPARED);
+        Ok((0..1_u32 << others.len()).any(|chosen| {
+            let some = others
+                .iter()
+                .enumerate()
+                .filter(|(index, _)| chosen >> index & 1 == 1)
+                .map(|(_, digest)| digest);
+            data::digest(&BTreeSet::from_iter(always.iter().chain(some))).short(CITED_DIGITS) == cited
+        }))
+    }
+
     fn marks(&self, claim: &ClaimVerdict, finding: &Finding) -> Result<Marks> {
         let statement = claim.location.as_ref().map_or(Ok(None), |span| self.statement_of(span))?;
         // Line numbers and counts in a message come and go.
@@ -105,20 +151,13 @@ impl<'a> Marker<'a> {
         ));
         let identity = anchor.short(ANCHOR_DIGITS) + &words.short(12);
 
-        // A path has one hop for each line, so only its statements outlast a formatter.
-        let mut cited = BTreeSet::from([words]);
-        for span in claim.location.iter().chain(&claim.supports) {
-            let evidence = self.files.get(&span.evidence).filter(|_| span.role == Role::Quote);
-            let statement = if claim.location.is_some() { self.statement_of(span)? } else { None };
-            cited.insert(match (statement, evidence) {
-                (Some(statement), _) => statement.digests()[1],
-                (None, Some(evidence)) => Digest::of(statements::unformatted(&evidence.text(span.range())?)),
-                (None, None) => span.sha256,
-            });
-        }
+        let cited = self
+            .digests(claim, claim.location.iter().chain(&claim.supports))?
+            .chain([words])
+            .collect::<BTreeSet<_>>();
         Ok(Marks {
             identity,
-            cited: data::digest(&cited).short(8),
+            cited: data::digest(&cited).short(CITED_DIGITS),
             places: places(claim, finding, statement),
             start: claim.location.as_ref().map(|span| span.start),
         })

@@ -369,7 +369,17 @@ fn function(b: &mut Builder<'_>, n: Syntax<'_>) -> Arc<Function> {
             results: if results.iter().all(|result| result.name() == "_") {
                 Vec::new()
             } else {
-                results.iter().map(|result| result.name().into()).collect()
+                {
+                    // Each blank result is a variable of its own.
+                    let named = |(index, result): (usize, &Parameter)| {
+                        if result.name() == "_" {
+                            format!("<result {index}>").into()
+                        } else {
+                            result.name().into()
+                        }
+                    };
+                    results.iter().enumerate().map(named).collect()
+                }
             },
             ..Function::default()
         }

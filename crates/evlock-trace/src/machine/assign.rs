@@ -145,7 +145,7 @@ impl<'a> Machine<'a, '_> {
     }
 
     /// A library's first result is its value; the others are errors and flags.
-    fn result_at(&mut self, results: Id, index: i64, site: Site<'a>) -> Id {
+    pub(super) fn result_at(&mut self, results: Id, index: i64, site: Site<'a>) -> Id {
         let is_tuple =
             self.as_object(results).is_some_and(|(_, list)| list.form == Form::List && !list.loose);
         match &self.run.graph[self.run.graph.core(results)].kind {

@@ -131,7 +131,15 @@ impl<'a> Machine<'a, '_> {
         let text = self.run.graph.constant(collection).and_then(|text| {
             if let Literal::Text(text) = text { text.is_ascii().then_some(text.len()) } else { None }
         });
-        let length = self.length_of(collection).or(text);
+        let is_own = self.language == Language::Python && self.run.graph.kept(collection).next().is_none();
+        let map = self
+            .as_object(collection)
+            .filter(|(_, map)| is_own && map.form == Form::Map && map.rest.is_empty());
+        let keys = map.map(|(_, map)| map.fields.clone());
+        // A key that only some ways set has a choice for its value.
+        let keys =
+            keys.filter(|fields| fields.iter().all(|field| self.run.graph.alternatives(field.1).len() == 1));
+        let length = self.length_of(collection).or(text).or(keys.map(|fields| fields.len()));
         let contents = self.contents(collection, site);
         let size = self.run.graph.derived(vec![contents], Change::Scalar, site);
         self.run.graph.folded(size, length.map(|length| Literal::Integer(length as i64)))

@@ -20,6 +20,14 @@ impl<'a> Machine<'a, '_> {
             machine.allocate(list, site)
         };
         match (operation, first) {
+            // An `Optional` is not told from the instance that it holds.
+            (Container::Any, _) | (Container::Get, None)
+                if self
+                    .as_object(receiver)
+                    .is_some_and(|(_, it)| matches!(it.form, Form::Instance(_)) && it.inherits.is_none()) =>
+            {
+                self.run.graph.choice([receiver].into_iter().chain(first).collect())
+            }
             (Container::Contains, Some(item)) => self.contains(receiver, item, site),
             (Container::Slice, _) => self.slice(receiver, [first, call.positional.get(1).copied()], site),
             (Container::Keys, _) => list_of(self, Over::Keys),

@@ -5,10 +5,10 @@ use std::mem::take;
 use super::{
     Machine,
     state::State,
-    value::{Fact, Id, Kind, Limit, UNSET},
+    value::{Atom, Fact, Id, Kind, Limit, Standing, UNSET},
 };
 use crate::{
-    ir::{Binding, Node, Op},
+    ir::{Binding, Literal, Node, Op},
     language::Language,
     program::Site,
 };
@@ -84,6 +84,15 @@ impl<'a> Machine<'a, '_> {
         self.state = current;
     }
 
+    /// Runs the body of a Go function whose deferred call may `recover`, after which it returns.
+    pub(super) fn recovering(&mut self, body: &'a Node) {
+        self.catchers.push(Catcher::default());
+        self.eval(body);
+        let caught = self.catchers.pop().unwrap_or_default();
+        let zero = self.run.graph.literal(Literal::Null, self.site(body.span));
+        self.frame.returns.push((caught.state, zero));
+    }
+
     /// Runs `finally` on each way out that was taken since there were this many returns and jumps.
     fn finish_exits(&mut self, finally: &'a Node, returns: usize, jumps: usize) {
         let (returns, jumps) = (self.frame.returns.split_off(returns), self.frame.jumps.split_off(jumps));
@@ -117,7 +126,13 @@ impl<'a> Machine<'a, '_> {
         if !was_thrown {
             // Nothing seen can throw, but an index or a null could.
             caught.state = entry.clone();
-            caught.thrown.push(self.run.graph.unknown("an exception", Vec::new(), self.site(body.span)));
+            let unseen = self.run.graph.unknown("an exception", Vec::new(), self.site(body.span));
+            caught.thrown.push(unseen);
+            caught.state.facts.push(Fact {
+                subject: unseen,
+                by: unseen,
+                limit: Limit::Holds(Atom::Truthy(true), Standing::Unsettled),
+            });
         }
         self.eval(otherwise);
         let mut outcomes = vec![(take(&mut self.state), UNSET)];

@@ -19,6 +19,9 @@ const MOST_TEMPLATES: usize = 4;
 impl<'a> Machine<'a, '_> {
     /// A template that is filled by position.
     pub(super) fn printed(&mut self, template: Id, style: Style, values: &[Id], site: Site<'a>) -> Id {
+        if let ([template, values @ ..], true) = (values, self.is_locale(template)) {
+            return self.printed(*template, style, values, site);
+        }
         let mut call = Call::with(site, values.into());
         match (values, self.language) {
             ([], Language::Python | Language::JavaScript) => return self.contents(template, site),
@@ -50,6 +53,12 @@ impl<'a> Machine<'a, '_> {
             _ => {}
         }
         self.formatted(template, style, &call, self.is_markup(template))
+    }
+
+    /// Java may put one before the template.
+    pub(super) fn is_locale(&self, value: Id) -> bool {
+        self.language == Language::Java
+            && self.run.graph[value].path.as_ref().is_some_and(|path| &*path.root().segment == "Locale")
     }
 
     /// The text of each verb is kept in its place, since what stands before a value decides what it can do.

@@ -229,14 +229,24 @@ impl<'a> Graph<'a> {
         for _ in 0..MOST_CONSTANTS * 4 {
             let Some(next) = pending.pop() else { return true };
             match &self[next].kind {
+                // JavaScript's two nulls are one in the IR, and either may be meant.
+                _ if self[next].constant == Some(Literal::Null) => return false,
                 _ if self[next].constant.is_some() => {}
+                // A library may ask the world about a constant.
+                _ if self[next].path.as_ref().is_some_and(|path| {
+                    path.rooted && path.parent.is_some() && &*path.root().segment != "String"
+                }) && self[next].kind.wrapped().is_none() =>
+                {
+                    return false;
+                }
                 Kind::Step(inner, _) | Kind::Under(inner, _) | Kind::Part(inner) => pending.push(*inner),
                 Kind::Derived(inputs, _) | Kind::Test(inputs, _) if !inputs.is_empty() => {
                     pending.extend(inputs)
                 }
                 // A method of constant text.
                 Kind::Unknown(_, inputs)
-                    if self[next].path.as_ref().is_some_and(|path| !path.rooted) && !inputs.is_empty() =>
+                    if self[next].path.as_ref().is_some_and(|path| path.parent.is_some())
+                        && inputs.first().is_some_and(|&text| self.text(text).is_some()) =>
                 {
                     pending.extend(inputs)
                 }

@@ -62,7 +62,9 @@ impl<'a> Machine<'a, '_> {
         if !guard.added
             && !(call.operands().iter().all(has_role) && self.is_the_librarys(path, &guard.package, site))
         {
-            return self.test_of(subject, unknown, site);
+            let operands = self.contents_of(receiver.into_iter().chain(call.all()).collect(), site);
+            let checked = vec![(subject, Limit::Checked)];
+            return self.run.graph.test(operands, Question::Guard(checked.clone(), checked), site);
         }
         let text = against.and_then(|against| self.pattern_text(against));
         let limits = match (guard.test, against, text) {
@@ -114,7 +116,11 @@ impl<'a> Machine<'a, '_> {
                     )
                 }
             }
-            _ => unknown,
+            _ => {
+                let checked = Vec::from_iter([subject].into_iter().chain(against).map(|operand| (operand, Limit::Checked)));
+                let operands = self.contents_of([subject].into_iter().chain(against).collect(), site);
+                return self.run.graph.test(operands, Question::Guard(checked.clone(), checked), site);
+            }
         };
         self.test_of(subject, limits, site)
     }
@@ -160,12 +166,12 @@ impl<'a> Machine<'a, '_> {
 
     /// What a function of this name gives for its test, which may be more than true or false.
     pub(super) fn answer(&mut self, test: Id, name: &str, site: Site<'a>) -> Id {
+                let Kind::Test(_, asked) = &self.run.graph[test].kind else { return test };
+        let has_pattern = matches!(&**asked, Question::Guard(holds, _) if matches!(holds[..], [(_, Limit::Passes { .. })]));
         let question = match (name, self.language) {
-            _ if !matches!(self.run.graph[test].kind, Kind::Test(..)) => return test,
-            ("indexOf" | "Index", _) | ("search", Language::JavaScript) | ("find", Language::Python) => {
-                Question::Position(test)
-            }
-            ("match" | "fullmatch" | "search" | "exec", _) => Question::Match(test),
+            ("indexOf" | "Index", _) => Question::Position(test),
+            ("search", Language::JavaScript) if has_pattern => Question::Position(test),
+("match" | "fullmatch" | "search" | "exec", _) => Question::Match(test),
             _ => return test,
         };
         self.run.graph.test(vec![test], question, site)

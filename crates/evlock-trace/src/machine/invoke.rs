@@ -85,7 +85,13 @@ impl<'a> Machine<'a, '_> {
         }
         self.in_frame(closure.unit, closure.scope, |machine| {
             machine.activate(closure, call);
-            machine.eval(body);
+            match machine.language == Language::Go
+                && whole.text().contains("recover()")
+                && whole.text().contains("defer ")
+            {
+                true => machine.recovering(body),
+                false => drop(machine.eval(body)),
+            }
             machine.leave(whole)
         })
     }
@@ -208,21 +214,31 @@ impl<'a> Machine<'a, '_> {
         let fell_off = (take(&mut self.state), self.run.graph.literal(Literal::Null, whole));
         let mut exits = take(&mut self.frame.returns);
         exits.push(fell_off);
-        // Go's bare `return` gives the named results.
-        for (state, value) in exits.iter_mut().filter(|exit| !function.results.is_empty() && exit.0.live) {
-            if self.run.graph.is_null(*value) {
-                std::mem::swap(&mut self.state, state);
-                let results: Vec<Id> =
-                    function.results.iter().map(|name| self.look_up(name, whole)).collect();
-                *value =
-                    if let [only] = results[..] { only } else { self.allocate(Object::list(results), whole) };
-                std::mem::swap(&mut self.state, state);
+        // Go's `return` sets the named results, which a deferred call may then change.
+        let named = Vec::from_iter(function.results.iter().filter_map(|name| self.slot_of(name)));
+        let is_named = !named.is_empty();
+        for (state, value) in exits.iter_mut().filter(|exit| is_named && exit.0.live) {
+            std::mem::swap(&mut self.state, state);
+            let graph = &self.run.graph;
+            let is_bare = graph.is_null(*value)
+                && graph[graph.core(*value)].site.is_none_or(|site| site.text() != "nil");
+            for (index, &slot) in (0..).zip(&named).filter(|_| !is_bare) {
+                let result = match named.len() {
+                    1 => *value,
+                    _ => self.distribute(*value, &mut |machine, each| machine.result_at(each, index, whole)),
+                };
+                self.write(slot, result);
             }
+            std::mem::swap(&mut self.state, state);
         }
-        let value = self.merge(exits);
+        let mut value = self.merge(exits);
         while let Some((call, scope)) = self.frame.deferred.pop() {
             self.frame.scope = scope;
             self.eval(call);
+        }
+        if is_named && self.state.live {
+            let results = Vec::from_iter(named.iter().map(|&slot| self.read(slot)));
+            value = if let [only] = results[..] { only } else { self.allocate(Object::list(results), whole) };
         }
         let returned = function
             .returns

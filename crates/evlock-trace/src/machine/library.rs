@@ -43,7 +43,16 @@ impl<'a> Machine<'a, '_> {
         receiver: Option<Id>,
         call: &Call<'a>,
     ) -> Id {
-        self.may_throw(call.site);
+        let only_adds = matches!(
+            self.rules.container(&path.segment),
+            Some(Container::Append | Container::Put | Container::Clear)
+        );
+        if !(only_adds
+            && call.positional.len() < 2
+            && receiver.is_some_and(|receiver| self.run.graph[receiver].structural))
+        {
+            self.may_throw(call.site);
+        }
         let graph = &self.run.graph;
         // A module or a class that is only a namespace holds no data.
         let receiver = receiver.filter(|&receiver| {
@@ -84,7 +93,9 @@ impl<'a> Machine<'a, '_> {
             .zip(method)
             .filter(|&(receiver, method)| is_own || self.holds_data(receiver, method, call));
         let folded = receiver.and_then(|receiver| self.fold_text(receiver, &path.segment, &call.positional));
-        let modelled = rules.first().copied().filter(|_| !is_own || method.is_none());
+        // A method's model says nothing of a function of the same name.
+        let fits = |rule: &Rule<'a>| receiver.is_some() || !matches!(rule, Rule::Propagator(rule) if rule.from.0 == ["receiver"]);
+        let modelled = rules.into_iter().find(fits).filter(|_| !is_own || method.is_none());
         if let Some(collection) = receiver.filter(|_| self.may_remove(&path.segment, call)) {
             self.thin_out(collection, call.site);
         }

@@ -117,7 +117,9 @@ impl<'a> Machine<'a, '_> {
         let condition = match operator {
             Operator::Coalesce => {
                 let null = self.run.graph.literal(Literal::Null, site);
-                self.compare(Operator::Equal, left, null, site)
+                let (is_null, test) =
+                    (self.run.graph.is_null(left), self.compare(Operator::Equal, left, null, site));
+                if is_null { self.run.graph.folded(test, Some(Literal::Bool(true))) } else { test }
             }
             _ => left,
         };
@@ -192,6 +194,9 @@ impl<'a> Machine<'a, '_> {
             let first = outcomes.next()??;
             outcomes.all(|other| other == Some(first)).then_some(Literal::Bool(first))
         });
+        let is_itself = graph[left].identity == graph[right].identity
+            && matches!(graph[graph.core(left)].kind, Kind::Source(_));
+        let folded = folded.or((is_itself && operator == Operator::Equal).then_some(Literal::Bool(true)));
         let question = match operator {
             Operator::Less => Question::Less(left, right),
             Operator::Greater => Question::Less(right, left),

@@ -28,6 +28,13 @@ impl<'a> Machine<'a, '_> {
         } else {
             call.select(receiver, rule.from.iter())
         };
+        // It is another function of the same name, which takes its data elsewhere.
+        if given.is_empty()
+            && !call.all().is_empty()
+            && !matches!(rule.effect, Effect::Collect | Effect::Items | Effect::Map)
+        {
+            return self.unknown_call(path, receiver, call);
+        }
         let (first, others) = (given.first().copied().unwrap_or(UNSET), given.get(1..).unwrap_or_default());
         let derive = |machine: &mut Self, change| {
             let inputs = machine.contents_of(given.clone(), site);
@@ -253,13 +260,9 @@ impl<'a> Machine<'a, '_> {
     }
 
     fn format_call(&mut self, rule: &Propagator, given: &[Id], call: &Call<'a>) -> Id {
-        // Java may put a locale before the template.
-        let has_locale = given.len() > 1
-            && self.language == Language::Java
-            && matches!(self.run.graph[self.run.graph.core(given[0])].kind, Kind::Trusted);
-        let Some((&template, values)) = given[usize::from(has_locale)..].split_first() else { return UNSET };
+        let Some((&template, values)) = given.split_first() else { return UNSET };
         let style = rule.style.unwrap_or(self.language.format_style());
-        if self.language != Language::Python && call.rest.is_none() {
+        if self.language != Language::Python && call.rest.is_none() || self.is_locale(template) {
             return self.printed(template, style, values, call.site);
         }
         let positional = call.positional.iter().copied().filter(|value| values.contains(value)).collect();

@@ -78,18 +78,20 @@ impl<'a> Walker<'_, 'a> {
         self.facts.truncate(before);
     }
 
-    /// What a check showed in one turn says nothing of the turn before, but for what no turn changes.
+    /// What a check showed in one turn says nothing of the turn before. What no turn changes may still
+    /// cast doubt on a way.
     pub(super) fn visit_earlier_turns(&mut self, looping: Id, values: &[Id], mode: Mode) {
         let graph = self.graph;
-        let lasts = |fact: &&Fact<'a>| {
-            matches!(fact.limit, Limit::Holds(..))
-                && fact.subject < looping
-                && !graph.stems_from(fact.subject, |value| {
-                    matches!(value.kind, Kind::Looping(_) | Kind::Part(_))
-                        && !is_field_of_input(graph, value.identity)
-                })
+        let is_older = |subject: Id| {
+            subject < looping && !graph.stems_from(subject, |value| matches!(value.kind, Kind::Looping(_)))
         };
-        let lasting = self.facts.iter().filter(lasts).cloned().collect();
+        let lasting = self.facts.iter().filter_map(|fact| match &fact.limit {
+            Limit::Holds(atom, _) if is_older(fact.subject) => {
+                Some(Fact { limit: Limit::Holds(atom.clone(), Standing::Passing), ..*fact })
+            }
+            _ => None,
+        });
+        let lasting = lasting.collect();
         let facts = std::mem::replace(&mut self.facts, lasting);
         self.visit_all(values, mode);
         self.facts = facts;
@@ -220,8 +222,4 @@ impl<'a> Walker<'_, 'a> {
             _ => false,
         }
     }
-}
-
-fn is_field_of_input(graph: &crate::machine::Graph<'_>, part: Id) -> bool {
-    matches!(graph[part].kind, Kind::Part(whole) if !graph.is_item(part) && matches!(graph[graph.core(whole)].kind, Kind::Source(_)))
 }

@@ -264,12 +264,20 @@ impl Lexer {
         let is_harmless = |c: char| {
             let lexer = if bound.never_first.has(c) { &later } else { self };
             match image.of(c) {
-                Some(texts) => texts.iter().all(|text| lexer.harm(text, Tail::Open) == Harm::No),
+                Some(texts) => texts
+                    .iter()
+                    .all(|text| lexer.harm(text, Tail::Open) == Harm::No || lexer.is_line_break(text)),
                 None => Charset::ALL.chars().all(|c| lexer.harm(&c.to_string(), Tail::Open) == Harm::No),
             }
         };
         bound.characters.chars().all(is_harmless)
             && (!bound.final_newline || later.harm("\n", tail) == Harm::No)
+    }
+
+    /// A program may put its own line breaks into escaped text.
+    fn is_line_break(&self, text: &str) -> bool {
+        matches!(self, Self::Html(html) if html.is_between_tags())
+            && ["<br>", "<br/>", "<br />"].contains(&text.trim_end())
     }
 
     /// Whether a number does harm here, as a host or a port.

@@ -15,7 +15,7 @@ impl Lex for Script {
         let Some(quote) = self.quote else {
             self.quote = Some(c).filter(|&c| "'\"`".contains(c));
             self.unsure |= "/#`".contains(c);
-            return Harm::in_code(c, "(;");
+            return Harm::in_code(c, "(");
         };
         if c == quote && !self.escaped {
             self.quote = None;
