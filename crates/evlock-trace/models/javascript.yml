@@ -221,7 +221,7 @@ javascript:
     - { match: "*.startsWith", test: prefix, subject: receiver, against: 0, checked: "doc: MDN, `String`" }
     - { match: "*.endsWith", test: suffix, subject: receiver, against: 0, checked: "doc: MDN, `String`" }
     - { match: Number.isInteger|isSafeInteger|isFinite validator.isInt|isNumeric|isUUID|isFloat|isMongoId, classes: all, checked: "doc: MDN; validator.js" }
-    - { match: validator.isAlpha|isAlphanumeric|isHexadecimal, holds: A-Za-z0-9, data: 1, checked: "source: validator/lib/isAlpha.js, whose third argument may let more through" }
+    - { match: validator.isAlpha|isAlphanumeric|isHexadecimal, holds: A-Za-z0-9, data: 1, widened_by: ignore, checked: "source: validator/lib/isAlpha.js, whose third argument may let more through" }
     - { match: validator.isFQDN net.isIPv4, holds: A-Za-z0-9.-, checked: "source: validator/lib/isFQDN.js; lib/internal/net.js of Node.js" }
     - { match: validator.isIP net.isIP, holds: "A-Za-z0-9.:%-", data: 1, checked: "source: validator/lib/isIP.js; lib/internal/net.js of Node.js" }
     # Both read text as a number, around which there may be spaces and newlines.

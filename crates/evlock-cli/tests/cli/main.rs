@@ -32,6 +32,7 @@ mod settings;
 mod sharing;
 mod signatures;
 mod tampering;
+mod proofs;
 mod tracing;
 mod triage;
 mod validate;

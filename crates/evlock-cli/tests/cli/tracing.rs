@@ -26,6 +26,18 @@ fn assert_statuses(verdict: &Value, expected: &[(String, String)]) {
     assert!(wrong.is_empty(), "{}", wrong.join("\n"));
 }
 
+/// The status that a marker `TRUTH STATUS WORDS` expects, and its words. `tests/code/README.md` explains it.
+#[track_caller]
+fn expectation(marker: &str) -> (String, &str) {
+    let [truth, status, words] = marker.splitn(3, ' ').collect::<Vec<_>>()[..] else { panic!("{marker}") };
+    let status = match (truth, status) {
+        ("real", "supported" | "unverifiable") | ("safe", "refuted") | ("either", "cited") => status,
+        ("real" | "safe", "missed") => "cited",
+        _ => panic!("a {truth} finding must not be expected to be {status}"),
+    };
+    (status.into(), words)
+}
+
 /// Input that passes through `hops` files, each in turn, before it is run.
 fn chain(hops: usize) -> Workspace {
     let workspace = Workspace::with(&[("main.py", "import os, hop0\nos.system(hop0.forward(input()))\n")]);
@@ -48,10 +60,10 @@ fn every_marked_line_of_the_sample_programs_gets_its_status() {
     for line in marked.lines() {
         let (location, marker) = line.split_once(" => ").unwrap();
         let (location, (status, words)) =
-            (location.trim_end_matches([':', '/', '#']), marker.split_once(' ').unwrap());
+            (location.trim_end_matches([':', '/', '#']), expectation(marker));
         findings
             .push(json!({ "finding_id": location, "location": location, "reasoning": words, "cwe": words }));
-        expected.push((location.to_owned(), status.to_owned()));
+        expected.push((location.to_owned(), status));
     }
 
     workspace.write("list.json", Value::from(findings).to_string());
@@ -59,18 +71,22 @@ fn every_marked_line_of_the_sample_programs_gets_its_status() {
 }
 
 /// Each file holds a frame, and then cases under `--- NAME`. A case goes at the frame's `INSIDE`, and
-/// its part after `...` at `OUTSIDE`. A comment `=> STATUS CWE` makes a finding of its line.
-const CASES: [(&str, &str); 4] = [
+/// its part after `...` at `OUTSIDE`. A comment `=> TRUTH STATUS CWE` makes a finding of its line.
+const CASES: [(&str, &str); 8] = [
     ("js", include_str!("tracing/js.txt")),
     ("py", include_str!("tracing/py.txt")),
     ("java", include_str!("tracing/java.txt")),
     ("go", include_str!("tracing/go.txt")),
+    ("js", include_str!("tracing/js-proofs.txt")),
+    ("py", include_str!("tracing/py-proofs.txt")),
+    ("java", include_str!("tracing/java-proofs.txt")),
+    ("go", include_str!("tracing/go-proofs.txt")),
 ];
 
 #[test]
 fn code_that_is_easy_to_misread_gets_its_status() {
     let (workspace, mut results, mut expected) = (Workspace::empty(), Vec::new(), Vec::new());
-    for (extension, text) in CASES {
+    for (file, (extension, text)) in CASES.into_iter().enumerate() {
         let (frame, cases) = text.split_once("\n--- ").unwrap();
         let indent = frame.lines().find_map(|line| line.strip_suffix("INSIDE")).unwrap();
         for (number, case) in cases.split("\n--- ").enumerate() {
@@ -79,10 +95,10 @@ fn code_that_is_easy_to_misread_gets_its_status() {
             let code = frame
                 .replace("OUTSIDE", outside)
                 .replace("INSIDE", &inside.replace('\n', &format!("\n{indent}")));
-            let path = format!("{extension}{number}/sample.{extension}");
+            let path = format!("{file}-{number}/sample.{extension}");
             for (line, text) in (1..).zip(code.lines()) {
                 let marker = text.split_once("// => ").or(text.split_once("# => "));
-                let Some((status, cwe)) = marker.and_then(|(_, marker)| marker.split_once(' ')) else {
+                let Some((status, cwe)) = marker.map(|(_, marker)| expectation(marker)) else {
                     continue;
                 };
                 // With columns, an unsafe line nearby cannot hold back a refutation.
@@ -92,7 +108,7 @@ fn code_that_is_easy_to_misread_gets_its_status() {
                     "properties": { "tags": [format!("CWE-{cwe}")] },
                     "locations": [{ "physicalLocation": { "artifactLocation": { "uri": path }, "region": region } }],
                 }));
-                expected.push((format!("{path}:{line}, {name},"), status.to_owned()));
+                expected.push((format!("{path}:{line}, {name},"), status));
             }
             workspace.write(&format!("code/{path}"), code);
         }
@@ -102,7 +118,7 @@ fn code_that_is_easy_to_misread_gets_its_status() {
     assert_statuses(&workspace.check("scan.sarif --repo code"), &expected);
 }
 
-/// The file holds programs, each file under `--- PATH`. A line `//=> STATUS WORDING`, or one with `#`, is a
+/// The file holds programs, each file under `--- PATH`. A line `//=> TRUTH STATUS WORDING`, or one with `#`, is a
 /// finding about the code above it.
 #[test]
 fn a_finding_is_judged_by_what_it_claims() {
@@ -116,9 +132,9 @@ fn a_finding_is_judged_by_what_it_claims() {
                 continue;
             };
             let (location, (status, words)) =
-                (format!("{path}:{}", code.len()), marker.split_once(' ').unwrap());
+                (format!("{path}:{}", code.len()), expectation(marker));
             findings.push(json!({ "location": location, "reasoning": words, "cwe": words }));
-            expected.push((format!("{location}, {words},"), status.to_owned()));
+            expected.push((format!("{location}, {words},"), status));
         }
         workspace.write(&format!("code/{path}"), code.join("\n") + "\n");
     }
@@ -127,12 +143,11 @@ fn a_finding_is_judged_by_what_it_claims() {
 }
 
 #[test]
-fn a_path_of_another_class_than_the_reported_one_has_a_warning() {
+fn a_path_of_another_class_than_the_reported_one_supports_nothing() {
     let workspace = Workspace::with(&[("a.py", "cursor.execute('select ' + input())\n")]);
-    for (cwe, warns) in [(79, true), (89, false)] {
+    for (cwe, status, code) in [(79, "cited", "other_class"), (89, "supported", "path"), (943, "supported", "path")] {
         let claim = claim(&workspace, json!({ "location": "a.py:1", "cwe": cwe }), "");
-        assert_eq!(claim["status"], "supported");
-        assert_eq!(claim["warnings"].to_string().contains("as class `xss` and traced as class `sql`"), warns);
+        assert_eq!((&claim["status"], &claim["checks"][1]["code"]), (&json!(status), &json!(code)));
     }
 }
 

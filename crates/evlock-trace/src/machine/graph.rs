@@ -246,7 +246,7 @@ impl<'a> Graph<'a> {
                 // A method of constant text.
                 Kind::Unknown(_, inputs)
                     if self[next].path.as_ref().is_some_and(|path| path.parent.is_some())
-                        && inputs.first().is_some_and(|&text| self.text(text).is_some()) =>
+                        && !inputs.is_empty() =>
                 {
                     pending.extend(inputs)
                 }

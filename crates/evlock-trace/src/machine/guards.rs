@@ -53,8 +53,9 @@ impl<'a> Machine<'a, '_> {
             (against, subject) = (Some(pattern), Some(text));
         }
         let Some(subject) = subject else { return self.run.graph.test(Vec::new(), Question::Plain, site) };
+        let widening = call.positional.last().copied().and_then(|options| Some((options, self.widening(guard, options)?)));
         let has_role = |(operand, value): &(super::roles::Operand, Id)| {
-            [Some(subject), against].contains(&Some(*value))
+            [Some(subject), against, widening.map(|widening| widening.0)].contains(&Some(*value))
                 || operand.is_in(&guard.data)
                 || operand.is_in(&guard.flags)
         };
@@ -77,7 +78,7 @@ impl<'a> Machine<'a, '_> {
             (Test::Equals, Some(other), _) => return self.compare(Operator::Equal, subject, other, site),
             (Test::Contains, Some(container), _) => return self.contains(container, subject, site),
             (Test::Safe, ..) => match &guard.holds {
-                Some(ranges) => [outcomes(Trait::MadeOf(Charset::of_ranges(ranges)), false)[0].take(), None],
+                Some(ranges) => [outcomes(Trait::MadeOf(Charset::of_ranges(ranges).union(widening.unwrap_or((subject, Charset::NONE)).1)), false)[0].take(), None],
                 None => [Some(Limit::SafeFor(guard)), None],
             },
             (Test::Unsafe, ..) => [None, Some(Limit::SafeFor(guard))],
@@ -117,12 +118,22 @@ impl<'a> Machine<'a, '_> {
                 }
             }
             _ => {
-                let checked = Vec::from_iter([subject].into_iter().chain(against).map(|operand| (operand, Limit::Checked)));
+                let checked = Vec::from_iter(
+                    [subject].into_iter().chain(against).map(|operand| (operand, Limit::Checked)),
+                );
                 let operands = self.contents_of([subject].into_iter().chain(against).collect(), site);
                 return self.run.graph.test(operands, Question::Guard(checked.clone(), checked), site);
             }
         };
         self.test_of(subject, limits, site)
+    }
+
+    /// The characters that a guard's only option lets through.
+    fn widening(&mut self, guard: &Guard, options: Id) -> Option<Charset> {
+        let (name, (_, object)) = (guard.widened_by.as_deref()?, self.as_object(options)?);
+        let value = object.field(&Literal::Text(name.into())).filter(|_| object.values().len() == 1)?;
+        self.rely_on(options);
+        self.pattern_text(value).filter(|(_, flags)| flags.is_none()).map(|(text, _)| Charset::of_text(&text))
     }
 
     /// A start confines a path only once its `..` are resolved.
@@ -166,12 +177,13 @@ impl<'a> Machine<'a, '_> {
 
     /// What a function of this name gives for its test, which may be more than true or false.
     pub(super) fn answer(&mut self, test: Id, name: &str, site: Site<'a>) -> Id {
-                let Kind::Test(_, asked) = &self.run.graph[test].kind else { return test };
-        let has_pattern = matches!(&**asked, Question::Guard(holds, _) if matches!(holds[..], [(_, Limit::Passes { .. })]));
+        let Kind::Test(_, asked) = &self.run.graph[test].kind else { return test };
+        let has_pattern =
+            matches!(&**asked, Question::Guard(holds, _) if matches!(holds[..], [(_, Limit::Passes { .. })]));
         let question = match (name, self.language) {
             ("indexOf" | "Index", _) => Question::Position(test),
             ("search", Language::JavaScript) if has_pattern => Question::Position(test),
-("match" | "fullmatch" | "search" | "exec", _) => Question::Match(test),
+            ("match" | "fullmatch" | "search" | "exec", _) => Question::Match(test),
             _ => return test,
         };
         self.run.graph.test(vec![test], question, site)

@@ -94,7 +94,9 @@ impl<'a> Machine<'a, '_> {
             .filter(|&(receiver, method)| is_own || self.holds_data(receiver, method, call));
         let folded = receiver.and_then(|receiver| self.fold_text(receiver, &path.segment, &call.positional));
         // A method's model says nothing of a function of the same name.
-        let fits = |rule: &Rule<'a>| receiver.is_some() || !matches!(rule, Rule::Propagator(rule) if rule.from.0 == ["receiver"]);
+        let fits = |rule: &Rule<'a>| {
+            receiver.is_some() || !matches!(rule, Rule::Propagator(rule) if rule.from.0 == ["receiver"])
+        };
         let modelled = rules.into_iter().find(fits).filter(|_| !is_own || method.is_none());
         if let Some(collection) = receiver.filter(|_| self.may_remove(&path.segment, call)) {
             self.thin_out(collection, call.site);

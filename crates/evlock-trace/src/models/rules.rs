@@ -144,6 +144,8 @@ pub(crate) struct Guard {
     pub classes: Words,
     /// For `safe`: all that a passing value can hold, as ranges: `a-z0-9_-`.
     pub holds: Option<String>,
+    /// An option whose characters it lets through too.
+    pub widened_by: Option<String>,
     /// The argument that holds a pattern's flags.
     #[serde(default)]
     pub flags: Words,

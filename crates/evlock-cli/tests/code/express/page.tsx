@@ -1,4 +1,4 @@
 export function Greeting() {
   const name: string = new URLSearchParams(window.location.search).get('name')!;
-  return <p dangerouslySetInnerHTML={{ __html: name }} />; // => supported XSS
+  return <p dangerouslySetInnerHTML={{ __html: name }} />; // => real supported XSS
 }

@@ -18,21 +18,21 @@ app.get('/users', async (req, res) => {
 app.get('/ping', (req, res) => {
   const { host } = req.query;
   if (!isHost(host)) return res.sendStatus(400);
-  exec('ping ' + host); // => refuted command injection
+  exec('ping ' + host); // => safe refuted command injection
 });
 
 app.get('/trace', (req, res) => {
-  const { host } = req.query; // => supported command injection
+  const { host } = req.query; // => real supported command injection
   if (!looksFine(host)) return res.sendStatus(400);
-  exec('traceroute ' + host); // => supported command injection
+  exec('traceroute ' + host); // => real supported command injection
 });
 
 app.get('/report', (req, res) => {
-  exec(REPORTS[req.query.kind]); // => refuted command injection
+  exec(REPORTS[req.query.kind]); // => safe refuted command injection
 });
 
 app.get('/argument', (req, res) => {
-  execFile('git', ['log', req.query.branch]); // => cited command injection
+  execFile('git', ['log', req.query.branch]); // => either cited command injection
 });
 
 app.get('/remember', (req, res) => {
@@ -40,65 +40,65 @@ app.get('/remember', (req, res) => {
 });
 
 app.get('/again', (req, res) => {
-  exec(lastCommand); // => cited command injection
+  exec(lastCommand); // => either cited command injection
 });
 
 app.get('/later', (req, res) => {
   let command = 'true';
-  setTimeout(() => exec(command), 10); // => supported command injection
+  setTimeout(() => exec(command), 10); // => real supported command injection
   command = req.query.command;
 });
 
 app.get('/unknown', (req, res) => {
-  exec(mystery.clean(req.query.command)); // => cited command injection
+  exec(mystery.clean(req.query.command)); // => either cited command injection
 });
 
 app.get('/file', (req, res) => {
-  // => supported path traversal
+  // => real supported path traversal
   fs.readFile(path.join(__dirname, req.query.name), (error, data) => res.json(data));
 });
 
 app.get('/base', (req, res) => {
-  fs.readFileSync(path.join(__dirname, path.basename(req.query.name))); // => refuted path traversal
+  fs.readFileSync(path.join(__dirname, path.basename(req.query.name))); // => safe refuted path traversal
 });
 
 app.get('/hello', (req, res) => {
-  res.send('<p>' + escape(req.query.name) + '</p>'); // => refuted XSS
+  res.send('<p>' + escape(req.query.name) + '</p>'); // => safe refuted XSS
 });
 
 app.get('/script', (req, res) => {
-  res.send('<script>go(' + escape(req.query.name) + ')</script>'); // => cited XSS
+  res.send('<script>go(' + escape(req.query.name) + ')</script>'); // => real supported XSS
 });
 
 app.get('/undone', (req, res) => {
-  res.send(decodeURIComponent(escape(req.query.name))); // => cited XSS
+  res.send(decodeURIComponent(escape(req.query.name))); // => real supported XSS
 });
 
 app.get('/wrong', (req, res) => {
-  exec('echo ' + escape(req.query.name)); // => supported command injection
+  exec('echo ' + escape(req.query.name)); // => real supported command injection
 });
 
 app.get('/fetch', async (req, res) => {
-  await fetch(req.query.url); // => supported SSRF
+  await fetch(req.query.url); // => real supported SSRF
 });
 
 app.get('/api', async (req, res) => {
-  await fetch('https://api.example.com/items/' + req.query.id); // => cited SSRF
+  await fetch('https://api.example.com/items/' + req.query.id); // => either cited SSRF
 });
 
 app.post('/login', (req, res) => {
-  req.db.collection('users').findOne({ name: req.body.name }); // => supported NoSQL injection
+  req.db.collection('users').findOne({ name: req.body.name }); // => real supported NoSQL injection
 });
 
 app.post('/typed', (req, res) => {
-  req.db.collection('users').findOne({ name: String(req.body.name) }); // => cited NoSQL injection
+  req.db.collection('users').findOne({ name: String(req.body.name) }); // => safe missed NoSQL injection
 });
 
 app.get('/neighbour', (req, res) => {
-  exec('uptime'); // => cited command injection
+  exec('uptime'); // => safe missed command injection
   exec(req.query.command);
 });
 
 app.delete('/any', (req, res) => {
-  exec('remove ' + req.query.id); // => cited missing authorization
+  exec('remove ' + req.query.id); // => either cited missing authorization
 });

@@ -21,20 +21,20 @@ func (j Job) cleared() { j.Command = "true" }
 
 func (s *Server) search(w http.ResponseWriter, r *http.Request) {
 	s.items.Find(r.URL.Query().Get("name"))
-	_ = s.items.Save() // => supported the error is ignored
+	_ = s.items.Save() // => real supported the error is ignored
 }
 
 func run(w http.ResponseWriter, r *http.Request) {
 	var job Job
 	json.NewDecoder(r.Body).Decode(&job)
 	job.cleared()
-	exec.Command("sh", "-c", job.Command).Run() // => supported command injection
+	exec.Command("sh", "-c", job.Command).Run() // => real supported command injection
 }
 
 func repeat(w http.ResponseWriter, r *http.Request) {
 	var job Job
 	json.NewDecoder(r.Body).Decode(&job)
-	exec.Command("sh", "-c", "seq "+strconv.Itoa(job.Count)).Run() // => refuted command injection
+	exec.Command("sh", "-c", "seq "+strconv.Itoa(job.Count)).Run() // => safe refuted command injection
 }
 
 func known(name string) error {
@@ -50,5 +50,5 @@ func tool(w http.ResponseWriter, r *http.Request) {
 	if err := known(name); err != nil {
 		return
 	}
-	exec.Command(name).Run() // => refuted command injection
+	exec.Command(name).Run() // => safe refuted command injection
 }

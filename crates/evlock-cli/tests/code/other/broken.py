@@ -4,4 +4,4 @@ import os
 def damaged():
     command = "true"
     command = = input(
-    os.system(command)  # => cited command injection
+    os.system(command)  # => either cited command injection

@@ -1,1 +1,1 @@
-<?php system($_GET['command']); // => unverifiable command injection
+<?php system($_GET['command']); // => real unverifiable command injection

@@ -271,7 +271,7 @@ impl Lexer {
             }
         };
         bound.characters.chars().all(is_harmless)
-            && (!bound.final_newline || later.harm("\n", tail) == Harm::No)
+            && (!bound.final_newline || later.harm("\n", tail) == Harm::No || matches!(self, Self::Sql(sql) if sql.is_between_tokens()))
     }
 
     /// A program may put its own line breaks into escaped text.

@@ -187,6 +187,7 @@ impl Lex for Shell {
                 ("\n", "a last newline"),
                 (">x", "`>`"),
                 (" -x", "a space"),
+                (";", "`;`"),
             ],
             Quote::Single => &[("';x", "`'`"), ("'|x", "`'`"), ("x'x';x", "`'`")],
             Quote::Double => &[("$(x)", "`$(`"), ("`x`", "a backtick"), ("\";x", "`\"`"), ("\\\";x", "`\\`")],

@@ -8,6 +8,6 @@ public class SqlOrders implements Orders {
     public void find(String owner) throws Exception {
         StringBuilder sql = new StringBuilder("SELECT * FROM orders");
         sql.append(" WHERE owner = '").append(owner).append("'");
-        connection.createStatement().executeQuery(sql.toString()); // => supported SQL injection
+        connection.createStatement().executeQuery(sql.toString()); // => real supported SQL injection
     }
 }

@@ -18,22 +18,22 @@ def search():
 
 @app.route("/sum")
 def calculate():
-    return str(eval(request.form["sum"]))  # => supported CWE-78
+    return str(eval(request.form["sum"]))  # => real supported CWE-95
 
 
 @app.route("/item/<int:number>")
 def item(number):
-    os.system(f"show {number}")  # => refuted command injection
+    os.system(f"show {number}")  # => safe refuted command injection
 
 
 @app.route("/hello/<name>")
 def hello(name):
-    return "<p>" + name + "</p>"  # => supported XSS
+    return "<p>" + name + "</p>"  # => real supported XSS
 
 
 @app.route("/quoted")
 def quoted():
-    subprocess.run("ls " + shlex.quote(request.args["folder"]), shell=True)  # => refuted command injection
+    subprocess.run("ls " + shlex.quote(request.args["folder"]), shell=True)  # => safe refuted command injection
 
 
 @app.route("/loop")
@@ -41,7 +41,7 @@ def loop():
     first = second = third = "true"
     while os.path.exists("busy"):
         first, second, third = second, third, request.args["next"]
-    os.system(first)  # => supported command injection
+    os.system(first)  # => real supported command injection
 
 
 @app.route("/fallback")
@@ -50,14 +50,14 @@ def fallback():
     try:
         size = int(size)
     except ValueError:
-        pass  # => supported the error is swallowed
-    os.system(f"resize {size}")  # => supported command injection
+        pass  # => real supported the error is swallowed
+    os.system(f"resize {size}")  # => real supported command injection
 
 
 @app.route("/dead")
 def dead():
     if 1 > 2:
-        os.system(request.args["command"])  # => refuted command injection
+        os.system(request.args["command"])  # => safe refuted command injection
 
 
 @app.route("/digits")
@@ -65,24 +65,24 @@ def digits():
     page = request.args["page"]
     if not page.isdigit():
         abort(400)
-    os.system("page " + page)  # => refuted command injection
+    os.system("page " + page)  # => safe refuted command injection
 
 
 @app.route("/homemade")
 def homemade():
-    os.system("echo " + request.args["text"].replace(";", ""))  # => cited command injection
+    os.system("echo " + request.args["text"].replace(";", ""))  # => real supported command injection
 
 
 @app.route("/template")
 def template():
-    return render_template_string("Hello " + request.args["name"])  # => supported template injection
+    return render_template_string("Hello " + request.args["name"])  # => real supported template injection
 
 
 @app.route("/load")
 def load():
-    pickle.loads(request.data)  # => supported unsafe deserialization
+    pickle.loads(request.data)  # => real supported unsafe deserialization
 
 
 @app.route("/again")
 def again():
-    return redirect(request.url)  # => cited open redirect
+    return redirect(request.url)  # => safe missed open redirect
