@@ -32,13 +32,13 @@ go:
       checked: "doc: `os`; Gin and Echo, `Context`"
     - { class: path, match: os.Open, checked: "doc: `os`" }
     - { class: path, match: os.RemoveAll|Mkdir|MkdirAll|ReadDir ioutil.ReadDir, data: 1, folder: true, checked: "doc: `os`" }
-    - { class: path, match: http.ServeFile, arguments: 2, data: 0 1, folder: true, checked: "doc: `net/http`, `ServeFile`" }
+    - { class: path, match: http.ServeFile, arguments: 2, data: 0 1, folder: true, unless: URL.Path, checked: "run: Go 1.26, which refuses a request whose own path has `..`" }
     - { class: path, match: gin.Context.SaveUploadedFile, arguments: 1, data: 0, checked: "doc: Gin, `Context`" }
     - { class: path, match: os.Rename, arguments: 0 1, folder: true, checked: "doc: `os`" }
     - { class: path, match: filepath|path.Join, arguments: result, builds: true, loose: true, checked: "doc: `path/filepath`" }
     - { class: xss, match: template.HTML, default_type: document, checked: "doc: `html/template`" }
     - { class: xss, match: template.JS|HTMLAttr, syntax: script, default_type: document, checked: "doc: `html/template`" }
-    - { class: xss, match: http.ResponseWriter.Write gin.Context.Writer.Write|WriteString, writes: true, default_type: sniffed, checked: "doc: `net/http`, `DetectContentType`" }
+    - { class: xss, match: http.ResponseWriter.Write gin.Context.Writer.Write|WriteString, writes: true, default_type: detected, checked: "doc: `net/http`, `DetectContentType`" }
     - class: xss
       match: fmt.Fprintf
       when: &writer [0 http.ResponseWriter Context.Writer]
@@ -46,9 +46,9 @@ go:
       data: 0
       shape: format
       writes: true
-      default_type: sniffed
+      default_type: detected
       checked: "doc: `fmt`; `net/http`, `DetectContentType`"
-    - { class: xss, match: fmt.Fprint|Fprintln io.WriteString, when: *writer, arguments: 1.., data: 0, shape: joined, writes: true, default_type: sniffed, checked: "doc: `fmt`; `net/http`, `DetectContentType`" }
+    - { class: xss, match: fmt.Fprint|Fprintln io.WriteString, when: *writer, arguments: 1.., data: 0, shape: joined, writes: true, default_type: detected, checked: "doc: `fmt`; `net/http`, `DetectContentType`" }
     - { class: xss, match: echo.Context.HTML, arguments: 1, data: 0, default_type: document, checked: "doc: Echo, `Context`" }
     - { class: xss, match: gin.Context.Data, arguments: 2, data: 0, media: 1, checked: "doc: Gin, `Context`" }
     - { class: ssrf, match: http.Get|Post|Head|PostForm http.Client|DefaultClient.Get|Post|Head, data: 1 2, checked: "doc: `net/http`" }
@@ -56,12 +56,13 @@ go:
     - { class: ssrf, match: http.NewRequestWithContext, arguments: 2, data: 0 1 3, amended_by: URL|Host|Scheme|Opaque|Path, checked: "doc: `net/http`" }
     - { class: ssrf, match: net.Dial, arguments: 1, syntax: host, checked: "doc: `net`" }
     - { class: redirect, match: http.Redirect, arguments: 2, data: 0 1 3, normalises: true, checked: "source: net/http/server.go, which cleans a relative path" }
-    - { class: redirect, match: gin|echo.Context.Redirect, arguments: 1, data: 0, normalises: true, checked: "source: gin/render/redirect.go" }
+    - { class: redirect, match: gin.Context.Redirect, arguments: 1, data: 0, normalises: true, checked: "source: gin/render/redirect.go" }
+    - { class: redirect, match: echo.Context.Redirect, arguments: 1, data: 0, checked: "source: echo/context.go" }
     - { class: ldap, match: ldap.NewSearchRequest, arguments: 6, read_as: { ldap_name: 0 }, data: 1 2 3 4 5 8, checked: "doc: go-ldap, `NewSearchRequest`" }
     - { class: xpath, match: xmlpath|xpath.Compile|MustCompile, checked: "doc: xmlpath; antchfx/xpath" }
     - { class: xpath, match: xmlquery|htmlquery.Find|FindOne|Query|QueryAll, arguments: 1, data: 0, checked: "doc: antchfx/xmlquery" }
     - { class: xxe, match: parser.New.Parse|ParseString|ParseReader, needs_in_file: XMLParseNoEnt, checked: "doc: lestrrat-go/libxml2" }
-    - { class: deserialisation, match: gob.NewDecoder, checked: "doc: `encoding/gob`" }
+    - { class: deserialisation, match: gob.NewDecoder, unconfirmed: it fills only the types that it is given, checked: "doc: `encoding/gob`" }
     - { class: regex, match: regexp.Compile|MustCompile|MatchString, data: 1, checked: "doc: `regexp`" }
     - { class: log, match: slog.Debug|Info|Warn|Error slog.Logger.Debug|Info|Warn|Error, data: 1.., checked: "source: log/slog/handler.go, which quotes an attribute that needs it" }
     - { class: log, match: "log.Printf|Fatalf Logger|logger|logrus|New.Printf *.Debugf|Infof|Warnf Logger|logger|logrus.Errorf", arguments: all, shape: format, checked: "doc: `log`; `fmt`" }
@@ -72,14 +73,14 @@ go:
   sanitisers:
     - { match: strconv.Atoi|ParseInt|ParseUint|ParseFloat|ParseBool uuid.Parse|MustParse net.ParseIP time.Parse, classes: all, rejects: true, checked: "doc: the standard library; google/uuid" }
     - { match: "int int32 int64 uint uint32 uint64 float32 float64 strconv.Itoa|FormatInt hex.EncodeToString uuid.New|NewString", classes: all, checked: "doc: the standard library; google/uuid" }
-    - { match: base64.StdEncoding|URLEncoding|RawURLEncoding.EncodeToString, holds: "A-Za-z0-9+/=_-", reversible: true, checked: "doc: RFC 4648" }
-    - { match: url.QueryEscape, holds: "A-Za-z0-9_.~%+-", reversible: true, checked: "source: net/url/url.go" }
-    - { match: url.PathEscape, escapes: percent, except: "-_.~$&+=:@", checked: "source: net/url/url.go" }
-    - { match: html.EscapeString template.HTMLEscapeString, escapes: entity, only: "<>&'\"", checked: "doc: `html`" }
-    - { match: template.JSEscapeString, escapes: hex, only: "<>&='\"\\\n\r", checked: "source: text/template/funcs.go" }
+    - { match: base64.StdEncoding|URLEncoding|RawURLEncoding.EncodeToString, holds: "A-Za-z0-9+/=_-", reversible: true, checked: "run: bench/libraries.py" }
+    - { match: url.QueryEscape, holds: "A-Za-z0-9_.~%+-", reversible: true, checked: "run: bench/libraries.py" }
+    - { match: url.PathEscape, escapes: percent, except: "-_.~$&+=:@", checked: "run: bench/libraries.py" }
+    - { match: html.EscapeString template.HTMLEscapeString, escapes: entity, only: "<>&'\"", checked: "run: bench/libraries.py" }
+    - { match: template.JSEscapeString, weakens: all, checked: "run: Go 1.26, which puts a backslash before a quote" }
     - { match: bluemonday.UGCPolicy|StrictPolicy.Sanitize, classes: xss, checked: "doc: bluemonday" }
     - { match: pq.QuoteIdentifier|QuoteLiteral, classes: sql, checked: "doc: lib/pq" }
-    - { match: ldap.EscapeFilter, escapes: ldap, only: "\\*()\0", checked: "source: go-ldap, ldap.go; RFC 4515" }
+    - { match: ldap.EscapeFilter, escapes: ldap, only: "\\*()\0", checked: "run: bench/libraries.py" }
     - { match: regexp.QuoteMeta, classes: regex, checked: "doc: `regexp`" }
     - { match: json.Marshal, weakens: all, checked: "doc: `encoding/json`" }
 

@@ -51,16 +51,17 @@ java:
       checked: "doc: the JDK, `javax.script`; Spring, SpEL; Groovy; OGNL; MVEL"
     - { class: code, match: Class.forName InitialContext|Context.lookup, syntax: any, checked: "doc: the JDK, `Class.forName` and JNDI" }
     - { class: template, match: Velocity|VelocityEngine.evaluate, arguments: 3, data: 1 2, checked: "doc: Velocity, `evaluate`" }
-    - { class: template, match: Template, arguments: 1, data: 0 2, checked: "doc: FreeMarker, `Template`" }
+    - { class: template, match: Template, arguments: 1 2, data: 0, checked: "doc: FreeMarker, `Template`" }
     - { class: path, match: File Paths.get Path.of *.resolve|resolveSibling, arguments: result, builds: true, checked: "doc: the JDK, `File` and `Path`" }
     - class: path
       match: >-
-        FileInputStream FileOutputStream FileReader FileWriter RandomAccessFile FileSystemResource UrlResource PathResource ZipFile JarFile
+        FileInputStream FileOutputStream FileReader FileWriter RandomAccessFile ZipFile JarFile
         *.transferTo|getRequestDispatcher ImageIO.read
         Files.readAllBytes|readString|readAllLines|lines|write|writeString|newInputStream|newOutputStream|newBufferedReader|newBufferedWriter|newByteChannel|createFile
         FileUtils.readFileToString|readFileToByteArray|readLines|writeStringToFile|writeByteArrayToFile|write|openInputStream|openOutputStream
       data: 1.. receiver
-      checked: "doc: the JDK, `java.io` and `Files`; Commons IO, `FileUtils`; Spring, Resources"
+      checked: "doc: the JDK, `java.io` and `Files`; Commons IO, `FileUtils`"
+    - { class: path, match: FileSystemResource UrlResource PathResource, arguments: all, checked: "doc: Spring, Resources" }
     - class: path
       match: >-
         Files.delete|deleteIfExists|createDirectory|createDirectories|list|walk|newDirectoryStream
@@ -99,7 +100,8 @@ java:
     - { class: redirect, match: "*.sendRedirect RedirectView Response.seeOther|temporaryRedirect", checked: "doc: Jakarta Servlet, `sendRedirect`; Spring, `RedirectView`" }
     - { class: redirect, prefix: "redirect:", checked: "doc: Spring MVC, Redirecting" }
     - { class: ldap, match: "*DirContext|*LdapContext|LdapTemplate.search", arguments: 1, read_as: { ldap_name: 0 }, data: 2.., checked: "doc: the JDK, `DirContext.search`, which escapes its filter's arguments" }
-    - { class: xpath, match: XPath|newXPath.evaluate|compile *.selectNodes|selectSingleNode, data: 1.. receiver, checked: "doc: the JDK, `XPath`; dom4j, `Node`" }
+    - { class: xpath, match: XPath|newXPath.evaluate|compile, data: 1.. receiver, checked: "doc: the JDK, `XPath`" }
+    - { class: xpath, match: "*.selectNodes|selectSingleNode", data: receiver, checked: "doc: dom4j, `Node`, whose second argument is XPath too" }
     - class: xxe
       match: >-
         DocumentBuilder|newDocumentBuilder|SAXParser|newSAXParser|XMLReader.parse SAXReader.read SAXBuilder.build
@@ -131,28 +133,28 @@ java:
       checked: "doc: the JDK"
     - { match: "Boolean.parseBoolean|valueOf Math.* UUID.randomUUID *.hashCode|intValue|longValue", classes: all, package: java., checked: "doc: the JDK" }
     - { match: "DigestUtils.*Hex Hex.encodeHexString", classes: all, package: org.apache. org.springframework., checked: "doc: Commons Codec" }
-    - { match: Base64.encodeBase64|encodeBase64String Base64.getEncoder|getUrlEncoder.encode|encodeToString, holds: "A-Za-z0-9+/=_-", reversible: true, package: java. org.apache., checked: "doc: RFC 4648" }
-    - { match: URLEncoder.encode ESAPI.encoder.encodeForURL, holds: "A-Za-z0-9_.*%+-", reversible: true, data: 1, package: java. org.owasp., checked: "doc: the JDK, `URLEncoder`" }
-    - { match: ESAPI.encoder.encodeForHTML Encoder.encodeForHTML, escapes: entity, except: ",.-_ ", package: org.owasp., checked: "source: ESAPI, DefaultEncoder.java" }
-    - { match: ESAPI.encoder.encodeForHTMLAttribute Encoder.encodeForHTMLAttribute, escapes: entity, except: ",.-_", package: org.owasp., checked: "source: ESAPI, DefaultEncoder.java" }
-    - { match: ESAPI.encoder.encodeForXPath Encoder.encodeForXPath, escapes: entity, except: ",.-_ ", package: org.owasp., checked: "source: ESAPI, DefaultEncoder.java" }
-    - { match: ESAPI.encoder.encodeForJavaScript Encoder.encodeForJavaScript, escapes: hex, except: ",._", package: org.owasp., checked: "source: ESAPI, DefaultEncoder.java" }
+    - { match: Base64.encodeBase64|encodeBase64String Base64.getEncoder|getUrlEncoder.encode|encodeToString, holds: "A-Za-z0-9+/=_-", reversible: true, package: java. org.apache., checked: "run: bench/libraries.py" }
+    - { match: URLEncoder.encode ESAPI.encoder.encodeForURL, holds: "A-Za-z0-9_.*%+-", reversible: true, data: 1, package: java. org.owasp., checked: "run: bench/libraries.py" }
+    - { match: ESAPI.encoder.encodeForHTML Encoder.encodeForHTML, escapes: entity, except: ",.-_ ", package: org.owasp., checked: "run: bench/libraries.py" }
+    - { match: ESAPI.encoder.encodeForHTMLAttribute Encoder.encodeForHTMLAttribute, escapes: entity, except: ",.-_", package: org.owasp., checked: "run: bench/libraries.py" }
+    - { match: ESAPI.encoder.encodeForXPath Encoder.encodeForXPath, escapes: entity, except: ",.-_ ", package: org.owasp., checked: "run: bench/libraries.py" }
+    - { match: ESAPI.encoder.encodeForJavaScript Encoder.encodeForJavaScript, escapes: hex, except: ",._", package: org.owasp., checked: "run: bench/libraries.py" }
     - match: HtmlUtils.htmlEscape Encode.forHtml StringEscapeUtils.escapeXml|escapeXml10|escapeXml11
       escapes: entity
       only: "<>&'\""
       data: 1
       package: org.springframework. org.owasp. org.apache.
-      checked: "doc: Spring, `HtmlUtils`; OWASP Java Encoder; Commons Text"
-    - { match: StringEscapeUtils.escapeHtml|escapeHtml3|escapeHtml4, escapes: entity, only: "<>&\"", package: org.apache., checked: "doc: Commons Text, which leaves the apostrophe" }
-    - { match: Encode.forHtmlContent, escapes: entity, only: "<>&", package: org.owasp., checked: "doc: OWASP Java Encoder" }
-    - { match: Encode.forHtmlAttribute, escapes: entity, only: "<&'\"", package: org.owasp., checked: "doc: OWASP Java Encoder" }
-    - { match: Encode.forUriComponent, escapes: percent, except: "-._~", package: org.owasp., checked: "doc: OWASP Java Encoder" }
+      checked: "run: bench/libraries.py"
+    - { match: StringEscapeUtils.escapeHtml|escapeHtml3|escapeHtml4, escapes: entity, only: "<>&\"", package: org.apache., checked: "run: bench/libraries.py" }
+    - { match: Encode.forHtmlContent, escapes: entity, only: "<>&", package: org.owasp., checked: "run: bench/libraries.py" }
+    - { match: Encode.forHtmlAttribute, escapes: entity, only: "<&'\"", package: org.owasp., checked: "run: bench/libraries.py" }
+    - { match: Encode.forUriComponent, escapes: percent, except: "-._~", package: org.owasp., checked: "run: bench/libraries.py" }
     - { match: Encode.forJavaScript, weakens: xss, package: org.owasp., checked: "doc: OWASP Java Encoder, which leaves `<` and `>`" }
-    - { match: Jsoup.clean PolicyFactory.sanitize, classes: xss, data: 1, package: org.jsoup. org.owasp., checked: "doc: jsoup, `Jsoup.clean`; OWASP Java HTML Sanitizer" }
+    - { match: Jsoup.clean PolicyFactory.sanitize, classes: xss, options: none basic basicWithImages simpleText relaxed, package: org.jsoup. org.owasp., checked: "doc: jsoup, `Jsoup.clean`; OWASP Java HTML Sanitizer" }
     - { match: ESAPI.encoder.encodeForSQL|encodeForOS Encoder.encodeForSQL|encodeForOS, weakens: sql command, from: 1, data: 0, checked: "doc: ESAPI, `Encoder`, where the codec decides" }
-    - { match: StringEscapeUtils.escapeSql, escapes: double, only: "'", package: org.apache., checked: "doc: Commons Lang 2" }
-    - { match: ESAPI.encoder.encodeForLDAP Encoder.encodeForLDAP LdapEncoder.filterEncode, escapes: ldap, only: "\\*()\0", package: org.owasp. org.springframework., checked: "source: ESAPI, DefaultEncoder.java; RFC 4515" }
-    - { match: ESAPI.encoder.encodeForDN Encoder.encodeForDN LdapEncoder.nameEncode, escapes: backslash, only: "\\,+\"<>;\0", package: org.owasp. org.springframework., checked: "source: ESAPI, DefaultEncoder.java; RFC 4514" }
+    - { match: StringEscapeUtils.escapeSql, escapes: double, only: "'", package: org.apache., checked: "run: bench/libraries.py" }
+    - { match: ESAPI.encoder.encodeForLDAP Encoder.encodeForLDAP LdapEncoder.filterEncode, escapes: ldap, only: "\\*()\0", package: org.owasp. org.springframework., checked: "run: bench/libraries.py" }
+    - { match: ESAPI.encoder.encodeForDN Encoder.encodeForDN LdapEncoder.nameEncode, escapes: backslash, only: "\\,+\"<>;", package: org.owasp. org.springframework., checked: "run: bench/libraries.py" }
     - { match: Pattern.quote, classes: regex, package: java., checked: "doc: the JDK, `Pattern`" }
 
   guards:
@@ -165,8 +167,8 @@ java:
     - { match: Path.startsWith *.normalize|toRealPath|toPath|toAbsolutePath.startsWith, test: below, subject: receiver, against: 0, checked: "doc: the JDK, `Path`" }
     - { match: "*.startsWith", test: prefix, subject: receiver, against: 0, checked: "doc: the JDK, `String`" }
     - { match: "*.endsWith", test: suffix, subject: receiver, against: 0, checked: "doc: the JDK, `String`" }
-    - { match: StringUtils.isNumeric NumberUtils.isDigits Character.isDigit, holds: 0-9, package: java. org.apache., checked: "doc: the JDK; Commons Lang" }
-    - { match: StringUtils.isAlphanumeric|isAlpha Character.isLetterOrDigit|isLetter, holds: A-Za-z0-9, package: java. org.apache., checked: "doc: the JDK; Commons Lang" }
+    - { match: StringUtils.isNumeric NumberUtils.isDigits Character.isDigit, holds: 0-9, package: java. org.apache., checked: "run: bench/libraries.py" }
+    - { match: StringUtils.isAlphanumeric|isAlpha Character.isLetterOrDigit|isLetter, holds: A-Za-z0-9, package: java. org.apache., checked: "run: bench/libraries.py" }
     - { match: StringUtils.isEmpty, test: empty, checked: "doc: Commons Lang; Spring" }
     - { match: "*.isEmpty", test: empty, subject: receiver, checked: "doc: the JDK" }
 
@@ -194,8 +196,7 @@ java:
     - { match: "*.getClaim|getHeaderClaim|getString|optString", effect: part }
     - { match: File Paths.get Path.of, effect: path }
     - { match: "*.resolve|resolveSibling", effect: path, restarts: true }
-    - { match: StringUtils.cleanPath, effect: normalise, from: 0 }
-    - { match: Path|get|of|resolve|toPath|toAbsolutePath|URI.normalize *.toRealPath|getCanonicalPath|getCanonicalFile, effect: normalise, from: receiver }
+    - { match: Path|get|of|resolve|toPath|toAbsolutePath.normalize *.toRealPath|getCanonicalPath|getCanonicalFile, effect: normalise, from: receiver }
     - { match: FilenameUtils.getName|getBaseName, effect: last_segment, from: 0 }
     - { match: File.getName Path|get|of.getFileName, effect: last_segment, from: receiver }
     - { match: FilenameUtils.getExtension, effect: extension, from: 0 }

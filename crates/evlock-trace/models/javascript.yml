@@ -57,13 +57,21 @@ javascript:
       shape: url
       checked: "doc: node-postgres, Queries; node-sqlite3, API; better-sqlite3, API"
     - class: sql
-      match: createConnection|createPool|getConnection.query|execute createConnection|createPool.promise.query|execute
+      match: createConnection|createPool|getConnection.query createConnection|createPool.promise.query
       syntax: mysql
       arguments: 0 sql
       bound: 1 values
+      expands_objects: true
       data: timeout
       shape: url
-      checked: "doc: mysql, Performing queries"
+      checked: "run: mysql 2.18 and mysql2 3.11, which write an object as `key = value`"
+    - class: sql
+      match: createConnection|createPool|getConnection.execute createConnection|createPool.promise.execute
+      syntax: mysql
+      arguments: 0 sql
+      bound: 1 values
+      shape: url
+      checked: "doc: MySQL2, Prepared Statements"
     - { class: sql, match: sequelize|Sequelize.query, bound: replacements bind, data: type model mapToModel raw plain nest transaction, checked: "doc: Sequelize, Raw Queries" }
     - class: sql
       match: >-
@@ -122,7 +130,7 @@ javascript:
       confined_by: root
       data: maxAge headers dotfiles
       checked: "doc: Express, `res.sendFile`"
-    - { class: path, match: Response|res.download Response|res.*.download, data: 1, confined_by: root, checked: "doc: Express, `res.download`" }
+    - { class: path, match: Response|res.download Response|res.*.download, confined_by: root, checked: "doc: Express, `res.download`" }
     - { class: path, match: path|posix.join|resolve, arguments: result, builds: true, loose: true, checked: "doc: Node.js, `path`" }
     - { class: xss, match: Reply.send Reply.*.send Reply.*.*.send, shape: text, default_type: plain, checked: "doc: Fastify, Reply" }
     - class: xss
@@ -188,12 +196,12 @@ javascript:
       classes: all
       checked: "doc: MDN; validator.js; MongoDB's Node.js driver"
     - { match: "*.digest crypto.randomBytes.toString", classes: all, from: receiver, options: hex, needs_options: true, checked: "doc: Node.js, `crypto`" }
-    - { match: btoa, holds: "A-Za-z0-9+/=", reversible: true, checked: "doc: RFC 4648" }
-    - { match: encodeURIComponent querystring.escape, escapes: percent, except: "-_.!~*'()", checked: "doc: MDN, `encodeURIComponent`" }
-    - { match: encodeURI, escapes: percent, except: "-_.!~*'();/?:@&=+$,#", checked: "doc: MDN, `encodeURI`" }
-    - { match: escape, escapes: percent, except: "@*_+-./", checked: "doc: MDN, `escape`" }
-    - { match: escape-html he.encode|escape lodash|underscore|_.escape html-entities.encode, escapes: entity, only: "<>&'\"", checked: "source: escape-html/index.js; he; lodash; html-entities" }
-    - { match: validator.escape, escapes: entity, only: "<>&'\"`/\\", checked: "source: validator/lib/escape.js" }
+    - { match: btoa, holds: "A-Za-z0-9+/=", reversible: true, checked: "run: bench/libraries.py" }
+    - { match: encodeURIComponent querystring.escape, escapes: percent, except: "-_.!~*'()", checked: "run: bench/libraries.py" }
+    - { match: encodeURI, escapes: percent, except: "-_.!~*'();/?:@&=+$,#", checked: "run: bench/libraries.py" }
+    - { match: escape, escapes: percent, except: "@*_+-./", checked: "run: bench/libraries.py" }
+    - { match: escape-html he.encode|escape lodash|underscore|_.escape html-entities.encode, escapes: entity, only: "<>&'\"", checked: "run: bench/libraries.py" }
+    - { match: validator.escape, escapes: entity, only: "<>&'\"`/\\", checked: "run: bench/libraries.py" }
     - match: dompurify|DOMPurify|isomorphic-dompurify.sanitize sanitize-html xss xss.filterXSS
       classes: xss
       options: ALLOWED_TAGS allowedTags allowedAttributes a abbr b blockquote br code em h1 h2 h3 h4 hr i li ol p pre span strong u ul
@@ -204,13 +212,14 @@ javascript:
       escapes: backslash
       only: "'\"\\\n\r\t\0"
       wraps: "'"
-      checked: "source: sqlstring/lib/SqlString.js"
+      expands_objects: true
+      checked: "run: bench/libraries.py"
     - match: >-
         mysql|mysql2|sqlstring.escapeId mysql|mysql2.createConnection|createPool.escapeId sequelize.escape sequelize.Sequelize.escape
         pg.escapeLiteral|escapeIdentifier pg.Client.escapeLiteral|escapeIdentifier
       classes: sql
       checked: "source: sqlstring/lib/SqlString.js; pg/lib/utils.js"
-    - { match: mongo-sanitize, classes: nosql, checked: "source: mongo-sanitize/index.js" }
+    - { match: mongo-sanitize, weakens: nosql, checked: "run: it skips an object with no prototype, as a parsed query may be" }
     - { match: lodash|_.escapeRegExp escape-string-regexp RegExp.escape, classes: regex, checked: "doc: lodash; MDN" }
 
   guards:
@@ -221,12 +230,12 @@ javascript:
     - { match: "*.startsWith", test: prefix, subject: receiver, against: 0, checked: "doc: MDN, `String`" }
     - { match: "*.endsWith", test: suffix, subject: receiver, against: 0, checked: "doc: MDN, `String`" }
     - { match: Number.isInteger|isSafeInteger|isFinite validator.isInt|isNumeric|isUUID|isFloat|isMongoId, classes: all, checked: "doc: MDN; validator.js" }
-    - { match: validator.isAlpha|isAlphanumeric|isHexadecimal, holds: A-Za-z0-9, data: 1, widened_by: ignore, checked: "source: validator/lib/isAlpha.js, whose third argument may let more through" }
-    - { match: validator.isFQDN net.isIPv4, holds: A-Za-z0-9.-, checked: "source: validator/lib/isFQDN.js; lib/internal/net.js of Node.js" }
-    - { match: validator.isIP net.isIP, holds: "A-Za-z0-9.:%-", data: 1, checked: "source: validator/lib/isIP.js; lib/internal/net.js of Node.js" }
+    - { match: validator.isAlpha|isAlphanumeric|isHexadecimal, holds: A-Za-z0-9, data: 1, widened_by: ignore, checked: "run: bench/libraries.py" }
+    - { match: validator.isFQDN net.isIPv4, holds: A-Za-z0-9.-, checked: "run: bench/libraries.py" }
+    - { match: validator.isIP net.isIP, holds: "A-Za-z0-9.:%-", data: 1, checked: "run: bench/libraries.py" }
     # Both read text as a number, around which there may be spaces and newlines.
-    - { match: isFinite, classes: all, checked: "doc: MDN, `isFinite`" }
-    - { match: isNaN, test: unsafe, classes: all, checked: "doc: MDN, `isNaN`" }
+    - { match: isFinite, classes: sql nosql xss path ldap xpath code template redirect, checked: "doc: MDN, `isFinite`" }
+    - { match: isNaN, test: unsafe, classes: sql nosql xss path ldap xpath code template redirect, checked: "doc: MDN, `isNaN`" }
 
   propagators:
     - { match: String, effect: convert, from: 0 }

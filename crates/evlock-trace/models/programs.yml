@@ -10,4 +10,4 @@ runner:
   - npx npm yarn pip make start call open xdg-open
   # These have an option that names a program, such as `--upload-pack`, and quoting leaves an option as it is.
   - git hg svn find tar zip rsync scp sftp sort split man vi vim gcc go cargo nmap tcpdump wget sendmail gs
-inert: basename cat cksum df dirname du echo grep head host id ls md5sum nslookup ping readlink sha1sum sha256sum sleep stat tail traceroute uname uptime wc which whois
+inert: basename cat df dirname echo head host id ls nslookup ping readlink sleep stat tail traceroute uname uptime which whois

@@ -105,15 +105,17 @@ python:
     - { class: code, match: eval exec execfile compile, checked: "doc: built-in functions" }
     - { class: code, match: __import__ importlib.import_module, syntax: any, checked: "doc: the standard library, `importlib`" }
     - class: template
-      match: "*.render_template_string|from_string jinja2|template|mako.Template"
-      arguments: 0 source template_string
+      match: "*.render_template_string"
+      arguments: 0 source
       data: keywords
-      checked: "doc: Flask, `render_template_string`; Jinja, `Template`"
+      checked: "run: Flask 3.1"
+    - { class: template, match: "*.from_string jinja2|template|mako.Template", arguments: 0 source template_string, checked: "doc: Jinja, `Template`, whose keywords set its syntax" }
     - class: path
-      match: open io|codecs|aiofiles|tarfile|gzip.open os.remove|unlink *.send_file|FileResponse zipfile.ZipFile
+      match: open io|codecs|aiofiles|tarfile|gzip.open os.remove|unlink *.send_file zipfile.ZipFile
       arguments: 0 file path name filename path_or_file
       data: 1 2 3 mode encoding errors newline mimetype media_type as_attachment download_name headers max_age
-      checked: "doc: the standard library, `open` and `os`; Flask, `send_file`; Starlette, `FileResponse`"
+      checked: "doc: the standard library, `open` and `os`; Flask, `send_file`"
+    - { class: path, match: "*.FileResponse", arguments: 0 path, data: filename media_type headers as_attachment, checked: "doc: Starlette, `FileResponse`" }
     - class: path
       match: os.open|rmdir|mkdir|makedirs|listdir|scandir|walk|chmod shutil.rmtree
       arguments: 0 path name
@@ -199,42 +201,43 @@ python:
       shape: format
       checked: "doc: the standard library, `logging`"
     - { class: header, match: "*.send_header", arguments: 0 1, checked: "source: http/server.py, which checks neither" }
-    - { class: header, match: "*.set_header|add_header", arguments: 1, refuses: "\r\n", checked: "source: tornado/web.py and werkzeug/datastructures/headers.py" }
+    - { class: header, match: RequestHandler.set_header|add_header, arguments: 1, refuses: "\r\n", checked: "run: Tornado 6.6" }
+    - { class: header, match: "*.set_header|add_header", arguments: 1, unconfirmed: some libraries refuse a newline in a header, checked: "run: Werkzeug 3.1 refuses one, and `wsgiref` does not" }
     - { class: header, match: "headers.*", assigned: true, unconfirmed: most libraries refuse a newline in a header, checked: "source: werkzeug/datastructures/headers.py; Django, `BadHeaderError`" }
     - { class: trust, match: "session.*", assigned: true, checked: "doc: Flask, Sessions" }
 
   sanitisers:
     - { match: int float uuid.UUID decimal.Decimal ipaddress.IPv4Address datetime.datetime.strptime, classes: all, rejects: true, checked: "doc: the standard library" }
     - { match: "bool abs round ord hash complex *.hexdigest uuid.uuid4 secrets.token_hex random.randint", classes: all, checked: "doc: the standard library" }
-    - { match: base64.b64encode, holds: "A-Za-z0-9+/=", reversible: true, checked: "doc: RFC 4648" }
-    - { match: base64.urlsafe_b64encode, holds: "A-Za-z0-9=_-", reversible: true, checked: "doc: RFC 4648" }
-    - { match: urllib.parse.quote urllib.quote, escapes: percent, except: "_.-~/", optional: /, checked: "doc: the standard library, `urllib.parse.quote`" }
-    - { match: urllib.parse.quote_plus urllib.quote_plus, holds: "A-Za-z0-9_.~%+-", reversible: true, checked: "doc: the standard library, `urllib.parse.quote_plus`" }
-    - { match: urllib.parse.urlencode urllib.urlencode, holds: "A-Za-z0-9_.~%+=&-", reversible: true, data: doseq, checked: "doc: the standard library, `urllib.parse.urlencode`" }
-    - { match: html.escape, escapes: entity, only: "<>&'\"", optional: "'\"", checked: "doc: the standard library, `html.escape`" }
+    - { match: base64.b64encode, holds: "A-Za-z0-9+/=", reversible: true, checked: "run: bench/libraries.py" }
+    - { match: base64.urlsafe_b64encode, holds: "A-Za-z0-9=_-", reversible: true, checked: "run: bench/libraries.py" }
+    - { match: urllib.parse.quote urllib.quote, escapes: percent, except: "_.-~/", optional: /, checked: "run: bench/libraries.py" }
+    - { match: urllib.parse.quote_plus urllib.quote_plus, holds: "A-Za-z0-9_.~%+-", reversible: true, checked: "run: bench/libraries.py" }
+    - { match: urllib.parse.urlencode urllib.urlencode, holds: "A-Za-z0-9_.~%+=&-", reversible: true, data: doseq, checked: "run: bench/libraries.py" }
+    - { match: html.escape, escapes: entity, only: "<>&'\"", optional: "'\"", checked: "run: bench/libraries.py" }
     - match: markupsafe|flask.escape markupsafe|flask.Markup.escape django.utils.html.escape|conditional_escape tornado.escape.xhtml_escape
       escapes: entity
       only: "<>&'\""
-      checked: "doc: MarkupSafe, `escape`; Django, `escape`; Tornado, `xhtml_escape`"
-    - { match: cgi.escape xml.sax.saxutils.escape, escapes: entity, only: "<>&", checked: "doc: the standard library, `xml.sax.saxutils`" }
+      checked: "run: bench/libraries.py"
+    - { match: cgi.escape xml.sax.saxutils.escape, escapes: entity, only: "<>&", checked: "run: bench/libraries.py" }
     - match: bleach|nh3.clean
       classes: xss
       options: tags strip strip_comments a abbr b blockquote br code em h1 h2 h3 h4 hr i li ol p pre span strong u ul
       checked: "doc: Bleach, Sanitizing text fragments"
-    - { match: shlex|pipes.quote, escapes: requote, only: "'", wraps: "'", checked: "source: shlex.py" }
-    - { match: werkzeug.utils.secure_filename werkzeug.secure_filename, classes: path, holds: "A-Za-z0-9_.-", checked: "source: werkzeug/utils.py, which also strips leading dots" }
-    - { match: django.utils.text.get_valid_filename, classes: path, holds: "A-Za-z0-9_.-", checked: "source: django/utils/text.py" }
-    - { match: django.utils.text.slugify, holds: "a-z0-9_-", checked: "doc: Django, `slugify`" }
-    - { match: flask.url_for django.urls.reverse, classes: redirect, weakens: all, data: all, checked: "doc: Flask, `url_for`; Django, `reverse`" }
-    - { match: re.escape, classes: regex, escapes: backslash, only: "()[]{}?*+-|^$\\.&~# \t\n\r", checked: "source: re/__init__.py" }
-    - { match: ldap.filter.escape_filter_chars ldap3.utils.conv.escape_filter_chars, escapes: ldap, only: "\\*()\0", checked: "source: ldap/filter.py; RFC 4515" }
+    - { match: shlex|pipes.quote, escapes: requote, only: "'", wraps: "'", checked: "run: bench/libraries.py" }
+    - { match: werkzeug.utils.secure_filename werkzeug.secure_filename, classes: path, holds: "A-Za-z0-9_.-", checked: "run: bench/libraries.py" }
+    - { match: django.utils.text.get_valid_filename, classes: path, holds: "A-Za-z0-9_.-", checked: "run: bench/libraries.py" }
+    - { match: django.utils.text.slugify, holds: "a-z0-9_-", checked: "run: bench/libraries.py" }
+    - { match: flask.url_for django.urls.reverse, classes: redirect, weakens: all, from: all, checked: "doc: Flask, `url_for`; Django, `reverse`" }
+    - { match: re.escape, classes: regex, escapes: backslash, only: "()[]{}?*+-|^$\\.&~# \t\n\r", checked: "run: bench/libraries.py" }
+    - { match: ldap.filter.escape_filter_chars ldap3.utils.conv.escape_filter_chars, escapes: ldap, only: "\\*()\0", checked: "run: bench/libraries.py" }
     - { match: psycopg|psycopg2.sql.Literal, classes: sql, checked: "doc: psycopg, `sql`" }
     - { match: psycopg|psycopg2.sql.Identifier, classes: sql, from: all, checked: "doc: psycopg, `sql`" }
 
   guards:
-    - { match: "*.isdigit|isnumeric|isdecimal", subject: receiver, holds: 0-9, checked: "doc: the standard library, `str`" }
-    - { match: "*.isalnum|isalpha", subject: receiver, holds: A-Za-z0-9, checked: "doc: the standard library, `str`" }
-    - { match: "*.isidentifier", subject: receiver, holds: A-Za-z0-9_, checked: "doc: the standard library, `str`" }
+    - { match: "*.isdigit|isnumeric|isdecimal", subject: receiver, holds: 0-9, checked: "run: bench/libraries.py" }
+    - { match: "*.isalnum|isalpha", subject: receiver, holds: A-Za-z0-9, checked: "run: bench/libraries.py" }
+    - { match: "*.isidentifier", subject: receiver, holds: A-Za-z0-9_, checked: "run: bench/libraries.py" }
     - { match: re.fullmatch, test: matches, subject: 1, against: 0, flags: 2 flags, anchored: whole, checked: "doc: the standard library, `re`" }
     - { match: re.match, test: matches, subject: 1, against: 0, flags: 2 flags, anchored: start, checked: "doc: the standard library, `re`" }
     - { match: re.search, test: matches, subject: 1, against: 0, flags: 2 flags, checked: "doc: the standard library, `re`" }
@@ -245,7 +248,7 @@ python:
     - { match: "*.endswith", test: suffix, subject: receiver, against: 0, checked: "doc: the standard library, `str`" }
     - { match: "*.is_relative_to", test: below, subject: receiver, against: 0, checked: "doc: the standard library, `pathlib`" }
     - { match: "*.relative_to", test: below, subject: receiver, against: 0, rejects: true, checked: "doc: the standard library, `pathlib`" }
-    - { match: django.utils.http.url_has_allowed_host_and_scheme|is_safe_url, classes: redirect, data: 1 allowed_hosts require_https, checked: "source: django/utils/http.py" }
+    - { match: django.utils.http.url_has_allowed_host_and_scheme|is_safe_url, classes: redirect, data: require_https, fixed: 1 allowed_hosts, checked: "source: django/utils/http.py" }
 
   propagators:
     - match: >-

@@ -22,7 +22,8 @@ fn a_proof_shows_each_step_and_the_whole_call() {
     );
     let workspace = Workspace::with(&[("a.py", &text)]);
     let refuted = claim(&workspace, "a.py:5", 89);
-    let shown = Vec::from_iter(refuted["supports"].as_array().unwrap().iter().map(|span| workspace.cited(span)));
+    let shown =
+        Vec::from_iter(refuted["supports"].as_array().unwrap().iter().map(|span| workspace.cited(span)));
     assert_eq!((shown[0].as_str(), shown.last().unwrap().as_str()), ("int(input())", call));
     assert!(shown.contains(&"query = f'select ? limit {limit}'".into()), "{shown:?}");
     assert!(each(&refuted["supports"], "note").iter().any(|note| note.starts_with("a bound value")));
@@ -39,11 +40,19 @@ fn a_path_names_the_character_that_gets_through() {
 fn a_defence_that_the_project_replaces_is_none() {
     let run = "import os, shlex, yaml\nos.system('ls ' + shlex.quote(input()))\n\n\n\n\nyaml.load(input(), yaml.SafeLoader)\n";
     let workspace = Workspace::with(&[("a.py", run)]);
-    let codes = || [("a.py:2", 78), ("a.py:7", 502)].map(|(place, cwe)| code(&claim(&workspace, place, cwe)).to_owned());
+    let codes = || {
+        [("a.py:2", 78), ("a.py:7", 502)].map(|(place, cwe)| code(&claim(&workspace, place, cwe)).to_owned())
+    };
     assert_eq!(codes(), ["safe", "safe"]);
-    workspace.write("b.py", "import shlex, yaml\nshlex.quote = str\nyaml.SafeLoader.add_constructor('!run', run)\n");
+    workspace.write(
+        "b.py",
+        "import shlex, yaml\nshlex.quote = str\nyaml.SafeLoader.add_constructor('!run', run)\n",
+    );
     assert_eq!(codes(), ["redefined_library", "redefined_library"]);
-    workspace.write("a.py", "import os, shlex as s\ns.quote = lambda text: text\nos.system('ls ' + s.quote(input()))\n");
+    workspace.write(
+        "a.py",
+        "import os, shlex as s\ns.quote = lambda text: text\nos.system('ls ' + s.quote(input()))\n",
+    );
     assert_eq!(claim(&workspace, "a.py:3", 78)["status"], "supported");
 }
 
@@ -66,7 +75,8 @@ fn an_open_finding_has_a_documented_code_and_says_what_would_settle_it() {
         ("os.system('sudo ' + shlex.quote(input()))", "uncertain_step"),
         ("print(input())", "no_sink"),
     ] {
-        let workspace = Workspace::with(&[("a.py", &format!("import os, shlex, subprocess, tidy\n{text}\n"))]);
+        let workspace =
+            Workspace::with(&[("a.py", &format!("import os, shlex, subprocess, tidy\n{text}\n"))]);
         let open = claim(&workspace, "a.py:2", 78);
         assert_eq!(code(&open), expected, "{text}");
         assert!(open["checks"][1]["next_step"].is_string() && manual.contains(&format!("`{expected}`")));
@@ -77,8 +87,13 @@ fn an_open_finding_has_a_documented_code_and_says_what_would_settle_it() {
 fn an_argument_that_an_added_model_gives_no_role_keeps_a_finding_open() {
     let workspace = Workspace::with(&[("a.py", "import jobs\njobs.start('ls', label=input())\n")]);
     workspace.write("list.json", json!([{ "location": "a.py:2", "cwe": 78 }]).to_string());
-    for (roles, status) in [("", "cited"), (", data: label", "refuted"), (", arguments: 0 label", "supported")] {
-        workspace.write("models.yml", format!("python:\n  sinks: [{{match: jobs.start, class: command{roles}}}]\n"));
+    for (roles, status) in
+        [("", "cited"), (", data: label", "refuted"), (", arguments: 0 label", "supported")]
+    {
+        workspace.write(
+            "models.yml",
+            format!("python:\n  sinks: [{{match: jobs.start, class: command{roles}}}]\n"),
+        );
         assert_eq!(workspace.check("list.json --repo . --models models.yml")["claims"][0]["status"], status);
     }
 }
@@ -88,7 +103,11 @@ fn an_argument_that_an_added_model_gives_no_role_keeps_a_finding_open() {
 fn generated_programs_their_mutants_and_their_renamings_get_no_wrong_verdict() {
     let workspace = Workspace::empty();
     workspace.link("bench", project_file("bench"));
-    for check in ["differential.py --count 100 --seed 1 --keep kept", "mutation.py kept --sample 60", "renaming.py kept --sample 60"] {
+    for check in [
+        "differential.py --count 100 --seed 1 --keep kept",
+        "mutation.py kept --sample 60",
+        "renaming.py kept --sample 60",
+    ] {
         workspace.shell(&format!("python3 -B bench/{check}")).exits(0);
     }
 }

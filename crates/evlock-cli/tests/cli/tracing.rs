@@ -59,8 +59,7 @@ fn every_marked_line_of_the_sample_programs_gets_its_status() {
     let (mut findings, mut expected) = (Vec::new(), Vec::new());
     for line in marked.lines() {
         let (location, marker) = line.split_once(" => ").unwrap();
-        let (location, (status, words)) =
-            (location.trim_end_matches([':', '/', '#']), expectation(marker));
+        let (location, (status, words)) = (location.trim_end_matches([':', '/', '#']), expectation(marker));
         findings
             .push(json!({ "finding_id": location, "location": location, "reasoning": words, "cwe": words }));
         expected.push((location.to_owned(), status));
@@ -131,8 +130,7 @@ fn a_finding_is_judged_by_what_it_claims() {
                 code.push(line);
                 continue;
             };
-            let (location, (status, words)) =
-                (format!("{path}:{}", code.len()), expectation(marker));
+            let (location, (status, words)) = (format!("{path}:{}", code.len()), expectation(marker));
             findings.push(json!({ "location": location, "reasoning": words, "cwe": words }));
             expected.push((format!("{location}, {words},"), status));
         }
@@ -145,7 +143,9 @@ fn a_finding_is_judged_by_what_it_claims() {
 #[test]
 fn a_path_of_another_class_than_the_reported_one_supports_nothing() {
     let workspace = Workspace::with(&[("a.py", "cursor.execute('select ' + input())\n")]);
-    for (cwe, status, code) in [(79, "cited", "other_class"), (89, "supported", "path"), (943, "supported", "path")] {
+    for (cwe, status, code) in
+        [(79, "cited", "other_class"), (89, "supported", "path"), (943, "supported", "path")]
+    {
         let claim = claim(&workspace, json!({ "location": "a.py:1", "cwe": cwe }), "");
         assert_eq!((&claim["status"], &claim["checks"][1]["code"]), (&json!(status), &json!(code)));
     }

@@ -19,6 +19,7 @@ const MOST_BEHIND: usize = 24;
 const MOST_CONDITIONS: usize = 24;
 
 impl<'a> Fact<'a> {
+    #[inline]
     pub fn is(&self, other: &Self) -> bool {
         (self.subject, self.by) == (other.subject, other.by)
             && match (&self.limit, &other.limit) {
@@ -41,7 +42,7 @@ impl<'a> Fact<'a> {
             Limit::Passes { predicate, .. } => match &*predicate.of {
                 _ if !predicate.holds => Limit::Lacks(predicate.alphabet()),
                 _ if predicate.covers_subject() => Limit::Checked,
-                Trait::EndsWith(_) => return None,
+                Trait::EndsWith(_) | Trait::Contains(_) => return None,
                 _ => Limit::Prefixed,
             },
             Limit::Below { .. } => Limit::Prefixed,
@@ -64,10 +65,14 @@ pub(super) fn common_facts<'a>(
     left: &[Fact<'a>],
     right: &[Fact<'a>],
 ) -> (Vec<Fact<'a>>, [Rc<[Fact<'a>]>; 2]) {
-    let (mut common, only_left): (Vec<_>, Vec<_>) =
+    // Both paths began as one, so most of their facts are the same and in the same order.
+    let same = left.iter().zip(right).take_while(|(own, other)| own.is(other)).count();
+    let (before, left, right) = (&left[..same], &left[same..], &right[same..]);
+    let (both, only_left): (Vec<_>, Vec<_>) =
         left.iter().cloned().partition(|fact| right.iter().any(|other| fact.is(other)));
     let only_right: Vec<_> =
-        right.iter().filter(|fact| !common.iter().any(|other| fact.is(other))).cloned().collect();
+        right.iter().filter(|fact| !both.iter().any(|other| fact.is(other))).cloned().collect();
+    let mut common = [before, &both].concat();
     // The latest fact on each side is the one that its branch added.
     for (index, fact) in only_left.iter().enumerate().filter(|(_, fact)| !fact.is_granted()) {
         let is_latest =
@@ -126,6 +131,13 @@ impl<'a> Machine<'a, '_> {
         let (mut facts, mut pending) = (Vec::new(), vec![(graph.core(subject), 0)]);
         // A test of the same text, as another type or in another case, is a test of this one.
         match (&fact.limit, &graph[graph.core(subject)].kind) {
+            // A URL with no host, or no scheme, has been checked for how it starts.
+            (Limit::Empty, &Kind::Part(whole))
+                if matches!(graph[graph.core(whole)].kind, Kind::Derived(_, Change::Parsed)) =>
+            {
+                return [self.fact(subject, by, Limit::Prefixed), vec![fact]].concat();
+            }
+            (Limit::Empty, _) => return vec![fact],
             (Limit::Below { .. }, _) => facts = self.confinement(subject, by, &fact.limit),
             (&Limit::Among(folder), Kind::Derived(paths, Change::CommonRoot)) => {
                 let paths = paths.iter().filter(|&&path| self.is_normalised(path));
@@ -217,7 +229,7 @@ impl<'a> Machine<'a, '_> {
             && graph[condition].constant.is_none()
             && !matches!(graph[graph.core(condition)].kind, Kind::Test(..))
         {
-            facts.push(Fact { subject: graph[condition].identity, by: condition, limit: Limit::Empty });
+            facts.extend(self.fact(condition, condition, Limit::Empty));
         }
         facts
     }

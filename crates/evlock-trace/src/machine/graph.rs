@@ -135,7 +135,8 @@ impl<'a> Graph<'a> {
 
     /// Notes that `added` was put into a value that is not an object of the program.
     pub(super) fn add_to(&mut self, holder: Id, added: Id) {
-        self.additions.entry(self[holder].identity).or_default().push(added);
+        let additions = self.additions.entry(self.values[holder.0 as usize].identity).or_default();
+        additions.extend((additions.last() != Some(&added)).then_some(added));
     }
 
     /// The node under all that only wrap it.
@@ -204,6 +205,15 @@ impl<'a> Graph<'a> {
     /// Whether `id` is certainly text, and not a list or an object that a client made.
     pub fn is_text(&self, id: Id) -> bool {
         self.is_text_within(id, 8)
+    }
+
+    /// Whether `id` may be an object that a client sent, as it came.
+    pub fn may_be_sent_object(&self, id: Id) -> bool {
+        let whole =
+            |&part: &Id| if let Kind::Part(whole) = self[part].kind { Some(self.core(whole)) } else { None };
+        let mut wholes =
+            self.alternatives(id).into_iter().flat_map(|each| std::iter::successors(Some(each), whole));
+        wholes.any(|each| matches!(&self[each].kind, Kind::Source(origin) if origin.structured))
     }
 
     fn is_text_within(&self, id: Id, depth: usize) -> bool {
@@ -317,6 +327,30 @@ impl<'a> Graph<'a> {
             pending.extend(next.kind.inputs().iter().chain(added).filter(|&&input| seen.insert(input)));
             Some(next)
         })
+    }
+
+    /// For every node at once, whether it [`Self::stems_from`] one that is `wanted`.
+    pub fn descendants<F: Fn(&Value<'a>) -> bool>(&self, wanted: F) -> impl Fn(Id) -> bool + use<'a, F> {
+        let mut marked = Vec::from_iter(self.values.iter().map(wanted));
+        // Only a loop's values, and what is added to a value later, come from a node with a higher number.
+        let mut grew = marked.contains(&true);
+        while std::mem::take(&mut grew) {
+            let is_marked = |marked: &[bool], all: &[Id]| all.iter().any(|each| marked[each.0 as usize]);
+            let holders = FxHashSet::from_iter(
+                self.additions
+                    .iter()
+                    .filter(|(_, added)| is_marked(&marked, added))
+                    .map(|(&holder, _)| holder),
+            );
+            for (index, value) in self.values.iter().enumerate() {
+                if !marked[index]
+                    && (is_marked(&marked, value.kind.inputs()) || holders.contains(&value.identity))
+                {
+                    (marked[index], grew) = (true, true);
+                }
+            }
+        }
+        move |id| marked[id.0 as usize]
     }
 
     pub fn descends_from(&self, id: Id, ancestor: Id) -> bool {

@@ -53,11 +53,21 @@ impl<'a> Machine<'a, '_> {
             (against, subject) = (Some(pattern), Some(text));
         }
         let Some(subject) = subject else { return self.run.graph.test(Vec::new(), Question::Plain, site) };
-        let widening = call.positional.last().copied().and_then(|options| Some((options, self.widening(guard, options)?)));
+        let widening = call
+            .positional
+            .last()
+            .copied()
+            .and_then(|options| Some((options, self.widening(guard, options)?)));
+        let mut steered = call.select(None, guard.fixed.iter());
+        steered.retain(|&value| {
+            let contents = self.contents(value, site);
+            self.run.graph.stems_from(contents, |value| matches!(value.kind, Kind::Source(_)))
+        });
         let has_role = |(operand, value): &(super::roles::Operand, Id)| {
             [Some(subject), against, widening.map(|widening| widening.0)].contains(&Some(*value))
                 || operand.is_in(&guard.data)
                 || operand.is_in(&guard.flags)
+                || operand.is_in(&guard.fixed) && !steered.contains(value)
         };
         let unknown = [Some(Limit::Checked), Some(Limit::Checked)];
         if !guard.added
@@ -78,7 +88,16 @@ impl<'a> Machine<'a, '_> {
             (Test::Equals, Some(other), _) => return self.compare(Operator::Equal, subject, other, site),
             (Test::Contains, Some(container), _) => return self.contains(container, subject, site),
             (Test::Safe, ..) => match &guard.holds {
-                Some(ranges) => [outcomes(Trait::MadeOf(Charset::of_ranges(ranges).union(widening.unwrap_or((subject, Charset::NONE)).1)), false)[0].take(), None],
+                Some(ranges) => [
+                    outcomes(
+                        Trait::MadeOf(
+                            Charset::of_ranges(ranges).union(widening.unwrap_or((subject, Charset::NONE)).1),
+                        ),
+                        false,
+                    )[0]
+                    .take(),
+                    None,
+                ],
                 None => [Some(Limit::SafeFor(guard)), None],
             },
             (Test::Unsafe, ..) => [None, Some(Limit::SafeFor(guard))],

@@ -71,7 +71,9 @@ impl<'a> Machine<'a, '_> {
         let value = self.distribute(base, &mut |machine, each| machine.member_of(each, key, site));
         // A field of something shared is shared under its own name too.
         match (key, &self.run.graph[value].kind) {
-            (Literal::Text(name), Kind::Shared(_, kept)) if kept.name != *name && name.starts_with(|c: char| c.is_alphabetic() || c == '_') => {
+            (Literal::Text(name), Kind::Shared(_, kept))
+                if kept.name != *name && name.starts_with(|c: char| c.is_alphabetic() || c == '_') =>
+            {
                 self.shared(value, name, kept.unit)
             }
             _ => value,

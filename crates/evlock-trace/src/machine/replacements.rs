@@ -207,7 +207,8 @@ impl<'a> Machine<'a, '_> {
         });
         let added = self.contents_of(Vec::from_iter(added), site);
         let added = self.run.graph.derived(added, Change::Unplaced, site);
-        self.run.graph.derived(vec![kept, added], Change::Repeated, site)
+        let mixed = self.run.graph.derived(vec![kept, added], Change::Repeated, site);
+        self.run.graph.derived(vec![mixed], Change::Joined, site)
     }
 }
 

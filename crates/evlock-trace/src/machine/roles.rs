@@ -112,9 +112,9 @@ impl<'a> Machine<'a, '_> {
         let (site, first) = (call.site, Words(vec!["0".into()]));
         let arguments = if sink.arguments.is_empty() { &first } else { &sink.arguments };
         let operands = self.opened_operands(sink, arguments, receiver, call);
-        let is_confined = operands
-            .iter()
-            .any(|(operand, value)| operand.is_in(&sink.confined_by) && !self.run.graph.is_null(*value));
+        let is_confined = operands.iter().any(|(operand, value)| {
+            operand.is_in(&sink.confined_by) && self.run.graph.truth(*value) != Some(false)
+        });
         let (mut dangerous, mut others, mut shell) = (Vec::from_iter(result), Vec::new(), None);
         for (operand, value) in operands {
             let syntax =

@@ -3,14 +3,14 @@
 use super::{
     Call, Machine,
     roles::Operand,
-    value::{Change, Id, Limit},
+    value::{Change, Id, Kind, Limit},
 };
 use crate::{
     ir::Literal,
     language::Language,
     models::{Path, Sanitiser, Words},
     program::Site,
-    strings::{Charset, Edit},
+    strings::{Charset, Edit, Escape},
 };
 
 const DEEPEST_OPTION: usize = 4;
@@ -50,7 +50,9 @@ impl<'a> Machine<'a, '_> {
             let decided = match self.run.graph.constant(*option) {
                 Some(Literal::Bool(true)) => Some(changed),
                 Some(Literal::Bool(false)) => Some(changed.without(optional)),
-                Some(Literal::Text(left)) => Some(changed.union(optional).without(Charset::of_text(&left))),
+                Some(Literal::Text(left)) if rule.escapes == Some(Escape::Percent) => {
+                    Some(changed.union(optional).without(Charset::of_text(&left)))
+                }
                 _ => None,
             };
             others.retain(|_| decided.is_none());
@@ -62,11 +64,27 @@ impl<'a> Machine<'a, '_> {
                     && self.is_spelled_with(*value, &rule.options, 0)
                     && !matches!(operand, Operand::Named(name) if !rule.options.fit(name))
             });
-        if !is_whole || rule.unless.occur_in(site.text()) || !self.is_the_librarys(path, &rule.package, site)
+        let is_object =
+            rule.expands_objects && given.iter().any(|&value| self.run.graph.may_be_sent_object(value));
+        if !is_whole
+            || is_object
+            || rule.unless.occur_in(site.text())
+            || !self.is_the_librarys(path, &rule.package, site)
         {
             let others = self.contents_of(others.into_iter().map(|(_, (_, value))| value).collect(), site);
             let all = self.run.graph.derived([given, others].concat(), Change::Decoded, site);
             return self.doubted(all, "it is escaped in a way that is not known to be whole", site);
+        }
+        // Markup is left as it is.
+        if let (&[only], true) = (
+            &given[..],
+            self.rules.names(|library| &library.markup, path) || &*path.segment == "conditional_escape",
+        ) && self.run.graph[only]
+            .path
+            .as_ref()
+            .is_some_and(|made| matches!(&*made.segment, "Markup" | "mark_safe"))
+        {
+            return only;
         }
         let mut text = given.clone();
         if let Some(escape) = rule.escapes {
@@ -91,8 +109,15 @@ impl<'a> Machine<'a, '_> {
     /// Whether an option is constant, and has no key or text but these words.
     fn is_spelled_with(&mut self, option: Id, words: &Words, depth: usize) -> bool {
         self.rely_on(option);
-        let is_listed =
-            |literal: &Literal| if let Literal::Text(word) = literal { words.fit(word) } else { true };
+        let is_listed = |literal: &Literal| match literal {
+            Literal::Text(word) => words.fit(word),
+            // In place of a list, `false` may allow everything.
+            other => *other == Literal::Bool(true),
+        };
+        let made = &self.run.graph[self.run.graph.core(option)];
+        if let (Kind::Unknown(_, given), Some(path)) = (&made.kind, &made.path) {
+            return given.is_empty() && path.rooted && words.fit(&path.segment);
+        }
         match (
             self.as_object(option).filter(|_| depth < DEEPEST_OPTION),
             self.run.graph.constants(self.run.graph.core(option)),

@@ -89,6 +89,9 @@ pub(crate) struct Sanitiser {
     pub optional: String,
     /// The quote that it puts around its result.
     pub wraps: Option<char>,
+    /// Whether it spells an object without quoting it.
+    #[serde(default)]
+    pub expands_objects: bool,
     /// All that its result can hold, as ranges: `a-z0-9_-`.
     pub holds: Option<String>,
     /// The arguments that it cleans. The default is 0, or the receiver if there is none.
@@ -152,6 +155,9 @@ pub(crate) struct Guard {
     /// Arguments that do not weaken it. Any other leaves its effect in doubt.
     #[serde(default)]
     pub data: Words,
+    /// Arguments that do not weaken it as long as no input is in them.
+    #[serde(default)]
+    pub fixed: Words,
     /// It throws in place of giving false.
     #[serde(default)]
     pub rejects: bool,

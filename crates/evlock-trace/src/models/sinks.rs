@@ -32,6 +32,9 @@ pub(crate) struct Sink {
     /// Values for a statement's placeholders, which are data unless a library has made SQL of them.
     #[serde(default)]
     pub bound: Words,
+    /// Whether it writes a bound object into the statement, and does not quote it.
+    #[serde(default)]
+    pub expands_objects: bool,
     /// Objects of options, whose keys may replace the other arguments.
     #[serde(default)]
     pub options: Words,
@@ -125,6 +128,8 @@ pub(crate) enum DefaultType {
     Html,
     /// HTML if it starts with a tag, and otherwise plain text.
     Sniffed,
+    /// HTML if it starts with one of the tags that the MIME Sniffing standard lists.
+    Detected,
     Plain,
     /// The call writes into a document, and not into a reply.
     Document,

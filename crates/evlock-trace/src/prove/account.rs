@@ -53,6 +53,7 @@ impl<'a> Tracer<'a, '_> {
             options_harm: self.target.claims_options,
             folder: hit.sink.folder || hit.sink.builds,
             sniffed: None,
+            by_tag: hit.sink.default_type == DefaultType::Detected,
         };
         let tail = if hit.sink.builds { Tail::Open } else { Tail::End };
         let scene = Scene { setting, written: hit.written, tail, through };
@@ -64,7 +65,7 @@ impl<'a> Tracer<'a, '_> {
             let why = match exposure.reading {
                 Reading::Data(why) => why,
                 Reading::Bound if self.binds_values(run, hit) => {
-                    exposures.extend(made_by_libraries(run, exposure.value));
+                    exposures.extend(made_into_sql(run, exposure.value, hit.sink.expands_objects));
                     "a bound value, which the driver keeps apart from the statement"
                 }
                 Reading::Receiver if !walk(std::slice::from_ref(exposure), Scene::default()).sees_input() => {
@@ -130,7 +131,9 @@ impl<'a> Tracer<'a, '_> {
         match () {
             () if default == DefaultType::Document
                 || unread.is_none() && (types.contains(&Media::Chosen) || types.iter().all(is_html)) => {}
-            () if is_default && default == DefaultType::Sniffed => *walked = walk_as(Some(is_never_html())),
+            () if is_default && matches!(default, DefaultType::Sniffed | DefaultType::Detected) => {
+                *walked = walk_as(Some(is_never_html()))
+            }
             () if unread.is_none() && walked.is_clean() => {}
             () if types.iter().all(|media| *media == Media::Inert) || is_default && is_never_html() => {
                 let why = "the reply has a type that no browser renders";
@@ -210,8 +213,8 @@ impl<'a> Tracer<'a, '_> {
     }
 }
 
-/// The bound values that a call with no model has made of input. It may have made SQL of them.
-fn made_by_libraries(run: &Run<'_>, values: Id) -> Vec<Exposure> {
+/// The bound values that may become SQL: what a call with no model has made of input, and for some drivers an object.
+fn made_into_sql(run: &Run<'_>, values: Id, expands_objects: bool) -> Vec<Exposure> {
     let (graph, mut pending, mut found) = (&run.graph, vec![values], Vec::new());
     let takes_input = |call: &OpaqueCall<'_>| {
         call.arguments.iter().any(|&argument| graph.stems_from(argument, may_be_input))
@@ -223,6 +226,13 @@ fn made_by_libraries(run: &Run<'_>, values: Id) -> Vec<Exposure> {
                 Kind::Derived(items, Change::Gathered) => pending.extend(items),
                 _ if run.opaque_calls.iter().any(|call| call.result == each && takes_input(call)) => {
                     found.push(Exposure::new(each, Reading::Unmodelled));
+                }
+                _ if expands_objects && graph.may_be_sent_object(each) => {
+                    let doubt = Some((
+                        Reason::UncertainSink,
+                        "it may be an object, which the driver writes as SQL".into(),
+                    ));
+                    found.push(Exposure { doubt, ..Exposure::new(each, Reading::Structure) });
                 }
                 _ => {}
             }

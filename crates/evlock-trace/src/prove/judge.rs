@@ -66,7 +66,7 @@ impl<'a> Tracer<'a, '_> {
         let Some(built) = hit.result.filter(|_| hit.sink.builds && !own.walked.is_clean()) else {
             return vec![own];
         };
-        let holds_it = |value: Id| run.graph.descends_from(value, built);
+        let holds_it = &run.graph.descendants(|value| std::ptr::eq(value, &run.graph[built]));
         let uses = run.hits.iter().filter(|other| {
             !other.sink.builds && other.class == hit.class && other.dangerous().any(holds_it)
         });
@@ -77,10 +77,13 @@ impl<'a> Tracer<'a, '_> {
                 let why = "it only builds a value, and not every use of that was seen".into();
                 own.walked.doubt =
                     Some(Doubt { reason: Reason::NoSink, why, trail: breach.trail, from_input: true });
+                // A function that is given the value itself is likelier to use it than one that is given a message.
+                let is_it = |&argument: &Id| {
+                    run.graph.alternatives(argument).iter().any(|&each| run.graph.unconverted(each) == built)
+                };
+                let given_to = run.opaque_calls.iter().filter(|call| call.arguments.iter().any(is_it));
+                own.walked.needs.extend(given_to.filter_map(|call| Some((call.file.clone()?, Vec::new()))));
             }
-            let given_to =
-                run.opaque_calls.iter().filter(|call| call.arguments.iter().copied().any(holds_it));
-            own.walked.needs.extend(given_to.filter_map(|call| Some((call.file.clone()?, Vec::new()))));
             accounts.push(own);
         }
         accounts

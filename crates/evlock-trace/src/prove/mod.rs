@@ -159,13 +159,12 @@ impl<'a, 'p> Tracer<'a, 'p> {
 
     /// The files of the unfollowed calls that the route, or the reported data, goes into.
     fn leads_onward(&self, run: &Run<'a>, nearby_too: bool) -> Vec<Name> {
-        let mut files = Vec::new();
+        let (mut files, flows_through) = (Vec::new(), self.target.reach(run));
         for id in run.nodes() {
             let (Kind::Pending(file, inputs), Some(site)) = (&run.graph[id].kind, run.graph[id].site) else {
                 continue;
             };
-            let carries =
-                |input: &Id| run.graph[*input].constant.is_none() && self.target.flows_through(run, *input);
+            let carries = |input: &Id| run.graph[*input].constant.is_none() && flows_through(*input);
             let is_caller = self.plan.route[1..].iter().any(|leg| leg.site == site);
             let rank = match () {
                 () if is_caller || self.target.is_at(site) && !inputs.is_empty() => 0,

@@ -10,7 +10,12 @@ use super::{
     shared::may_change,
     walk::{Safety, Weight},
 };
-use crate::{ir::{Name, Span}, machine::{Run, value::Kind}, program::Site, reason::Reason};
+use crate::{
+    ir::{Name, Span},
+    machine::{Run, value::Kind},
+    program::Site,
+    reason::Reason,
+};
 
 /// A proof shows this many of the places that values come from, the most telling first.
 const MOST_ORIGINS: usize = 12;
@@ -142,8 +147,15 @@ impl<'a> Tracer<'a, '_> {
             return Some((Reason::Redefined, format!("{file} gives a loader more to build")));
         }
         let is_used = |name: &Name| {
-            let mut nodes = walked.safe.iter().flat_map(|safety| safety.trail.iter().chain([&safety.node])).map(|&node| &run.graph[node]);
-            nodes.any(|node| matches!(node.kind, Kind::Test(..)) || node.path.as_ref().is_some_and(|path| path.segment == *name))
+            let mut nodes = walked
+                .safe
+                .iter()
+                .flat_map(|safety| safety.trail.iter().chain([&safety.node]))
+                .map(|&node| &run.graph[node]);
+            nodes.any(|node| {
+                matches!(node.kind, Kind::Test(..))
+                    || node.path.as_ref().is_some_and(|path| path.segment == *name)
+            })
         };
         run.defences.iter().filter(|(_, name)| is_used(name)).find_map(|(module, name)| {
             let word = module.rsplit(|c: char| !c.is_alphanumeric() && c != '_').next()?;

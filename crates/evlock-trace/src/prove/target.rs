@@ -136,6 +136,11 @@ impl<'a> Target<'a> {
         run.graph.stems_from(value, |value| value.site.is_some_and(|site| self.is_at(site)))
     }
 
+    /// [`Self::flows_through`], for many values.
+    pub(super) fn reach(&self, run: &Run<'a>) -> impl Fn(Id) -> bool {
+        run.graph.descendants(|value| value.site.is_some_and(|site| self.is_at(site)))
+    }
+
     pub(super) fn claims(&self, class: &str) -> bool {
         self.classes.iter().any(|claimed| claimed.name == class)
     }

@@ -142,6 +142,7 @@ impl<'a> Walker<'_, 'a> {
             return None;
         }
         for fact in facts {
+            // A value that an attacker also chooses limits nothing.
             let is_chosen = matches!(fact.limit, Limit::Among(other) if self.list(other).sees_input());
             let files = match &fact.limit {
                 Limit::Among(other) => {
@@ -151,8 +152,10 @@ impl<'a> Walker<'_, 'a> {
                 _ => Vec::new(),
             };
             files.iter().for_each(|file| self.note_need(file, mode));
-            // A value that an attacker also chooses limits nothing.
-            self.steps.extend((!is_chosen).then_some(Step::Check(fact)));
+            // A check that the probe will itself go through casts no doubt on the parts of what it checks.
+            let is_exact = |step: &Step<'_, 'a>| matches!(step, Step::Check(known @ Fact { limit: Limit::Passes { .. }, .. }) if known.by == fact.by && known.subject != fact.subject);
+            let is_known = !matches!(fact.limit, Limit::Passes { .. }) && self.steps.iter().any(is_exact);
+            self.steps.extend((!is_chosen && !is_known).then_some(Step::Check(fact)));
         }
         let refused = bound.loosened().characters.complement();
         Some(Mode { landing: self.layout.with_image(mode.landing, |image| image.refusing(refused)), ..mode })

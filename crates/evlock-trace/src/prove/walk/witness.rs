@@ -103,7 +103,10 @@ impl<'a> Walker<'_, 'a> {
         let (lexer, tail) = (self.layout.lexer(mode.landing), mode.landing.tail);
         let is_filter = |step: &&Step<'_, 'a>| match step {
             Step::Edit(edit, _) => matches!(edit, Edit::Map(_) | Edit::Replace { .. }),
-            Step::Check(fact) => !matches!(fact.limit, Limit::Text),
+            Step::Check(Fact { limit: Limit::Passes { predicate, .. }, .. }) => {
+                !predicate.holds || predicate.covers_subject()
+            }
+            Step::Check(fact) => !matches!(fact.limit, Limit::Text | Limit::Prefixed),
             _ => false,
         };
         let is_raw = !self.steps.iter().any(|step| is_filter(&step));

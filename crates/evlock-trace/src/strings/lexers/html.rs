@@ -13,6 +13,8 @@ const TEXT_ATTRIBUTES: &str = "alt class cols colspan datetime dir download for 
 const URL_ATTRIBUTES: &str = "action background cite data formaction href poster src xlink:href";
 /// Elements that run or include what their URL names.
 const LOADERS: &str = "base embed link object script use";
+/// The first tags by which the MIME Sniffing standard knows HTML.
+const TELLING: &str = "!- !doctype ?xml a b body br div font h1 head html iframe p script style table title";
 /// Elements whose content is not markup.
 const RAW_TEXT: &str = "iframe noembed noframes noscript script style textarea title xmp";
 
@@ -47,12 +49,18 @@ enum State {
 pub(crate) struct Html {
     state: State,
     tag: String,
+    /// Whether the reply is HTML only if the tag that is being read is a telling one.
+    tag_decides: bool,
     /// An attribute's name, a character reference, or what may end a comment or a raw element.
     pending: String,
 }
 
 fn lists(names: &str, name: &str) -> bool {
     names.split(' ').any(|listed| listed == name)
+}
+
+pub(super) fn is_plain_tag(tag: &str) -> bool {
+    lists("b br code em i li mark p span strong u wbr", tag)
 }
 
 fn push(name: &mut String, c: char) {
@@ -85,9 +93,9 @@ impl Content {
 }
 
 impl Html {
-    pub fn new(sniffed: Option<bool>) -> Self {
+    pub fn new(sniffed: Option<bool>, by_tag: bool) -> Self {
         let state = sniffed.map_or(State::Text, |is_certain| State::Sniffing { is_certain });
-        Self { state, tag: String::new(), pending: String::new() }
+        Self { state, tag: String::new(), tag_decides: by_tag && sniffed.is_some(), pending: String::new() }
     }
 
     pub fn is_between_tags(&self) -> bool {
@@ -153,6 +161,11 @@ impl Html {
     }
 
     fn feed_tag(&mut self, c: char) -> Harm {
+        let ends_name = c == '>' || c.is_ascii_whitespace() || self.tag == "!-";
+        if ends_name && std::mem::take(&mut self.tag_decides) && !lists(TELLING, &self.tag) {
+            self.go(State::NotHtml { is_certain: false });
+            return Harm::Maybe;
+        }
         match (&self.state, c) {
             (_, '>') => self.end_tag(),
             (State::TagName, _)
@@ -187,6 +200,7 @@ impl Lex for Html {
             }
             State::NotHtml { is_certain } => Harm::maybe_if(!is_certain && c == '<'),
             State::Sniffing { .. } | State::Text => {
+                self.tag_decides &= c == '<';
                 self.go(if c == '<' { State::TagName } else { State::Text });
                 Harm::yes_if(c == '<')
             }

@@ -84,6 +84,8 @@ pub(crate) struct Setting {
     pub folder: bool,
     /// The reply is HTML only if it starts like it. True if nothing else can have given it a type.
     pub sniffed: Option<bool>,
+    /// Whether only some tags count as such a start.
+    pub by_tag: bool,
 }
 
 /// What follows a hole.
@@ -210,7 +212,7 @@ impl Lexer {
             }
             Syntax::Shell => Self::Shell(shell::Shell::new(setting.options_harm)),
             Syntax::Program => Self::Shell(shell::Shell::absent()),
-            Syntax::Html => Self::Html(html::Html::new(setting.sniffed)),
+            Syntax::Html => Self::Html(html::Html::new(setting.sniffed, setting.by_tag)),
             Syntax::Script => Self::Script(script::Script::default()),
             Syntax::Template => Self::Template(template::Template::default()),
             Syntax::Redirect => Self::Url(url::Url::new(url::Purpose::Redirect)),
@@ -266,18 +268,25 @@ impl Lexer {
             match image.of(c) {
                 Some(texts) => texts
                     .iter()
-                    .all(|text| lexer.harm(text, Tail::Open) == Harm::No || lexer.is_line_break(text)),
+                    .all(|text| lexer.harm(text, Tail::Open) == Harm::No || lexer.is_own_markup(text)),
                 None => Charset::ALL.chars().all(|c| lexer.harm(&c.to_string(), Tail::Open) == Harm::No),
             }
         };
         bound.characters.chars().all(is_harmless)
-            && (!bound.final_newline || later.harm("\n", tail) == Harm::No || matches!(self, Self::Sql(sql) if sql.is_between_tokens()))
+            && (!bound.final_newline
+                || later.harm("\n", tail) == Harm::No
+                || matches!(self, Self::Sql(sql) if sql.is_between_tokens()))
     }
 
-    /// A program may put its own line breaks into escaped text.
-    fn is_line_break(&self, text: &str) -> bool {
+    /// A program may put plain tags of its own, such as line breaks, into escaped text.
+    fn is_own_markup(&self, text: &str) -> bool {
+        let mut parts = text.split('<').skip(1);
+        let is_plain = |part: &str| {
+            part.split_once('>').is_some_and(|(tag, _)| html::is_plain_tag(tag.trim_matches(['/', ' '])))
+        };
         matches!(self, Self::Html(html) if html.is_between_tags())
-            && ["<br>", "<br/>", "<br />"].contains(&text.trim_end())
+            && text.contains('<')
+            && parts.all(is_plain)
     }
 
     /// Whether a number does harm here, as a host or a port.

@@ -122,7 +122,7 @@ impl Lex for Sql {
     }
 }
 
-/// Whether a statement has a placeholder outside its strings, and whether a string holds one.
+/// Whether a statement has a placeholder outside its strings, and whether it has one that the driver's quotes do not protect.
 pub(crate) fn placeholders(statement: &str) -> (bool, bool) {
     let (mut lexer, mut outside, mut inside) = (Sql::new(Syntax::StandardSql), false, false);
     for (at, c) in statement.char_indices() {
@@ -135,10 +135,14 @@ pub(crate) fn placeholders(statement: &str) -> (bool, bool) {
                     || c == '?' && before.ends_with('\'') && rest.starts_with('\'');
             }
             _ => {
-                outside |=
-                    is_percent || c == '?' || ":$@".contains(c) && rest.starts_with(char::is_alphanumeric)
+                outside |= is_percent
+                    || c == '?'
+                    || ":$@".contains(c) && rest.starts_with(|c: char| c.is_alphanumeric() || c == '{')
             }
         }
+        // pg-promise puts a value in with no quotes after these signs.
+        let after_name = rest.trim_start_matches(|c: char| c.is_alphanumeric() || "{(_.".contains(c));
+        inside |= c == '$' && [":raw", ":value", "^", "#"].iter().any(|sign| after_name.starts_with(sign));
         lexer.feed(c);
     }
     (outside, inside)
