@@ -1,6 +1,7 @@
 # Go. Names begin with the last segment of their package. docs/tracing.md describes the format.
 go:
   sources:
+    - { match: http.Request.Header|RequestURI|Referer|UserAgent|Host gin.Context.GetHeader, lacks: "\r\n" }
     - match: >-
         http.Request.FormValue|PostFormValue|FormFile|Form|PostForm|MultipartForm|Body|Header|URL|Cookie|Cookies|RequestURI|Referer|UserAgent|PathValue|Host
         gin.Context.Query|DefaultQuery|GetQuery|QueryArray|QueryMap|Param|PostForm|DefaultPostForm|GetPostForm|PostFormArray|GetHeader|Cookie|FormFile|GetRawData
@@ -21,8 +22,8 @@ go:
     - { class: sql, match: "*.QueryContext|QueryRowContext|ExecContext|PrepareContext sqlx.DB.Get|Select", arguments: 1, data: 0 2.., checked: "doc: `database/sql`; sqlx" }
     - { class: sql, match: "*.Query|QueryRow|Exec|Prepare|Raw|Where|Order|Having|Group|Joins", bound: 1.., shape: text, loose: true, checked: "doc: GORM, Security" }
     - { class: nosql, match: "*.Find|FindOne|UpdateOne|DeleteOne|CountDocuments", arguments: 1, data: 0, shape: query, loose: true, checked: "doc: MongoDB's Go driver, `Collection`" }
-    - { class: command, match: exec.Command syscall.Exec, arguments: 0.., amended_by: Args|Path|Env|Stdin|Dir|Write, shape: argv, checked: "doc: `os/exec`" }
-    - { class: command, match: exec.CommandContext, arguments: 1.., data: 0, amended_by: Args|Path|Env|Stdin|Dir|Write, shape: argv, checked: "doc: `os/exec`" }
+    - { class: command, match: exec.Command syscall.Exec, arguments: 0.., amended_by: Args|Path|Env|Stdin|StdinPipe|Dir, shape: argv, checked: "doc: `os/exec`" }
+    - { class: command, match: exec.CommandContext, arguments: 1.., data: 0, amended_by: Args|Path|Env|Stdin|StdinPipe|Dir, shape: argv, checked: "doc: `os/exec`" }
     - { class: code, match: otto|goja.New.Run|RunString|Eval, checked: "doc: otto; goja" }
     - { class: code, match: plugin.Open, syntax: any, checked: "doc: `plugin`" }
     - { class: template, match: template.New.Parse template.New.Funcs.Parse, checked: "doc: `text/template`" }
@@ -57,6 +58,7 @@ go:
     - { class: ssrf, match: net.Dial, arguments: 1, syntax: host, checked: "doc: `net`" }
     - { class: redirect, match: http.Redirect, arguments: 2, data: 0 1 3, normalises: true, checked: "source: net/http/server.go, which cleans a relative path" }
     - { class: redirect, match: gin.Context.Redirect, arguments: 1, data: 0, normalises: true, checked: "source: gin/render/redirect.go" }
+    - { class: redirect, match: http.ResponseWriter.Header.Set|Add gin.Context.Header, header: Location, arguments: 1, checked: "doc: RFC 9110" }
     - { class: redirect, match: echo.Context.Redirect, arguments: 1, data: 0, checked: "source: echo/context.go" }
     - { class: ldap, match: ldap.NewSearchRequest, arguments: 6, read_as: { ldap_name: 0 }, data: 1 2 3 4 5 8, checked: "doc: go-ldap, `NewSearchRequest`" }
     - { class: xpath, match: xmlpath|xpath.Compile|MustCompile, checked: "doc: xmlpath; antchfx/xpath" }

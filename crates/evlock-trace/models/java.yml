@@ -8,17 +8,19 @@ java:
     - annotation: "*Mapping|POST|PUT|PATCH"
       inputs_from: 0
       unless_marked: >-
-        *Request|*Response|*Session|Model|ModelMap|Map|Principal|Authentication|*User|UserDetails|BindingResult|Errors|Locale|Pageable
+        *ServletRequest|*WebRequest|*HttpRequest|ServerRequest|Request|*Response|*Session|Model|ModelMap|Map|Principal|Authentication|*User|UserDetails|BindingResult|Errors|Locale|Pageable
         RedirectAttributes|*Writer|OutputStream|*Builder|*Context|UriInfo|SessionStatus
     - { annotation: ResponseBody, returns_html: true }
+    - { annotation: "*Mapping", file_names: "@RestController", returns_html: true }
     - { function: main, inputs_from: 0 }
 
   sources:
+    - { match: HttpServletRequest.getHeader|getHeaders|getHeaderNames|getQueryString, lacks: "\r\n" }
     - match: >-
         HttpServletRequest|ServletRequest|WebRequest|NativeWebRequest|MultipartHttpServletRequest.getParameter|getParameterValues|getParameterMap|getParameterNames|getHeader|getHeaders|getHeaderNames|getCookies|getQueryString|getPathInfo|getInputStream|getReader|getPart|getParts|getFile
         MultipartFile.getOriginalFilename|getInputStream|getBytes UriInfo.getQueryParameters|getPathParameters|getPath
         HttpExchange.getRequestURI|getRequestBody|getRequestHeaders
-    - { match: HttpServletRequest.getRequestURI|getRequestURL, weak_for: redirect ssrf }
+    - { match: HttpServletRequest.getRequestURI|getRequestURL, weak_for: redirect ssrf, lacks: "\r\n" }
     - match: System.in
       given_by: standard input
 
@@ -42,7 +44,8 @@ java:
     - class: command
       match: ProcessBuilder ProcessBuilder.command
       arguments: 0..
-      amended_by: add|addAll|put|putAll|write|directory
+      amended_by: add|addAll|set|put|putAll|directory|getOutputStream
+      keeps_list: true
       shape: argv
       checked: "doc: the JDK, `ProcessBuilder`"
     - { class: command, match: CommandLine.parse, syntax: program, amended_by: addArgument|addArguments, checked: "doc: Commons Exec, `CommandLine`" }
@@ -52,16 +55,19 @@ java:
     - { class: code, match: Class.forName InitialContext|Context.lookup, syntax: any, checked: "doc: the JDK, `Class.forName` and JNDI" }
     - { class: template, match: Velocity|VelocityEngine.evaluate, arguments: 3, data: 1 2, checked: "doc: Velocity, `evaluate`" }
     - { class: template, match: Template, arguments: 1 2, data: 0, checked: "doc: FreeMarker, `Template`" }
-    - { class: path, match: File Paths.get Path.of *.resolve|resolveSibling, arguments: result, builds: true, checked: "doc: the JDK, `File` and `Path`" }
+    - { class: path, match: File Paths.get Path.of *.resolve, arguments: result, builds: true, checked: "doc: the JDK, `File` and `Path`" }
     - class: path
       match: >-
         FileInputStream FileOutputStream FileReader FileWriter RandomAccessFile ZipFile JarFile
-        *.transferTo|getRequestDispatcher ImageIO.read
+        MultipartFile|FilePart.transferTo *.getRequestDispatcher ImageIO.read
         Files.readAllBytes|readString|readAllLines|lines|write|writeString|newInputStream|newOutputStream|newBufferedReader|newBufferedWriter|newByteChannel|createFile
         FileUtils.readFileToString|readFileToByteArray|readLines|writeStringToFile|writeByteArrayToFile|write|openInputStream|openOutputStream
       data: 1.. receiver
       checked: "doc: the JDK, `java.io` and `Files`; Commons IO, `FileUtils`"
-    - { class: path, match: FileSystemResource UrlResource PathResource, arguments: all, checked: "doc: Spring, Resources" }
+    - { class: path, match: FileSystemResource PathResource, arguments: all, checked: "doc: Spring, Resources" }
+    - { class: path, match: UrlResource, when: 0 *.toUri|toURI, checked: "doc: Spring, Resources" }
+    - { class: path, match: UrlResource, arguments: all, syntax: any, checked: "run: JDK 17, where a file's URL is decoded" }
+    - { class: path, match: Files.copy, when: 0 Path Paths.get Path.of *.resolve|toPath|normalize, arguments: 0 1, data: 2.., checked: "doc: the JDK, `Files.copy`" }
     - class: path
       match: >-
         Files.delete|deleteIfExists|createDirectory|createDirectories|list|walk|newDirectoryStream
@@ -98,7 +104,8 @@ java:
     - { class: ssrf, match: Socket, arguments: 0 1, syntax: host, checked: "doc: the JDK, `Socket`" }
     - { class: ssrf, match: URL, arguments: result, builds: true, loose: true, checked: "doc: the JDK, `URL`" }
     - { class: redirect, match: "*.sendRedirect RedirectView Response.seeOther|temporaryRedirect", checked: "doc: Jakarta Servlet, `sendRedirect`; Spring, `RedirectView`" }
-    - { class: redirect, prefix: "redirect:", checked: "doc: Spring MVC, Redirecting" }
+    - { class: redirect, match: HttpServletResponse.setHeader|addHeader, header: Location, arguments: 1, checked: "doc: RFC 9110" }
+    - { class: redirect, prefix: "redirect:", unless_in_file: "@RestController", checked: "doc: Spring MVC, Redirecting" }
     - { class: ldap, match: "*DirContext|*LdapContext|LdapTemplate.search", arguments: 1, read_as: { ldap_name: 0 }, data: 2.., checked: "doc: the JDK, `DirContext.search`, which escapes its filter's arguments" }
     - { class: xpath, match: XPath|newXPath.evaluate|compile, data: 1.. receiver, checked: "doc: the JDK, `XPath`" }
     - { class: xpath, match: "*.selectNodes|selectSingleNode", data: receiver, checked: "doc: dom4j, `Node`, whose second argument is XPath too" }
@@ -181,8 +188,8 @@ java:
     - match: >-
         *.matcher StringUtils.defaultString|join InputSource StringReader StreamSource Scanner
         ByteArrayInputStream InputStreamReader BufferedReader BufferedInputStream ObjectInputStream XMLDecoder DataInputStream
-        *.charAt|chars|repeat|readLine|nextLine|nextToken|getPath|getParentFile|getHost StringTokenizer
-    - { match: "*.readAllBytes|lines", from: receiver }
+        *.charAt|chars|nextToken|getPath|getParentFile|getHost StringTokenizer
+    - { match: "*.readAllBytes|lines|repeat", from: receiver }
     # A date's pattern copies the text that it has in quotes.
     - { match: SimpleDateFormat DateTimeFormatter.ofPattern, from: 0 }
     - { match: SimpleDateFormat|DateTimeFormatter|ofPattern.format, from: receiver }
@@ -195,13 +202,15 @@ java:
     - { match: "*.getResource", from: 0 }
     - { match: "*.getClaim|getHeaderClaim|getString|optString", effect: part }
     - { match: File Paths.get Path.of, effect: path }
-    - { match: "*.resolve|resolveSibling", effect: path, restarts: true }
+    - { match: "*.resolve", effect: path, restarts: true }
     - { match: Path|get|of|resolve|toPath|toAbsolutePath.normalize *.toRealPath|getCanonicalPath|getCanonicalFile, effect: normalise, from: receiver }
     - { match: FilenameUtils.getName|getBaseName, effect: last_segment, from: 0 }
     - { match: File.getName Path|get|of.getFileName, effect: last_segment, from: receiver }
     - { match: FilenameUtils.getExtension, effect: extension, from: 0 }
     - { match: Stream.concat, effect: collect }
-    - { match: URL URI URI.create, effect: convert }
+    - { match: URL, effect: convert }
+    - { match: URI URI.create, effect: convert, refuses: "<>\" \n\r\\`{}|" }
+    - { match: "*.readLine|nextLine", from: receiver, refuses: "\r\n" }
     - { match: "*.concat", effect: concat }
     - { match: String.join, effect: join, from: 1.. 0 }
     - { match: MessageFormat.format, effect: format, style: message }
@@ -228,15 +237,16 @@ java:
     - { match: System.arraycopy, from: 0, fills: 2 }
     - { match: "CompletableFuture.supplyAsync|runAsync *.submit", effect: invoke }
 
-  trusted: System.getProperty|currentTimeMillis|nanoTime File.pathSeparator Files.createTempDirectory|createTempFile
+  trusted: HttpServletRequest.getContextPath System.getProperty|currentTimeMillis|nanoTime File.pathSeparator Files.createTempDirectory|createTempFile
   harmless: "*.length|size|lastIndexOf|compareTo|exists|isFile|isDirectory|hasNext|hasMoreElements|hasMoreTokens|isPresent|countTokens|getFD out|err.println|print"
   inert: "*.setParameter|setString|setInt|setLong|setObject|setMaxResults|setFirstResult|getResultList|getSingleResult|flush|close XPathExpression|compile.evaluate"
   separators: File.separator|separatorChar
   responses: HttpServletResponse|ServletResponse
+  assertions: Preconditions.checkArgument|checkState Validate.isTrue Assert.isTrue|state
   exits: System.exit
   validators: "*valid*|*Valid*|is*|check*|assert*|verify*|ensure*|*allow*|*Allow*|*afe*|*Match*|require*"
   constraints: Pattern|Email|Digits|UUID|SafeHtml
-  scalar_types: int|long|short|boolean|Integer|Long|Short|Boolean|UUID|BigDecimal|BigInteger|LocalDate|LocalDateTime|Instant
+  scalar_types: int|long|short|boolean|Integer|Long|Short|Boolean|UUID|BigDecimal|BigInteger|LocalDate|LocalDateTime|Instant|Date|LocalTime|OffsetDateTime|ZonedDateTime|Year|YearMonth|Duration|Direction
 
   containers:
     append: add addLast addElement offer offerLast push append write
@@ -255,7 +265,7 @@ java:
     keys: keySet keys
     values: values elements
     entries: entrySet
-    copy: clone subList
+    copy: clone
     same: stream iterator listIterator toArray toList collect distinct
     text: toString substring
     contains: contains containsKey indexOf

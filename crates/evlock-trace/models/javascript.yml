@@ -33,7 +33,8 @@ javascript:
     - match: >-
         Request.body|query|payload|json req.body|query Context.query Context.request.body|query
       structured: true
-    - { match: Request|req|Context.url|originalUrl|path|href, weak_for: redirect ssrf }
+    - { match: Request|req|Context.url|originalUrl|path|href, weak_for: redirect ssrf, lacks: "\r\n" }
+    - { match: Request|req|Context.headers|get|header|hostname, lacks: "\r\n" }
     - match: >-
         Request.params|headers|cookies|signedCookies|hostname|rawBody|param|get|header|files|nextUrl|text|formData
         req.params|headers|cookies Request.file.originalname|buffer|mimetype Request.on.callback
@@ -41,8 +42,9 @@ javascript:
         Context.req.url|headers Context.cookies.get RouteContext.params|searchParams
         navigation.useSearchParams|useParams useRouter.query react-router-dom.useParams|useSearchParams|useLocation
         route.snapshot.queryParams|params|paramMap|queryParamMap|fragment headers.cookies|headers
-    - match: location.hash|search|href|pathname document.URL|documentURI|referrer|baseURI window.name
-      given_by: the link that the victim opens
+    - { match: location.href|pathname document.URL|documentURI|baseURI, weak_for: redirect, lacks: "<>\"\r\n", given_by: &link the link that the victim opens }
+    - { match: location.hash|search document.referrer, lacks: "<>\"\r\n", given_by: *link }
+    - { match: window.name, given_by: *link }
     - { match: process.argv, own_items: 2, given_by: the program's arguments }
     - match: process.stdin process.stdin.on.callback createInterface.on|question.callback
       given_by: standard input
@@ -57,7 +59,7 @@ javascript:
       shape: url
       checked: "doc: node-postgres, Queries; node-sqlite3, API; better-sqlite3, API"
     - class: sql
-      match: createConnection|createPool|getConnection.query createConnection|createPool.promise.query
+      match: createConnection|createPool|getConnection.query createConnection|createPool.promise.query mysql|mysql2.format
       syntax: mysql
       arguments: 0 sql
       bound: 1 values
@@ -84,14 +86,16 @@ javascript:
       bound: 1..
       shape: text
       loose: true
+      not_on: knex child_process
       checked: "doc: pg-promise, `Database`; TypeORM, Select using Query Builder"
     # Knex quotes the name of a column, and TypeORM does not.
-    - { class: sql, match: "*.orderBy|addOrderBy|groupBy|addGroupBy", shape: text, loose: true, unless_in_file: knex Knex, checked: "doc: TypeORM, Select using Query Builder" }
+    - { class: sql, match: "*.orderBy|addOrderBy|groupBy|addGroupBy", shape: text, loose: true, unless_in_file: knex Knex, not_on: knex, checked: "doc: TypeORM, Select using Query Builder" }
     - class: nosql
       match: >-
         *.find|findOne|findOneAndUpdate|findOneAndDelete|findOneAndRemove|update|updateOne|updateMany|deleteOne|deleteMany|remove|count|countDocuments|aggregate|where|$where
       shape: query
       loose: true
+      not_on: crypto PrismaClient knex sequelize
       checked: "doc: MongoDB's Node.js driver, `Collection`"
     - class: command
       match: child_process.exec|execSync shelljs.exec execa.execaCommand|command|commandSync
@@ -128,6 +132,7 @@ javascript:
     - class: path
       match: Response|res.sendFile|sendfile Response|res.*.sendFile
       confined_by: root
+      refuses_climbing: true
       data: maxAge headers dotfiles
       checked: "doc: Express, `res.sendFile`"
     - { class: path, match: Response|res.download Response|res.*.download, confined_by: root, checked: "doc: Express, `res.download`" }
@@ -172,6 +177,7 @@ javascript:
       arguments: 0 1
       special: back
       checked: "source: express/lib/response.js and fastify/lib/reply.js, which differ in the order of the URL and the status"
+    - { class: redirect, match: Response|Reply|Context.setHeader|set|header, header: Location, arguments: 1, checked: "doc: RFC 9110" }
     - { class: redirect, match: location.assign|replace window.open navigation.redirect, data: 1 2, checked: "doc: MDN, `Location`" }
     - { class: redirect, match: location.href window|document.location, assigned: true, checked: "doc: MDN, `Location`" }
     - { class: ldap, match: createClient.search, arguments: 1 filter, read_as: { ldap_name: 0 }, data: scope attributes, shape: url, checked: "doc: ldapjs, Client API" }
@@ -225,6 +231,7 @@ javascript:
   guards:
     - { match: "*.includes|has|indexOf|hasOwnProperty", test: contains, against: receiver, checked: "doc: MDN" }
     - { match: Object.hasOwn lodash|_.includes, test: contains, subject: 1, against: 0, checked: "doc: MDN; lodash" }
+    - { match: assert.match, test: matches, against: 1, data: 2, rejects: true, checked: "doc: Node.js, `assert`" }
     - { match: "*.test|exec", test: matches, against: receiver, checked: "doc: MDN, `RegExp`" }
     - { match: "*.match|search", test: matches, subject: receiver, against: 0, checked: "doc: MDN, `String`" }
     - { match: "*.startsWith", test: prefix, subject: receiver, against: 0, checked: "doc: MDN, `String`" }
@@ -240,7 +247,9 @@ javascript:
   propagators:
     - { match: String, effect: convert, from: 0 }
     - { match: "*.toString|valueOf", effect: convert }
-    - match: path.dirname|format Buffer.concat *.padStart|padEnd|repeat|charAt
+    - match: path.dirname|format Buffer.concat
+    - { match: "*.repeat|charAt", from: receiver }
+    - { match: "*.padStart|padEnd", from: receiver 1 }
     - { match: "*.trim|trimStart|trimEnd", effect: trim, from: receiver }
     - { match: "*.toLowerCase|toUpperCase|toLocaleLowerCase", effect: recase, from: receiver }
     - { match: RegExp, effect: pattern, from: 0, flags: 1 }
@@ -254,7 +263,6 @@ javascript:
     - { match: url.resolve, effect: url }
     - { match: util.format, effect: format }
     - { match: shell-quote.quote shell-escape, effect: shell_words, from: 0 }
-    - { match: mysql|mysql2.format, from: 0 }
     - { match: JSON.stringify, effect: quote, from: 0 }
     - { match: JSON.parse jsonwebtoken|jws.decode querystring|qs.parse url.parse URL url.URL URLSearchParams Error TypeError, effect: parse }
     - { match: decodeURIComponent decodeURI unescape querystring.unescape, effect: percent_decode, from: 0 }
@@ -281,7 +289,8 @@ javascript:
   separators: path|posix.sep
   responses: Response|Reply|Context|ServerResponse
   environment_writes: { env: 'process\.env(\.\w+|\[[^\]]*\]) *=[^=]|assign\( *process\.env' }
-  exits: process.exit
+  assertions: assert assert.ok|strict invariant tiny-invariant Context.assert
+  exits: process.exit Context.throw navigation.notFound
   validators: "*valid*|*Valid*|is*|check*|assert*|verify*|ensure*|*allow*|*Allow*|*afe*|parse|matches|celebrate"
   constraints: Pipe|IsInt|IsNumber|IsNumberString|IsIn|IsEnum|IsUUID|IsAlpha|IsAlphanumeric|IsIP|IsEmail|Matches
 

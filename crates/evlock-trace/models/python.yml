@@ -28,6 +28,7 @@ python:
     - { base: "*Type|*Mutation", function: "resolve_*|mutate", inputs_from: 1, unless_marked: ResolveInfo }
 
   sources:
+    - { match: request|Request.headers|referrer|user_agent, lacks: "\r\n" }
     - match: request.json|get_json|data|body
       structured: true
     - { match: request.url|full_path|path|base_url|path_info|get_full_path|build_absolute_uri|uri, weak_for: redirect ssrf }

@@ -317,6 +317,7 @@ impl<'a> Machine<'a, '_> {
         if let Kind::Pending(file, _) = &self.run.graph[self.run.graph.core(base)].kind {
             self.run.may_rearrange.push(file.clone());
         }
+        self.overwritten.insert(identity);
         let before = self.member(base, &key, site);
         let slot = self.parts.get(&(identity, key.clone())).and_then(|part| part.1).unwrap_or_else(|| {
             let slot = self.lasting_slot();

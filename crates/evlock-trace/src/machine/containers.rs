@@ -36,6 +36,11 @@ impl<'a> Machine<'a, '_> {
                 let all = self.index_of_any(receiver, site);
                 self.allocate(Object::many(all), site)
             }
+            // Java's `toArray` fills the array that it is given.
+            (Container::Same, Some(array)) if self.as_object(array).is_some() => {
+                self.fill(array, receiver, false, site);
+                receiver
+            }
             (Container::Same | Container::Values, _) => receiver,
             (Container::Get, Some(key)) => {
                 self.check_bounds(receiver, key, site);
@@ -237,6 +242,7 @@ impl<'a> Machine<'a, '_> {
             }
         }
         self.change(id, |old| *old = object);
+        self.amend_through_list(id, call);
         result
     }
 
@@ -274,7 +280,14 @@ impl<'a> Machine<'a, '_> {
         let mut result = UNSET;
         // It may run any number of times. Two turns show what one turn leaves for the next.
         for _ in 0..if operation == Container::Then { 1 } else { 2 } {
-            result = self.call_repeatedly(callback, &Call::with(site, arguments.clone()));
+            let own =
+                arguments
+                    .iter()
+                    .map(|&argument| {
+                        if operation == Container::Then { argument } else { self.run.graph.one_of(argument) }
+                    })
+                    .collect();
+            result = self.call_repeatedly(callback, &Call::with(site, own));
         }
         self.call_back(&call.all()[1..], None, site);
         match operation {

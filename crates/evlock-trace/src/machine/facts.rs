@@ -249,7 +249,7 @@ impl<'a> Machine<'a, '_> {
     }
 
     /// A value made from tests, as by `some`, `all` or `~indexOf`, may be a check on their subjects.
-    fn facts_behind(&self, values: &[Id], visits: &mut usize) -> Vec<Fact<'a>> {
+    pub(super) fn facts_behind(&self, values: &[Id], visits: &mut usize) -> Vec<Fact<'a>> {
         let graph = &self.run.graph;
         let (mut facts, mut pending) = (Vec::new(), values.to_vec());
         for _ in 0..MOST_BEHIND {

@@ -133,6 +133,11 @@ impl<'a> Graph<'a> {
         }
     }
 
+    /// One of the values that `any` stands for. A check of it says nothing of the others.
+    pub(super) fn one_of(&mut self, any: Id) -> Id {
+        if any == UNSET || self[any].structural { any } else { self.add(Kind::Choice(vec![any]), None) }
+    }
+
     /// Notes that `added` was put into a value that is not an object of the program.
     pub(super) fn add_to(&mut self, holder: Id, added: Id) {
         let additions = self.additions.entry(self.values[holder.0 as usize].identity).or_default();

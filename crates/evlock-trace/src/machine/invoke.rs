@@ -4,10 +4,10 @@ use std::{mem::take, rc::Rc};
 
 use super::{
     Call, Machine,
-    value::{Closure, Declared, Form, Hop, Id, Kind, Object, UNSET},
+    value::{Change, Closure, Declared, Fact, Form, Hop, Id, Kind, Object, Question, UNSET},
 };
 use crate::{
-    ir::{Binding, FunctionKind, Gathers, Literal},
+    ir::{Binding, FunctionKind, Gathers, Literal, Node, Span},
     language::Language,
     models::Path,
     program::Site,
@@ -83,6 +83,56 @@ impl<'a> Machine<'a, '_> {
         if self.setting_up == 0 {
             self.run.invoked.push(whole);
         }
+        let header =
+            closure.unit.source.at(Span { end: body.span.start.max(function.span.start), ..function.span });
+        let is_async = header.split(|c: char| !c.is_alphanumeric()).any(|word| word == "async")
+            || whole.text().starts_with("async");
+        let before = call
+            .site
+            .unit
+            .source
+            .at(Span { start: call.site.span.start.saturating_sub(16), end: call.site.span.start });
+        let is_awaited =
+            ["await", "return", "=>"].iter().any(|word| before.trim_end_matches([' ', '(']).ends_with(word));
+        match call.site != whole && (function.generator || is_async && !is_awaited) {
+            true => self.detached(call.site, |machine| machine.run_body(closure, body, call)),
+            false => self.run_body(closure, body, call),
+        }
+    }
+
+    /// Runs code that its caller does not wait for. What it checks, throws or answers holds nothing back.
+    pub(super) fn detached(&mut self, site: Site<'a>, work: impl FnOnce(&mut Self) -> Id) -> Id {
+        let before = self.snapshot();
+        let result = work(self);
+        if !self.state.live && !self.run.out_of_steps {
+            self.state = before;
+            return self.run.graph.unknown("a call that is not waited for", Vec::new(), site);
+        }
+        let is_new = |fact: &Fact<'a>| !before.facts.iter().any(|known| known.is(fact));
+        let checks: Rc<[Fact<'a>]> = self.state.facts.extract_if(.., |fact| is_new(fact)).collect();
+        self.learn(checks.iter().filter_map(|fact| fact.weakened(fact.subject)).collect());
+        let graph = &self.run.graph;
+        let is_answer = |&each: &Id| {
+            matches!(graph[each].kind, Kind::Test(..))
+                || matches!(graph[each].constant, Some(Literal::Bool(_)))
+        };
+        match graph.alternatives(result).iter().any(is_answer) {
+            true => self.run.graph.test(vec![result], Question::Plain, site),
+            false if self.run.graph[result].structural => result,
+            // The value itself has passed them, though a test of the promise does not show that.
+            false => {
+                let checked = self.run.graph.under(result, &checks);
+                if checks.is_empty() {
+                    result
+                } else {
+                    self.run.graph.derived(vec![checked], Change::Converted, site)
+                }
+            }
+        }
+    }
+
+    fn run_body(&mut self, closure: &Closure<'a>, body: &'a Node, call: &Call<'a>) -> Id {
+        let whole = Site { unit: closure.unit, span: closure.function.span };
         self.in_frame(closure.unit, closure.scope, |machine| {
             machine.activate(closure, call);
             match machine.language == Language::Go
@@ -183,6 +233,9 @@ impl<'a> Machine<'a, '_> {
                     )
                 }
             };
+            if Some(value) == call.rest {
+                value = self.run.graph.one_of(value);
+            }
             if call.site != self.site(function.span) {
                 value = self.run.graph.step(
                     value,

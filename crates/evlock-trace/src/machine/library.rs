@@ -10,7 +10,7 @@ use super::{
 use crate::{
     ir::{Literal, Node, Op},
     language::Language,
-    models::{Container, Path, Rule, Source, Words},
+    models::{Container, Effect, Path, Rule, Source, Words},
 };
 
 impl<'a> Machine<'a, '_> {
@@ -58,6 +58,19 @@ impl<'a> Machine<'a, '_> {
         let receiver = receiver.filter(|&receiver| {
             !matches!(graph[graph.core(receiver)].kind, Kind::Library | Kind::Import(..) | Kind::Unset)
         });
+        let call = &self.with_characters(path, call);
+        if let Some(condition) = call.at(0).filter(|_| self.rules.names(|library| &library.assertions, path))
+        {
+            self.assume(condition, true, call.site);
+            return self.run.graph.add(Kind::Trusted, Some(call.site));
+        }
+        // An entry is a view of its map, and the trace has only a copy.
+        if &*path.segment == "setValue"
+            && receiver.is_some_and(|receiver| self.run.graph[receiver].structural)
+        {
+            self.run.imprecise = Some("a map is changed through one of its entries");
+        }
+        let graph = &self.run.graph;
         let made_by = receiver.and_then(|receiver| self.results.get(&graph[receiver].identity)).copied();
         self.note_type_in_call(&path.segment, receiver, call);
         if let Some(hit) = made_by {
@@ -94,8 +107,10 @@ impl<'a> Machine<'a, '_> {
             .filter(|&(receiver, method)| is_own || self.holds_data(receiver, method, call));
         let folded = receiver.and_then(|receiver| self.fold_text(receiver, &path.segment, &call.positional));
         // A method's model says nothing of a function of the same name.
-        let fits = |rule: &Rule<'a>| {
-            receiver.is_some() || !matches!(rule, Rule::Propagator(rule) if rule.from.0 == ["receiver"])
+        let fits = |rule: &Rule<'a>| match rule {
+            Rule::Propagator(rule) if is_own => rule.effect != Effect::Replace,
+            Rule::Propagator(rule) => receiver.is_some() || rule.from.0 != ["receiver"],
+            _ => true,
         };
         let modelled = rules.into_iter().find(fits).filter(|_| !is_own || method.is_none());
         if let Some(collection) = receiver.filter(|_| self.may_remove(&path.segment, call)) {
@@ -140,6 +155,24 @@ impl<'a> Machine<'a, '_> {
         self.results
             .extend(own_hits.first().copied().or(made_by).map(|hit| (self.run.graph[result].identity, hit)));
         result
+    }
+
+    /// Java's `write(int)` and its like take a number for a character.
+    fn with_characters(&mut self, path: &Path, call: &Call<'a>) -> Call<'a> {
+        let mut call = call.clone();
+        let takes_code = matches!(&*path.segment, "write" | "appendCodePoint")
+            || &*path.root().segment == "Character" && &*path.segment == "toString";
+        if let ([code], true) = (&mut call.positional[..], takes_code && self.language == Language::Java) {
+            let graph = &self.run.graph;
+            let is_number = |&each: &Id| {
+                matches!(&graph[each].kind, Kind::Derived(_, Change::Scalar))
+                    || matches!(&graph[each].kind, Kind::Derived(_, Change::Sanitised(rule, _)) if rule.classes.fit("all"))
+            };
+            if graph.alternatives(*code).iter().any(is_number) {
+                *code = self.run.graph.derived(vec![*code], Change::Decoded, call.site);
+            }
+        }
+        call
     }
 
     fn container_operation(&self, receiver: Option<Id>, method: &str) -> Option<Container> {
@@ -215,6 +248,7 @@ impl<'a> Machine<'a, '_> {
             name: path.segment.clone(),
             structured: source.structured,
             own_items: source.own_items,
+            lacks: crate::strings::Charset::of_text(&source.lacks),
             weak_for: if self.filtered_request { Words(vec!["all".into()]) } else { source.weak_for.clone() },
             condition,
         })

@@ -156,7 +156,11 @@ impl<'a> Machine<'a, '_> {
                 found.push(if is_older {
                     self.doubted(other, "its key seems to be set again after it", site)
                 } else {
-                    other
+                    let version = self.versions.get(&id).copied().unwrap_or_default();
+                    *self
+                        .picked
+                        .entry((other, version, key.clone()))
+                        .or_insert_with(|| self.run.graph.one_of(other))
                 });
             }
         }
@@ -238,6 +242,16 @@ impl<'a> Machine<'a, '_> {
         part
     }
 
+    /// What is merged into input after one of its fields was set may replace that field.
+    fn or_added_since(&mut self, base: Id, stored: Id) -> Id {
+        let graph = &self.run.graph;
+        let is_given =
+            matches!(graph[graph.core(base)].kind, Kind::Source(_) | Kind::Part(_) | Kind::Parameter);
+        let added = graph.additions.get(&graph[base].identity).into_iter().flatten().copied();
+        let all = [stored].into_iter().chain(added.filter(|&added| is_given && added > stored)).collect();
+        self.run.graph.choice(all)
+    }
+
     /// What a constructor stored during set-up may have been replaced since.
     fn stored_member(&mut self, base: Id, key: &Literal, stored: Id, site: Site<'a>) -> Id {
         let is_settled = self.parts[&(self.run.graph[base].identity, key.clone())]
@@ -247,6 +261,7 @@ impl<'a> Machine<'a, '_> {
         if !is_settled {
             // One instance may serve all requests, and another thread may set the field in between.
             let is_instance = matches!(self.run.graph[base].declared, Some(Declared::Class(_)));
+            let stored = self.or_added_since(base, stored);
             let is_raced = is_instance && self.language.has_threads() && !self.run.graph[stored].structural;
             return if is_raced { self.shared(stored, name, site.unit) } else { stored };
         }

@@ -51,7 +51,7 @@ use std::{
 pub(crate) use graph::Graph;
 pub(crate) use hit::{Exposure, Hit, OpaqueCall, Reading};
 pub(crate) use response::Media;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use state::State;
 use value::{ClassId, Declared, Id, Kept, Object, ScopeId, Slot};
 
@@ -215,6 +215,13 @@ pub(crate) struct Machine<'a, 'p> {
     defined: FxHashMap<(&'a str, Span), Id>,
     /// Members of values that are not objects of the program, by identity and key.
     parts: FxHashMap<(Id, Literal), (Id, Option<Slot>)>,
+    /// How often each object has been changed, and what was read from it at each time and key.
+    versions: FxHashMap<usize, usize>,
+    picked: FxHashMap<(Id, usize, Literal), Id>,
+    /// The values that are not objects of the program, and have had a field set.
+    overwritten: FxHashSet<Id>,
+    /// The lists that a command goes on reading from, each with its hit.
+    kept_lists: Vec<(usize, usize)>,
     /// The hit that each result of a dangerous call came from, by identity.
     results: FxHashMap<Id, usize>,
     /// Callbacks to run once the function under study has returned.
@@ -258,6 +265,10 @@ impl<'a, 'p> Machine<'a, 'p> {
             postponed: Vec::new(),
             setting_up: 0,
             repeating: 0,
+            versions: FxHashMap::default(),
+            picked: FxHashMap::default(),
+            overwritten: FxHashSet::default(),
+            kept_lists: Vec::new(),
             tests: FxHashMap::default(),
             redefined: FxHashMap::default(),
             filtered_request: false,

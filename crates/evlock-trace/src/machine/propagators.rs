@@ -56,6 +56,15 @@ impl<'a> Machine<'a, '_> {
                     self.run.graph.constant(first).filter(|constant| matches!(constant, Literal::Text(_)));
                 self.run.graph.folded(converted, text)
             }
+            // A buffer's `toString("hex")`.
+            Effect::Convert
+                if others
+                    .iter()
+                    .filter_map(|&form| self.run.graph.text(form))
+                    .any(|form| &*form == "hex" || form.starts_with("base64")) =>
+            {
+                derive(self, Change::Doubted("it is encoded"))
+            }
             Effect::Convert => derive(self, Change::Copied),
             Effect::Trim if !call.positional.iter().all(|given| *given == first) => {
                 let cut = derive(self, Change::Copied);
@@ -313,7 +322,7 @@ impl<'a> Machine<'a, '_> {
         if effect == Effect::Later {
             self.run.graph.add(Kind::Trusted, Some(site))
         } else {
-            self.call(function, None, &inner)
+            self.detached(site, |machine| machine.call(function, None, &inner))
         }
     }
 }

@@ -1,5 +1,9 @@
 //! `replace` and `split`, of which home-made filters are built, and the patterns that they look for.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
+
 use super::{
     Call, Machine,
     value::{Change, Id, Kind},
@@ -13,6 +17,9 @@ use crate::{
 };
 
 const MOST_TRIED_CHARACTERS: usize = 24;
+/// How a replacement names a part of the text, in any of the languages.
+static GROUP: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"\$[&'`]|[$\\][0-9]+|\$\{\w+\}|(\$|\\g)<\w+>").expect("a valid pattern"));
 
 impl<'a> Machine<'a, '_> {
     /// Notes that a result rests on what `value` holds as the source stands.
@@ -127,6 +134,13 @@ impl<'a> Machine<'a, '_> {
                 });
                 match (with, self.run.graph.text(subject).filter(|_| !is_pattern && !text.is_empty())) {
                     (_, Some(template)) => {
+                        // In JavaScript a `$'` in the value brings in the rest of the template.
+                        let value = match self.language == Language::JavaScript
+                            && self.run.graph[value].constant.is_none()
+                        {
+                            true => self.run.graph.edited(value, Edit::Expand, name, site),
+                            false => value,
+                        };
                         return self.filled(
                             subject,
                             template.splitn(if everywhere { usize::MAX } else { 2 }, &*text),
@@ -203,10 +217,18 @@ impl<'a> Machine<'a, '_> {
         // A function that gives the replacement gets the match.
         let added = replacement.map(|value| match self.is_callable(value) {
             true => self.call(value, None, &Call { rest: Some(kept), ..Call::with(site, Vec::new()) }),
-            false => value,
+            false => match self.run.graph.text(value) {
+                Some(text) => self.filled(value, GROUP.split(&text), kept, site),
+                None => value,
+            },
         });
+        let is_constant = replacement.is_some_and(|value| self.run.graph.text(value).is_some());
         let added = self.contents_of(Vec::from_iter(added), site);
-        let added = self.run.graph.derived(added, Change::Unplaced, site);
+        let added = self.run.graph.derived(
+            added,
+            if is_constant { Change::Converted } else { Change::Unplaced },
+            site,
+        );
         let mixed = self.run.graph.derived(vec![kept, added], Change::Repeated, site);
         self.run.graph.derived(vec![mixed], Change::Joined, site)
     }

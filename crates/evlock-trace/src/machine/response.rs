@@ -86,6 +86,11 @@ impl<'a> Machine<'a, '_> {
     /// The reply's type at a sink, and what was written before it. What the sink writes is added.
     pub(super) fn reply_before(&mut self, sink: &Sink, body: Option<Id>) -> (Id, Option<Id>) {
         let (media, written) = (self.read(MEDIA), self.read(WRITTEN));
+        // Koa's first body gives the reply a type, which a second body keeps.
+        if sink.assigned && sink.default_type == DefaultType::Sniffed && self.run.graph.is_null(media) {
+            let kept = self.unknown_media(self.site(Span::default()));
+            self.state.slots.insert(MEDIA, kept);
+        }
         let Some(body) = body.filter(|_| sink.writes) else { return (media, None) };
         let page = self.run.graph.add(Kind::Derived(vec![written, body], Change::Joined), None);
         self.state.slots.insert(WRITTEN, page);
@@ -156,12 +161,37 @@ impl<'a> Machine<'a, '_> {
             arguments.iter().filter(|_| takes_headers).find_map(|&headers| self.media_in_headers(headers));
         if let Some(media) = named.or(listed) {
             self.set_media(receiver, media, site);
+        } else if self.is_reply(receiver)
+            && !self.run.graph.is_null(self.read(MEDIA))
+            && self.may_change_type(method, &arguments)
+        {
+            let unknown = self.unknown_media(site);
+            let either = self.run.graph.choice(vec![self.read(MEDIA), unknown]);
+            self.state.slots.insert(MEDIA, either);
         }
         // Headers that are set once the status has gone out are lost.
         if matches!(method, "WriteHeader" | "flushBuffer") && self.run.graph.is_null(self.read(WRITTEN)) {
             let started = self.run.graph.literal(Literal::Text(Name::default()), site);
             self.state.slots.insert(WRITTEN, started);
         }
+    }
+
+    /// Whether a call sets or removes headers whose names were not read.
+    fn may_change_type(&mut self, method: &str, arguments: &[Id]) -> bool {
+        let method = method.to_lowercase();
+        let names = if method == "writehead" {
+            arguments.last().filter(|_| arguments.len() > 1)
+        } else {
+            arguments.first()
+        };
+        let is_plain = |machine: &mut Self, names: Id| match machine.as_object(names) {
+            Some((_, headers)) => headers.form == Form::Map && headers.rest.is_empty(),
+            None => machine.run.graph.text(names).is_some_and(|name| !sets_type(&name)),
+        };
+        let is_about_headers =
+            method.contains("head") && method != "writeheader" && !method.starts_with("get")
+                || matches!(&*method, "set" | "add" | "del" | "append" | "remove");
+        method == "reset" || is_about_headers && names.is_some_and(|&names| !is_plain(self, names))
     }
 
     pub(super) fn note_type_in_store(&mut self, base: Id, key: Id, value: Id, site: Site<'a>) {
@@ -232,6 +262,15 @@ impl<'a> Machine<'a, '_> {
                     .graph
                     .choice([media].into_iter().chain((!is_on_every_way).then_some(hit.media)).collect());
             }
+        }
+        // A servlet's reply is buffered, so a type that is set later may still count.
+        for hit in self
+            .run
+            .hits
+            .iter_mut()
+            .filter(|hit| is_reply && hit.sink.writes && self.language == Language::Java)
+        {
+            hit.media = self.run.graph.choice(vec![hit.media, media]);
         }
         let all = match () {
             () if made_by.is_some() || self.setting_up > 0 => return,

@@ -113,7 +113,9 @@ impl<'a> Machine<'a, '_> {
         let arguments = if sink.arguments.is_empty() { &first } else { &sink.arguments };
         let operands = self.opened_operands(sink, arguments, receiver, call);
         let is_confined = operands.iter().any(|(operand, value)| {
-            operand.is_in(&sink.confined_by) && self.run.graph.truth(*value) != Some(false)
+            operand.is_in(&sink.confined_by)
+                && self.run.graph.truth(*value) != Some(false)
+                && self.run.graph.text(*value).as_deref() != Some("/")
         });
         let (mut dangerous, mut others, mut shell) = (Vec::from_iter(result), Vec::new(), None);
         for (operand, value) in operands {
@@ -175,7 +177,11 @@ impl<'a> Machine<'a, '_> {
             ]
         };
         match (shape, self.as_object(value).filter(|_| depth < DEEPEST_DOCUMENT)) {
-            (Shape::Text, _) if self.run.graph[value].structural || self.is_parsed_input(value) => {
+            (Shape::Text, _)
+                if self.run.graph[value].structural
+                    || self.is_parsed_input(value)
+                    || self.is_list_or_buffer(value) =>
+            {
                 doubted("an object is not sent as it is")
             }
             (Shape::Query, None) => vec![Exposure::new(whole, Reading::Structure)],
@@ -204,6 +210,18 @@ impl<'a> Machine<'a, '_> {
             }
             _ => vec![Exposure::text(whole)],
         }
+    }
+
+    fn is_list_or_buffer(&self, value: Id) -> bool {
+        let made_by = self.run.graph[self.run.graph.core(value)]
+            .path
+            .as_ref()
+            .filter(|_| self.language == Language::JavaScript);
+        made_by.is_some_and(|path| {
+            &*path.segment == "split"
+                && matches!(self.run.graph[self.run.graph.core(value)].kind, Kind::Derived(..))
+                || &*path.segment == "from" && &*path.root().segment == "Buffer"
+        })
     }
 
     /// Whether `value` is a request's whole parsed body or query, which is an object and not text.

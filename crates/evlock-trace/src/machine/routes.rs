@@ -48,7 +48,7 @@ impl<'a> Machine<'a, '_> {
         // Java's `List<Long>`.
         let holds_scalars = self.language == Language::Java
             && declared
-                .filter(|it| matches!(it.last_segment(), "List" | "Set" | "Collection"))
+                .filter(|it| matches!(it.last_segment(), "List" | "Set" | "Collection" | "[]"))
                 .and_then(|it| it.element.as_ref())
                 .is_some_and(|item| self.rules.lists(|library| &library.scalar_types, item.last_segment()));
         let change = if is_enum
@@ -91,8 +91,16 @@ impl<'a> Machine<'a, '_> {
     pub(super) fn may_validate(&mut self, middleware: Id, handler: &Closure<'a>) -> bool {
         let is_validator =
             |machine: &Self, name: &str| machine.rules.lists(|library| &library.validators, name);
+        // A route may have a pattern for a parameter, or a hook that checks it.
+        if let Some(route) = self.run.graph.text(middleware) {
+            return route.contains(':')
+                && (route.contains('(') || handler.unit.source.text.contains(".param("));
+        }
         if let Some((_, list)) = self.as_object(middleware) {
-            return list.items.iter().any(|&each| {
+            if list.field(&crate::ir::Literal::Text("schema".into())).is_some() {
+                return true;
+            }
+            return list.values().iter().any(|&each| {
                 !matches!(self.run.graph[self.run.graph.core(each)].kind, Kind::Object { .. })
                     && self.may_validate(each, handler)
             });

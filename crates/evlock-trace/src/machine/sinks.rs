@@ -8,10 +8,10 @@ use super::{
 };
 use crate::{
     ir::{Literal, Name},
-    models::{Fit, Loaders, Path, Rule, Shape, Sink, fits},
+    models::{DefaultType, Fit, Loaders, Path, Rule, Shape, Sink, fits},
     program::Site,
     reason::Reason,
-    strings::{Charset, Edit},
+    strings::{Charset, Edit, Syntax},
 };
 
 /// What a handler returns, where a framework sends that as a page.
@@ -46,17 +46,64 @@ impl<'a> Machine<'a, '_> {
         if sink.assigned || subject.is_some_and(|subject| !subject.iter().any(is_named)) {
             return false;
         }
+        if !self.is_its_call(sink, receiver, call) {
+            return false;
+        }
         let mut exposures = self.exposures(sink, receiver, result, call);
+        self.heed_element(sink, receiver, &mut exposures);
         if exposures.is_empty() {
             return false;
         }
         self.inherit_host(sink, receiver, &mut exposures, call.site);
         let loader = sink.loader.as_ref().and_then(|loaders| self.safe_loader(loaders, call, &mut exposures));
         let media = self.media_of_call(sink, call);
+        let list = call
+            .at(0)
+            .filter(|_| sink.keeps_list && self.setting_up == 0 && self.state.live)
+            .and_then(|list| self.as_object(list));
+        self.kept_lists.extend(list.map(|(list, _)| (list, self.run.hits.len())));
         if let Some(hit) = self.record(sink, path.segment.clone(), exposures, call.site) {
             (hit.media, hit.loader) = (media.unwrap_or(hit.media), loader);
         }
         true
+    }
+
+    /// Whether a method with a common name is the sink: not on a constant, on another library's object, or on a file.
+    fn is_its_call(&self, sink: &Sink, receiver: Option<Id>, call: &Call<'a>) -> bool {
+        let graph = &self.run.graph;
+        let names_header = |header: &String| {
+            call.at(0).and_then(|name| graph.text(name)).is_some_and(|name| name.eq_ignore_ascii_case(header))
+        };
+        let is_other = |receiver: Id| {
+            let is_made_here =
+                matches!(&graph[graph.core(receiver)].kind, Kind::Unknown(_, from) if !from.is_empty());
+            graph[receiver].constant.is_some()
+                || graph[receiver].path.as_ref().is_some_and(|path| path.passes_through(&sink.not_on))
+                || sink.writes
+                    && is_made_here
+                    && !graph.stems_from(receiver, |value| {
+                        self.is_reply(value.identity)
+                            || value
+                                .path
+                                .as_ref()
+                                .is_some_and(|path| matches!(&*path.segment, "getWriter" | "getOutputStream"))
+                    })
+        };
+        sink.header.as_ref().is_none_or(names_header)
+            && !(sink.loose && !sink.builds && receiver.is_some_and(is_other))
+    }
+
+    /// The content of a script element is a script.
+    fn heed_element(&self, sink: &Sink, element: Option<Id>, exposures: &mut [Exposure]) {
+        let names_script = |value: &super::value::Value<'a>| matches!(&value.constant, Some(Literal::Text(text)) if text.starts_with("script"));
+        if sink.default_type == DefaultType::Document
+            && element.is_some_and(|element| self.run.graph.stems_from(element, names_script))
+        {
+            exposures
+                .iter_mut()
+                .filter(|exposure| exposure.is_dangerous())
+                .for_each(|exposure| exposure.reading = Reading::Text(Some(Syntax::Script)));
+        }
     }
 
     /// A client that was made for a base URL sends a relative one there.
@@ -117,10 +164,26 @@ impl<'a> Machine<'a, '_> {
                 () => continue,
             };
             if self.is_from_hit(target, index) {
+                // With no argument it opens a stream, and what is written there is not followed.
+                let stream = given.is_empty().then(|| {
+                    self.run.graph.unknown(format!("what is written to `{name}`"), Vec::new(), site)
+                });
+                self.run.hits[index]
+                    .exposures
+                    .extend(stream.map(|stream| Exposure::new(stream, Reading::Unmodelled)));
                 for &value in given.iter().filter(|&&value| !self.is_callable(value)).collect::<Vec<_>>() {
                     let exposure = Exposure::new(self.as_given_now(value, site), reading);
                     self.run.hits[index].exposures.push(exposure);
                 }
+            }
+        }
+    }
+
+    pub(super) fn amend_through_list(&mut self, list: usize, call: &Call<'a>) {
+        for hit in Vec::from_iter(self.kept_lists.iter().filter(|kept| kept.0 == list).map(|kept| kept.1)) {
+            for value in call.all() {
+                let exposure = Exposure::new(self.as_given_now(value, call.site), Reading::Unmodelled);
+                self.run.hits[hit].exposures.push(exposure);
             }
         }
     }
@@ -146,6 +209,7 @@ impl<'a> Machine<'a, '_> {
                 && sink.assigned
             {
                 let mut exposures = self.exposed(sink.shape, value, site, 0);
+                self.heed_element(sink, Some(base), &mut exposures);
                 exposures.push(Exposure::new(key, Reading::Unmodelled));
                 self.record(sink, name.clone(), exposures, site);
             }
@@ -223,6 +287,15 @@ impl<'a> Machine<'a, '_> {
                     &name,
                     site,
                 );
+            }
+            let graph = &self.run.graph;
+            if sink.refuses_climbing
+                && matches!(&graph[graph.core(exposure.value)].kind, Kind::Derived(_, Change::Joined))
+            {
+                exposure.doubt = Some((
+                    Reason::UncertainSink,
+                    "the library refuses a path that still has `..` in it".into(),
+                ));
             }
             if sink.normalises {
                 exposure.value = self.run.graph.edited(exposure.value, Edit::Normalise, &name, site);

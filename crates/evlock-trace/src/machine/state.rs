@@ -61,6 +61,7 @@ impl<'a> Machine<'a, '_> {
     pub(super) fn change<T>(&mut self, id: ObjectId, edit: impl FnOnce(&mut Object) -> T) -> T {
         let mut object = self.state.objects.remove(&id).unwrap_or_else(|| self.object(id));
         let result = edit(Rc::make_mut(&mut object));
+        *self.versions.entry(id).or_default() += 1;
         self.state.objects.insert(id, object);
         result
     }

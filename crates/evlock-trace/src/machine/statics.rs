@@ -106,6 +106,25 @@ impl<'a> Machine<'a, '_> {
                 site,
             );
         }
+        // A framework fills an object through its setters and its constructor, which are not run.
+        let (class, unit) = (self.classes[owner].class, self.classes[owner].unit);
+        let branches = |method: &std::sync::Arc<crate::ir::Function>| {
+            let fills = method.kind == FunctionKind::Constructor
+                || method
+                    .name
+                    .as_ref()
+                    .is_some_and(|name| name.to_lowercase() == format!("set{}", field.name.to_lowercase()));
+            fills
+                && ["if (", "if(", "?", "throw "]
+                    .iter()
+                    .any(|sign| unit.source.at(method.span).contains(sign))
+        };
+        if self.language == Language::Java
+            && (class.methods.iter().any(branches)
+                || class.kind == ClassKind::Record && unit.source.at(class.span).contains("throw "))
+        {
+            part = self.doubted(part, "its class may check it when it is set", site);
+        }
         let Some(declared) =
             field.declared.as_ref().map(|declared| Declared::Type(declared, self.classes[owner].unit))
         else {

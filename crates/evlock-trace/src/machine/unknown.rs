@@ -79,6 +79,13 @@ impl<'a> Machine<'a, '_> {
                     Kind::Pointer(slot) if self.run.graph[self.read(slot)].structural => {
                         pending.push(self.read(slot))
                     }
+                    Kind::Source(_) | Kind::Part(_) | Kind::Parameter
+                        if self.overwritten.contains(&self.run.graph[each].identity)
+                            && call.at(0) == Some(value)
+                            && call.all().len() > 1 =>
+                    {
+                        self.run.graph.add_to(each, result);
+                    }
                     Kind::Pointer(_) => self.fill(each, result, false, call.site),
                     // A builder or a URL that a library made from constants can be changed by its methods.
                     Kind::Derived(..)
@@ -122,7 +129,15 @@ impl<'a> Machine<'a, '_> {
         }
         self.taint_objects(receiver, call, result);
         self.call_back(&call.all(), Some(path), call.site);
-        if !path.is_variable && self.rules.lists(|library| &library.validators, &path.segment) {
+        // What is given the answer of a test may throw for one of the answers.
+        let answers = call
+            .all()
+            .into_iter()
+            .filter(|&argument| matches!(self.run.graph[self.run.graph.core(argument)].kind, Kind::Test(..)));
+        self.learn(self.facts_behind(&Vec::from_iter(answers), &mut 100));
+        let is_validator =
+            |path: &Path| !path.is_variable && self.rules.lists(|library| &library.validators, &path.segment);
+        if is_validator(path) || path.rooted && is_validator(path.root()) {
             self.checked_by(
                 result,
                 Limit::Checked,

@@ -95,6 +95,7 @@ impl Kind<'_> {
             structured,
             weak_for: Words::default(),
             own_items: 0,
+            lacks: Charset::NONE,
             condition,
         }))
     }
@@ -135,6 +136,7 @@ pub(crate) struct Origin {
     pub structured: bool,
     pub weak_for: Words,
     pub own_items: usize,
+    pub lacks: Charset,
     /// What must be so for an attacker to supply it.
     pub condition: String,
 }

@@ -34,6 +34,8 @@ pub(crate) struct Library {
     pub markup: Words,
     /// Code that sets a variable of the environment: a word of it, and a regular expression.
     pub environment_writes: BTreeMap<String, String>,
+    /// Calls that return only if their first argument is true.
+    pub assertions: Words,
     /// Calls that do not return.
     pub exits: Words,
     /// Names of functions that may reject their argument.
@@ -59,6 +61,9 @@ pub(crate) struct Source {
     pub weak_for: Words,
     /// The argument that receives the input, in place of the result.
     pub fills: Option<usize>,
+    /// Characters that a client may be unable to send in it as they are.
+    #[serde(default)]
+    pub lacks: String,
     /// How many of its first items name the program itself, and are no input.
     #[serde(default)]
     pub own_items: usize,

@@ -80,6 +80,17 @@ pub(crate) struct Sink {
     /// It resolves the `..` of a URL's path.
     #[serde(default)]
     pub normalises: bool,
+    /// It refuses a path that still has `..` in it.
+    #[serde(default)]
+    pub refuses_climbing: bool,
+    /// It keeps the list that it is given, and sees what is added later.
+    #[serde(default)]
+    pub keeps_list: bool,
+    /// It counts only if its first argument names this header.
+    pub header: Option<String>,
+    /// For a loose one: libraries whose method of this name is something else.
+    #[serde(default)]
+    pub not_on: Words,
     /// The library lets none of these characters through.
     #[serde(default)]
     pub refuses: String,

@@ -83,7 +83,11 @@ impl<'a> Tracer<'a, '_> {
             data.extend(site.map(|site| Mark::safe(site, why)));
         }
         let mut walked = walk(&exposures, scene);
-        if walked.is_relative && hit.exposures.iter().any(|exposure| exposure.reading == Reading::Receiver) {
+        let has_base = || {
+            hit.exposures.iter().any(|exposure| exposure.reading == Reading::Receiver)
+                || !self.program.mentions(hit.site.unit.language, &["defaults", "baseURL"], None).is_empty()
+        };
+        if walked.is_relative && has_base() {
             let why = "the URL may be relative to one that its client was given".into();
             walked.note(Doubt { reason: Reason::UncertainSink, why, trail: Vec::new(), from_input: false });
         }
@@ -104,7 +108,11 @@ impl<'a> Tracer<'a, '_> {
     fn binds_values(&self, run: &Run<'a>, hit: &Hit<'a>) -> bool {
         let pieces = hit.dangerous().flat_map(|statement| run.graph.ancestry(statement));
         let found = Vec::from_iter(pieces.filter_map(|piece| {
-            if let Some(Literal::Text(text)) = &piece.constant { Some(placeholders(text)) } else { None }
+            if let Some(Literal::Text(text)) = &piece.constant {
+                Some(placeholders(text, hit.sink.expands_objects))
+            } else {
+                None
+            }
         }));
         (!hit.sink.loose || found.iter().any(|found| found.0)) && !found.iter().any(|found| found.1)
     }

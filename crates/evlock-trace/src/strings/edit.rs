@@ -71,6 +71,8 @@ pub(crate) enum Edit {
     /// A path with its `..` resolved.
     Normalise,
     PercentDecode,
+    /// A `$` may bring in other text.
+    Expand,
 }
 
 impl Edit {
@@ -92,7 +94,9 @@ impl Edit {
             Self::Trim => text.trim().into(),
             Self::Normalise => normalised(text),
             Self::PercentDecode => percent_encoding::percent_decode_str(text).decode_utf8_lossy().into(),
-            Self::Refuse(_) | Self::Split { .. } | Self::LastSegment | Self::Recase => text.into(),
+            Self::Refuse(_) | Self::Split { .. } | Self::LastSegment | Self::Recase | Self::Expand => {
+                text.into()
+            }
         })
     }
 

@@ -114,6 +114,7 @@ impl Image {
                 });
                 Self { reshaped: self.reshaped, ..image }
             }
+            Edit::Expand => Self { wild: self.wild.union(Charset::of_text("$")), ..self.clone() },
             Edit::PercentDecode => {
                 Self { wild: self.wild.union(Charset::of_text("%+")), ..self.after_cut() }.decoding_again()
             }

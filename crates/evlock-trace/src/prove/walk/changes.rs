@@ -69,6 +69,13 @@ impl<'g, 'a> Walker<'g, 'a> {
                 self.repeated(inputs, Mode { landing, ..mode });
             }
             Change::Parsed | Change::Decoded => {
+                if self.is_still_encoded(id, mode) {
+                    mode = self.doubting(
+                        mode,
+                        Reason::UncertainStep,
+                        "it is a part of a URL, which the parser encodes",
+                    );
+                }
                 self.steps.push(Step::Decoding);
                 let landing = self.layout.with_image(mode.landing, |_| Image::after_decoding());
                 let is_parsed = matches!(change, Change::Parsed);
@@ -100,6 +107,21 @@ impl<'g, 'a> Walker<'g, 'a> {
                 self.visit_all(inputs, mode);
             }
         }
+    }
+
+    /// JavaScript's `URL` encodes all that it gives, but for the values of its query.
+    fn is_still_encoded(&self, parsed: Id, mode: Mode) -> bool {
+        let name = |id: Id| self.graph[id].path.as_ref().map_or("", |path| &path.segment);
+        let is_decoded = self.steps.iter().any(|step| matches!(step, Step::Edit(Edit::PercentDecode, _)));
+        let is_encoded = match name(parsed) {
+            "URL" => !self.trail.iter().any(|&node| name(node) == "searchParams"),
+            "URLSearchParams" => !mode.picked && !self.layout.image(mode.landing).cut,
+            _ => false,
+        };
+        is_encoded
+            && !is_decoded
+            && !self.class.custom
+            && !matches!(self.layout.lexer(mode.landing), Lexer::Url(_))
     }
 
     /// A user's class has no built-in sanitisers: for it, a number is still the input.
@@ -177,7 +199,7 @@ impl<'g, 'a> Walker<'g, 'a> {
     fn edited(&mut self, id: Id, inputs: &[Id], edit: &'g Edit, name: &Name, mode: Mode) {
         let lexer = self.layout.lexer(mode.landing);
         let (is_path, is_url) = (matches!(lexer, Lexer::Path(_)), matches!(lexer, Lexer::Url(_)));
-        let is_below_a_folder = is_path && lexer.restarted().as_ref() != Some(lexer);
+        let is_below_a_folder = is_path && lexer.harm("/x/x", Tail::End) == Harm::No;
         // A path that starts at the root has no `..` left once it is normalised.
         let is_rooted = matches!(edit, Edit::Normalise)
             && is_below_a_folder

@@ -400,7 +400,7 @@ impl<'g, 'a> Walker<'g, 'a> {
                 Err((Reason::OtherSink, "it does not pass through the reported place".into()))
             }
             None if mode.needs_structure || self.class.custom => self.passes_as_it_is(mode).map(|()| None),
-            None => self.witness(mode).map(Some),
+            None => self.witness(mode, origin.lacks).map(Some),
         };
         match outcome {
             Ok(sign) => self.found.path = Some(Breach { trail: self.trail.clone(), sign }),

@@ -99,7 +99,11 @@ impl Text {
 
 impl<'a> Walker<'_, 'a> {
     /// The sign that gets through, and the place where it lands.
-    pub(super) fn witness(&self, mode: Mode) -> Result<(&'static str, &'static str), Obstacle> {
+    pub(super) fn witness(
+        &self,
+        mode: Mode,
+        unsendable: Charset,
+    ) -> Result<(&'static str, &'static str), Obstacle> {
         let (lexer, tail) = (self.layout.lexer(mode.landing), mode.landing.tail);
         let is_filter = |step: &&Step<'_, 'a>| match step {
             Step::Edit(edit, _) => matches!(edit, Edit::Map(_) | Edit::Replace { .. }),
@@ -120,7 +124,7 @@ impl<'a> Walker<'_, 'a> {
             return Err(unclear());
         }
         let decodes = self.steps.iter().any(|step| matches!(step, Step::Edit(Edit::PercentDecode, _)));
-        let mut obstacle = None;
+        let (mut obstacle, mut is_unsendable) = (None, false);
         for (lead, end) in self.paddings() {
             let led = lexer.clone().fed(&lead);
             for &(probe, sign) in if lexer.reads_the_start() { led.probes() } else { lexer.probes() } {
@@ -133,6 +137,12 @@ impl<'a> Walker<'_, 'a> {
                 };
                 for spelling in [probe].into_iter().chain(decodes.then_some(&*encoded)) {
                     let sent = [&lead, spelling, &end].concat();
+                    if unsendable.meets(Charset::of_text(&sent))
+                        && !self.steps.iter().any(|step| matches!(step, Step::Decoding))
+                    {
+                        is_unsendable |= harms(&sent);
+                        continue;
+                    }
                     match self.run(&sent, lexer) {
                         Ok(text) if harms(&text) => return Ok((sign, lexer.place())),
                         _ if obstacle.is_some() || !harms(&sent) => {}
@@ -141,7 +151,11 @@ impl<'a> Walker<'_, 'a> {
                 }
             }
         }
-        Err(obstacle.map_or_else(unclear, |step| self.obstacle(step)))
+        let unsent = || {
+            (Reason::WeakSource, "a client may be unable to send the characters that would do harm".into())
+        };
+        Err(obstacle
+            .map_or_else(|| if is_unsendable { unsent() } else { unclear() }, |step| self.obstacle(step)))
     }
 
     /// For an object, or a user's class, no probe can tell: any check that looks at all of it may stop it.

@@ -5,6 +5,7 @@ use super::{Bound, Charset, Harm, INPUT, Lex, Tail};
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum State {
     Start,
+    Root,
     /// After a separator.
     Segment,
     /// In a segment that may be all dots so far.
@@ -50,7 +51,10 @@ impl Path {
                 return Harm::Yes;
             }
         }
-        Harm::yes_if(self.state == State::Start && text.starts_with('/'))
+        Harm::yes_if(
+            self.state == State::Start && text.starts_with('/')
+                || self.state == State::Root && text.contains('/'),
+        )
     }
 
     /// Whether text of these `characters`, within `bound`, stays in its folder.
@@ -61,7 +65,7 @@ impl Path {
         let may_be_whole = self.state == State::Start && characters.without(bound.never_first).has('/')
             || self.state == State::Start && characters.has('\\') && !bound.never_first.has('/');
         match () {
-            () if may_be_whole => false,
+            () if may_be_whole || self.state == State::Root && characters.has('/') => false,
             () if !characters.has('.') || bound.no_dot_pair && stands_alone => true,
             () if characters.meets(separators) => false,
             () => {
@@ -74,6 +78,8 @@ impl Path {
 impl Lex for Path {
     fn feed(&mut self, c: char) -> Harm {
         self.state = match (self.state, c) {
+            // Below the root lies everything.
+            (State::Start, '/') => State::Root,
             (_, '/' | '\\') => State::Segment,
             (State::Name, _) => State::Name,
             (_, '.' | INPUT) => State::Dots,

@@ -123,7 +123,7 @@ impl Lex for Sql {
 }
 
 /// Whether a statement has a placeholder outside its strings, and whether it has one that the driver's quotes do not protect.
-pub(crate) fn placeholders(statement: &str) -> (bool, bool) {
+pub(crate) fn placeholders(statement: &str, fills_every_mark: bool) -> (bool, bool) {
     let (mut lexer, mut outside, mut inside) = (Sql::new(Syntax::StandardSql), false, false);
     for (at, c) in statement.char_indices() {
         let (before, rest) = (&statement[..at], &statement[at + c.len_utf8()..]);
@@ -132,7 +132,7 @@ pub(crate) fn placeholders(statement: &str) -> (bool, bool) {
             Some('\'') => {
                 inside |= is_percent && !rest[1..].starts_with(char::is_alphabetic)
                     || is_percent && rest.starts_with('(')
-                    || c == '?' && before.ends_with('\'') && rest.starts_with('\'');
+                    || c == '?' && (fills_every_mark || before.ends_with('\'') && rest.starts_with('\''));
             }
             _ => {
                 outside |= is_percent
