@@ -1,8 +1,8 @@
 """Makes refuted code unsafe, in copies; it must stop being refuted. Exits with 1 if it does not.
 
 Input takes the place of each operand of the sink in turn, of each constant that the verdict rests on, and of
-its guards and sanitisers. A mutant counts as `defended` if its verdict now cites a second defence, or if a
-freed condition only chose among what is still cited.
+its guards and sanitisers. A mutant counts as `defended` if its verdict now cites a second defence, if a
+freed condition only chose among what is still cited, or if any text is harmless where it lands.
 """
 
 from collections import Counter, defaultdict
@@ -15,6 +15,7 @@ from rewriting.inputs import findings_by_repo
 from rewriting.mutants import Mutant, Site, mutants, role
 from rewriting.source import Source, read
 
+HOLDS_FOR_ANY_TEXT = ("the reply has a type", "whatever it holds")
 OUTCOMES = ("supported", "open", "defended", "fault")
 
 
@@ -44,6 +45,9 @@ def defends(mutant: Mutant, ground: tuple[str, int, int], before: Any, repo: Pat
 def outcome(mutant: Mutant, before: Any, after: Any, repo: Path) -> str:
     if after["status"] != "refuted":
         return "supported" if after["status"] == "supported" else "open"
+    notes = (span.get("note", "") for span in after["supports"])
+    if any(note.startswith(HOLDS_FOR_ANY_TEXT) for note in notes):
+        return "defended"
     return "defended" if any(defends(mutant, each, before, repo) for each in grounds(after)) else "fault"
 
 

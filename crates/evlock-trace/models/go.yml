@@ -1,6 +1,9 @@
 # Go. Names begin with the last segment of their package. docs/tracing.md describes the format.
 go:
   sources:
+    # A route's parameter is one segment, and may have a pattern.
+    - { match: mux.Vars chi.URLParam gin.Context.Param httprouter.Params.ByName, lacks: /, unless_in_file: ":[" }
+    - { match: http.Request.Host, weak_for: xss path log }
     - { match: http.Request.Header|RequestURI|Referer|UserAgent|Host gin.Context.GetHeader, lacks: "\r\n" }
     - match: >-
         http.Request.FormValue|PostFormValue|FormFile|Form|PostForm|MultipartForm|Body|Header|URL|Cookie|Cookies|RequestURI|Referer|UserAgent|PathValue|Host
@@ -18,12 +21,13 @@ go:
 
   sinks:
     - { class: sql, match: sql|sqlx.DB|Tx|Conn|Open.Query|QueryRow|Exec|Prepare|Queryx|QueryRowx|MustExec, data: 1.., checked: "doc: `database/sql`; sqlx" }
+    - { class: sql, match: pgx|pgxpool.Conn|Pool|Tx|Connect|New.Query|QueryRow|Exec, syntax: standard_sql, arguments: 1, data: 0 2.., checked: "doc: pgx" }
     - { class: sql, match: gorm.DB.Raw|Exec gorm.Expr, bound: 1.., checked: "doc: GORM, Security" }
     - { class: sql, match: "*.QueryContext|QueryRowContext|ExecContext|PrepareContext sqlx.DB.Get|Select", arguments: 1, data: 0 2.., checked: "doc: `database/sql`; sqlx" }
     - { class: sql, match: "*.Query|QueryRow|Exec|Prepare|Raw|Where|Order|Having|Group|Joins", bound: 1.., shape: text, loose: true, checked: "doc: GORM, Security" }
     - { class: nosql, match: "*.Find|FindOne|UpdateOne|DeleteOne|CountDocuments", arguments: 1, data: 0, shape: query, loose: true, checked: "doc: MongoDB's Go driver, `Collection`" }
-    - { class: command, match: exec.Command syscall.Exec, arguments: 0.., amended_by: Args|Path|Env|Stdin|StdinPipe|Dir, shape: argv, checked: "doc: `os/exec`" }
-    - { class: command, match: exec.CommandContext, arguments: 1.., data: 0, amended_by: Args|Path|Env|Stdin|StdinPipe|Dir, shape: argv, checked: "doc: `os/exec`" }
+    - { class: command, match: exec.Command syscall.Exec, arguments: 0.., amended_by: "*", shape: argv, checked: "doc: `os/exec`" }
+    - { class: command, match: exec.CommandContext, arguments: 1.., data: 0, amended_by: "*", shape: argv, checked: "doc: `os/exec`" }
     - { class: code, match: otto|goja.New.Run|RunString|Eval, checked: "doc: otto; goja" }
     - { class: code, match: plugin.Open, syntax: any, checked: "doc: `plugin`" }
     - { class: template, match: template.New.Parse template.New.Funcs.Parse, checked: "doc: `text/template`" }
@@ -100,7 +104,7 @@ go:
     - { match: string template.HTML filepath.FromSlash|ToSlash, effect: convert, from: 0 }
     - { match: "*.String|Bytes", effect: convert, from: receiver }
     - match: >-
-        strings.Fields|Repeat|NewReader bytes.NewReader|NewBuffer|NewBufferString filepath|path.Dir io|ioutil.ReadAll
+        strings.Repeat|NewReader bytes.NewReader|NewBuffer|NewBufferString filepath|path.Dir io|ioutil.ReadAll
         bufio.NewReader|NewScanner json|xml|gob.NewDecoder errors.New *.Text|Error|ReadString|ReadLine|Hostname
     - { match: strings.TrimSpace|Trim|TrimPrefix|TrimSuffix|TrimLeft|TrimRight, effect: trim, from: 0 }
     - { match: strings.ToLower|ToUpper|Title, effect: recase, from: 0 }
@@ -127,12 +131,13 @@ go:
     - { match: "*.ReplaceAllString", effect: replace, from: 0 1, against: receiver, takes_pattern: true }
     - { match: strings.NewReplacer }
     - { match: "NewReplacer|Replacer.Replace", effect: replace_pairs }
+    - { match: strings.Fields, effect: split, from: 0 }
     - { match: strings.Split, effect: split, from: 0, against: 1 }
     - { match: strings.SplitN|Cut, effect: split, from: 0, against: 1, first_only: true }
 
   trusted: os.Getwd|TempDir runtime.GOOS time.Now
   harmless: len cap close strings.LastIndex|Count fmt.Println|Printf|Print os.Stat|IsNotExist
-  inert: "*.Scan|WithContext|Close|Context gin|echo.Context.JSON"
+  inert: "Prepare|PrepareContext|Stmt.Exec|ExecContext|Query|QueryContext|QueryRow|QueryRowContext *.Scan|WithContext|Close|Context gin|echo.Context.JSON"
   separators: os.PathSeparator filepath.Separator
   responses: ResponseWriter|Context
   environment_writes: { Setenv: Setenv }

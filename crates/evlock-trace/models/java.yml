@@ -40,15 +40,15 @@ java:
       checked: "doc: the JDK, `java.sql`; Android, `SQLiteDatabase`"
     - { class: nosql, match: BasicDBObject|Document.parse BasicQuery, checked: "doc: MongoDB's Java driver, `Document.parse`" }
     # The environment can choose what a program loads.
-    - { class: command, match: Runtime|getRuntime.exec, shape: argv, read_as: { any: 1 }, amended_by: getOutputStream, checked: "doc: the JDK, `Runtime.exec`" }
+    - { class: command, match: Runtime|getRuntime.exec, shape: argv, read_as: { any: 1 }, amended_by: "*", checked: "doc: the JDK, `Runtime.exec`" }
     - class: command
       match: ProcessBuilder ProcessBuilder.command
       arguments: 0..
-      amended_by: add|addAll|set|put|putAll|directory|getOutputStream
+      amended_by: "*"
       keeps_list: true
       shape: argv
       checked: "doc: the JDK, `ProcessBuilder`"
-    - { class: command, match: CommandLine.parse, syntax: program, amended_by: addArgument|addArguments, checked: "doc: Commons Exec, `CommandLine`" }
+    - { class: command, match: CommandLine.parse, syntax: program, amended_by: "*", checked: "doc: Commons Exec, `CommandLine`" }
     - class: code
       match: ScriptEngine|getEngineByName.eval GroovyShell.evaluate|parse *.parseExpression Ognl.getValue|parseExpression MVEL.eval
       checked: "doc: the JDK, `javax.script`; Spring, SpEL; Groovy; OGNL; MVEL"

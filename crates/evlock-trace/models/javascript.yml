@@ -100,13 +100,13 @@ javascript:
     - class: command
       match: child_process.exec|execSync shelljs.exec execa.execaCommand|command|commandSync
       data: &process_data [timeout encoding maxBuffer stdio silent windowsHide killSignal detached]
-      amended_by: write|end
+      amended_by: "*"
       checked: "doc: Node.js, `child_process.exec`"
     - class: command
       match: child_process.spawn|spawnSync|execFile|execFileSync|fork execa execa.execa|sync
       arguments: 0 1
       data: *process_data
-      amended_by: write|end
+      amended_by: "*"
       shape: argv
       checked: "doc: Node.js, `child_process.spawn`"
     - class: code
@@ -299,7 +299,8 @@ javascript:
     prepend: unshift
     extend: assign
     insert: splice fill
-    get: get at getAll
+    get: get at
+    get_all: getAll
     put: set append
     remove: delete
     pop: pop
@@ -309,7 +310,8 @@ javascript:
     values: values
     entries: entries
     slice: slice
-    copy: concat flat toSorted toReversed structuredClone
+    copy: concat flat toSorted toReversed
+    deep_copy: structuredClone
     text: join toString
     contains: includes has indexOf hasOwnProperty
     each: map forEach flatMap reduce every

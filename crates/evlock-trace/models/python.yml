@@ -31,7 +31,7 @@ python:
     - { match: request|Request.headers|referrer|user_agent, lacks: "\r\n" }
     - match: request.json|get_json|data|body
       structured: true
-    - { match: request.url|full_path|path|base_url|path_info|get_full_path|build_absolute_uri|uri, weak_for: redirect ssrf }
+    - { match: request.url|full_path|path|base_url|path_info|get_full_path|build_absolute_uri|uri, weak_for: redirect ssrf log }
     - match: >-
         request.args|form|values|cookies|headers|files|get_data|query_string|referrer|user_agent|view_args|stream
         request.GET|POST|COOKIES|META|query_params|path_params
@@ -86,20 +86,20 @@ python:
       match: os.system|popen|popen2|popen3 subprocess|commands.getoutput|getstatusoutput asyncio.create_subprocess_shell *.exec_command
       arguments: 0 cmd command
       data: stdout stderr timeout encoding errors
-      amended_by: communicate|write|writelines
+      amended_by: "*"
       checked: "doc: the standard library, `os.system` and `subprocess`; Paramiko, `SSHClient.exec_command`"
     - class: command
       match: subprocess.run|call|check_call|check_output|Popen
       arguments: 0 args
       data: stdout stderr timeout check capture_output text encoding errors universal_newlines bufsize close_fds
-      amended_by: communicate|write|writelines
+      amended_by: "*"
       shape: argv
       checked: "doc: the standard library, `subprocess.Popen`"
     - class: command
       match: os.execl|execlp|execv|execvp asyncio.create_subprocess_exec
       arguments: 0..
       data: stdout stderr
-      amended_by: communicate|write|writelines
+      amended_by: "*"
       shape: argv
       checked: "doc: the standard library, `os.execl` and `asyncio.create_subprocess_exec`"
     - { class: command, match: os.spawnl|spawnv, arguments: 1.., shape: argv, checked: "doc: the standard library, `os.spawnl`" }
@@ -142,7 +142,7 @@ python:
       arguments: 0 content response
       data: 1 2 status status_code headers
       media: 3 4 mimetype content_type media_type
-      amended_by: data|set_data|response|body
+      amended_by: data|set_data|response|body|write
       shape: text
       checked: "doc: Flask, `Response`; Starlette, Responses"
     - class: xss
@@ -154,7 +154,7 @@ python:
       shape: text
       checked: "doc: Django, `HttpResponse`"
     - { class: xss, match: RequestHandler.write|finish wfile.write, shape: text, writes: true, checked: "doc: Tornado, `RequestHandler.write`; `http.server`" }
-    - { class: xss, match: "*.render_template_string", arguments: 0 source, shape: text, checked: "doc: Flask, `render_template_string`" }
+    - { class: xss, match: "*.render_template_string", arguments: 0 source, syntax: any, shape: text, checked: "doc: Flask, `render_template_string`" }
     - { class: xss, match: web.Response, arguments: text body, data: status headers, media: content_type, default_type: plain, checked: "doc: aiohttp, `web.Response`" }
     - { class: ssrf, match: httpx.Client|AsyncClient aiohttp.ClientSession, arguments: base_url, data: &request_data [data json params headers cookies auth timeout verify files content stream], builds: true, checked: "doc: HTTPX, Clients" }
     - class: ssrf
@@ -166,12 +166,13 @@ python:
       checked: "doc: Requests, Developer Interface; the standard library, `urllib.request`"
     - { class: ssrf, match: requests|httpx|Session|PoolManager.request, arguments: 1 url, data: [0 method, *request_data], checked: "doc: Requests, `request`" }
     - { class: ssrf, match: client.HTTPConnection|HTTPSConnection, arguments: 0 host, syntax: host, data: timeout, checked: "doc: the standard library, `http.client`" }
-    - { class: redirect, match: shortcuts.redirect, arguments: 0 to, data: 1.. keywords, replaced_by: Location|location, checked: "doc: Django, `redirect`, which gives its other arguments to `reverse`" }
+    - { class: redirect, match: shortcuts.redirect, arguments: 0 to, data: 1.. keywords, replaced_by: Location|location|LOCATION, amended_by: set|add|update|setdefault, checked: "doc: Django, `redirect`, which gives its other arguments to `reverse`" }
     - class: redirect
       match: "*.redirect|HttpResponseRedirect|HttpResponsePermanentRedirect|RedirectResponse|HTTPFound"
       arguments: 0 url location redirect_to
       data: 1 code status_code
-      replaced_by: Location|location
+      replaced_by: Location|location|LOCATION
+      amended_by: set|add|update|setdefault
       checked: "doc: Flask, `redirect`; Django, `HttpResponseRedirect`; Starlette, `RedirectResponse`"
     - { class: ldap, match: "*.search_s|search_st|search_ext_s", arguments: 2 filterstr, read_as: { ldap_name: 0 base }, data: 1 scope, checked: "doc: python-ldap, `search_s`" }
     - { class: ldap, match: "*.search", arguments: 1 search_filter, read_as: { ldap_name: 0 search_base }, data: search_scope, loose: true, checked: "doc: ldap3, The SEARCH operation" }
@@ -197,10 +198,11 @@ python:
       checked: "source: yaml/loader.py and yaml/constructor.py of PyYAML 6"
     - { class: regex, match: re.compile|match|search|fullmatch|sub|findall|finditer|split, data: 1.., checked: "doc: the standard library, `re`" }
     - class: log
-      match: logging|getLogger.debug|info|warning|warn|error|critical|exception *.debug|info|warning|error|critical
+      match: logging|getLogger.debug|info|warning|warn|error|critical *.debug|info|warning|error|critical
       arguments: 0..
       shape: format
       checked: "doc: the standard library, `logging`"
+    - { class: log, match: logging|getLogger.exception, arguments: 0.., shape: format, unproven: it also writes the exception, checked: "doc: the standard library, `logging`" }
     - { class: header, match: "*.send_header", arguments: 0 1, checked: "source: http/server.py, which checks neither" }
     - { class: header, match: RequestHandler.set_header|add_header, arguments: 1, refuses: "\r\n", checked: "run: Tornado 6.6" }
     - { class: header, match: "*.set_header|add_header", arguments: 1, unconfirmed: some libraries refuse a newline in a header, checked: "run: Werkzeug 3.1 refuses one, and `wsgiref` does not" }
@@ -257,7 +259,12 @@ python:
       effect: convert
       from: 0
     - { match: "*.encode|getvalue|absolute|as_posix", effect: convert, from: receiver }
-    - match: zip textwrap.dedent path.expanduser|dirname|splitext|split *.read|readline|readlines|splitlines|zfill|ljust|rjust|center|getfirst request.Request shlex.split
+    - match: zip textwrap.dedent path.expanduser|dirname *.read|readline|readlines|zfill|ljust|rjust|center|getfirst shlex.split
+    - { match: request.Request, from: 0 url }
+    - { match: path.splitext|split, effect: path_parts, from: 0 }
+    - { match: Path|PurePath.name|stem, effect: last_segment, from: receiver }
+    - { match: Path|PurePath.suffix, effect: extension, from: receiver }
+    - { match: "*.splitlines", from: receiver, refuses: "\r\n" }
     - { match: "*.strip|lstrip|rstrip|removeprefix|removesuffix", effect: trim, from: receiver }
     - { match: "*.lower|upper|title|capitalize|casefold|swapcase", effect: recase, from: receiver }
     # Since 3.9 an IPv6 address may have a scope, which is any text.
@@ -302,7 +309,7 @@ python:
     - { match: threading.Timer, effect: later }
 
   trusted: __file__ __name__ os.getcwd|name tempfile.gettempdir|mkdtemp settings.BASE_DIR|MEDIA_ROOT|STATIC_ROOT sys.executable time.time
-  harmless: "len isinstance hasattr type id print callable *.count|index|rfind path.exists|isfile|isdir|getsize"
+  harmless: "len isinstance hasattr id print callable *.count|index|rfind path.exists|isfile|isdir|getsize"
   inert: flask.jsonify|render_template|flash *.JsonResponse|JSONResponse|bindparams|set_cookie|fetchall|fetchone|fetchmany|commit|close shortcuts.render
   separators: os|path.sep
   responses: RequestHandler|*HTTPRequestHandler
@@ -318,7 +325,8 @@ python:
     prepend: appendleft
     extend: extend update
     insert: insert setdefault
-    get: get getlist getone
+    get: get getone
+    get_all: getlist getall
     remove: remove discard
     pop: pop
     shift: popleft next __next__ get_nowait
@@ -327,7 +335,8 @@ python:
     keys: keys
     values: values
     entries: items enumerate
-    copy: copy deepcopy union
+    copy: copy union
+    deep_copy: deepcopy
     same: to_dict dict
     each: map
     filter: filter

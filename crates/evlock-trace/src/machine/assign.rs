@@ -240,6 +240,12 @@ impl<'a> Machine<'a, '_> {
         let (value, constant) = (self.copied(value), self.run.graph.constant(key));
         let name = if let Some(Literal::Text(name)) = &constant { Some(name.clone()) } else { None };
         let value = self.run.graph.step(value, name.clone().map_or(Hop::Silent, Hop::Assigned), site);
+        // A key keeps what is known of it here.
+        let key = if constant.is_none() {
+            self.run.graph.under(key, &self.state.facts.as_slice().into())
+        } else {
+            key
+        };
         let mut targets = self.run.graph.alternatives(base);
         targets.retain(|&each| self.run.graph[each].structural);
         if targets.is_empty() {

@@ -392,6 +392,10 @@ impl<'a> Machine<'a, '_> {
                         self.change(id, |object| object.set(Literal::Text(field.name.clone()), value));
                     }
                 }
+                let finishing = self.methods(class, "__post_init__");
+                if !finishing.is_empty() {
+                    self.invoke_overload(finishing, Some(instance), &Call::with(call.site, Vec::new()));
+                }
             }
             None => self.inherit(instance, class, call),
         }

@@ -178,7 +178,9 @@ impl<'a> Machine<'a, '_> {
         }
         // Go's slices share their items, which a copy does not show.
         if self.language == Language::Go {
-            list.rest.push(self.run.graph.unknown("a write through another slice", Vec::new(), site));
+            let written = self.run.graph.unknown("a write through another slice", Vec::new(), site);
+            list.rest.push(written);
+            self.fill(base, written, false, site);
         }
         self.allocate(list, site)
     }

@@ -11,6 +11,8 @@ use crate::{
     program::Site,
 };
 
+const DEEPEST_COPY: usize = 6;
+
 impl<'a> Machine<'a, '_> {
     /// A method of a collection, whether the program made it or not.
     pub(super) fn container_method(&mut self, receiver: Id, operation: Container, call: &Call<'a>) -> Id {
@@ -42,6 +44,12 @@ impl<'a> Machine<'a, '_> {
                 receiver
             }
             (Container::Same | Container::Values, _) => receiver,
+            (Container::GetAll, _) => {
+                let found = self.container_method(receiver, Container::Get, call);
+                let all = self.run.graph.derived(vec![found], Change::Gathered, site);
+                if self.run.graph[found].structural { found } else { all }
+            }
+            (Container::DeepCopy, _) => self.copied_deeply(receiver, DEEPEST_COPY, site),
             (Container::Get, Some(key)) => {
                 self.check_bounds(receiver, key, site);
                 let found = self.index(receiver, key, site);
@@ -98,6 +106,23 @@ impl<'a> Machine<'a, '_> {
                 None => self.opaque_method(receiver, operation, call),
             },
         }
+    }
+
+    fn copied_deeply(&mut self, value: Id, depth: usize, site: Site<'a>) -> Id {
+        let Some((_, object)) = self.as_object(value).filter(|_| depth > 0 && self.spend(8)) else {
+            if self.run.graph[value].structural && !self.is_callable(value) {
+                self.run.imprecise = Some("a deep copy was not followed");
+            }
+            return value;
+        };
+        let mut copy = (*object).clone();
+        for inner in
+            copy.fields.iter_mut().map(|field| &mut field.1).chain(&mut copy.items).chain(&mut copy.rest)
+        {
+            *inner = self.copied_deeply(*inner, depth - 1, site);
+        }
+        let copy = self.allocate(copy, site);
+        self.shared_like(value, copy)
     }
 
     fn index_of_any(&mut self, collection: Id, site: Site<'a>) -> Id {

@@ -24,6 +24,7 @@ impl<'a> Fact<'a> {
         (self.subject, self.by) == (other.subject, other.by)
             && match (&self.limit, &other.limit) {
                 (Limit::Holds(own, _), Limit::Holds(theirs, _)) => own == theirs,
+                (Limit::Either(own), Limit::Either(theirs)) => Rc::ptr_eq(own, theirs),
                 (Limit::Passes { predicate: own, .. }, Limit::Passes { predicate: theirs, .. }) => {
                     own.holds == theirs.holds
                 }
@@ -137,6 +138,11 @@ impl<'a> Machine<'a, '_> {
             {
                 return [self.fact(subject, by, Limit::Prefixed), vec![fact]].concat();
             }
+            // If nothing is left once some characters are taken out, it has no others.
+            (Limit::Empty, Kind::Derived(_, Change::Copied | Change::Edited(..))) if !matches!(&graph[graph.core(subject)].kind, Kind::Derived(_, Change::Edited(edit, _)) if matches!(**edit, Edit::Trim | Edit::Recase)) =>
+            {
+                return [self.fact(subject, by, Limit::Checked), vec![fact]].concat();
+            }
             (Limit::Empty, _) => return vec![fact],
             (Limit::Below { .. }, _) => facts = self.confinement(subject, by, &fact.limit),
             (&Limit::Among(folder), Kind::Derived(paths, Change::CommonRoot)) => {
@@ -202,9 +208,10 @@ impl<'a> Machine<'a, '_> {
                         Question::Any if !holds => {
                             inputs.iter().flat_map(|&each| self.facts_if(each, false, visits)).collect()
                         }
-                        Question::Plain | Question::Less(..) | Question::Any => {
-                            self.facts_behind(inputs, visits)
+                        Question::Less(..) => {
+                            [self.facts_of_order(core, inputs), self.facts_behind(inputs, visits)].concat()
                         }
+                        Question::Plain | Question::Any => self.facts_behind(inputs, visits),
                         Question::Position(_) if holds => Vec::new(),
                         Question::Position(found) => self.facts_if(*found, true, visits),
                         Question::Match(matched) => self.facts_if(*matched, holds, visits),
@@ -248,6 +255,23 @@ impl<'a> Machine<'a, '_> {
         inputs.iter().flat_map(|&input| self.fact(input, result, Limit::Pending(file.clone()))).collect()
     }
 
+    /// Characters are checked by their order, and sets by which holds the other.
+    fn facts_of_order(&self, test: Id, operands: &[Id]) -> Vec<Fact<'a>> {
+        let graph = &self.run.graph;
+        let is_of_characters =
+            operands.iter().any(|&operand| graph.text(operand).is_some_and(|text| text.len() == 1));
+        let checked = operands.iter().flat_map(|&operand| match graph[graph.core(operand)].kind {
+            Kind::Object { id, .. } => self
+                .object_in(&self.state, id)
+                .iter()
+                .flat_map(|set| &set.rest)
+                .flat_map(|&item| self.wholes_of(graph[item].identity))
+                .collect(),
+            _ => Vec::from_iter(is_of_characters.then_some(operand)),
+        });
+        checked.flat_map(|subject| self.fact(subject, test, Limit::Checked)).collect()
+    }
+
     /// A value made from tests, as by `some`, `all` or `~indexOf`, may be a check on their subjects.
     pub(super) fn facts_behind(&self, values: &[Id], visits: &mut usize) -> Vec<Fact<'a>> {
         let graph = &self.run.graph;
@@ -280,11 +304,15 @@ impl<'a> Machine<'a, '_> {
     }
 
     /// The value, and the collections that it is an item of. An item has the name of its collection.
-    fn wholes_of(&self, item: Id) -> impl Iterator<Item = Id> {
+    pub(super) fn wholes_of(&self, item: Id) -> impl Iterator<Item = Id> {
         let graph = &self.run.graph;
         let name = |id: Id| graph[id].path.as_ref().map(Rc::as_ptr);
         std::iter::successors(Some(item), move |&item| match graph[item].kind {
-            Kind::Part(whole) if name(item) == name(whole) => Some(graph[whole].identity),
+            Kind::Part(whole) if name(item) == name(whole) || name(item).is_none() => {
+                Some(graph[whole].identity)
+            }
+            Kind::Choice(ref only) if only.len() == 1 => Some(graph[only[0]].identity),
+            Kind::Derived(ref code, Change::Decoded) if code.len() == 1 => Some(graph[code[0]].identity),
             _ => None,
         })
     }

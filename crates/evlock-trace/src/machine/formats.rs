@@ -128,6 +128,14 @@ impl<'a> Machine<'a, '_> {
             Verb::Part => self.run.graph.derived(vec![text], Change::Copied, site),
             Verb::Number => return self.run.graph.derived(vec![text], Change::Scalar, site),
             Verb::Character => self.run.graph.derived(vec![text], Change::Decoded, site),
+            // An instance says for itself how it is shown.
+            Verb::Quoted
+                if self
+                    .as_object(value)
+                    .is_some_and(|(_, object)| matches!(object.form, Form::Instance(_))) =>
+            {
+                self.doubted(text, "its class decides how it is shown", site)
+            }
             Verb::Quoted => {
                 self.quoted(value, if self.language == Language::Python { '\'' } else { '"' }, site)
             }

@@ -168,6 +168,8 @@ impl<'a> Machine<'a, '_> {
         if let (Kind::Derived(both, Change::Relative), Some(true)) =
             (&graph[graph.unconverted(subject)].kind, text.as_deref().map(|text| text == ".."))
             && let [folder, path] = both[..]
+            // Go gives an empty path, and an error, if only one of the two is absolute.
+            && (self.language != Language::Go || self.is_normalised(path))
         {
             let below = vec![(path, Limit::Below { folder, by_segments: true })];
             return self.run.graph.test(vec![subject], Question::Guard(Vec::new(), below), site);

@@ -245,7 +245,12 @@ impl<'a> Machine<'a, '_> {
             }
             value = match (&parameter.default, value) {
                 (Some(default), _) if value == UNSET || self.language == Language::JavaScript => {
-                    self.or_default(value, default)
+                    let value = self.or_default(value, default);
+                    // Python makes a default once, for all calls.
+                    match self.language == Language::Python && self.run.graph[value].structural {
+                        true => self.shared(value, &parameter.name().into(), closure.unit),
+                        false => value,
+                    }
                 }
                 (_, UNSET) => self.run.graph.literal(Literal::Null, site),
                 _ => value,
@@ -292,6 +297,10 @@ impl<'a> Machine<'a, '_> {
         if is_named && self.state.live {
             let results = Vec::from_iter(named.iter().map(|&slot| self.read(slot)));
             value = if let [only] = results[..] { only } else { self.allocate(Object::list(results), whole) };
+        }
+        if self.run.graph[value].structural && function.annotations.iter().any(|mark| mark.contains("cache"))
+        {
+            self.run.imprecise = Some("a cache shares an object between requests");
         }
         let returned = function
             .returns

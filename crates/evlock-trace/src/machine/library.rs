@@ -84,7 +84,7 @@ impl<'a> Machine<'a, '_> {
         let mut sinks = Vec::from_iter(
             rules.extract_if(.., |rule| matches!(rule, Rule::Sink(_) | Rule::Inert)).filter_map(|rule| {
                 match rule {
-                    Rule::Sink(sink) if !(sink.loose && (is_own || is_inert)) => Some(sink),
+                    Rule::Sink(sink) if !(is_inert || sink.loose && is_own) => Some(sink),
                     _ => None,
                 }
             }),
@@ -129,7 +129,16 @@ impl<'a> Machine<'a, '_> {
                 Some(part) => part,
                 None if is_sink || is_inert => {
                     self.call_back(&call.all(), Some(path), call.site);
-                    self.run.graph.unknown(format!("the result of `{}`", path.segment), Vec::new(), call.site)
+                    let result = self.run.graph.unknown(
+                        format!("the result of `{}`", path.segment),
+                        Vec::new(),
+                        call.site,
+                    );
+                    // Go returns a row through the pointers that it is given.
+                    if is_inert && self.language == Language::Go {
+                        self.taint_objects(None, call, result);
+                    }
+                    result
                 }
                 None => {
                     is_opaque = true;
@@ -157,12 +166,16 @@ impl<'a> Machine<'a, '_> {
         result
     }
 
-    /// Java's `write(int)` and its like take a number for a character.
+    /// Java's `write(int)` and Go's `string(rune)` take a number for a character.
     fn with_characters(&mut self, path: &Path, call: &Call<'a>) -> Call<'a> {
         let mut call = call.clone();
         let takes_code = matches!(&*path.segment, "write" | "appendCodePoint")
             || &*path.root().segment == "Character" && &*path.segment == "toString";
-        if let ([code], true) = (&mut call.positional[..], takes_code && self.language == Language::Java) {
+        if let ([code], true) = (
+            &mut call.positional[..],
+            takes_code && self.language == Language::Java
+                || &*path.segment == "string" && self.language == Language::Go,
+        ) {
             let graph = &self.run.graph;
             let is_number = |&each: &Id| {
                 matches!(&graph[each].kind, Kind::Derived(_, Change::Scalar))
@@ -249,7 +262,12 @@ impl<'a> Machine<'a, '_> {
             structured: source.structured,
             own_items: source.own_items,
             lacks: crate::strings::Charset::of_text(&source.lacks),
-            weak_for: if self.filtered_request { Words(vec!["all".into()]) } else { source.weak_for.clone() },
+            weak_for: if self.filtered_request || source.unless_in_file.occur_in(&self.frame.unit.source.text)
+            {
+                Words(vec!["all".into()])
+            } else {
+                source.weak_for.clone()
+            },
             condition,
         })
     }
@@ -265,6 +283,7 @@ impl<'a> Machine<'a, '_> {
             Rule::Sanitiser(sanitiser) => self.sanitised(sanitiser, path, receiver, call),
             Rule::Guard(guard) => self.guard(guard, path, receiver, call),
             Rule::Propagator(rule) => self.propagate(rule, path, receiver, call),
+            Rule::Harmless if call.keyword("file").is_some() => self.unknown_call(path, receiver, call),
             Rule::Harmless
                 if matches!(&*path.segment, "len" | "size")
                     && inputs().len() == 1

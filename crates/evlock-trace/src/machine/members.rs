@@ -124,8 +124,19 @@ impl<'a> Machine<'a, '_> {
                 }
             }
             Literal::Text(name) if found.is_empty() => {
-                if let Some(method) = self.bound_member(base, &object, name, site) {
-                    return method;
+                match self.bound_member(base, &object, name, site) {
+                    // A class's default gives way to what is set under a computed name.
+                    Some(default) if !self.run.graph[default].structural && !object.rest.is_empty() => {
+                        return self.run.graph.choice([&[default], &object.rest[..]].concat());
+                    }
+                    Some(method) => return method,
+                    None => {}
+                }
+                if self.language == Language::Python
+                    && object.form == Form::List
+                    && self.rules.container(name).is_some()
+                {
+                    self.run.imprecise = Some("a method of a list is kept for later");
                 }
                 if object.form == Form::List && &**name == "length" {
                     return self.size_of(base, site);
@@ -324,8 +335,8 @@ impl<'a> Machine<'a, '_> {
                 site,
                 path,
             ),
-            _ => self
-                .modelled_value(&path, Some(base), site)
+            _ => (self.part_of_path(&path, base, site))
+                .or_else(|| self.modelled_value(&path, Some(base), site))
                 .unwrap_or_else(|| self.run.graph.named(Kind::Part(base), site, path)),
         }
     }

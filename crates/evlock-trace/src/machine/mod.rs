@@ -274,6 +274,7 @@ impl<'a, 'p> Machine<'a, 'p> {
             filtered_request: false,
         };
         machine.open_reply();
+        machine.heed_hooks(site.unit);
         machine.start(site.unit, root);
         machine.run
     }

@@ -236,7 +236,7 @@ impl<'a> Machine<'a, '_> {
             _ if is_list => [None, None],
             Some(part) => outcomes(Trait::Contains(part), may_be_list()),
             None => [
-                None,
+                Some(Limit::Prefixed),
                 graph
                     .texts(item)
                     .map(|text| text.map_or(Charset::ALL, |text| Charset::of_text(&text)))

@@ -1,11 +1,15 @@
 //! Paths and URLs that are put together from parts, and the checks that confine them.
 
+use std::rc::Rc;
+
 use super::{
     Call, Machine,
     value::{Change, Fact, Id, Kind, Limit},
 };
 use crate::{
     ir::{Literal, Over},
+    language::Language,
+    models::{Effect, Path, Rule},
     program::Site,
     strings::Edit,
 };
@@ -45,6 +49,25 @@ impl<'a> Machine<'a, '_> {
             self.run.graph.literal(Literal::Text("/".into()), Site { span: site.span.beginning(), ..site });
         let relative = self.run.graph.derived(vec![relative], Change::Restarting, site);
         self.run.graph.derived(vec![base, slash, relative], Change::Joined, site)
+    }
+
+    /// A property that is the end of a path, such as Python's `Path.name`.
+    pub(super) fn part_of_path(&mut self, property: &Rc<Path>, path: Id, site: Site<'a>) -> Option<Id> {
+        let rule = self.rules.matching(property).into_iter().find_map(|rule| match rule {
+            Rule::Propagator(rule)
+                if matches!(rule.effect, Effect::LastSegment | Effect::Extension)
+                    && rule.from.0 == ["receiver"] =>
+            {
+                Some(rule)
+            }
+            _ => None,
+        });
+        Some(self.propagate(
+            rule.filter(|_| self.language == Language::Python)?,
+            property,
+            Some(path),
+            &Call::with(site, Vec::new()),
+        ))
     }
 
     pub(super) fn is_normalised(&self, path: Id) -> bool {

@@ -93,19 +93,27 @@ impl<'a> Machine<'a, '_> {
             Effect::Normalise => edit(self, Edit::Normalise),
             Effect::PercentDecode => edit(self, Edit::PercentDecode),
             Effect::LastSegment => edit(self, Edit::LastSegment),
-            Effect::Extension => {
-                let end = edit(self, Edit::LastSegment);
-                let end = self.run.graph.edited(
-                    end,
-                    Edit::Split { separator: Pattern::literal("."), everywhere: true },
-                    &path.segment,
-                    site,
-                );
-                let dot = self
-                    .run
-                    .graph
-                    .literal(Literal::Text(".".into()), Site { span: site.span.beginning(), ..site });
-                self.run.graph.derived(vec![dot, end], Change::Joined, site)
+            Effect::PathParts | Effect::Extension => {
+                let mut end = edit(self, Edit::LastSegment);
+                if &*path.segment != "split" {
+                    end = self.run.graph.edited(
+                        end,
+                        Edit::Split { separator: Pattern::literal("."), everywhere: true },
+                        &path.segment,
+                        site,
+                    );
+                    let dot = self
+                        .run
+                        .graph
+                        .literal(Literal::Text(".".into()), Site { span: site.span.beginning(), ..site });
+                    end = self.run.graph.derived(vec![dot, end], Change::Joined, site);
+                }
+                let start = derive(self, Change::Copied);
+                if rule.effect == Effect::Extension {
+                    end
+                } else {
+                    self.allocate(Object::list(vec![start, end]), site)
+                }
             }
             Effect::Path => {
                 let joined = self.path_of(&given, rule.restarts, call);

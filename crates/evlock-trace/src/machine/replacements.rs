@@ -94,7 +94,13 @@ impl<'a> Machine<'a, '_> {
                 }
             };
         let subject = self.contents(subject, site);
-        let Some(sought) = sought else { return self.run.graph.derived(vec![subject], Change::Copied, site) };
+        let Some(sought) = sought else {
+            let separator = Pattern::new(r"\s", "", self.language.dialect(), Anchored::Nowhere);
+            let everywhere = self.language != Language::JavaScript
+                && call.keywords.is_empty()
+                && rule.effect == Effect::Split;
+            return self.run.graph.edited(subject, Edit::Split { separator, everywhere }, name, site);
+        };
         let Some((text, own_flags)) = self.pattern_text(sought) else {
             return self.unknown_filter(subject, replacement, site);
         };

@@ -88,8 +88,7 @@ impl<'a> Machine<'a, '_> {
         let (media, written) = (self.read(MEDIA), self.read(WRITTEN));
         // Koa's first body gives the reply a type, which a second body keeps.
         if sink.assigned && sink.default_type == DefaultType::Sniffed && self.run.graph.is_null(media) {
-            let kept = self.unknown_media(self.site(Span::default()));
-            self.state.slots.insert(MEDIA, kept);
+            self.lose_media(self.site(Span::default()));
         }
         let Some(body) = body.filter(|_| sink.writes) else { return (media, None) };
         let page = self.run.graph.add(Kind::Derived(vec![written, body], Change::Joined), None);
@@ -98,8 +97,14 @@ impl<'a> Machine<'a, '_> {
     }
 
     pub(super) fn is_reply(&self, value: Id) -> bool {
-        let names_reply =
-            |path: &Path| self.rules.libraries().any(|library| path.passes_through(&library.responses));
+        let names_reply = |path: &Path| {
+            let is_a_copy = std::iter::successors(Some(path), |path| path.parent.as_deref()).any(|path| {
+                !path.is_variable
+                    && path.parent.is_some()
+                    && matches!(&*path.segment, "Request" | "request" | "req" | "Clone")
+            });
+            !is_a_copy && self.rules.libraries().any(|library| path.passes_through(&library.responses))
+        };
         !self.run.graph[value].structural && self.run.graph[value].path.as_deref().is_some_and(names_reply)
     }
 
@@ -107,6 +112,11 @@ impl<'a> Machine<'a, '_> {
     fn media_given(&mut self, name: &str, value: Id, site: Site<'a>) -> Option<Id> {
         let is_download = name.eq_ignore_ascii_case("content-disposition") || name == "attachment";
         is_download.then(|| self.unknown_media(site)).or(sets_type(name).then_some(value))
+    }
+
+    pub(super) fn lose_media(&mut self, site: Site<'a>) {
+        let unknown = self.unknown_media(site);
+        self.state.slots.insert(MEDIA, unknown);
     }
 
     fn unknown_media(&mut self, site: Site<'a>) -> Id {
@@ -134,6 +144,9 @@ impl<'a> Machine<'a, '_> {
     pub(super) fn media_of_call(&mut self, sink: &Sink, call: &Call<'a>) -> Option<Id> {
         let mut given = call.select(None, sink.media.iter());
         given.extend(
+            Some(self.read(MEDIA)).filter(|&earlier| !given.is_empty() && !self.run.graph.is_null(earlier)),
+        );
+        given.extend(
             call.select(None, sink.data.iter())
                 .into_iter()
                 .filter(|_| sink.class == "xss")
@@ -144,7 +157,12 @@ impl<'a> Machine<'a, '_> {
 
     pub(super) fn note_type_in_call(&mut self, method: &str, receiver: Option<Id>, call: &Call<'a>) {
         let (site, arguments) = (call.site, call.all());
-        let Some(receiver) = receiver else { return };
+        // Gin's `Set` keeps a value for later handlers.
+        let is_store = |receiver: &Id| {
+            method == "Set"
+                && self.run.graph[*receiver].path.as_ref().is_some_and(|path| &*path.segment == "Context")
+        };
+        let Some(receiver) = receiver.filter(|receiver| !is_store(receiver)) else { return };
         let named = match arguments[..] {
             [] if method == "attachment" => self.media_given(method, UNSET, site),
             [value] => self.media_given(method, value, site),
@@ -236,8 +254,7 @@ impl<'a> Machine<'a, '_> {
                 .unwrap_or_default()
                 .to_lowercase();
             if !["html", "xml", "all_value", "*/*"].iter().any(|page| types.contains(page)) {
-                let media = self.unknown_media(header);
-                self.state.slots.insert(MEDIA, media);
+                self.lose_media(header);
             }
         }
     }

@@ -213,12 +213,10 @@ impl<'a> Machine<'a, '_> {
     }
 
     fn is_list_or_buffer(&self, value: Id) -> bool {
-        let made_by = self.run.graph[self.run.graph.core(value)]
-            .path
-            .as_ref()
-            .filter(|_| self.language == Language::JavaScript);
+        let made_by =
+            self.run.graph[self.run.graph.core(value)].path.as_ref().filter(|_| !self.language.is_typed());
         made_by.is_some_and(|path| {
-            &*path.segment == "split"
+            matches!(&*path.segment, "split" | "getlist")
                 && matches!(self.run.graph[self.run.graph.core(value)].kind, Kind::Derived(..))
                 || &*path.segment == "from" && &*path.root().segment == "Buffer"
         })
@@ -228,14 +226,15 @@ impl<'a> Machine<'a, '_> {
     fn is_parsed_input(&self, value: Id) -> bool {
         let graph = &self.run.graph;
         let Kind::Source(origin) = &graph[graph.core(value)].kind else { return false };
-        origin.structured
-            && match graph[value].declared {
-                Some(Declared::Type(declared, _)) => {
-                    !matches!(declared.last_segment(), "String" | "string" | "str")
+        matches!(&*origin.name, "args" | "form")
+            || origin.structured
+                && match graph[value].declared {
+                    Some(Declared::Type(declared, _)) => {
+                        !matches!(declared.last_segment(), "String" | "string" | "str")
+                    }
+                    _ if self.language == Language::JavaScript => matches!(&*origin.name, "body" | "query"),
+                    _ => origin.name.ends_with("json"),
                 }
-                _ if self.language == Language::JavaScript => matches!(&*origin.name, "body" | "query"),
-                _ => origin.name.ends_with("json"),
-            }
     }
 
     /// A value that is given to the result of a dangerous call, where the facts of this point hold.

@@ -6,7 +6,7 @@ use super::{
     value::{Change, Closure, Declared, Id, Kind},
 };
 use crate::{
-    ir::{ClassKind, Parameter, Span},
+    ir::{ClassKind, Parameter, Span, Unit},
     language::Language,
     models::{Handler, Path},
     program::{MOST_MENTIONS, Site},
@@ -68,6 +68,7 @@ impl<'a> Machine<'a, '_> {
         {
             Change::Doubted("its parameter has a type or a constraint that may restrict it")
         } else if routes.contains(&format!("<{name}>"))
+            || self.language == Language::Python && routes.contains(&format!("{{{name}}}"))
             || routes.contains(&format!(":{name}>")) && !routes.contains(&format!("<path:{name}>"))
         {
             Change::Edited(Edit::Refuse(Charset::of_text("/")).into(), "its route".into())
@@ -85,6 +86,23 @@ impl<'a> Machine<'a, '_> {
             paths = self.program.mentions(self.language, &["urlpatterns", parameter], None);
         }
         paths.iter().take(MOST_MENTIONS).filter_map(|path| self.program.text(path)).collect()
+    }
+
+    /// A hook in the same file may check a request's parameters, or give every reply a type.
+    pub(super) fn heed_hooks(&mut self, unit: &'a Unit) {
+        let is_python = self.language == Language::Python;
+        for function in unit.index.functions.iter().map(|outline| &outline.function).filter(|_| is_python) {
+            let is =
+                |hook: &str| function.annotations.iter().chain(&function.name).any(|name| &**name == hook);
+            let has = |signs: &[&str]| signs.iter().any(|sign| unit.source.at(function.span).contains(sign));
+            self.filtered_request |=
+                is("before_request") && has(&[".args", ".form", ".values", ".view_args", "json"]);
+            if (is("after_request") || is("set_default_headers"))
+                && has(&["Content-Type", "content_type", "mimetype"])
+            {
+                self.lose_media(Site { unit, span: function.span });
+            }
+        }
     }
 
     /// Whether middleware looks at the parts of a request that `handler` uses, and so may refuse it.

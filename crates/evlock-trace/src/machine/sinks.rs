@@ -4,7 +4,7 @@ use std::{rc::Rc, sync::LazyLock};
 
 use super::{
     Call, Exposure, Hit, Machine, Reading,
-    value::{Change, Id, Kind},
+    value::{Change, Form, Id, Kind},
 };
 use crate::{
     ir::{Literal, Name},
@@ -164,8 +164,10 @@ impl<'a> Machine<'a, '_> {
                 () => continue,
             };
             if self.is_from_hit(target, index) {
-                // With no argument it opens a stream, and what is written there is not followed.
-                let stream = given.is_empty().then(|| {
+                // What is later written to a stream, or to a buffer that it is given, is not followed.
+                let is_buffer = |&value: &Id| name == "Stdin" && self.run.graph[value].structural;
+                let stream = matches!(name, "getOutputStream" | "StdinPipe") || given.iter().any(is_buffer);
+                let stream = stream.then(|| {
                     self.run.graph.unknown(format!("what is written to `{name}`"), Vec::new(), site)
                 });
                 self.run.hits[index]
@@ -242,6 +244,18 @@ impl<'a> Machine<'a, '_> {
         let tuple = self.as_object(value).map(|(_, tuple)| tuple.items.clone()).unwrap_or_default();
         let body = tuple.first().copied().unwrap_or(value);
         let media = tuple.iter().skip(1).find_map(|&headers| self.media_in_headers(headers));
+        let media = media.or_else(|| {
+            let unread = tuple.iter().skip(1).any(|&part| {
+                self.as_object(part).is_some_and(|(_, list)| list.form == Form::List)
+                    || self.run.graph.integer(part) == Some(204)
+            });
+            unread.then(|| self.run.graph.unknown("a media type", Vec::new(), site))
+        });
+        // Headers beside a reply replace its own.
+        let made = (0..self.run.hits.len()).find(|&hit| self.is_from_hit(body, hit));
+        if let (Some(hit), Some(media)) = (made, media) {
+            self.run.hits[hit].media = media;
+        }
         let graph = &self.run.graph;
         let is_reply = |each: Id| {
             self.results
@@ -289,6 +303,14 @@ impl<'a> Machine<'a, '_> {
                 );
             }
             let graph = &self.run.graph;
+            let is_content = |path: &Rc<Path>| {
+                matches!(&*path.segment, "BytesIO" | "StringIO" | "stream")
+                    || path.parent.as_ref().is_some_and(|parent| &*parent.segment == "files")
+            };
+            if sink.class == "path" && graph[exposure.value].path.as_ref().is_some_and(is_content) {
+                exposure.doubt =
+                    Some((Reason::UncertainSink, "it is a file's content, and not its path".into()));
+            }
             if sink.refuses_climbing
                 && matches!(&graph[graph.core(exposure.value)].kind, Kind::Derived(_, Change::Joined))
             {

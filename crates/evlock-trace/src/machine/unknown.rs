@@ -118,6 +118,9 @@ impl<'a> Machine<'a, '_> {
             call.site,
             path.clone(),
         );
+        if let Some(file) = call.keyword("file") {
+            self.amend(file, "write", &call.positional, call.site);
+        }
         // It may take items out of a collection, or move them.
         for collection in call.all() {
             if self

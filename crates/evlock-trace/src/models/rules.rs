@@ -61,6 +61,9 @@ pub(crate) struct Source {
     pub weak_for: Words,
     /// The argument that receives the input, in place of the result.
     pub fills: Option<usize>,
+    /// Words in its file that may restrict it.
+    #[serde(default)]
+    pub unless_in_file: Words,
     /// Characters that a client may be unable to send in it as they are.
     #[serde(default)]
     pub lacks: String,
@@ -267,6 +270,8 @@ pub(crate) enum Effect {
     Url,
     /// The last segment of a path.
     LastSegment,
+    /// The two halves of a path, of which the second has no separator.
+    PathParts,
     /// The end of the last segment, from its last dot.
     Extension,
     /// The way from the first path to the second.
@@ -376,6 +381,9 @@ pub(crate) enum Container {
     Extend,
     Insert,
     Get,
+    /// All the values of a key, of which `get` gives one.
+    GetAll,
+    DeepCopy,
     Put,
     Remove,
     Pop,

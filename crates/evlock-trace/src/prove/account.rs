@@ -180,7 +180,9 @@ impl<'a> Tracer<'a, '_> {
             };
             let hits = || accounts.iter().map(|account| account.hit);
             let is_operand = |exposure: &Exposure| {
-                exposure.reading != Reading::Receiver && run.graph.descends_from(exposure.value, call.result)
+                exposure.reading != Reading::Receiver
+                    && call.result <= exposure.value
+                    && run.graph.descends_from(exposure.value, call.result)
             };
             (self.target.is_at(call.site) || hits().any(is_chained))
                 && !hits()

@@ -29,7 +29,10 @@ pub(super) fn may_change(program: &Program<'_>, kept: &Kept<'_>) -> bool {
         let same_package = unit.language == Language::Go && unit.folder() == kept.unit.folder();
         let mut aliases = unit.index.aliases.iter().filter(|(imported, _)| imported == name);
         unit.index.writes.altered.contains_key(name)
-            || aliases.any(|(_, local)| unit.index.writes.altered.contains_key(local))
+            || aliases.any(|(_, local)| {
+                unit.index.writes.altered.contains_key(local)
+                    || kept.is_object && unit.index.writes.handed_on.contains(local)
+            })
             || is_handed_on(unit)
             || (same_package || unit.language == Language::Java) && unit.index.writes.rebound.contains(name)
     };

@@ -72,6 +72,7 @@ pub(crate) fn fields(template: &str, style: Style) -> Option<Vec<Field>> {
             ("{", _) => return None,
             (_, true) => Ok(brace_verb(part("verb"), part("flags"))),
             (text, false) if style == Style::Node && text.len() != 2 => return None,
+            ("%#v", _) if style == Style::Go => Ok(Verb::Quoted),
             (_, false) => Ok(percent_verb(part("verb").chars().next()?, style)?),
         };
         // A star takes a width from the arguments.

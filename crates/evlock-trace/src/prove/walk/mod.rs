@@ -412,6 +412,14 @@ impl<'g, 'a> Walker<'g, 'a> {
         let (graph, moment) = (self.graph, self.moment);
         for &addition in graph.additions.get(&holder).into_iter().flatten() {
             if Some(addition) > since && addition < moment {
+                let mode = match mode.picked && matches!(graph[holder].kind, Kind::Unknown(..)) {
+                    true => self.doubting(
+                        mode,
+                        Reason::Imprecise,
+                        "it may be in another field than the one that is used",
+                    ),
+                    false => mode,
+                };
                 // It goes after whatever the holder had.
                 for landing in self.layout.ends(holder, mode.landing).into_iter().chain([mode.landing]) {
                     self.visit(addition, Mode { landing, ..mode });
