@@ -108,6 +108,9 @@ def local_names(source: Source) -> dict[str, list[int]]:
         if source.tokens[index].kind == "name":
             scopes[source.word(index)].append(scope)
     offsets, fixed = defaultdict(list), {"_", "this"}
+    if source.language == "go":
+        # In `url, err := url.Parse(text)` the second `url` is still the package.
+        fixed |= {token.text[1:-1].split("/")[-1] for token in source.tokens if token.kind == "string"}
     for index, token in enumerate(source.tokens):
         if token.text in scopes and source.word(index - 1) not in (".", "?.", "::"):
             offsets[token.text].append(token.start)

@@ -3,6 +3,8 @@ go:
   sources:
     # A route's parameter is one segment, and may have a pattern.
     - { match: mux.Vars chi.URLParam gin.Context.Param httprouter.Params.ByName, lacks: /, unless_in_file: ":[" }
+    - { match: http.Request.URL.Path|Query Context.Request.URL.Path|Query }
+    - { match: http.Request.URL gin.Context.Request.URL, lacks: "<>\r\n" }
     - { match: http.Request.Host, weak_for: xss path log }
     - { match: http.Request.Header|RequestURI|Referer|UserAgent|Host gin.Context.GetHeader, lacks: "\r\n" }
     - match: >-
@@ -26,8 +28,8 @@ go:
     - { class: sql, match: "*.QueryContext|QueryRowContext|ExecContext|PrepareContext sqlx.DB.Get|Select", arguments: 1, data: 0 2.., checked: "doc: `database/sql`; sqlx" }
     - { class: sql, match: "*.Query|QueryRow|Exec|Prepare|Raw|Where|Order|Having|Group|Joins", bound: 1.., shape: text, loose: true, checked: "doc: GORM, Security" }
     - { class: nosql, match: "*.Find|FindOne|UpdateOne|DeleteOne|CountDocuments", arguments: 1, data: 0, shape: query, loose: true, checked: "doc: MongoDB's Go driver, `Collection`" }
-    - { class: command, match: exec.Command syscall.Exec, arguments: 0.., amended_by: "*", shape: argv, checked: "doc: `os/exec`" }
-    - { class: command, match: exec.CommandContext, arguments: 1.., data: 0, amended_by: "*", shape: argv, checked: "doc: `os/exec`" }
+    - { class: command, match: exec.Command syscall.Exec, arguments: 0.., amended_by: "*", keeps_list: true, shape: argv, checked: "doc: `os/exec`" }
+    - { class: command, match: exec.CommandContext, arguments: 1.., data: 0, amended_by: "*", keeps_list: true, shape: argv, checked: "doc: `os/exec`" }
     - { class: code, match: otto|goja.New.Run|RunString|Eval, checked: "doc: otto; goja" }
     - { class: code, match: plugin.Open, syntax: any, checked: "doc: `plugin`" }
     - { class: template, match: template.New.Parse template.New.Funcs.Parse, checked: "doc: `text/template`" }

@@ -33,7 +33,7 @@ javascript:
     - match: >-
         Request.body|query|payload|json req.body|query Context.query Context.request.body|query
       structured: true
-    - { match: Request|req|Context.url|originalUrl|path|href, weak_for: redirect ssrf, lacks: "\r\n" }
+    - { match: Request|req|Context.url|originalUrl|path|href, weak_for: redirect ssrf, lacks: "<>\r\n" }
     - { match: Request|req|Context.headers|get|header|hostname, lacks: "\r\n" }
     - match: >-
         Request.params|headers|cookies|signedCookies|hostname|rawBody|param|get|header|files|nextUrl|text|formData

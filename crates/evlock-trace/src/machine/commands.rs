@@ -104,7 +104,16 @@ impl<'a> Machine<'a, '_> {
             *word = self.run.graph.derived(vec![quote, text, quote], Change::Joined, site);
         }
         let words = self.allocate(words, site);
-        self.items_joined(words, Some(space), site)
+        let line = self.items_joined(words, Some(space), site);
+        // In a list that the program did not make, an object may stand for an operator, which is not quoted.
+        if self.language == Language::JavaScript && !self.run.graph[list].structural {
+            return self.run.graph.unknown(
+                format!("what `{}` makes of a list that may hold objects", path.segment),
+                vec![line],
+                site,
+            );
+        }
+        line
     }
 
     fn is_script_flag(&self, word: Id) -> bool {

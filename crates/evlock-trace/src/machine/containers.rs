@@ -44,10 +44,12 @@ impl<'a> Machine<'a, '_> {
                 receiver
             }
             (Container::Same | Container::Values, _) => receiver,
+            (Container::GetAll, _) if self.run.graph[receiver].structural => {
+                self.container_method(receiver, Container::Get, call)
+            }
             (Container::GetAll, _) => {
-                let found = self.container_method(receiver, Container::Get, call);
-                let all = self.run.graph.derived(vec![found], Change::Gathered, site);
-                if self.run.graph[found].structural { found } else { all }
+                let any = self.any_item(receiver, site);
+                self.run.graph.derived(vec![any], Change::Gathered, site)
             }
             (Container::DeepCopy, _) => self.copied_deeply(receiver, DEEPEST_COPY, site),
             (Container::Get, Some(key)) => {

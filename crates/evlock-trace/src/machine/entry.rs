@@ -23,6 +23,7 @@ impl<'a> Machine<'a, '_> {
                 let result = self.invoke(&closure, &call);
                 let result = self.contents(result, call.site);
                 self.run.released.push(result);
+                self.run.returned = Some(result);
             }
         }
         for Postponed { function, call, stack, facts } in take(&mut self.postponed) {

@@ -281,9 +281,7 @@ impl<'a> Machine<'a, '_> {
             match &graph[next].kind {
                 Kind::Test(..) => {
                     let shown = [true, false].map(|holds| self.facts_if(next, holds, visits)).concat();
-                    facts.extend(shown.iter().flat_map(|fact| {
-                        self.wholes_of(fact.subject).filter_map(|whole| fact.weakened(whole))
-                    }));
+                    facts.extend(shown.iter().flat_map(|fact| self.doubts_on_wholes(fact)));
                 }
                 Kind::Object { id, .. } => {
                     pending.extend(self.object_in(&self.state, *id).iter().flat_map(|object| &object.rest))
@@ -303,8 +301,14 @@ impl<'a> Machine<'a, '_> {
         facts
     }
 
+    /// What a check of an item may show of the collections that it is in, and of what those were made from.
+    pub(super) fn doubts_on_wholes(&self, fact: &Fact<'a>) -> Vec<Fact<'a>> {
+        let weakened = self.wholes_of(fact.subject).filter_map(|whole| fact.weakened(whole));
+        weakened.flat_map(|fact| self.fact(fact.subject, fact.by, fact.limit)).collect()
+    }
+
     /// The value, and the collections that it is an item of. An item has the name of its collection.
-    pub(super) fn wholes_of(&self, item: Id) -> impl Iterator<Item = Id> {
+    fn wholes_of(&self, item: Id) -> impl Iterator<Item = Id> {
         let graph = &self.run.graph;
         let name = |id: Id| graph[id].path.as_ref().map(Rc::as_ptr);
         std::iter::successors(Some(item), move |&item| match graph[item].kind {

@@ -335,7 +335,9 @@ impl<'a> Machine<'a, '_> {
             );
         }
         // Asking a request for the same parameter again gives the same value.
-        if let (Some(receiver), Some(key)) = (receiver, call.at(0).and_then(|key| self.run.graph.text(key))) {
+        if let (Some(receiver), Some(key)) =
+            (receiver, call.at(0).map_or(Some("".into()), |key| self.run.graph.text(key)))
+        {
             let place = (self.run.graph[receiver].identity, Literal::Pattern(path.segment.clone(), key));
             self.run.graph.edit(value).identity = self.parts.entry(place).or_insert((value, None)).0;
         }

@@ -147,14 +147,12 @@ impl<'a> Machine<'a, '_> {
             if !changed || pass == MOST_PASSES {
                 self.run.imprecise = self.run.imprecise.or(changed.then_some("a loop did not settle"));
                 self.state = exit;
-                let checks = back.facts.iter().filter(|fact| fact.by >= first);
-                let checks = Vec::from_iter(checks.flat_map(|fact| {
-                    self.wholes_of(fact.subject)
-                        .filter(|&whole| whole < first)
-                        .map(move |whole| (whole, fact))
-                }))
-                .into_iter();
-                self.learn(checks.filter_map(|(whole, fact)| fact.weakened(whole)).collect());
+                let checks = back
+                    .facts
+                    .iter()
+                    .filter(|fact| fact.by >= first)
+                    .flat_map(|fact| self.doubts_on_wholes(fact));
+                self.learn(checks.filter(|fact| fact.subject < first).collect());
                 return;
             }
         }

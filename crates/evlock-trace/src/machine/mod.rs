@@ -121,6 +121,8 @@ pub(crate) struct Run<'a> {
     pub opaque_calls: Vec<OpaqueCall<'a>>,
     /// Values that left the code that was run: stored, returned, or given to such a call.
     pub released: Vec<Id>,
+    /// What the function under study returns.
+    pub returned: Option<Id>,
     /// The library functions that were taken for defences, each with its module.
     pub defences: BTreeSet<(Name, Name)>,
     /// Variables that were taken as constant though other code could set them, by file and name.

@@ -208,13 +208,19 @@ impl<'a> Machine<'a, '_> {
         };
         let is_about_headers =
             method.contains("head") && method != "writeheader" && !method.starts_with("get")
-                || matches!(&*method, "set" | "add" | "del" | "append" | "remove");
+                || matches!(&*method, "set" | "add" | "del" | "remove")
+                // In Java it is the writer that appends.
+                || method == "append" && self.language != Language::Java;
         method == "reset" || is_about_headers && names.is_some_and(|&names| !is_plain(self, names))
     }
 
     pub(super) fn note_type_in_store(&mut self, base: Id, key: Id, value: Id, site: Site<'a>) {
         // `type` is a field of much else, such as a form's input.
-        let name = self.run.graph.text(key).filter(|name| &**name != "type" || self.is_reply(base));
+        let name = self
+            .run
+            .graph
+            .text(key)
+            .filter(|name| (&**name != "type" || self.is_reply(base)) && self.language != Language::Go);
         if let Some(media) = name.and_then(|name| self.media_given(&name, value, site)) {
             self.set_media(base, media, site);
         }

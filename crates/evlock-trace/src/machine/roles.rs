@@ -10,6 +10,7 @@ use crate::{
     models::{Shape, Sink, Words},
     program::Site,
     reason::Reason,
+    strings::format::Style,
 };
 
 /// The keys of a query document whose text is code.
@@ -154,7 +155,25 @@ impl<'a> Machine<'a, '_> {
             (Shape::Argv, _) => self.command_words(&dangerous, shell, site),
             (Shape::Format, [template, values @ ..]) => {
                 let style = sink.style.unwrap_or(self.language.format_style());
-                vec![Exposure::text(self.printed(*template, style, values, site))]
+                // Python shows a collection, or bytes, as a literal.
+                let is_bytes = |machine: &Self, value: Id| {
+                    machine.run.graph[value]
+                        .path
+                        .as_ref()
+                        .is_some_and(|path| matches!(&*path.segment, "encode" | "data"))
+                };
+                let mut values = values.to_vec();
+                for value in values.iter_mut().filter(|_| style == Style::Percent) {
+                    let is_list = self.as_object(*value).is_some_and(|(_, object)| object.form == Form::List);
+                    if is_list || is_bytes(self, *value) || self.is_parsed_input(*value) {
+                        *value = self.doubted(
+                            *value,
+                            "it is inside an object, which may be written in quotes",
+                            site,
+                        );
+                    }
+                }
+                vec![Exposure::text(self.printed(*template, style, &values, site))]
             }
             (Shape::Joined, _) => vec![Exposure::text(self.joined(dangerous, site))],
             (shape, _) => {

@@ -68,7 +68,7 @@ impl<'a> Machine<'a, '_> {
         {
             Change::Doubted("its parameter has a type or a constraint that may restrict it")
         } else if routes.contains(&format!("<{name}>"))
-            || self.language == Language::Python && routes.contains(&format!("{{{name}}}"))
+            || routes.contains(&format!("{{{name}}}"))
             || routes.contains(&format!(":{name}>")) && !routes.contains(&format!("<path:{name}>"))
         {
             Change::Edited(Edit::Refuse(Charset::of_text("/")).into(), "its route".into())

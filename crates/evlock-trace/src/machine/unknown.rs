@@ -141,6 +141,13 @@ impl<'a> Machine<'a, '_> {
         let is_validator =
             |path: &Path| !path.is_variable && self.rules.lists(|library| &library.validators, &path.segment);
         if is_validator(path) || path.rooted && is_validator(path.root()) {
+            let is_request = |argument: Id| {
+                self.run.graph[argument]
+                    .path
+                    .as_ref()
+                    .is_some_and(|path| &*path.segment == "Request" && path.parent.is_none())
+            };
+            self.filtered_request |= path.rooted && call.all().into_iter().any(is_request);
             self.checked_by(
                 result,
                 Limit::Checked,

@@ -83,7 +83,7 @@ pub(crate) struct Sink {
     /// It refuses a path that still has `..` in it.
     #[serde(default)]
     pub refuses_climbing: bool,
-    /// It keeps the list that it is given, and sees what is added later.
+    /// It only prepares a command, which sees what is added to its list or its result until it is started.
     #[serde(default)]
     pub keeps_list: bool,
     /// It counts only if its first argument names this header.

@@ -122,6 +122,14 @@ impl<'a> Tracer<'a, '_> {
         {
             return Some((Reason::UncertainSink, why));
         }
+        let is_returned =
+            |result| run.returned.is_some_and(|returned| run.graph.alternatives(returned).contains(&result));
+        if hit.sink.keeps_list && hit.result.is_some_and(is_returned) {
+            return Some((
+                Reason::UnknownCallers,
+                "the command is returned, and a caller may add to it".into(),
+            ));
+        }
         let mut writes = self
             .rules
             .libraries()

@@ -45,7 +45,11 @@ impl Image {
 
     /// The likeliest image of a constant, and whether it is certain.
     pub fn of_constant(&self, text: &str) -> (String, bool) {
-        let spelling = |c| self.spellings.get(&c).filter(|spelling| !spelling.contains(CUT));
+        let spelling = |c| {
+            self.spellings
+                .get(&c)
+                .filter(|spelling| !(spelling.contains(CUT) || self.cut && spelling.is_empty()))
+        };
         let is_certain = |c| !self.wild.has(c) && self.spellings.contains_key(&c) == spelling(c).is_some();
         (
             text.chars().map(|c| spelling(c).cloned().unwrap_or(c.into())).collect(),
