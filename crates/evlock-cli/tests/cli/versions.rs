@@ -116,6 +116,30 @@ fn baselines_and_dismissals_of_the_last_release_keep_matching() {
 }
 
 #[test]
+fn a_dismissal_of_the_last_release_outlives_a_longer_proof_but_not_an_edit() {
+    let code = "import sqlite3\ndb = sqlite3.connect('shop')\nlimit = int(input())\n\
+                query = f'select ? limit {limit}'\ndb.execute(query, (input(),))\n";
+    let printed_by_0_2_0 = "1173afb78783d5f682b5:1:68ffae85";
+    let workspace = Workspace::with(&[
+        ("a.py", code),
+        ("list.json", r#"[{"location":"a.py:5","cwe":89}]"#),
+        (
+            "dismissals.yml",
+            &format!("- {{fingerprint: '{printed_by_0_2_0}', reason: Reviewed, who: appsec}}"),
+        ),
+    ]);
+    let claim = || workspace.check("list.json --repo . --dismissals dismissals.yml")["claims"][0].take();
+    let unchanged = claim();
+    assert_ne!(unchanged["fingerprint"], printed_by_0_2_0);
+    assert_eq!(
+        unchanged["dismissal"],
+        json!({ "reason": "Reviewed", "who": "appsec", "expires": null, "lapsed": null })
+    );
+    workspace.replace("a.py", "int(input())", "float(input())");
+    assert!(claim()["dismissal"]["lapsed"].is_string());
+}
+
+#[test]
 fn another_versions_pages_scripts_and_wording_are_held_to_their_digests_alone() {
     let workspace = posing_as_old(|workspace| {
         workspace.replace("b/report.html", "<h1>", "<h1>Otherwise ");

@@ -70,9 +70,9 @@ impl<'a> Machine<'a, '_> {
                 || operand.is_in(&guard.fixed) && !steered.contains(value)
         };
         let unknown = [Some(Limit::Checked), Some(Limit::Checked)];
-        if !guard.added
-            && !(call.operands().iter().all(has_role) && self.is_the_librarys(path, &guard.package, site))
-        {
+        let is_as_modelled = guard.added
+            || call.operands().iter().all(has_role) && self.is_the_librarys(path, &guard.package, site);
+        if !is_as_modelled {
             let operands = self.contents_of(receiver.into_iter().chain(call.all()).collect(), site);
             let checked = vec![(subject, Limit::Checked)];
             return self.run.graph.test(operands, Question::Guard(checked.clone(), checked), site);

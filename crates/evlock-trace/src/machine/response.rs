@@ -206,8 +206,7 @@ impl<'a> Machine<'a, '_> {
             Some((_, headers)) => headers.form == Form::Map && headers.rest.is_empty(),
             None => machine.run.graph.text(names).is_some_and(|name| !sets_type(&name)),
         };
-        let is_about_headers =
-            method.contains("head") && method != "writeheader" && !method.starts_with("get")
+        let is_about_headers = method.contains("head") && method != "writeheader" && !method.starts_with("get")
                 || matches!(&*method, "set" | "add" | "del" | "remove")
                 // In Java it is the writer that appends.
                 || method == "append" && self.language != Language::Java;

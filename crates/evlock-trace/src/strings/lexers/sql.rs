@@ -130,8 +130,8 @@ pub(crate) fn placeholders(statement: &str, fills_every_mark: bool) -> (bool, bo
         let is_percent = c == '%' && !before.ends_with('%') && rest.starts_with(['s', '(']);
         match lexer.string() {
             Some('\'') => {
-                inside |= is_percent && !rest[1..].starts_with(char::is_alphabetic)
-                    || is_percent && rest.starts_with('(')
+                inside |= is_percent
+                    && (rest.starts_with('(') || !rest[1..].starts_with(char::is_alphabetic))
                     || c == '?' && (fills_every_mark || before.ends_with('\'') && rest.starts_with('\''));
             }
             _ => {
