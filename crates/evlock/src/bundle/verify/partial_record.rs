@@ -71,7 +71,9 @@ impl Materials for PartialRecord<'_> {
             (.., Some(repository)) => return repository.search(search),
         };
         let Err(Error::NotRecorded(_)) = recorded else { return recorded };
-        self.missed_a_search.store(true, Ordering::Relaxed);
+        // A pattern looks for a rare exception, such as a library that the project replaces. That no other
+        // file has one is left to `--repo`, as is the completeness of any recorded search.
+        self.missed_a_search.fetch_or(!matches!(search, Search::Matching { .. }), Ordering::Relaxed);
         let may_answer = |path: &&&str| match search {
             Search::FileName { name } => {
                 path.rsplit('/').next().is_some_and(|last| last.eq_ignore_ascii_case(name))

@@ -31,7 +31,7 @@ public class Controller {
 
     @GetMapping("/go")
     public String go(@RequestParam String to) {
-        return "redirect:" + to; // => real supported open redirect
+        return "redirect:" + to; // => safe missed open redirect
     }
 
     public void doGet(HttpServletRequest request, HttpServletResponse response) throws Exception {
