@@ -3,6 +3,8 @@ go:
   sources:
     # A route's parameter is one segment, and may have a pattern.
     - { match: mux.Vars chi.URLParam gin.Context.Param httprouter.Params.ByName, lacks: /, unless_in_file: ":[" }
+    # `mime/multipart` keeps only the last segment of an upload's name.
+    - { match: gin|echo.Context.FormFile.Filename, lacks: / }
     - { match: http.Request.URL.Path|Query Context.Request.URL.Path|Query }
     - { match: http.Request.URL gin.Context.Request.URL, lacks: "<>\r\n" }
     - { match: http.Request.Host, weak_for: xss path log }

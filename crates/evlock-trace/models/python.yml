@@ -231,7 +231,7 @@ python:
     - { match: werkzeug.utils.secure_filename werkzeug.secure_filename, classes: path, holds: "A-Za-z0-9_.-", checked: "run: bench/libraries.py" }
     - { match: django.utils.text.get_valid_filename, classes: path, holds: "A-Za-z0-9_.-", checked: "run: bench/libraries.py" }
     - { match: django.utils.text.slugify, holds: "a-z0-9_-", checked: "run: bench/libraries.py" }
-    - { match: flask.url_for django.urls.reverse, classes: redirect, weakens: all, from: all, checked: "doc: Flask, `url_for`; Django, `reverse`" }
+    - { match: flask.url_for django.urls.reverse, classes: redirect, weakens: all, from: all, unless: _scheme, checked: "doc: Flask, `url_for`; Django, `reverse`" }
     - { match: re.escape, classes: regex, escapes: backslash, only: "()[]{}?*+-|^$\\.&~# \t\n\r", checked: "run: bench/libraries.py" }
     - { match: ldap.filter.escape_filter_chars ldap3.utils.conv.escape_filter_chars, escapes: ldap, only: "\\*()\0", checked: "run: bench/libraries.py" }
     - { match: psycopg|psycopg2.sql.Literal, classes: sql, checked: "doc: psycopg, `sql`" }

@@ -66,6 +66,36 @@ fn a_reply_is_plain_text_by_its_start_only_if_nothing_can_make_it_html() {
 }
 
 #[test]
+fn middleware_that_makes_replies_data_keeps_markup_open() {
+    let page =
+        "const app = require('express')();\napp.get('/', (q, r) => {\n  r.send('<p>' + q.query.a);\n});\n";
+    let handler = "package a\nimport (\"fmt\"; \"net/http\")\nfunc Page(w http.ResponseWriter, r *http.Request) { fmt.Fprint(w, r.FormValue(\"a\")) }\n";
+    let workspace = Workspace::with(&[("a.js", page), ("a.go", handler)]);
+    let codes = || ["a.js:3", "a.go:3"].map(|place| claim(&workspace, place, 79)["status"].take());
+    assert_eq!(codes(), ["supported", "supported"]);
+    workspace.write("b.js", "module.exports = (app) => app.use((q, r, go) => { r.type('json'); go(); });\n");
+    workspace.write(
+        "b.go",
+        "package a\nfunc (a Api) ServeHTTP(w W, r R) {\n\tw.Header().Set(\"Content-Type\", \"application/json\")\n\ta.inner.ServeHTTP(w, r)\n}\n",
+    );
+    assert_eq!(codes(), ["cited", "cited"]);
+}
+
+#[test]
+fn a_shared_table_is_no_constant_once_a_part_of_it_is_written_to() {
+    let reads = "import os\nJOBS = {'a': {'run': 'ls'}}\ndef run():\n    os.system(JOBS['a']['run'])\n\n\n\n";
+    for (change, status) in [
+        ("for job in JOBS.values(): print(job['run'])", "refuted"),
+        ("for job in JOBS.values(): job['run'] = input()", "cited"),
+        ("for _, job in enumerate(JOBS.values()): job.update(run=input())", "cited"),
+        ("job = JOBS.get('a'); job['run'] = input()", "cited"),
+    ] {
+        let workspace = Workspace::with(&[("a.py", &format!("{reads}def edit():\n    {change}\n"))]);
+        assert_eq!(claim(&workspace, "a.py:4", 78)["status"], status, "{change}");
+    }
+}
+
+#[test]
 fn an_open_finding_has_a_documented_code_and_says_what_would_settle_it() {
     let manual = std::fs::read_to_string(project_file("docs/tracing.md")).unwrap();
     for (text, expected) in [

@@ -1,5 +1,6 @@
 //! From a tree-sitter tree to the IR. What all languages share is here; each has its own file.
 
+mod aliases;
 mod escapes;
 mod go;
 mod index;
@@ -47,7 +48,8 @@ pub(crate) fn lower(path: &str, source: SourceText) -> Result<Unit, String> {
     builder.note_errors(tree.root_node());
     let body = builder.node(tree.root_node());
     builder.copies_left.ok_or("grows too large when its shorthand is written out")?;
-    let index = builder.index;
+    let mut index = builder.index;
+    aliases::alter_through_parts(&mut index);
     Ok(Unit { path: path.into(), language, source, body, index })
 }
 
@@ -266,7 +268,7 @@ impl<'t> Builder<'t> {
         if text.starts_with(['+', '-']) { stepped } else { operation(back, at(syntax, stepped), one()) }
     }
 
-    /// Lowers a function. `describe` fills in all but its span and whether it yields.
+    /// Lowers a function. `describe` fills in all but its span and whether its body yields.
     fn function(
         &mut self,
         span: impl Into<Span>,
@@ -274,7 +276,7 @@ impl<'t> Builder<'t> {
     ) -> Arc<Function> {
         self.functions.push(OpenFunction::default());
         let function = describe(self);
-        let generator = self.functions.pop().is_some_and(|open| open.yields);
+        let generator = self.functions.pop().is_some_and(|open| open.yields) || function.generator;
         let function = Arc::new(Function { span: span.into(), generator, ..function });
         self.index.functions.push(Outline {
             name: function.name.clone(),

@@ -21,10 +21,20 @@ pub(super) struct Postponed<'a> {
 }
 
 impl<'a> Machine<'a, '_> {
-    /// Runs a callback that may or may not be called. What it would replace is in doubt if it is not.
+    /// Runs a callback that may or may not be called.
     pub(super) fn maybe_call(&mut self, function: Id, call: &Call<'a>) -> Id {
-        let mut skipped = self.snapshot();
+        let skipped = self.snapshot();
         let result = self.call(function, None, call);
+        self.or_skipped(skipped, function, result)
+    }
+
+    /// Goes on as if `function` may not have run. What it replaced is in doubt if it has not.
+    pub(super) fn or_skipped(
+        &mut self,
+        mut skipped: super::state::State<'a>,
+        function: Id,
+        result: Id,
+    ) -> Id {
         let mut replaced: Vec<Id> = self
             .state
             .slots

@@ -419,6 +419,16 @@ impl<'a> Machine<'a, '_> {
                 }));
             }
             let limit = match (constant, equal) {
+                // Unlike a test for empty text, this says nothing of what the text was made from.
+                (Some(Literal::Null), true)
+                    if matches!(
+                        graph[graph.core(subject)].kind,
+                        Kind::Derived(_, Change::Copied | Change::Edited(..))
+                    ) =>
+                {
+                    facts.push(Fact { subject: graph[subject].identity, by, limit: Limit::Empty });
+                    continue;
+                }
                 (Some(Literal::Null), true) => Limit::Empty,
                 (Some(Literal::Text(text)), true) if text.is_empty() => Limit::Empty,
                 (Some(Literal::Integer(_) | Literal::Bool(_)), _) => continue,

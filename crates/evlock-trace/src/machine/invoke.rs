@@ -94,10 +94,14 @@ impl<'a> Machine<'a, '_> {
             .at(Span { start: call.site.span.start.saturating_sub(16), end: call.site.span.start });
         let is_awaited =
             ["await", "return", "=>"].iter().any(|word| before.trim_end_matches([' ', '(']).ends_with(word));
-        match call.site != whole && (function.generator || is_async && !is_awaited) {
-            true => self.detached(call.site, |machine| machine.run_body(closure, body, call)),
-            false => self.run_body(closure, body, call),
+        if call.site == whole || !(function.generator || is_async && !is_awaited) {
+            return self.run_body(closure, body, call);
         }
+        let mut unfinished = self.snapshot();
+        let result = self.detached(call.site, |machine| machine.run_body(closure, body, call));
+        unfinished.facts.clone_from(&self.state.facts);
+        let later = self.run.graph.unknown("a call that is not waited for", Vec::new(), call.site);
+        self.or_skipped(unfinished, later, result)
     }
 
     /// Runs code that its caller does not wait for. What it checks, throws or answers holds nothing back.

@@ -86,6 +86,13 @@ impl<'a> Machine<'a, '_> {
                 if python
                     && (may_be_text(first) || operator == Operator::Multiply && may_be_text(second)) =>
             {
+                let holds_objects = |machine: &mut Self, list| {
+                    let items = machine.as_object(list).map(|(_, list)| list.values()).unwrap_or_default();
+                    items.iter().any(|&item| machine.run.graph[item].structural)
+                };
+                if holds_objects(self, first) || holds_objects(self, second) {
+                    self.run.imprecise = Some("two collections share their objects");
+                }
                 let inputs = self.contents_of(vec![first, second], site);
                 self.run.graph.derived(inputs, Change::Copied, site)
             }

@@ -214,6 +214,10 @@ impl<'a> Machine<'a, '_> {
     }
 
     pub(super) fn note_type_in_store(&mut self, base: Id, key: Id, value: Id, site: Site<'a>) {
+        // Go's header map holds lists, under keys that it does not normalise.
+        if self.language == Language::Go && self.is_reply(base) && !self.run.graph.is_null(self.read(MEDIA)) {
+            self.lose_media(site);
+        }
         // `type` is a field of much else, such as a form's input.
         let name = self
             .run

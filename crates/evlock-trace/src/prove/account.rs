@@ -8,6 +8,7 @@ use super::{
 };
 use crate::{
     ir::Literal,
+    language::Language,
     machine::{
         Exposure, Hit, Media, OpaqueCall, Reading, Run,
         value::{Change, Id, Kind, Value},
@@ -137,8 +138,14 @@ impl<'a> Tracer<'a, '_> {
             .find_map(|media| if let Media::Unread(file) = media { Some(file.clone()) } else { None });
         let is_default = types.iter().all(|media| *media == Media::Default);
         match () {
-            () if default == DefaultType::Document
-                || unread.is_none() && (types.contains(&Media::Chosen) || types.iter().all(is_html)) => {}
+            () if default == DefaultType::Document => {}
+            () if is_default
+                && walked.path.is_some()
+                && self.has_middleware_for_data(hit.site.unit.language) =>
+            {
+                doubt_reply(walked);
+            }
+            () if unread.is_none() && (types.contains(&Media::Chosen) || types.iter().all(is_html)) => {}
             () if is_default && matches!(default, DefaultType::Sniffed | DefaultType::Detected) => {
                 *walked = walk_as(Some(is_never_html()))
             }
@@ -157,14 +164,25 @@ impl<'a> Tracer<'a, '_> {
                 };
             }
             () => {
-                let trail = walked.path.take().map(|path| path.trail);
                 walked.needs.extend(unread.map(|file| (file, Vec::new())));
-                let why = "the response may not be sent as HTML".into();
-                if let Some(trail) = trail {
-                    walked.doubt =
-                        Some(Doubt { reason: Reason::UncertainReply, why, trail, from_input: true });
-                }
+                doubt_reply(walked);
             }
+        }
+    }
+
+    /// Whether some middleware of the project makes replies JSON or plain text. Which routes it serves is not traced.
+    fn has_middleware_for_data(&self, language: Language) -> bool {
+        const SETS_TYPE: &str =
+            r#"(?i:(content-?type["']?\s*[,(]|\.type\s*[(=])\s*["'](application/json|json|text/plain))"#;
+        let finds = |word, pattern: String| self.program.first_match(language, &[word], &pattern).is_some();
+        let then_calls = |method| finds(method, format!(r"{SETS_TYPE}[^}}]*\.{method}\("));
+        match language {
+            Language::JavaScript => {
+                finds("use", format!(r"\.use\([^{{}}]*\{{[^}}]*{SETS_TYPE}[^}}]*\b\w+\(\);?\s*\}}"))
+            }
+            Language::Go => then_calls("ServeHTTP") || then_calls("Next"),
+            Language::Java => then_calls("doFilter"),
+            _ => false,
         }
     }
 
@@ -249,4 +267,12 @@ fn made_into_sql(run: &Run<'_>, values: Id, expands_objects: bool) -> Vec<Exposu
         }
     }
     found
+}
+
+fn doubt_reply(walked: &mut Walked<'_>) {
+    if let Some(path) = walked.path.take() {
+        let why = "the response may not be sent as HTML".into();
+        walked.doubt =
+            Some(Doubt { reason: Reason::UncertainReply, why, trail: path.trail, from_input: true });
+    }
 }

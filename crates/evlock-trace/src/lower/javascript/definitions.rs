@@ -69,6 +69,7 @@ pub(super) fn function(b: &mut Builder<'_>, n: Syntax<'_>, annotations: Vec<Name
             body: Some(at(n, Op::Sequence(body))),
             annotations,
             private,
+            generator: child_of_kind(n, "*").is_some(),
             ..Function::default()
         }
     })

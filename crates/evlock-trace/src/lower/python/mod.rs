@@ -43,6 +43,11 @@ pub(super) fn lower(b: &mut Builder<'_>, n: Syntax<'_>) -> Op {
         "pair" => pair(b.field(n, "key"), b.field(n, "value")),
         "keyword_argument" => pair(text_literal(n, b.field_text(n, "name")), b.field(n, "value")),
         "list_splat" | "list_splat_pattern" | "dictionary_splat" => Op::Spread(b.first(n).into()),
+        // One that is kept for later reads its variables then.
+        "generator_expression" if n.parent().is_some_and(|parent| parent.kind() == "assignment") => {
+            let items = comprehension(b, n);
+            Op::Unknown(vec![at(n, items)])
+        }
         "list_comprehension" | "set_comprehension" | "generator_expression" | "dictionary_comprehension" => {
             comprehension(b, n)
         }
