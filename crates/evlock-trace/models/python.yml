@@ -227,7 +227,7 @@ python:
       classes: xss
       options: tags strip strip_comments a abbr b blockquote br code em h1 h2 h3 h4 hr i li ol p pre span strong u ul
       checked: "doc: Bleach, Sanitizing text fragments"
-    - { match: shlex|pipes.quote, escapes: requote, only: "'", wraps: "'", checked: "run: bench/libraries.py" }
+    - { match: shlex|pipes.quote, escapes: requote, only: "'", wraps: "'", bare: "a-zA-Z0-9_@%+=:,./-", checked: "run: bench/libraries.py" }
     - { match: werkzeug.utils.secure_filename werkzeug.secure_filename, classes: path, holds: "A-Za-z0-9_.-", checked: "run: bench/libraries.py" }
     - { match: django.utils.text.get_valid_filename, classes: path, holds: "A-Za-z0-9_.-", checked: "run: bench/libraries.py" }
     - { match: django.utils.text.slugify, holds: "a-z0-9_-", checked: "run: bench/libraries.py" }

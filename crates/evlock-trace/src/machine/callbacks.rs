@@ -165,7 +165,7 @@ impl<'a> Machine<'a, '_> {
     /// A library has this function, or these options with functions in them, and they are not run. The
     /// variables that they may write to are from now on shared with other code.
     pub(super) fn may_run_unseen(&mut self, value: Id) {
-        if self.setting_up > 0 || !self.run.graph[value].structural {
+        if self.setting_up > 0 && self.frame.function.is_none() || !self.run.graph[value].structural {
             return;
         }
         let options = self.as_object(value).map(|(_, options)| options.values()).unwrap_or_default();

@@ -1,11 +1,11 @@
 //! Where a run starts: a function with the surroundings that it would have.
 
-use std::mem::take;
+use std::{mem::take, rc::Rc};
 
 use super::{
     Call, Machine,
     callbacks::Postponed,
-    value::{Closure, Declared, Id, Kind},
+    value::{Closure, Declared, Id, Kind, ScopeId},
 };
 use crate::{
     ir::{Function, FunctionKind, Unit},
@@ -65,6 +65,7 @@ impl<'a> Machine<'a, '_> {
                     if !machine.state.live && !machine.run.out_of_steps {
                         machine.state = entry;
                     }
+                    machine.keep_checks_on(scope);
                     scope
                 })
             });
@@ -106,6 +107,24 @@ impl<'a> Machine<'a, '_> {
             (self.scopes[scope].this, self.scopes[scope].class) = (Some(this), Some(class));
         }
         Closure { function, unit, scope, this: Some(this), class: Some(class) }
+    }
+
+    /// An inner function may run before or after its surroundings checked what it captured.
+    fn keep_checks_on(&mut self, scope: ScopeId) {
+        let checks: Rc<[_]> =
+            self.state.facts.iter().filter_map(|fact| fact.weakened(fact.subject)).collect();
+        let mut slots = Vec::from_iter(self.scopes[scope].names.values().copied());
+        slots.sort_unstable();
+        for slot in slots {
+            let value = self.read(slot);
+            if !checks.is_empty()
+                && !self.run.graph[value].structural
+                && self.run.graph[value].constant.is_none()
+            {
+                let checked = self.run.graph.under(value, &checks);
+                self.state.slots.insert(slot, checked);
+            }
+        }
     }
 
     /// Takes a call on the route to be of the function below it, when its callee could not be resolved.

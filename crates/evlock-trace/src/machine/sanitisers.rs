@@ -99,6 +99,12 @@ impl<'a> Machine<'a, '_> {
             text =
                 vec![self.run.graph.derived([vec![quote], text, vec![quote]].concat(), Change::Joined, site)];
         }
+        if let Some(ranges) = &rule.bare {
+            let (whole, others) =
+                (self.run.graph.choice(given.clone()), Charset::of_ranges(ranges).complement());
+            let bare = self.run.graph.edited(whole, Edit::Refuse(others), &path.segment, site);
+            text = vec![self.run.graph.choice([text, vec![bare]].concat())];
+        }
         let result = self.run.graph.derived(text, Change::Sanitised(rule, path.segment.clone()), site);
         let checked = given.first().copied().filter(|_| rule.rejects);
         self.checked_by(result, Limit::Checked, checked.into_iter());

@@ -97,6 +97,8 @@ pub(crate) struct Sanitiser {
     pub optional: String,
     /// The quote that it puts around its result.
     pub wraps: Option<char>,
+    /// Text of only these characters, as ranges, comes back without that quote.
+    pub bare: Option<String>,
     /// Whether it spells an object without quoting it.
     #[serde(default)]
     pub expands_objects: bool,
