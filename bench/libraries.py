@@ -74,7 +74,8 @@ def calls(model: Model) -> Iterator[tuple[str, bool | str | None]]:
     for name in names(model):
         yield name, None
         if "optional" in model:
-            yield from ((f"{name} {option!r}", option) for option in OPTIONS)
+            options = [each for each in OPTIONS if model["escapes"] == "percent" or not isinstance(each, str)]
+            yield from ((f"{name} {option!r}", option) for option in options)
 
 
 def run(language: str, folder: Path, wanted: list[str]) -> dict[str, dict[str, Results]]:

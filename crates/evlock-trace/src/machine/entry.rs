@@ -5,7 +5,7 @@ use std::{mem::take, rc::Rc};
 use super::{
     Call, Machine,
     callbacks::Postponed,
-    value::{Closure, Declared, Id, Kind, ScopeId},
+    value::{Closure, Declared, Id, Kind, ScopeId, UNSET},
 };
 use crate::{
     ir::{Function, FunctionKind, Unit},
@@ -65,7 +65,9 @@ impl<'a> Machine<'a, '_> {
                     if !machine.state.live && !machine.run.out_of_steps {
                         machine.state = entry;
                     }
-                    machine.keep_checks_on(scope);
+                    let is_defined = unit.class_of(function).is_some()
+                        || machine.defined.contains_key(&(unit.path.as_str(), function.span));
+                    machine.keep_checks_on(scope, is_defined, site);
                     scope
                 })
             });
@@ -109,21 +111,24 @@ impl<'a> Machine<'a, '_> {
         Closure { function, unit, scope, this: Some(this), class: Some(class) }
     }
 
-    /// An inner function may run before or after its surroundings checked what it captured.
-    fn keep_checks_on(&mut self, scope: ScopeId) {
+    /// An inner function may run before or after its surroundings checked what it captured, and never
+    /// runs if they passed its definition by.
+    fn keep_checks_on(&mut self, scope: ScopeId, is_defined: bool, site: Site<'a>) {
         let checks: Rc<[_]> =
             self.state.facts.iter().filter_map(|fact| fact.weakened(fact.subject)).collect();
         let mut slots = Vec::from_iter(self.scopes[scope].names.values().copied());
         slots.sort_unstable();
         for slot in slots {
             let value = self.read(slot);
-            if !checks.is_empty()
-                && !self.run.graph[value].structural
-                && self.run.graph[value].constant.is_none()
+            if value == UNSET || self.run.graph[value].structural || self.run.graph[value].constant.is_some()
             {
-                let checked = self.run.graph.under(value, &checks);
-                self.state.slots.insert(slot, checked);
+                continue;
             }
+            let mut checked = self.run.graph.under(value, &checks);
+            if !is_defined {
+                checked = self.doubted(checked, "the function that reads it may never be defined", site);
+            }
+            self.state.slots.insert(slot, checked);
         }
     }
 
