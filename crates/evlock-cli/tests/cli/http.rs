@@ -339,7 +339,7 @@ fn schemathesis_finds_no_server_error_and_no_undocumented_answer() {
         .python(
             words
                 .replace("coverage,fuzzing", "fuzzing --include-path-regex id")
-                .replace("15", "2")
+                .replace("--max-examples 15", "--max-examples 2")
                 .split(' '),
         )
         .exits(0);
