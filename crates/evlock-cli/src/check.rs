@@ -10,6 +10,7 @@ pub fn run(arguments: CheckArguments) -> Result<Exit> {
     (options.baseline, options.dismissals) = (arguments.baseline, arguments.dismissals);
     let tracing = arguments.tracing;
     (options.models, options.review) = (tracing.models, tracing.review);
+    options.untrusted = tracing.untrusted.into_iter().map(Into::into).collect();
     options.max_files = tracing.max_files.unwrap_or(options.max_files);
 
     sealing.finish(&sealing.start(Some(arguments.proposer), |run| {

@@ -35,7 +35,7 @@ classes:
   - name: code
     sink: code to run
     syntax: script
-    cwe: [94, 95, 96, 470, 917]
+    cwe: [94, 95, 96, 470, 706, 917]
     words: ["code injection", "eval injection", "expression injection", "expression language injection", "spel injection"]
     topics: ["eval ", "code execution", "rce ", "expression language", "spel "]
     kin: command template deserialisation nosql
@@ -87,6 +87,12 @@ classes:
     words: ["unsafe deseriali", "insecure deseriali", "untrusted deseriali", "object injection"]
     topics: [deseriali, unpickl, "pickle ", "yaml load"]
     kin: code
+  - name: prototype
+    sink: the key of an object
+    syntax: key
+    cwe: [1321]
+    words: ["prototype pollution"]
+    only_if_claimed: true
   - name: regex
     sink: a regular expression
     cwe: [624, 625, 730, 1333]
@@ -144,12 +150,12 @@ hotpath:
     "every iteration", "each iteration", quadratic]
 
 other:
-  cwe: [16, 119, 120, 121, 122, 125, 190, 200, 208, 209, 215, 250, 256, 259, 269, 276, 284, 285, 287, 295, 306, 307, 311, 312, 319, 321, 326, 327, 328,
-    330, 338, 345, 346, 347, 352, 359, 362, 367, 377, 384, 415, 416, 434, 489, 521, 522, 532, 598, 602, 613, 614, 639, 640, 693, 732, 770, 787, 798, 840,
-    841, 862, 863, 916, 922, 942, 1004, 1021, 1104, 1275, 1321]
+  cwe: [16, 119, 120, 121, 122, 125, 190, 200, 208, 209, 215, 242, 250, 256, 259, 269, 276, 284, 285, 287, 295, 306, 307, 311, 312, 319, 321, 326, 327, 328,
+    330, 338, 345, 346, 347, 352, 359, 362, 367, 377, 384, 415, 416, 434, 489, 521, 522, 532, 598, 602, 613, 614, 639, 640, 676, 693, 732, 770, 787, 798, 840,
+    841, 862, 863, 916, 922, 942, 1004, 1021, 1104, 1275]
   words: [authoriz, authoris, "missing auth", "no auth", "broken auth", "auth bypass", "access control", "idor ", "direct object", ownership, "hardcoded", "hard coded",
     "csrf ", "cross site request", "weak ", "md5 ", "sha1 ", "rate limit", "race condition", "mass assignment", privilege, "plaintext", "plain text password",
-    "information disclosure", "sensitive ", "cors ", "prototype pollution", "business logic", "timing ",
+    "information disclosure", "sensitive ", "cors ", "business logic", "timing ",
     "any user", "another user", "other users", "tenant ", "owner ", permission, unauthenticated, "tls ", "ssl ", certificate, "integrity ", checksum, "signature ",
     timeout, unbounded, "upper bound", "no limit", "size limit", "denial of service", "dos ", "off by one", "infinite loop", deadlock, "toctou ", symlink, leak,
     enumerat, unhashed, unencrypted, cleartext, "never closed", "not closed", "unused ", "an index", "missing index",
@@ -168,4 +174,4 @@ cost: ["hot ", hotpath, "n+1", quadratic, slow, expensive, cost, perform, latenc
   block, synchronous, alloc, compil, recompil, recomput, recreat, rebuil, creat, instantiat, construct, concatenat, quer, "round trip", fetch, connect, open,
   "read ", "reads ", reread, load, reload, pars, sort, copie, copy]
 
-not_data_flow: ["partial executable path", "consider possible security implications", "autoescape", "debug true", "debug enabled"]
+not_data_flow: ["partial executable path", "consider possible security implications", "autoescape false", "autoescape disabled", "autoescape to false", "missing autoescape", "incorrect autoescape", "debug true", "debug enabled"]

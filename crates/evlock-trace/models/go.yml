@@ -18,8 +18,14 @@ go:
     - match: gin.Context.Bind|BindJSON|BindQuery|BindUri|ShouldBind|ShouldBindJSON|ShouldBindQuery|ShouldBindUri echo.Context.Bind fiber.Ctx.BodyParser
       fills: 0
       structured: true
-    - { match: os.Args, own_items: 1, given_by: the program's arguments }
-    - { match: flag.Arg|Args|String, given_by: the program's arguments }
+    - { match: os.Args, own_items: 1, origin: arguments, given_by: &arguments the program's arguments }
+    - { match: flag.Arg|Args|String, origin: arguments, given_by: *arguments }
+    - { match: os.Getenv|LookupEnv, origin: environment }
+    - { match: viper.GetString|GetStringSlice, origin: settings }
+    - match: zip.File|FileHeader.Name zip.OpenReader|NewReader|Reader|ReadCloser.File.Name tar.Header.Name|Linkname tar.NewReader|Reader.Next.Name|Linkname
+      given_by: an archive that the program reads
+    - { match: fmt.Scan|Scanln, fills: 0, lacks: " \r\n", given_by: standard input }
+    - { match: fmt.Scanf, fills: 1, lacks: " \r\n", given_by: standard input }
     - match: os.Stdin
       given_by: standard input
 
@@ -36,16 +42,17 @@ go:
     - { class: code, match: plugin.Open, syntax: any, checked: "doc: `plugin`" }
     - { class: template, match: template.New.Parse template.New.Funcs.Parse, checked: "doc: `text/template`" }
     - class: path
-      match: os.OpenFile|Create|ReadFile|WriteFile|Remove ioutil.ReadFile|WriteFile gin|echo.Context.File|FileAttachment|Attachment
+      match: os.OpenFile|Create|ReadFile|WriteFile|Remove|Stat|Lstat|Readlink|Truncate zip.OpenReader ioutil.ReadFile|WriteFile gin|echo.Context.File|FileAttachment|Attachment
       data: 1..
       checked: "doc: `os`; Gin and Echo, `Context`"
     - { class: path, match: os.Open, checked: "doc: `os`" }
-    - { class: path, match: os.RemoveAll|Mkdir|MkdirAll|ReadDir ioutil.ReadDir, data: 1, folder: true, checked: "doc: `os`" }
+    - { class: path, match: os.RemoveAll|Mkdir|MkdirAll|ReadDir|Chmod|Chdir ioutil.ReadDir filepath.Walk|WalkDir|Glob, data: 1, folder: true, checked: "doc: `os`" }
     - { class: path, match: http.ServeFile, arguments: 2, data: 0 1, folder: true, unless: URL.Path, checked: "run: Go 1.26, which refuses a request whose own path has `..`" }
     - { class: path, match: gin.Context.SaveUploadedFile, arguments: 1, data: 0, checked: "doc: Gin, `Context`" }
-    - { class: path, match: os.Rename, arguments: 0 1, folder: true, checked: "doc: `os`" }
+    - { class: path, match: os.Rename|Link|Symlink, arguments: 0 1, folder: true, checked: "doc: `os`" }
     - { class: path, match: filepath|path.Join, arguments: result, builds: true, loose: true, checked: "doc: `path/filepath`" }
     - { class: xss, match: template.HTML, default_type: document, checked: "doc: `html/template`" }
+    - { class: xss, match: template.URL, syntax: redirect, default_type: document, unconfirmed: a link does harm only by its scheme, checked: "doc: `html/template`" }
     - { class: xss, match: template.JS|HTMLAttr, syntax: script, default_type: document, checked: "doc: `html/template`" }
     - { class: xss, match: http.ResponseWriter.Write gin.Context.Writer.Write|WriteString, writes: true, default_type: detected, checked: "doc: `net/http`, `DetectContentType`" }
     - class: xss
@@ -63,7 +70,7 @@ go:
     - { class: ssrf, match: http.Get|Post|Head|PostForm http.Client|DefaultClient.Get|Post|Head, data: 1 2, checked: "doc: `net/http`" }
     - { class: ssrf, match: http.NewRequest, arguments: 1, data: 0 2, amended_by: URL|Host|Scheme|Opaque|Path, checked: "doc: `net/http`" }
     - { class: ssrf, match: http.NewRequestWithContext, arguments: 2, data: 0 1 3, amended_by: URL|Host|Scheme|Opaque|Path, checked: "doc: `net/http`" }
-    - { class: ssrf, match: net.Dial, arguments: 1, syntax: host, checked: "doc: `net`" }
+    - { class: ssrf, match: net.Dial|DialTimeout tls.Dial, arguments: 1, syntax: host, checked: "doc: `net`" }
     - { class: redirect, match: http.Redirect, arguments: 2, data: 0 1 3, normalises: true, checked: "source: net/http/server.go, which cleans a relative path" }
     - { class: redirect, match: gin.Context.Redirect, arguments: 1, data: 0, normalises: true, checked: "source: gin/render/redirect.go" }
     - { class: redirect, match: http.ResponseWriter.Header.Set|Add gin.Context.Header, header: Location, arguments: 1, checked: "doc: RFC 9110" }
@@ -80,9 +87,14 @@ go:
     - { class: header, match: http.ResponseWriter.Header.Set|Add gin.Context.Header, arguments: 1, refuses: "\r\n", checked: "source: net/http/header.go, which writes a space for each" }
     - { class: trust, match: "Values.*", assigned: true, loose: true, checked: "doc: gorilla/sessions" }
 
+  renderers:
+    - { match: "*.ExecuteTemplate", template: 1, context: 2 }
+    - { match: ParseFiles|Must.Execute, template: receiver, context: 1 }
+    - { match: gin.Context.HTML echo.Context.Render, template: 1, context: 2 }
+
   sanitisers:
     - { match: strconv.Atoi|ParseInt|ParseUint|ParseFloat|ParseBool uuid.Parse|MustParse net.ParseIP time.Parse, classes: all, rejects: true, checked: "doc: the standard library; google/uuid" }
-    - { match: "int int32 int64 uint uint32 uint64 float32 float64 strconv.Itoa|FormatInt hex.EncodeToString uuid.New|NewString", classes: all, checked: "doc: the standard library; google/uuid" }
+    - { match: "int int32 int64 uint uint32 uint64 float32 float64 strconv.Itoa|FormatInt hex.EncodeToString uuid.New|NewString time.Now|Time.Unix|UnixNano|UnixMilli|Year", classes: all, checked: "doc: the standard library; google/uuid" }
     - { match: base64.StdEncoding|URLEncoding|RawURLEncoding.EncodeToString, holds: "A-Za-z0-9+/=_-", reversible: true, checked: "run: bench/libraries.py" }
     - { match: url.QueryEscape, holds: "A-Za-z0-9_.~%+-", reversible: true, checked: "run: bench/libraries.py" }
     - { match: url.PathEscape, escapes: percent, except: "-_.~$&+=:@", checked: "run: bench/libraries.py" }
@@ -105,7 +117,9 @@ go:
     - { match: filepath.IsLocal, classes: path, checked: "doc: `path/filepath`" }
 
   propagators:
-    - { match: string template.HTML filepath.FromSlash|ToSlash, effect: convert, from: 0 }
+    - { match: tabwriter|bufio.NewWriter template.Must, effect: same, from: 0 }
+    - { match: template.ParseFiles exec.LookPath time.Now|Time.Format time.Now|Time.UTC.Format, from: 0.. }
+    - { match: string template.HTML|URL filepath.FromSlash|ToSlash, effect: convert, from: 0 }
     - { match: "*.String|Bytes", effect: convert, from: receiver }
     - match: >-
         strings.Repeat|NewReader bytes.NewReader|NewBuffer|NewBufferString filepath|path.Dir io|ioutil.ReadAll
@@ -128,7 +142,7 @@ go:
     - { match: NewDecoder|Decoder.Decode, effect: parse, from: receiver, fills: 0 }
     - { match: copy, from: 1, fills: 0 }
     - { match: fmt.Fprintf, effect: format, from: 1.., fills: 0 }
-    - { match: fmt.Fprint, effect: concat, from: 1.., fills: 0 }
+    - { match: fmt.Fprint|Fprintln, effect: concat, from: 1.., fills: 0 }
     - { match: url.QueryUnescape|PathUnescape, effect: percent_decode, from: 0 }
     - { match: "html.UnescapeString *.DecodeString rune byte", effect: decode, from: 0 }
     - { match: strings.Replace|ReplaceAll, effect: replace, from: 0 2, against: 1, count: 3 }
@@ -139,12 +153,16 @@ go:
     - { match: strings.Split, effect: split, from: 0, against: 1 }
     - { match: strings.SplitN|Cut, effect: split, from: 0, against: 1, first_only: true }
 
-  trusted: os.Getwd|TempDir runtime.GOOS time.Now
-  harmless: len cap close strings.LastIndex|Count fmt.Println|Printf|Print os.Stat|IsNotExist
+  trusted: os.Getwd|TempDir|Executable|UserHomeDir|Environ|Stdout|Stderr|MkdirTemp runtime.GOOS|GOARCH time.Now testing.T.Name|TempDir
+  harmless: len cap close strings.LastIndex|Count fmt.Println|Printf|Print os.IsNotExist
   inert: "Prepare|PrepareContext|Stmt.Exec|ExecContext|Query|QueryContext|QueryRow|QueryRowContext *.Scan|WithContext|Close|Context gin|echo.Context.JSON"
+  replies: gin|echo.Context.JSON
+  row_reads: First|Find|Take|Last
+  row_writes: Create|Save
+  remote_variables: HTTP_*|QUERY_STRING|PATH_INFO|PATH_TRANSLATED|REQUEST_URI|CONTENT_TYPE|REMOTE_USER|REMOTE_HOST|SSH_ORIGINAL_COMMAND|GITHUB_HEAD_REF
   separators: os.PathSeparator filepath.Separator
   responses: ResponseWriter|Context
-  environment_writes: { Setenv: Setenv }
+  environment_writes: { Setenv: 'Setenv\(("KEY", *[^\s"]|\w)' }
   exits: os.Exit log.Fatal|Fatalf|Fatalln|Panic
   validators: "*valid*|*Valid*|is*|Is*|check*|Check*|verify*|Verify*|ensure*|*llow*|*afe*|Match*|Struct"
   constraints: oneof|alphanum|alpha|numeric|uuid|email|ip|hostname

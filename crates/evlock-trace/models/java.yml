@@ -21,6 +21,11 @@ java:
         MultipartFile.getOriginalFilename|getInputStream|getBytes UriInfo.getQueryParameters|getPathParameters|getPath
         HttpExchange.getRequestURI|getRequestBody|getRequestHeaders
     - { match: HttpServletRequest.getRequestURI|getRequestURL, weak_for: redirect ssrf, lacks: "\r\n" }
+    - { match: System.getenv, origin: environment }
+    - { match: System.getProperty Environment.getProperty|getRequiredProperty, origin: settings }
+    - { match: File.list, origin: listing }
+    - match: ZipEntry|JarEntry|ArchiveEntry|ZipArchiveEntry|TarArchiveEntry|getNextEntry|getNextJarEntry|getNextTarEntry|getNextZipEntry.getName
+      given_by: an archive that the program reads
     - match: System.in
       given_by: standard input
 
@@ -60,7 +65,8 @@ java:
       match: >-
         FileInputStream FileOutputStream FileReader FileWriter RandomAccessFile ZipFile JarFile
         MultipartFile|FilePart.transferTo *.getRequestDispatcher ImageIO.read
-        Files.readAllBytes|readString|readAllLines|lines|write|writeString|newInputStream|newOutputStream|newBufferedReader|newBufferedWriter|newByteChannel|createFile
+        Files.readAllBytes|readString|readAllLines|lines|write|writeString|newInputStream|newOutputStream|newBufferedReader|newBufferedWriter|newByteChannel|createFile|exists|size|isRegularFile|probeContentType
+        FileChannel.open
         FileUtils.readFileToString|readFileToByteArray|readLines|writeStringToFile|writeByteArrayToFile|write|openInputStream|openOutputStream
       data: 1.. receiver
       checked: "doc: the JDK, `java.io` and `Files`; Commons IO, `FileUtils`"
@@ -82,7 +88,7 @@ java:
       checked: "doc: the JDK, `File`"
     # What is copied may be a stream, and not a path.
     - { class: path, match: Files.copy FileUtils.copyInputStreamToFile|copyToFile, arguments: 1, data: 2.., checked: "doc: the JDK, `Files.copy`" }
-    - { class: path, match: Files.move FileUtils.copyFile|copyDirectory|moveFile, arguments: 0 1, data: 2.., folder: true, checked: "doc: the JDK, `Files.move`" }
+    - { class: path, match: Files.move|createSymbolicLink|createLink FileUtils.copyFile|copyDirectory|moveFile|moveDirectory|copyFileToDirectory, arguments: 0 1, data: 2.., folder: true, checked: "doc: the JDK, `Files.move`" }
     - { class: xss, match: getWriter|JspWriter.printf|format, arguments: all, shape: format, writes: true, checked: "doc: the JDK, `PrintWriter`" }
     - class: xss
       match: >-
@@ -94,7 +100,7 @@ java:
     - { class: xss, match: PrintWriter.print|println|write|printf|format|append, arguments: all, shape: text, writes: true, loose: true, checked: "doc: the JDK, `PrintWriter`" }
     - { class: xss, match: ResponseEntity.ok ResponseEntity.*.body ResponseEntity.*.*.body, shape: text, loose: true, checked: "doc: Spring, `ResponseEntity`" }
     - { class: ssrf, match: URL.openConnection|openStream|getContent toURL.openConnection|openStream, arguments: receiver, checked: "doc: the JDK, `URL`" }
-    - { class: ssrf, match: RestTemplate.getForObject|getForEntity, data: 1, checked: "doc: Spring, `RestTemplate`, whose last arguments fill the URL" }
+    - { class: ssrf, match: RestTemplate.getForObject|getForEntity|delete|headForHeaders, data: 1, checked: "doc: Spring, `RestTemplate`, whose last arguments fill the URL" }
     - { class: ssrf, match: RestTemplate.postForObject|postForEntity, data: 1 2, checked: "doc: Spring, `RestTemplate`" }
     - { class: ssrf, match: RestTemplate.exchange, data: 1 2 3, checked: "doc: Spring, `RestTemplate`" }
     - class: ssrf
@@ -120,7 +126,12 @@ java:
       arguments: receiver
       unless_in_file: setObjectInputFilter resolveClass
       checked: "doc: the JDK, `ObjectInputStream`"
-    - { class: deserialisation, match: XStream.fromXML Yaml.load SerializationUtils.deserialize, unless_in_file: SafeConstructor allowTypes, checked: "doc: XStream, Security Aspects; SnakeYAML" }
+    - class: deserialisation
+      match: Yaml.load|loadAll
+      data: receiver
+      loader: { argument: receiver, safe: SafeConstructor, unsafe: Constructor, extended_by: yamlConstructors }
+      checked: "doc: SnakeYAML, `SafeConstructor`"
+    - { class: deserialisation, match: XStream.fromXML SerializationUtils.deserialize, unless_in_file: allowTypes, checked: "doc: XStream, Security Aspects" }
     - { class: regex, match: Pattern.compile|matches, data: 1, checked: "doc: the JDK, `Pattern`" }
     - { class: log, match: Logger|getLogger|log|logger|LOG|LOGGER.info|warn|warning|error|debug|trace|severe|fine|log, arguments: all, shape: format, style: message, checked: "doc: SLF4J, `Logger`" }
     - class: header
@@ -129,6 +140,9 @@ java:
       unconfirmed: most containers refuse or replace a newline in a header
       checked: "doc: Jakarta Servlet, `HttpServletResponse`, which promises neither"
     - { class: trust, match: HttpSession|getSession.setAttribute|putValue, arguments: 0 1, checked: "doc: Jakarta Servlet, `HttpSession`" }
+
+  renderers:
+    - { match: "*.getRequestDispatcher", template: 0 }
 
   sanitisers:
     - match: >-
@@ -202,7 +216,7 @@ java:
     - { match: "*.getResource", from: 0 }
     - { match: "*.getClaim|getHeaderClaim|getString|optString", effect: part }
     - { match: File Paths.get Path.of, effect: path }
-    - { match: "*.resolve", effect: path, restarts: true }
+    - { match: "*.resolve FileUtils.resolveFile", effect: path, restarts: true }
     - { match: Path|get|of|resolve|toPath|toAbsolutePath.normalize *.toRealPath|getCanonicalPath|getCanonicalFile, effect: normalise, from: receiver }
     - { match: FilenameUtils.getName|getBaseName, effect: last_segment, from: 0 }
     - { match: File.getName Path|get|of.getFileName, effect: last_segment, from: receiver }
@@ -237,9 +251,13 @@ java:
     - { match: System.arraycopy, from: 0, fills: 2 }
     - { match: "CompletableFuture.supplyAsync|runAsync *.submit", effect: invoke }
 
-  trusted: HttpServletRequest.getContextPath System.getProperty|currentTimeMillis|nanoTime File.pathSeparator Files.createTempDirectory|createTempFile
-  harmless: "*.length|size|lastIndexOf|compareTo|exists|isFile|isDirectory|hasNext|hasMoreElements|hasMoreTokens|isPresent|countTokens|getFD out|err.println|print"
+  trusted: HttpServletRequest.getContextPath System.currentTimeMillis|nanoTime|lineSeparator File.pathSeparator|createTempFile Files.createTempDirectory|createTempFile Instant|LocalDate|LocalDateTime.now
+  harmless: "*.length|size|lastIndexOf|compareTo|exists|isFile|isDirectory|lastModified|hasNext|hasMoreElements|hasMoreTokens|isPresent|countTokens|getFD out|err.println|print"
   inert: "*.setParameter|setString|setInt|setLong|setObject|setMaxResults|setFirstResult|getResultList|getSingleResult|flush|close XPathExpression|compile.evaluate"
+  row_reads: find|findById|findAll|getReference|getOne|get|orElse|orElseThrow|stream|iterator|next|getContent
+  row_writes: save|saveAll|saveAndFlush|persist|merge
+  remote_variables: HTTP_*|QUERY_STRING|PATH_INFO|PATH_TRANSLATED|REQUEST_URI|CONTENT_TYPE|REMOTE_USER|REMOTE_HOST|SSH_ORIGINAL_COMMAND|GITHUB_HEAD_REF
+  environment_writes: { setProperty: 'System\.setProperty\(("KEY"|\w)' }
   separators: File.separator|separatorChar
   responses: HttpServletResponse|ServletResponse
   assertions: Preconditions.checkArgument|checkState Validate.isTrue Assert.isTrue|state

@@ -45,7 +45,13 @@ javascript:
     - { match: location.href|pathname document.URL|documentURI|baseURI, weak_for: redirect, lacks: "<>\"\r\n", given_by: &link the link that the victim opens }
     - { match: location.hash|search document.referrer, lacks: "<>\"\r\n", given_by: *link }
     - { match: window.name, given_by: *link }
-    - { match: process.argv, own_items: 2, given_by: the program's arguments }
+    - { match: process.argv, own_items: 2, origin: arguments, given_by: &arguments the program's arguments }
+    - { match: command-line-args yargs.argv yargs.*.argv|parse|parseSync commander|program|Command.opts util.parseArgs, origin: arguments, given_by: *arguments }
+    - { match: process.env import.meta.env, origin: environment }
+    - { match: config.get nconf.get ConfigService.get|getOrThrow, origin: settings }
+    - { match: fs|fs-extra|promises.readdir|readdirSync, origin: listing }
+    - match: adm-zip.getEntries.entryName Parse|Extract.on.callback.path extract.on.callback.name Open.file|buffer.files.path
+      given_by: an archive that the program reads
     - match: process.stdin process.stdin.on.callback createInterface.on|question.callback
       given_by: standard input
 
@@ -81,6 +87,8 @@ javascript:
         Pool|Client.query|execute Database.all|get|run|each|exec|prepare
       bound: 1..
       checked: "doc: Knex, Raw; Prisma, Raw queries"
+    - { class: sql, match: "*.$queryRaw|$executeRaw drizzle-orm.sql Prisma.sql", arguments: 0.., shape: tagged, checked: "doc: Prisma, Raw queries; Drizzle, Magic sql operator" }
+    - { class: sql, match: drizzle-orm.sql.raw Prisma.raw, checked: "doc: Prisma, Raw queries; Drizzle, Magic sql operator" }
     - class: sql
       match: "*.query|execute|raw|exec|all|run|each|prepare|unsafe|where|andWhere|orWhere|having|any|one|many|none|oneOrNone db|database.get"
       bound: 1..
@@ -123,11 +131,21 @@ javascript:
       checked: "doc: each engine's API; EJS reads options from its data, which so has no role"
     - class: path
       match: >-
-        fs|fs-extra|promises.readFile|readFileSync|writeFile|writeFileSync|appendFile|appendFileSync|createReadStream|createWriteStream|open|openSync|unlink|unlinkSync|readJson|outputFile
+        fs|fs-extra|graceful-fs|promises.readFile|readFileSync|writeFile|writeFileSync|appendFile|appendFileSync|createReadStream|createWriteStream|open|openSync|unlink|unlinkSync
+        fs|fs-extra|graceful-fs|promises.truncate|truncateSync|readlink|readlinkSync|readJson|readJSON|readJsonSync|writeJson|writeJSON|writeJsonSync|outputFile|outputFileSync|outputJson|ensureFile
+        fs|fs-extra|graceful-fs|promises.stat|statSync|lstat|lstatSync|access|accessSync|exists|existsSync|pathExists|pathExistsSync
+        Request.files.*.mv
       data: 1..
       checked: "doc: Node.js, `fs`"
-    - { class: path, match: fs|fs-extra|promises.rm|rmSync|rmdir|rmdirSync|readdir|readdirSync|mkdir|mkdirSync|remove, data: 1.., folder: true, checked: "doc: Node.js, `fs`" }
-    - { class: path, match: fs|fs-extra|promises.rename|renameSync|copyFile|copyFileSync|copy|move, arguments: 0 1, data: 2, folder: true, checked: "doc: Node.js, `fs`" }
+    - class: path
+      match: >-
+        fs|fs-extra|graceful-fs|promises.rm|rmSync|rmdir|rmdirSync|readdir|readdirSync|opendir|opendirSync|mkdir|mkdirSync|mkdtemp|mkdtempSync|watch|watchFile
+        fs|fs-extra|graceful-fs|promises.chmod|chmodSync|chown|chownSync|utimes|utimesSync|remove|removeSync|ensureDir|ensureDirSync|mkdirs|mkdirsSync|mkdirp|emptyDir|emptyDirSync
+        rimraf rimraf.sync|rimraf|rimrafSync mkdirp mkdirp.sync|mkdirp express.static process.chdir
+      data: 1..
+      folder: true
+      checked: "doc: Node.js, `fs`; fs-extra"
+    - { class: path, match: fs|fs-extra|graceful-fs|promises.rename|renameSync|copyFile|copyFileSync|cp|cpSync|copy|copySync|move|moveSync|link|linkSync|symlink|symlinkSync, arguments: 0 1, data: 2, folder: true, checked: "doc: Node.js, `fs`" }
     - { class: path, match: Response|res.render, checked: "doc: Express, `res.render`, whose locals may choose a layout" }
     - class: path
       match: Response|res.sendFile|sendfile Response|res.*.sendFile
@@ -167,11 +185,12 @@ javascript:
     - class: ssrf
       match: >-
         fetch node-fetch axios axios.get|delete|head|request axios.default|create.get|delete|head got got.get|post request request.get|post
-        superagent|needle.get undici.request|fetch newPage.goto
+        superagent|needle.get undici.request|fetch|stream newPage.goto Page.navigate ky ky.get|post cross-fetch isomorphic-fetch ws WebSocket
       arguments: 0 url uri href baseURL baseUrl
       data: *request_data
       shape: url
       checked: "doc: MDN, `fetch`; Axios, Request Config; Got, Options"
+    - { class: ssrf, match: net|tls.connect|createConnection, arguments: 0 1 host port, syntax: host, data: timeout servername, shape: url, checked: "doc: Node.js, `net.connect`" }
     - class: redirect
       match: Response|Reply|res|Context|NextResponse.redirect Response|Reply|res.status|code.redirect Response|res.location
       arguments: 0 1
@@ -195,10 +214,13 @@ javascript:
       checked: "source: lib/_http_outgoing.js of Node.js, `validateHeaderValue`"
     - { class: trust, match: "Request|Context.session.*", assigned: true, checked: "doc: express-session" }
 
+  renderers:
+    - { match: Response|res|Context.render Response|res.status.render Reply.view ejs.renderFile, template: 0, context: 1 }
+
   sanitisers:
     - match: >-
         parseInt parseFloat Number BigInt Boolean Number.parseInt|parseFloat Math.* Date *.toFixed|toISOString
-        uuid.v4 crypto.randomUUID validator.toInt|toFloat|toBoolean mongodb|bson.ObjectId mongoose.Types.ObjectId
+        uuid.v1|v4|v7 crypto.randomUUID|randomInt nanoid.nanoid *.getTime|getFullYear validator.toInt|toFloat|toBoolean mongodb|bson.ObjectId mongoose.Types.ObjectId
       classes: all
       checked: "doc: MDN; validator.js; MongoDB's Node.js driver"
     - { match: "*.digest crypto.randomBytes.toString", classes: all, from: receiver, options: hex, needs_options: true, checked: "doc: Node.js, `crypto`" }
@@ -247,7 +269,14 @@ javascript:
   propagators:
     - { match: String, effect: convert, from: 0 }
     - { match: "*.toString|valueOf", effect: convert }
-    - match: path.dirname|format Buffer.concat
+    - match: path.dirname|format Buffer.concat util.inspect minimist args-parser
+    - { match: url.fileURLToPath, effect: percent_decode, from: 0 }
+    - { match: drizzle-orm.sql Prisma.sql, effect: statement }
+    - { match: drizzle-orm.sql.raw Prisma.raw, effect: convert, from: 0 }
+    # A date's pattern copies the text that it has in brackets.
+    - { match: date-and-time|date-fns.format, from: 1 }
+    - { match: dayjs|moment.format dayjs|moment.utc.format, from: 0 }
+    - { match: path.parse, effect: parse }
     - { match: "*.repeat|charAt", from: receiver }
     - { match: "*.padStart|padEnd", from: receiver 1 }
     - { match: "*.trim|trimStart|trimEnd", effect: trim, from: receiver }
@@ -281,14 +310,22 @@ javascript:
     - { match: setTimeout setInterval setImmediate queueMicrotask process.nextTick, effect: later }
     - { match: Promise, effect: promise }
 
-  trusted: __dirname __filename process.cwd|platform|pid os.tmpdir|homedir Date.now Symbol
-  harmless: "*.length|size|lastIndexOf|charCodeAt|localeCompare Array.isArray fs.existsSync Number.isNaN"
+  trusted: __dirname __filename import.meta.url|dirname|filename process.cwd|platform|arch|pid|execPath|version os.tmpdir|homedir|platform|arch|hostname|EOL Date.now Symbol
+  harmless: "*.length|size|lastIndexOf|charCodeAt|localeCompare Array.isArray fs.existsSync Number.isNaN Buffer.byteLength|isBuffer"
   inert: >-
     Response|Reply.json|jsonp|status|sendStatus|code|cookie|type Response|Reply.*.json|status prepare.get|all|run|iterate|bind
     *.setParameter|setParameters|getMany|getOne|toArray|pipe
   separators: path|posix.sep
   responses: Response|Reply|Context|ServerResponse
-  environment_writes: { env: 'process\.env(\.\w+|\[[^\]]*\]) *=[^=]|assign\( *process\.env' }
+  replies: Response|Reply.json|status|sendStatus|code Response|Reply.*.json|status
+  row_reads: >-
+    findAll|findOne|findByPk|findAndCountAll|find|findBy|findOneBy|findOneOrFail|findOneByOrFail|findMany|findFirst|findUnique|findUniqueOrThrow|findFirstOrThrow
+    count|reload|scope|unscoped|getRepository
+  row_writes: create|bulkCreate|upsert|update|set|save|insert|destroy
+  copied: fs-extra|date-and-time|command-line-args|sanitize-html|escape-html|sanitize-filename
+  remote_variables: HTTP_*|QUERY_STRING|PATH_INFO|PATH_TRANSLATED|REQUEST_URI|CONTENT_TYPE|REMOTE_USER|REMOTE_HOST|SSH_ORIGINAL_COMMAND|GITHUB_HEAD_REF
+  environment_writes: { env: 'process\.env(\.KEY|\[(["'']KEY["'']|[^\]"'']*)\]) *= *[^=\s"'']|assign\( *process\.env' }
+  converted: IsInt|IsNumber|IsUUID|IsBoolean|IsIn|IsEnum
   assertions: assert assert.ok|strict invariant tiny-invariant Context.assert
   exits: process.exit Context.throw navigation.notFound
   validators: "*valid*|*Valid*|is*|check*|assert*|verify*|ensure*|*allow*|*Allow*|*afe*|parse|matches|celebrate"

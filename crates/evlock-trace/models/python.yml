@@ -7,6 +7,7 @@ python:
     # FastAPI.
     - annotation: get|post|put|patch|delete|api_route|websocket
       inputs_from: 0
+      converts: true
       unless_marked: Depends|Security|Request|Response|Session|BackgroundTasks|WebSocket
     # Django and aiohttp.
     - { uses: [GET|POST|COOKIES|META|FILES|query_params|match_info|rel_url], types: request, inputs_from: 1, routed_elsewhere: true }
@@ -42,8 +43,13 @@ python:
     # Django keeps only the last segment of an upload's name, and the server sets these variables.
     - { match: request.FILES, weak_for: path }
     - { match: "META.REMOTE_ADDR|SERVER_PORT|SERVER_PROTOCOL|REQUEST_METHOD FILES.*.size", weak_for: all }
-    - { match: sys.argv, own_items: 1, given_by: the program's arguments }
-    - { match: ArgumentParser.parse_args, given_by: the program's arguments }
+    - { match: sys.argv, own_items: 1, origin: arguments, given_by: &arguments the program's arguments }
+    - { match: ArgumentParser.parse_args, origin: arguments, given_by: *arguments }
+    - { match: os.environ os.getenv, origin: environment }
+    - { match: django.conf.settings Flask|current_app.config, origin: settings }
+    - { match: os.listdir, origin: listing }
+    - match: ZipFile.namelist ZipFile.infolist.filename tarfile.open.getnames|name tarfile.open.getmembers.name ZipInfo.filename TarInfo.name
+      given_by: an archive that the program reads
     - match: input raw_input sys.stdin
       given_by: standard input
 
@@ -63,7 +69,7 @@ python:
     - class: sql
       match: >-
         cursor|connect|connection|session|engine|create_engine|Session|Connection|Cursor.execute|executemany|executescript
-        objects.raw *.RawSQL|exec_driver_sql|execute_sql sqlalchemy|sql.text|literal_column psycopg2.extensions.AsIs
+        objects.raw *.RawSQL|exec_driver_sql|execute_sql sqlalchemy|sql|expression.text|literal_column psycopg2.extensions.AsIs
       arguments: 0 sql query statement raw_query
       bound: 1 params parameters
       data: output_field using
@@ -96,7 +102,7 @@ python:
       shape: argv
       checked: "doc: the standard library, `subprocess.Popen`"
     - class: command
-      match: os.execl|execlp|execv|execvp asyncio.create_subprocess_exec
+      match: os.execl|execlp|execv|execvp|execve|posix_spawn pty.spawn asyncio.create_subprocess_exec
       arguments: 0..
       data: stdout stderr
       amended_by: "*"
@@ -112,13 +118,15 @@ python:
       checked: "run: Flask 3.1"
     - { class: template, match: "*.from_string jinja2|template|mako.Template", arguments: 0 source template_string, checked: "doc: Jinja, `Template`, whose keywords set its syntax" }
     - class: path
-      match: open io|codecs|aiofiles|tarfile|gzip.open os.remove|unlink *.send_file zipfile.ZipFile
+      match: >-
+        open io|codecs|aiofiles|tarfile|gzip|bz2|lzma|shelve|Image.open os.remove|unlink|stat|lstat|readlink|truncate *.send_file zipfile.ZipFile
+        os.path.exists|isfile|isdir|getsize|getmtime pandas.read_csv|read_excel|read_json|read_parquet
       arguments: 0 file path name filename path_or_file
       data: 1 2 3 mode encoding errors newline mimetype media_type as_attachment download_name headers max_age
       checked: "doc: the standard library, `open` and `os`; Flask, `send_file`"
     - { class: path, match: "*.FileResponse", arguments: 0 path, data: filename media_type headers as_attachment, checked: "doc: Starlette, `FileResponse`" }
     - class: path
-      match: os.open|rmdir|mkdir|makedirs|listdir|scandir|walk|chmod shutil.rmtree
+      match: os.open|rmdir|removedirs|mkdir|makedirs|listdir|scandir|walk|chmod|chown|chdir shutil.rmtree glob.glob|iglob
       arguments: 0 path name
       data: 1 2 mode exist_ok ignore_errors
       folder: true
@@ -129,8 +137,8 @@ python:
       data: 1 path filename mimetype as_attachment download_name max_age
       folder: true
       checked: "source: werkzeug/utils.py, which joins the second argument with `safe_join`"
-    - { class: path, match: os.rename|replace shutil.copy|copy2|copyfile|copytree|move, arguments: 0 1 src dst, folder: true, checked: "doc: the standard library, `shutil`" }
-    - { class: path, match: "*.read_text|read_bytes|write_text|write_bytes Path|resolve|joinpath.open|unlink", arguments: receiver, data: all, checked: "doc: the standard library, `pathlib`" }
+    - { class: path, match: os.rename|renames|replace|link|symlink shutil.copy|copy2|copyfile|copytree|move|unpack_archive, arguments: 0 1 src dst, folder: true, checked: "doc: the standard library, `shutil`" }
+    - { class: path, match: "*.read_text|read_bytes|write_text|write_bytes Path|resolve|joinpath.open|unlink|touch|exists|is_file|is_dir|stat", arguments: receiver, data: all, checked: "doc: the standard library, `pathlib`" }
     - { class: path, match: Path|resolve|joinpath.iterdir|mkdir|rmdir, arguments: receiver, data: all, folder: true, checked: "doc: the standard library, `pathlib`" }
     - { class: path, match: "*.extractall", arguments: receiver, unproven: the names in an archive are not known, checked: "doc: the standard library, `tarfile`" }
     - { class: path, match: "*.save", arguments: 0 dst, loose: true, checked: "doc: Werkzeug, `FileStorage.save`" }
@@ -185,6 +193,7 @@ python:
     - class: deserialisation
       match: pickle|cPickle|_pickle|dill|marshal.load|loads jsonpickle.decode yaml.unsafe_load|unsafe_load_all
       checked: "doc: the standard library, `pickle`; PyYAML"
+    - { class: deserialisation, match: torch.load, arguments: 0 f, data: 1 map_location, needs_in_file: weights_only=False, unproven: "it may name a file, whose content is not known", checked: "doc: PyTorch, `torch.load`" }
     - { class: deserialisation, match: joblib.load pandas.read_pickle, unproven: "it names a file, whose content is not known", checked: "doc: joblib, Persistence" }
     - class: deserialisation
       match: yaml.load|load_all
@@ -209,14 +218,21 @@ python:
     - { class: header, match: "headers.*", assigned: true, unconfirmed: most libraries refuse a newline in a header, checked: "source: werkzeug/datastructures/headers.py; Django, `BadHeaderError`" }
     - { class: trust, match: "session.*", assigned: true, checked: "doc: Flask, Sessions" }
 
+  renderers:
+    - { match: flask.render_template, template: 0, context: keywords }
+    - { match: shortcuts.render response.TemplateResponse, template: 1 template_name, context: 2 context }
+    - { match: loader.render_to_string Jinja2Templates.TemplateResponse, template: 0 name, context: 1 context }
+    - { match: get_template.render, template: receiver, context: 0 keywords }
+
   sanitisers:
     - { match: int float uuid.UUID decimal.Decimal ipaddress.IPv4Address datetime.datetime.strptime, classes: all, rejects: true, checked: "doc: the standard library" }
-    - { match: "bool abs round ord hash complex *.hexdigest uuid.uuid4 secrets.token_hex random.randint", classes: all, checked: "doc: the standard library" }
+    - { match: "bool abs round ord hash complex *.hexdigest|timestamp|total_seconds uuid.uuid1|uuid4 secrets.token_hex|token_urlsafe random.randint django.middleware.csrf.get_token", classes: all, checked: "doc: the standard library" }
     - { match: base64.b64encode, holds: "A-Za-z0-9+/=", reversible: true, checked: "run: bench/libraries.py" }
     - { match: base64.urlsafe_b64encode, holds: "A-Za-z0-9=_-", reversible: true, checked: "run: bench/libraries.py" }
     - { match: urllib.parse.quote urllib.quote, escapes: percent, except: "_.-~/", optional: /, checked: "run: bench/libraries.py" }
     - { match: urllib.parse.quote_plus urllib.quote_plus, holds: "A-Za-z0-9_.~%+-", reversible: true, checked: "run: bench/libraries.py" }
     - { match: urllib.parse.urlencode urllib.urlencode, holds: "A-Za-z0-9_.~%+=&-", reversible: true, data: doseq, checked: "run: bench/libraries.py" }
+    - { match: "*.urlencode", holds: "A-Za-z0-9_.~%+=&-", from: receiver, reversible: true, checked: "source: django/http/request.py, `QueryDict.urlencode`" }
     - { match: html.escape, escapes: entity, only: "<>&'\"", optional: "'\"", checked: "run: bench/libraries.py" }
     - match: markupsafe|flask.escape markupsafe|flask.Markup.escape django.utils.html.escape|conditional_escape tornado.escape.xhtml_escape
       escapes: entity
@@ -255,13 +271,15 @@ python:
 
   propagators:
     - match: >-
-        str bytes bytearray unicode os.fspath sqlalchemy|sql.text sql.SQL extensions.AsIs io.BytesIO|StringIO *.mark_safe|Markup
+        str bytes bytearray unicode os.fspath sqlalchemy|sql|expression.text sql.SQL extensions.AsIs io.BytesIO|StringIO *.mark_safe|Markup
       effect: convert
       from: 0
     - { match: "*.encode|getvalue|absolute|as_posix", effect: convert, from: receiver }
     - match: zip textwrap.dedent path.expanduser|dirname *.read|readline|readlines|zfill|ljust|rjust|center|getfirst shlex.split
+    - { match: "*.strftime|isoformat", from: 0 }
+    - { match: loader.get_template, from: 0 }
     - { match: request.Request, from: 0 url }
-    - { match: path.splitext|split, effect: path_parts, from: 0 }
+    - { match: os.path.splitext|split posixpath.splitext|split, effect: path_parts, from: 0 }
     - { match: Path|PurePath.name|stem, effect: last_segment, from: receiver }
     - { match: Path|PurePath.suffix, effect: extension, from: receiver }
     - { match: "*.splitlines", from: receiver, refuses: "\r\n" }
@@ -308,13 +326,26 @@ python:
     - { match: "threading.Thread multiprocessing.Process *.submit|run_in_executor|to_thread", effect: invoke }
     - { match: threading.Timer, effect: later }
 
-  trusted: __file__ __name__ os.getcwd|name tempfile.gettempdir|mkdtemp settings.BASE_DIR|MEDIA_ROOT|STATIC_ROOT sys.executable time.time
+  trusted: >-
+    __file__ __name__ os.getcwd|getpid|name tempfile.gettempdir|mkdtemp|mkstemp NamedTemporaryFile|TemporaryDirectory.name Path.home|cwd
+    Flask|current_app.root_path|instance_path|static_folder sys.executable|platform time.time datetime.now|utcnow timezone.now
   harmless: "len isinstance hasattr id print callable *.count|index|rfind path.exists|isfile|isdir|getsize"
-  inert: flask.jsonify|render_template|flash *.JsonResponse|JSONResponse|bindparams|set_cookie|fetchall|fetchone|fetchmany|commit|close shortcuts.render
+  inert: flask.jsonify|flash *.JsonResponse|JSONResponse|bindparams|set_cookie|fetchall|fetchone|fetchmany|commit|close
+  replies: flask.jsonify *.JsonResponse|JSONResponse
+  row_reads: >-
+    get|all|filter|filter_by|exclude|first|last|latest|earliest|one|one_or_none|order_by|select_related|prefetch_related|only|distinct|limit|offset|count|exists
+    query|select|where|execute|exec|scalar|scalars|scalar_one|scalar_one_or_none|get_or_404|first_or_404|get_object_or_404
+  row_writes: create|update|save
+  remote_variables: HTTP_*|QUERY_STRING|PATH_INFO|PATH_TRANSLATED|REQUEST_URI|CONTENT_TYPE|REMOTE_USER|REMOTE_HOST|SSH_ORIGINAL_COMMAND|GITHUB_HEAD_REF
   separators: os|path.sep
   responses: RequestHandler|*HTTPRequestHandler
   markup: markupsafe|flask.Markup|escape Markup.format|join
-  environment_writes: { environ: 'environ(\[[^\]]*\] *=[^=]|\.update|\.setdefault)', putenv: putenv }
+  environment_writes:
+    environ: 'environ(\[(["'']KEY["'']|[^\]"'']*)\] *= *[^=\s"'']|\.update|\.setdefault\(["'']KEY["''], *[^\s"''])'
+    putenv: putenv
+    config: 'config(\[(["'']KEY["'']|[^\]"'']*)\] *=|\.update\().*\b(request|session|form|data)\b'
+    settings: 'settings\.KEY *=[^=]'
+  converted: int|float|bool|Decimal|UUID|UUID1|UUID4|date|datetime|time|PositiveInt|NonNegativeInt|StrictInt|conint
   exits: sys.exit os._exit exit quit flask|flask_restful.abort
   validators: "*valid*|is_*|check*|assert*|verify*|ensure*|*allow*|*safe*|match*|*clean*"
   constraints: int|float|bool|UUID|Literal|pattern|regex|constr|date|datetime|EmailStr|HttpUrl|IPvAnyAddress

@@ -52,6 +52,18 @@ impl Language {
         Self::ALL.into_iter().find(|language| language.extensions().contains(&extension))
     }
 
+    /// Also of a script that has no extension, and names its interpreter in its first line.
+    pub fn of_file(path: &str, text: &str) -> Option<Self> {
+        Self::of(path).or_else(|| {
+            let mut words = text.strip_prefix("#!")?.lines().next()?.split([' ', '/']);
+            words.find_map(|word| match word.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.') {
+                "node" | "nodejs" | "bun" => Some(Self::JavaScript),
+                "python" | "pypy" => Some(Self::Python),
+                _ => None,
+            })
+        })
+    }
+
     pub fn has_data_flow(self) -> bool {
         !matches!(self, Self::C | Self::Rust)
     }
@@ -86,8 +98,8 @@ impl Language {
     }
 }
 
-fn grammar(path: &str) -> Option<tree_sitter::Language> {
-    let grammar = match (Language::of(path)?, path.rsplit('.').next()?) {
+fn grammar(path: &str, text: &str) -> Option<tree_sitter::Language> {
+    let grammar = match (Language::of_file(path, text)?, path.rsplit('.').next()?) {
         (Language::JavaScript, "ts" | "mts" | "cts") => tree_sitter_typescript::LANGUAGE_TYPESCRIPT,
         (Language::JavaScript, "tsx") => tree_sitter_typescript::LANGUAGE_TSX,
         (Language::JavaScript, _) => tree_sitter_javascript::LANGUAGE,
@@ -136,9 +148,16 @@ impl SourceText {
         Ok(Ok(Self { text, unit: if encoding.is_utf16() { 2 } else { 1 } }))
     }
 
+    /// Code that was taken out of another file.
+    pub fn embedded(text: &str) -> Self {
+        Self { text: text.into(), unit: 1 }
+    }
+
     pub fn parse(&self, path: &str) -> Result<Tree, String> {
         let mut parser = Parser::new();
-        parser.set_language(&grammar(path).ok_or("has no grammar")?).map_err(|error| error.to_string())?;
+        parser
+            .set_language(&grammar(path, &self.text).ok_or("has no grammar")?)
+            .map_err(|error| error.to_string())?;
         let mut allowance = (self.text.len() / 1024 + 10) * PROGRESS_PER_KIB;
         let mut count = |_: &_| {
             allowance = allowance.saturating_sub(1);

@@ -3,24 +3,25 @@
 //!
 //! A file is lowered to one small `ir`. The `machine` evaluates a function into a graph of values,
 //! and `prove` walks that graph backward from the sink, asking for callers and other files only as
-//! the walk needs them. `strings` says what text can do where it lands.
+//! the walk needs them. `project` answers what no one function can. `strings` says what text can do where it lands.
 //! The checks that are not data flow read the `syntax` tree directly.
 
-mod cache;
 mod checks;
 mod ir;
 mod language;
 mod lower;
 mod machine;
 mod models;
-mod program;
+mod project;
 mod prove;
 mod reason;
+mod scope;
 mod strings;
 mod syntax;
 
-pub use checks::{DEFAULT_MAX_FILES, checks};
+pub use checks::checks;
 pub use models::{Models, ModelsFile};
+pub use scope::{DEFAULT_MAX_FILES, Scope, Untrusted};
 
 /// For fuzzing: lowers `file`, and gives the stored bytes of all that its index names.
 #[doc(hidden)]

@@ -22,6 +22,8 @@ pub(crate) enum Reason {
     UncertainReply,
     UncertainSink,
     WeakSource,
+    NamedSource,
+    StoredData,
     UnsettledChoice,
     Imprecise,
     SharedState,
@@ -93,6 +95,13 @@ impl Reason {
                 "weak_source",
                 "find out how much of the value a client can set, and model it as a source or as trusted",
             ),
+            Self::NamedSource => (
+                "named_source",
+                "check again with `--untrusted environment` if an attacker can set it, or dismiss the finding",
+            ),
+            Self::StoredData => {
+                ("stored_data", "find out who can write the column, or check again with `--untrusted stored`")
+            }
             Self::UnsettledChoice => {
                 ("unsettled_choice", "work out the condition by hand, or write it more simply")
             }

@@ -9,7 +9,7 @@ use tree_sitter::{Node, Tree};
 use crate::{
     ir::Span,
     language::{Language, SourceText, is_test},
-    program::{MOST_MENTIONS, mentions},
+    project::{MOST_MENTIONS, mentions},
 };
 
 const FUNCTIONS: &str = "function_declaration function_definition function_expression function_item generator_function_declaration \
@@ -68,12 +68,13 @@ pub(crate) struct Parsed {
 impl Parsed {
     /// The parsed file, or why it cannot be had.
     pub fn open(materials: &dyn Materials, path: &str) -> Result<Result<Self, String>> {
-        let (Ok(file), Some(language)) = (materials.file(Place::Repository, path)?, Language::of(path))
-        else {
+        let Ok(file) = materials.file(Place::Repository, path)? else {
             return Ok(Err("has no grammar".into()));
         };
-        Ok(SourceText::of(&file)?
-            .and_then(|source| Ok(Self { tree: source.parse(path)?, file, language, source })))
+        Ok(SourceText::of(&file)?.and_then(|source| {
+            let language = Language::of_file(path, &source.text).ok_or("has no grammar")?;
+            Ok(Self { tree: source.parse(path)?, file, language, source })
+        }))
     }
 
     pub fn root(&self) -> Node<'_> {

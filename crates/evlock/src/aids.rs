@@ -1,7 +1,7 @@
 //! Files that help a run without being findings: added models, a review, and a proposer's drafts.
 //! They are kept in `original/`, so that replay reads the same ones and runs no command.
 
-use std::{collections::BTreeMap, num::NonZeroUsize, path::Path};
+use std::{collections::BTreeMap, path::Path};
 
 use evlock_core::{Claims, Digest, Error, Finding, Premise, PremiseKind, Result, Status, data};
 use evlock_findings::{Reviewed, read_review};
@@ -10,7 +10,7 @@ use evlock_store::{
     bundle::{DraftedPart, OriginalNames, Staging},
     input::read_settings,
 };
-use evlock_trace::Models;
+use evlock_trace::{Models, Scope};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -105,9 +105,9 @@ impl Advice {
         Ok(models)
     }
 
-    pub fn judges(&self, max_files: NonZeroUsize) -> Judges {
+    pub fn judges(&self, scope: &Scope) -> Judges {
         let checks = |left_out: &dyn Fn(usize) -> bool| {
-            registry(self.models_but(left_out).unwrap_or_default(), max_files)
+            registry(self.models_but(left_out).unwrap_or_default(), scope.clone())
         };
         let without = |(number, (name, _)): (usize, &(String, _))| {
             (Premise::new(PremiseKind::Models, name), checks(&|other| other == number))

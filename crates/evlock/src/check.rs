@@ -10,6 +10,8 @@ use evlock_store::{
     input,
 };
 
+use evlock_trace::{Scope, Untrusted};
+
 use crate::{
     Run, RunOptions,
     aids::{Collector, Part},
@@ -34,6 +36,8 @@ pub struct CheckOptions {
     pub revision: Option<String>,
     /// How many files the trace of one finding may read.
     pub max_files: NonZeroUsize,
+    /// The origins of data that count as input, beyond requests and arguments.
+    pub untrusted: Vec<Untrusted>,
     /// Files of added sources, sinks, sanitisers and guards.
     pub models: Vec<PathBuf>,
     /// A reviewer's opinions, in the review format.
@@ -54,6 +58,7 @@ impl CheckOptions {
             repo: None,
             revision: None,
             max_files: evlock_trace::DEFAULT_MAX_FILES,
+            untrusted: Vec::new(),
             models: Vec::new(),
             review: None,
             baseline: None,
@@ -92,7 +97,9 @@ pub fn check(options: &CheckOptions) -> Result<Run> {
         files.into_iter().try_for_each(|(part, path)| collector.add_file(part, path))?;
         collector.advice.attach(&mut understood.findings);
 
-        understood.judges = collector.advice.judges(options.max_files);
+        let scope =
+            Scope { max_files: options.max_files, untrusted: options.untrusted.iter().copied().collect() };
+        understood.judges = collector.advice.judges(&scope);
         let gatherer = run.gatherer(repository.as_ref());
         let backlog = Backlog::keep(baseline, options.dismissals.as_deref(), &gatherer, collector.names)?;
         let declared = understood.findings.iter().flat_map(|finding| &finding.references);
@@ -116,8 +123,13 @@ pub fn check(options: &CheckOptions) -> Result<Run> {
         }
         // They hold every parsed source file.
         (understood.judges, understood.ids) = Default::default();
-        let plan =
-            Plan { max_files: options.max_files, aids, backlog: Some(backlog), ..Plan::new(Kind::Check) };
+        let plan = Plan {
+            max_files: scope.max_files,
+            untrusted: scope.untrusted,
+            aids,
+            backlog: Some(backlog),
+            ..Plan::new(Kind::Check)
+        };
         let mut record = Record { passed_over, ..run.record(records, plan, &gatherer) };
         let sources_read =
             record.lookups.iter().filter_map(|lookup| match (&lookup.question, &lookup.answer) {

@@ -1,6 +1,6 @@
 //! The steps that a run and its replay share. None of them touches the disk by itself.
 
-use std::{collections::BTreeMap, num::NonZeroUsize, sync::Arc};
+use std::{collections::BTreeMap, sync::Arc};
 
 use evlock_core::{
     Annex, Check, ClaimVerdict, Claims, Docket, Error, Evidence, Finding, InputRecord, Materials, Packed,
@@ -15,7 +15,7 @@ use evlock_findings::{
 };
 use evlock_report::{Excerpts, card, page};
 use evlock_store::bundle::{CARD, PAGE};
-use evlock_trace::Models;
+use evlock_trace::{Models, Scope};
 
 use crate::{
     aids::proposer_failure,
@@ -28,7 +28,7 @@ pub(crate) type Files = BTreeMap<String, Arc<Evidence>>;
 pub(crate) type Checks = Vec<Box<dyn Check<Finding>>>;
 
 /// Every check on findings, in the order in which they run.
-pub(crate) fn registry(models: Models, max_files: NonZeroUsize) -> Checks {
+pub(crate) fn registry(models: Models, scope: Scope) -> Checks {
     let mut checks: Checks = vec![
         Box::new(ReferenceCheck),
         Box::new(QuoteCheck),
@@ -36,7 +36,7 @@ pub(crate) fn registry(models: Models, max_files: NonZeroUsize) -> Checks {
         Box::new(LocationCheck),
         Box::new(ReviewCheck),
     ];
-    checks.extend(evlock_trace::checks(models, max_files.get()));
+    checks.extend(evlock_trace::checks(models, scope));
     checks
 }
 

@@ -46,8 +46,7 @@ impl Kind {
     }
 
     pub fn checks(&self) -> Vec<PlannedCheck> {
-        let on_findings =
-            || PlannedCheck::all(&registry(Default::default(), evlock_trace::DEFAULT_MAX_FILES));
+        let on_findings = || PlannedCheck::all(&registry(Default::default(), Default::default()));
         match self {
             Self::Check => on_findings(),
             Self::Triage(_) => [PlannedCheck::all(&evlock_triage::checks()), on_findings()].concat(),
@@ -70,7 +69,7 @@ pub(crate) fn open_docket(plan: &Plan, materials: &dyn Materials) -> Result<Opti
         }
         Kind::Approval => Some(Box::new(approval::Decided::open(materials)?)),
         Kind::Triage(settings) => {
-            let on_code = registry(Default::default(), plan.max_files);
+            let on_code = registry(Default::default(), plan.scope());
             Some(Box::new(evlock_triage::Hearing::open(settings, materials, on_code)?))
         }
     })

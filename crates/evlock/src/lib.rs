@@ -53,6 +53,7 @@ pub use evlock_core::{
 };
 pub use evlock_sandbox::{SUPERVISE, supervise};
 pub use evlock_store::{Budgets, Proposer};
+pub use evlock_trace::Untrusted;
 pub use options::{EvidenceMode, OnProgress, Progress, RunOptions, load_policy};
 pub use run::Run;
 pub use schema::{schema, schema_names};

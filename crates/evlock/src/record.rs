@@ -3,6 +3,7 @@
 
 use std::{
     collections::BTreeMap,
+    collections::BTreeSet,
     io::{self, Write},
     num::NonZeroUsize,
 };
@@ -73,12 +74,19 @@ pub(crate) struct Plan {
     pub repository: Option<RepositoryState>,
     /// How many files one trace may read.
     pub max_files: NonZeroUsize,
+    /// The origins of data that traces took for input, beyond the usual ones.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub untrusted: BTreeSet<evlock_trace::Untrusted>,
     pub aids: Vec<Aid>,
     /// Present for a `check`.
     pub backlog: Option<Backlog>,
 }
 
 impl Plan {
+    pub fn scope(&self) -> evlock_trace::Scope {
+        evlock_trace::Scope { max_files: self.max_files, untrusted: self.untrusted.clone() }
+    }
+
     pub fn new(settings: Kind) -> Self {
         let (checks, max_files) = (settings.checks(), evlock_trace::DEFAULT_MAX_FILES);
         Self {
@@ -87,6 +95,7 @@ impl Plan {
             evidence: EvidenceMode::default(),
             repository: None,
             max_files,
+            untrusted: BTreeSet::new(),
             aids: Vec::new(),
             backlog: None,
         }

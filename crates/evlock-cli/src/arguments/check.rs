@@ -34,13 +34,33 @@ pub struct CheckArguments {
 
 #[derive(Args)]
 pub struct TraceArguments {
-    /// How many files the trace of one finding may read [default: 5]
+    /// How many files the trace of one finding may read [default: 40]
     #[arg(long, value_name = "N", env = "EVLOCK_MAX_FILES")]
     pub max_files: Option<NonZeroUsize>,
+    /// Origins of data to take for input, beyond requests and arguments
+    #[arg(long, value_name = "ORIGIN", value_delimiter = ',', env = "EVLOCK_UNTRUSTED")]
+    pub untrusted: Vec<Origin>,
     /// Your own sources, sinks, sanitisers and guards
     #[arg(long, value_name = "FILE", env = "EVLOCK_MODELS")]
     pub models: Vec<PathBuf>,
     /// A reviewer's opinions in the review format; they guide the trace, and decide nothing
     #[arg(long, value_name = "FILE", env = "EVLOCK_REVIEW")]
     pub review: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum Origin {
+    /// Variables of the environment, and settings
+    Environment,
+    /// Text that is read from a database
+    Stored,
+}
+
+impl From<Origin> for evlock::Untrusted {
+    fn from(origin: Origin) -> Self {
+        match origin {
+            Origin::Environment => Self::Environment,
+            Origin::Stored => Self::Stored,
+        }
+    }
 }

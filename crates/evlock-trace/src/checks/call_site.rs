@@ -75,7 +75,7 @@ pub(super) fn run(subject: &Subject<'_>, parsed: &Parsed) -> Result<CheckResult>
         others.iter().map(|other| (other, other.calls_of(name))).filter(|(_, calls)| !calls.is_empty());
     let calls: Vec<(&Parsed, Node<'_>)> = [(parsed, parsed.calls_of(name))]
         .into_iter()
-        .chain(elsewhere.take(subject.settings.max_files - 1))
+        .chain(elsewhere.take(subject.settings.scope.max_files.get() - 1))
         .flat_map(|(file, calls)| calls.into_iter().map(move |call| (file, call)))
         .collect();
     let is_unique = complete && parsed.defines_once(&others, name);

@@ -11,7 +11,7 @@ use crate::{
     ir::Span,
     language::Language,
     models::Class,
-    program::{Program, Site},
+    project::{Program, Site},
     prove::{Conclusion, Mark, Stop, Target, Tracer},
     reason::Reason,
 };
@@ -25,24 +25,18 @@ static HINTED_LINE: LazyLock<Regex> = LazyLock::new(|| {
 
 pub(super) fn run(subject: &Subject<'_>) -> Result<CheckResult> {
     let path = &subject.location.source;
-    match Language::of(path) {
-        None if !subject.choice.classes.is_empty() => return Ok(subject.unparsed("has no grammar")),
-        None => {
-            return Ok(left_open(
-                Reason::NoClass,
-                "the place is pinned; its language has no grammar, and the finding names no class of bug",
-            ));
-        }
-        Some(language) if !language.has_data_flow() => {
-            return Ok(left_open(Reason::NoDataFlow, "data flow is not traced in C, C++ or Rust"));
-        }
-        Some(_) => {}
+    if Language::of(path).is_some_and(|language| !language.has_data_flow()) {
+        return Ok(left_open(Reason::NoDataFlow, "data flow is not traced in C, C++ or Rust"));
     }
     let hinted = hinted_places(subject)?;
     let arena = Arena::new();
-    let program = Program::new(subject.materials, &subject.settings.cache, &arena);
+    let program = Program::new(subject.materials, &subject.settings.project, &arena);
     let result = match program.unit(path) {
         Ok(_) => trace(subject, &program, &hinted),
+        Err(_) if Language::of(path).is_none() && subject.choice.classes.is_empty() => left_open(
+            Reason::NoClass,
+            "the place is pinned; its language has no grammar, and the finding names no class of bug",
+        ),
         Err(why) => subject.unparsed(&why),
     };
     program.finish().map(|()| result)
@@ -116,12 +110,21 @@ fn trace<'a>(subject: &'a Subject<'_>, program: &Program<'a>, hinted: &[Support]
             uncertain,
             classes: subject.choice.classes.clone(),
             claims_options: claims_options(subject),
+            accuses_environment: subject.asserts(&[
+                "environment",
+                "env ",
+                "environ ",
+                "getenv",
+                "system propert",
+                "config file",
+                "configuration file",
+            ]),
         };
         let mut tracer = Tracer::new(
             program,
             &rules,
             &target,
-            subject.settings.max_files,
+            &subject.settings.scope,
             &subject.finding.entry_points,
             &hints,
         );
@@ -155,7 +158,7 @@ fn trace<'a>(subject: &'a Subject<'_>, program: &Program<'a>, hinted: &[Support]
                 format!("the path shows a bug of class `{}` and no more, and {}", path.class, rest.why)
             });
             let result = (CheckResult::new(Outcome::Passed, "path", path.why).supported_by(pin(path.hops)))
-                .leaving_open("that it can be exploited: nothing was run, and middleware, proxies and configuration were not read")
+                .leaving_open("that it can be exploited: nothing was run, and proxies, configuration and middleware outside its route were not read")
                 .next("fix it, or reproduce it under the trigger conditions");
             rest.into_iter().fold(result, CheckResult::warning)
         }

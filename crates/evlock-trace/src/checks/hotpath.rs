@@ -200,7 +200,7 @@ impl Search<'_> {
             .flat_map(|file| file.calls_of(name).into_iter().map(move |call| (file, call)))
         {
             if !self.files.iter().any(|read| read == file.file.source()) {
-                self.exhausted |= self.files.len() >= self.subject.settings.max_files;
+                self.exhausted |= self.files.len() >= self.subject.settings.scope.max_files.get();
                 if self.exhausted {
                     continue;
                 }

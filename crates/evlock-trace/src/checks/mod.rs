@@ -16,16 +16,13 @@ use evlock_core::{
     Role, Support, Trace,
 };
 
-use crate::{cache::UnitCache, ir::Span, language::Language, models::Models, syntax::Parsed};
-
-/// How many files a trace may read unless the user says otherwise.
-pub const DEFAULT_MAX_FILES: std::num::NonZeroUsize = std::num::NonZeroUsize::new(5).expect("not zero");
+use crate::{ir::Span, language::Language, models::Models, project::Project, scope::Scope, syntax::Parsed};
 
 /// What all five checks share for a run.
 struct Settings {
     models: Models,
-    max_files: usize,
-    cache: UnitCache,
+    scope: Scope,
+    project: Project,
 }
 
 /// One finding, with its place as the location check pinned it.
@@ -44,8 +41,8 @@ struct Subject<'a> {
 struct CodeCheck(Method, Arc<Settings>);
 
 /// The checks, which must run after the location check.
-pub fn checks(models: Models, max_files: usize) -> Vec<Box<dyn Check<Finding>>> {
-    let settings = Arc::new(Settings { models, max_files, cache: UnitCache::default() });
+pub fn checks(models: Models, scope: Scope) -> Vec<Box<dyn Check<Finding>>> {
+    let settings = Arc::new(Settings { models, scope, project: Project::default() });
     Method::ALL.map(|method| Box::new(CodeCheck(method, settings.clone())) as Box<dyn Check<Finding>>).into()
 }
 
@@ -155,7 +152,7 @@ impl Subject<'_> {
         match Language::of(&self.location.source) {
             None => CheckResult::new(Outcome::Unavailable, "no_grammar", detail)
                 .next("check this finding by hand"),
-            Some(_) => open_question("unparsed", detail)
+            _ => open_question("unparsed", detail)
                 .next("point the finding at the source that this file was made from, or check it by hand"),
         }
     }

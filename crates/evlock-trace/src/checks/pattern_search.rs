@@ -7,9 +7,11 @@ use evlock_core::{
 };
 
 use super::{Subject, wording::spaced};
-use crate::{language::Language, program::mentions};
+use crate::{language::Language, project::mentions};
 
 /// Shorter code is everywhere, and longer is nowhere else.
+/// The other places only illustrate the finding, and each file that is searched is kept.
+const MOST_FILES: usize = 5;
 const PATTERN_LENGTHS: std::ops::RangeInclusive<u64> = 8..=400;
 const MOST_SHOWN: usize = 5;
 const MOST_WORDS: usize = 6;
@@ -52,7 +54,8 @@ pub(super) fn run(subject: &Subject<'_>) -> Result<CheckResult> {
     if let Some(language) = Language::of(&location.source).filter(|_| !words.is_empty()) {
         let paths = subject.materials.search(&mentions(language, &words, None))?;
         let others: Vec<_> = paths.iter().filter(|path| **path != location.source).collect();
-        let (read, rest) = others.split_at(others.len().min(subject.settings.max_files - 1));
+        let (read, rest) =
+            others.split_at(others.len().min(subject.settings.scope.max_files.get().min(MOST_FILES) - 1));
         for path in read {
             if let Ok(other) = subject.materials.file(Place::Repository, path)? {
                 elsewhere.extend(occurrences(&other, &pattern)?);

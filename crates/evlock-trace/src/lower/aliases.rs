@@ -6,16 +6,17 @@ use crate::ir::{Index, Name, Node, Op};
 
 /// After `for job in JOBS.values(): job["run"] = text`, `JOBS` counts as altered.
 pub(super) fn alter_through_parts(index: &mut Index) {
+    if !index.writes.altered.values().any(|&by_function| by_function) {
+        return;
+    }
     let mut drawn_from: FxHashMap<&Name, Vec<&Name>> = FxHashMap::default();
     let mut nodes = Vec::from_iter(index.functions.iter().flat_map(|outline| &outline.function.body));
     while let Some(node) = nodes.pop() {
+        nodes.extend(node.children());
         let (target, containers) = match &node.op {
             Op::Each { target, source, .. } => (target, containers(source, true)),
             Op::Assign { target, value, .. } => (target, containers(value, false)),
-            _ => {
-                nodes.extend(node.children());
-                continue;
-            }
+            _ => continue,
         };
         let mut targets = vec![&**target];
         while let Some(target) = targets.pop() {
@@ -25,7 +26,6 @@ pub(super) fn alter_through_parts(index: &mut Index) {
                 _ => targets.extend(target.children()),
             }
         }
-        nodes.extend(node.children());
     }
     let altered = &mut index.writes.altered;
     let mut pending =
@@ -33,6 +33,7 @@ pub(super) fn alter_through_parts(index: &mut Index) {
     while let Some(local) = pending.pop() {
         for &container in drawn_from.remove(&local).iter().flatten() {
             altered.insert(container.clone(), true);
+            index.writes.inside.insert(container.clone());
             pending.push(container.clone());
         }
     }

@@ -1,7 +1,7 @@
 //! Makes the nodes that the file's index must know of: uses of names, calls and writes.
 
 use super::{Builder, Syntax, nodes::set};
-use crate::ir::{Binding, Name, Node, Op, Outline, Span};
+use crate::ir::{Binding, Name, Node, Op, Outline, Route, Span};
 
 /// How the names of methods that change their receiver begin, in any of the languages and either case.
 const MUTATORS: [&str; 18] = [
@@ -31,11 +31,40 @@ const READERS: [&str; 16] = [
 const MERGERS: [&str; 8] =
     ["assign", "defaultsDeep", "defineProperty", "extend", "merge", "mergeWith", "set", "setattr"];
 
+/// Methods that register a route or middleware, in lower case.
+const ROUTING: [&str; 18] = [
+    "get",
+    "post",
+    "put",
+    "patch",
+    "delete",
+    "head",
+    "options",
+    "all",
+    "any",
+    "use",
+    "route",
+    "param",
+    "handle",
+    "handlefunc",
+    "path",
+    "re_path",
+    "url",
+    "add_url_rule",
+];
+
 fn is_mutator(method: &str) -> bool {
     method == "load"
         || MUTATORS
             .iter()
             .any(|verb| method.get(..verb.len()).is_some_and(|start| start.eq_ignore_ascii_case(verb)))
+}
+
+/// The name of what is read from or written to. A method's own object is `this` in every language.
+fn holder_name(node: &Node) -> Option<Name> {
+    let is_own = matches!(node.op, Op::This)
+        || matches!(&node.op, Op::Name(name) if matches!(&**name, "self" | "cls"));
+    if is_own { Some("this".into()) } else { node.last_name().cloned() }
 }
 
 impl Builder<'_> {
@@ -62,6 +91,9 @@ impl Builder<'_> {
     pub(super) fn member(&mut self, span: impl Into<Span>, object: Node, name: &str) -> Op {
         let name: Name = name.into();
         self.index.references.push((name.clone(), span.into()));
+        if matches!(object.op, Op::Name(_)) && !matches!(&*name, "call" | "apply" | "bind") {
+            self.index.links.insert(object.span);
+        }
         Op::Member(object.into(), name)
     }
 
@@ -88,8 +120,25 @@ impl Builder<'_> {
         }
     }
 
+    pub(super) fn subscript(&mut self, base: Node, key: Node) -> Op {
+        if !matches!(key.op, Op::Literal(_)) {
+            self.note_indexed(&base);
+        }
+        Op::Index(base.into(), key.into())
+    }
+
+    fn note_indexed(&mut self, base: &Node) {
+        self.index.indexed.extend(holder_name(base));
+    }
+
+    /// Notes a write into `container`.
     pub(super) fn alter(&mut self, container: &Node) {
-        match &container.op {
+        self.index.writes.inside.extend(container.last_name().cloned());
+        self.replace(container);
+    }
+
+    fn replace(&mut self, target: &Node) {
+        match &target.op {
             Op::Name(name) => {
                 *self.index.writes.altered.entry(name.clone()).or_default() |= !self.functions.is_empty()
             }
@@ -98,11 +147,39 @@ impl Builder<'_> {
                 self.alter(inner);
             }
             Op::Index(inner, _) => {
-                self.index.writes.keyed.extend(inner.last_name().cloned());
+                self.index.writes.keyed.extend(holder_name(inner));
                 self.alter(inner);
             }
             Op::Dereference(inner) | Op::Typed(_, inner) => self.alter(inner),
             _ => {}
+        }
+    }
+
+    fn note_route(&mut self, span: Span, callee: &Node, arguments: &[Node]) {
+        let Some(verb) =
+            callee.last_name().filter(|verb| ROUTING.iter().any(|known| known.eq_ignore_ascii_case(verb)))
+        else {
+            return;
+        };
+        let is_function = matches!(callee.op, Op::Name(_));
+        let is_pattern = |text: &&Name| {
+            is_function && matches!(&**verb, "path" | "re_path" | "url")
+                || text.starts_with(['/', '*'])
+                || text.contains(" /")
+        };
+        let pattern = arguments.first().and_then(Node::as_text).filter(is_pattern).cloned();
+        let gives_handler =
+            pattern.is_some() && arguments.len() > 1 || matches!(&**verb, "use" | "Use" | "param");
+        // The functions in the arguments are shared, and not copied.
+        if gives_handler && self.may_copy(|| arguments.iter().map(Node::size).sum()) {
+            let router = if let Op::Member(base, _) = &callee.op { base.last_name().cloned() } else { None };
+            self.index.routes.push(Route {
+                span,
+                router,
+                verb: verb.clone(),
+                pattern,
+                arguments: arguments.into(),
+            });
         }
     }
 
@@ -113,10 +190,20 @@ impl Builder<'_> {
         arguments: Vec<Node>,
         constructs: bool,
     ) -> Op {
+        let span = span.into();
+        if let Some(&escaping) = self.prints.get(&span.start).filter(|_| matches!(callee.op, Op::Name(_))) {
+            return super::templates::printed(span, arguments, escaping);
+        }
+        self.note_route(span, &callee, &arguments);
+        match (callee.last_name().map(|name| &**name), &arguments[..]) {
+            (Some("getattr"), [base, key, ..]) if key.as_text().is_none() => self.note_indexed(base),
+            (Some("globals"), []) => drop(self.index.indexed.insert("this".into())),
+            _ => {}
+        }
         if let Some(reference) =
             self.index.references.iter_mut().rev().take(4096).find(|reference| reference.1 == callee.span)
         {
-            reference.1 = span.into();
+            reference.1 = span;
         }
         if let Op::Member(receiver, method) = &callee.op
             && is_mutator(method)
@@ -130,7 +217,7 @@ impl Builder<'_> {
             }
         }
         if callee.last_name().is_some_and(|name| MERGERS.contains(&&**name)) {
-            self.index.writes.keyed.extend(arguments.first().and_then(Node::last_name).cloned());
+            self.index.writes.keyed.extend(arguments.first().and_then(holder_name));
         }
         let only_reads = callee.last_name().is_some_and(|name| READERS.contains(&&**name));
         for argument in &arguments {
@@ -155,11 +242,20 @@ impl Builder<'_> {
         match &target.op {
             Op::Name(name) if binding == Binding::Existing && !self.functions.is_empty() => {
                 self.index.writes.rebound.insert(name.clone());
+                self.index.writes.stores.push((name.clone(), target.span));
             }
             Op::Name(_) => {}
             Op::List(parts) | Op::Map(parts) => parts.iter().for_each(|part| self.note_write(part, binding)),
             Op::Pair(_, part) | Op::Default(part, _) | Op::Spread(part) => self.note_write(part, binding),
-            _ => self.alter(target),
+            _ => {
+                let name = match &target.op {
+                    Op::Member(_, name) => Some(name),
+                    Op::Index(_, key) => key.as_text(),
+                    _ => None,
+                };
+                self.index.writes.stores.extend(name.map(|name| (name.clone(), target.span)));
+                self.replace(target);
+            }
         }
     }
 

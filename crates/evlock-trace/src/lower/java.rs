@@ -327,6 +327,26 @@ fn parameter(b: &Builder<'_>, n: Syntax<'_>) -> Parameter {
     }
 }
 
+/// The body that MyBatis gives a method with `@Select("…")` or its like.
+fn mapped_statement(b: &mut Builder<'_>, n: Syntax<'_>, annotations: &[Name]) -> Option<Node> {
+    ["Select", "Insert", "Update", "Delete"].iter().any(|verb| has(annotations, verb)).then_some(())?;
+    let (marks, text) = (n.child(0)?, b.text);
+    let mut nodes = Vec::new();
+    for each in children_of(n, "parameters") {
+        let own = variable(each, b.field_text(each, "name"));
+        let alias = b.text(each).split_once("@Param(\"").and_then(|(_, rest)| rest.split('"').next());
+        let name = alias.unwrap_or(if children_of(n, "parameters").len() == 1 {
+            crate::ir::CONTEXT
+        } else {
+            "<unnamed>"
+        });
+        nodes.push(at(each, set(variable(each, name), own, Binding::Block)));
+    }
+    nodes.extend(super::templates::statement_in(b, text, marks.byte_range()));
+    nodes.push(at(marks, Op::Return(at(marks, Op::Unknown(Vec::new())).into())));
+    Some(at(marks, Op::Sequence(nodes)))
+}
+
 fn function(b: &mut Builder<'_>, n: Syntax<'_>) -> Arc<Function> {
     b.function(n, |b| {
         let annotations = modifiers(b, n);
@@ -345,6 +365,7 @@ fn function(b: &mut Builder<'_>, n: Syntax<'_>) -> Arc<Function> {
         };
         let name = b.declared_name(n);
         // A framework can call even a private method that is annotated for it.
+        let body = body.or_else(|| mapped_statement(b, n, &annotations));
         let is_marked = annotations
             .iter()
             .any(|mark| mark.starts_with(char::is_uppercase) && &**mark != "SuppressWarnings");

@@ -8,18 +8,21 @@ mod java;
 mod javascript;
 mod nodes;
 mod python;
+mod templates;
+mod top_level;
 
 use std::sync::Arc;
 
 use escapes::unescaped;
 pub(crate) use go::package_name;
 use nodes::*;
+pub(crate) use templates::Engine;
 use tree_sitter::Node as Syntax;
 
 use crate::{
     ir::{
-        Binding, Case, Class, ClassKind, Field, Function, FunctionKind, Gathers, Index, Literal, Name, Node,
-        Op, Operator, Outline, Over, Parameter, SUBJECT, Span, Type, Unit,
+        Binding, Case, Class, ClassKind, Escaping, Field, Function, FunctionKind, Gathers, Index, Literal,
+        Name, Node, Op, Operator, Outline, Over, Parameter, SUBJECT, Span, Type, Unit,
     },
     language::{Language, SourceText},
     syntax::{children, children_of},
@@ -32,11 +35,14 @@ const FREE_COPIES: usize = 100_000;
 
 /// Parses and lowers a file, or says why that cannot be done.
 pub(crate) fn lower(path: &str, source: SourceText) -> Result<Unit, String> {
-    let language =
-        Language::of(path).filter(|language| language.has_data_flow()).ok_or("has no data-flow support")?;
-    let tree = source.parse(path)?;
+    let template = Engine::of(path, &source.text);
+    let language = (template.map(Engine::host).or(Language::of_file(path, &source.text)))
+        .filter(|language| language.has_data_flow())
+        .ok_or("has no grammar")?;
+    let embedded = template.and_then(|engine| templates::embedded_code(&source.text, engine));
     let mut builder = Builder {
-        text: &source.text,
+        text: embedded.as_ref().map_or(&source.text, |code| &code.text),
+        prints: embedded.as_ref().map(|code| code.prints.clone()).unwrap_or_default(),
         language,
         index: Index::default(),
         depth: 0,
@@ -45,12 +51,28 @@ pub(crate) fn lower(path: &str, source: SourceText) -> Result<Unit, String> {
         narrowed: None,
         copies_left: Some(FREE_COPIES + source.text.len()),
     };
-    builder.note_errors(tree.root_node());
-    let body = builder.node(tree.root_node());
+    let body = match template {
+        Some(engine) => templates::lower(&mut builder, engine, &source.text)?,
+        None => {
+            let tree = source.parse(path)?;
+            builder.note_errors(tree.root_node());
+            builder.node(tree.root_node())
+        }
+    };
     builder.copies_left.ok_or("grows too large when its shorthand is written out")?;
-    let mut index = builder.index;
+    let mut unit = Unit {
+        path: path.into(),
+        language,
+        template,
+        index: builder.index,
+        source,
+        body: top_level::flattened(body),
+    };
+    let mut index = std::mem::take(&mut unit.index);
     aliases::alter_through_parts(&mut index);
-    Ok(Unit { path: path.into(), language, source, body, index })
+    top_level::nest_functions(&mut index);
+    top_level::sort(unit.statements(), &mut index);
+    Ok(Unit { index, ..unit })
 }
 
 /// What is known of a function while its body is being lowered.
@@ -63,6 +85,8 @@ struct OpenFunction {
 
 struct Builder<'t> {
     text: &'t str,
+    /// Where the calls begin that stand for a template's output.
+    prints: rustc_hash::FxHashMap<u32, Escaping>,
     language: Language,
     index: Index,
     depth: usize,

@@ -7,7 +7,7 @@ use super::{
 use crate::{
     ir::{Binding, Literal, Name, Node, Op, Over},
     language::Language,
-    program::Site,
+    project::Site,
 };
 
 impl<'a> Machine<'a, '_> {
@@ -95,6 +95,13 @@ impl<'a> Machine<'a, '_> {
             }
             _ => self.declare(name, binding),
         };
+        if binding == Binding::Existing {
+            self.probe_variable(name, slot, value, site);
+        }
+        if self.variables[slot].lasting {
+            self.release(value, super::Fate::Unknown, site);
+            self.outlive(value);
+        }
         self.variables[slot].declared = declared.or(self.variables[slot].declared);
         if matches!(self.run.graph[value].kind, Kind::Literal)
             && self.rules.has_added()
@@ -197,6 +204,10 @@ impl<'a> Machine<'a, '_> {
                 object.rest.push(value);
             }
             Some(key) => object.set(key, value),
+            // A wrapper of a library copies its members, each under its own name.
+            None if object.form == Form::Map && self.library_of(value).is_some() => {
+                object.inherits = self.library_of(value)
+            }
             None => {
                 if object.form == Form::List {
                     object.loosen();
@@ -208,6 +219,16 @@ impl<'a> Machine<'a, '_> {
         }
     }
 
+    /// The library that `value` is some member of.
+    fn library_of(&self, value: Id) -> Option<Id> {
+        let (graph, core) = (&self.run.graph, self.run.graph.core(value));
+        let Kind::Part(whole) = graph[core].kind else { return None };
+        (graph.is_item(core)
+            && matches!(graph[graph.core(whole)].kind, Kind::Library)
+            && self.frame.function.is_none())
+        .then_some(whole)
+    }
+
     /// Adds all that `source` holds, as a spread does.
     pub(super) fn extend_with(&mut self, object: &mut Object, source: Id, site: Site<'a>) {
         if self.run.graph.is_null(source) {
@@ -217,6 +238,12 @@ impl<'a> Machine<'a, '_> {
             Form::List | Form::Channel => self.items_of(source, Over::Items, site),
             _ => match self.as_object(source) {
                 Some((_, from)) if from.form != Form::List => (*from).clone(),
+                _ if matches!(self.run.graph[self.run.graph.core(source)].kind, Kind::Library)
+                    && self.language == Language::JavaScript =>
+                {
+                    object.inherits = Some(source);
+                    return;
+                }
                 _ => {
                     let all = self.contents(source, site);
                     let any = self.any_item(all, site);
@@ -228,6 +255,9 @@ impl<'a> Machine<'a, '_> {
             object.set(key, self.shared_like(source, value));
         }
         from.items.into_iter().for_each(|item| object.push(item));
+        object.inherits = object.inherits.or(from
+            .inherits
+            .filter(|&it| matches!(self.run.graph[self.run.graph.core(it)].kind, Kind::Library)));
         object.loose |= from.loose;
         object.rest.extend(from.rest.into_iter().map(|value| self.shared_like(source, value)));
         object.keys.extend(from.keys);
@@ -240,6 +270,8 @@ impl<'a> Machine<'a, '_> {
         let (value, constant) = (self.copied(value), self.run.graph.constant(key));
         let name = if let Some(Literal::Text(name)) = &constant { Some(name.clone()) } else { None };
         let value = self.run.graph.step(value, name.clone().map_or(Hop::Silent, Hop::Assigned), site);
+        self.probe_store(base, name.as_ref(), value, site);
+        self.hit_key(base, key, site);
         // A key keeps what is known of it here.
         let key = if constant.is_none() {
             self.run.graph.under(key, &self.state.facts.as_slice().into())
@@ -308,8 +340,9 @@ impl<'a> Machine<'a, '_> {
         {
             self.run.imprecise = Some("a value is stored in an object that the trace lost");
         }
-        let (identity, contents) = (self.run.graph[base].identity, self.contents(value, site));
-        self.run.released.push(contents);
+        let (identity, contents) =
+            (self.run.graph[base].identity, self.release(value, super::Fate::Unknown, site));
+        self.outlive(value);
         let Some(key) = self.run.graph.constant(key) else {
             return self.run.graph.add_to(base, contents);
         };
@@ -340,6 +373,17 @@ impl<'a> Machine<'a, '_> {
         let replaces = replaces && targets.len() == 1;
         for target in targets {
             match self.run.graph[target].kind {
+                Kind::Pointer(slot) if self.pointed_at.contains_key(&slot) => {
+                    let (base, key) = self.pointed_at[&slot];
+                    let before = self.index(base, key, site);
+                    let mut after = if replaces { value } else { self.run.graph.choice(vec![before, value]) };
+                    if let (Some(class), Some(name)) =
+                        (self.class_of_instance(base), self.run.graph.text(key))
+                    {
+                        after = self.as_field(after, class, &name, site);
+                    }
+                    self.store(base, key, after, site);
+                }
                 Kind::Pointer(slot) if replaces || !self.run.graph[self.read(slot)].structural => {
                     let typed = self.variables[slot]
                         .declared
@@ -357,7 +401,12 @@ impl<'a> Machine<'a, '_> {
                     self.run.imprecise = Some("a value is stored through a pointer that the trace lost")
                 }
                 _ => {
-                    let contents = self.contents(value, site);
+                    let is_own = matches!(self.run.graph[target].kind, Kind::Derived(..) | Kind::Trusted);
+                    let contents = if is_own {
+                        self.contents(value, site)
+                    } else {
+                        self.release(value, super::Fate::Unknown, site)
+                    };
                     self.run.graph.add_to(target, contents);
                 }
             }

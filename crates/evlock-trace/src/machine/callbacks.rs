@@ -7,7 +7,7 @@ use super::{
     state::State,
     value::{Closure, Fact, Form, Id, Kind, Limit, UNSET},
 };
-use crate::{language::Language, models::Path, program::Site};
+use crate::{language::Language, models::Path, project::Site};
 
 const MOST_POSTPONED: usize = 16;
 
@@ -136,21 +136,28 @@ impl<'a> Machine<'a, '_> {
                     self.may_run_unseen(value);
                     continue;
                 }
-                for &earlier in values
-                    .iter()
-                    .take_while(|&&earlier| only_registers && self.run.graph.core(earlier) != value)
-                    .collect::<Vec<_>>()
-                {
-                    self.filtered_request |= self.may_validate(earlier, &closure);
-                }
                 let call = Call { site, ..self.outside_call(&closure, library, given) };
+                let before = self.snapshot();
+                if only_registers {
+                    let earlier = Vec::from_iter(
+                        values.iter().copied().take_while(|&it| self.run.graph.core(it) != value),
+                    );
+                    self.at_start_up(false, |machine| machine.pass_own_route(&earlier, &closure, &call));
+                }
                 let function = self.run.graph.add(Kind::Function(Rc::new(closure)), Some(site));
                 let catchers = take(&mut self.catchers);
-                if only_registers {
-                    self.maybe_call(function, &call)
-                } else {
-                    self.call_repeatedly(function, &call)
-                };
+                self.at_start_up(false, |machine| match only_registers {
+                    true => {
+                        let result = machine.call(function, None, &call);
+                        machine.release(result, super::Fate::Returned, site);
+                        machine.release_changes(site);
+                        machine.or_skipped(before, function, result)
+                    }
+                    false => {
+                        let result = machine.call_repeatedly(function, &call);
+                        machine.release(result, super::Fate::Unknown, site)
+                    }
+                });
                 self.catchers = catchers;
                 if !only_registers {
                     self.postpone(function, call, false);

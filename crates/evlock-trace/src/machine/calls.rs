@@ -10,7 +10,7 @@ use crate::{
     ir::{ClassKind, FunctionKind, Literal, Name, Node, Op, Over},
     language::Language,
     models::Path,
-    program::Site,
+    project::Site,
 };
 
 const MOST_CALLEES: usize = 8;
@@ -39,6 +39,12 @@ impl<'a> Machine<'a, '_> {
             return UNSET;
         }
         self.run.reached |= self.setting_up == 0 && self.plan.outermost().site == site;
+        if self.probe_call(receiver.unwrap_or(function), name, &call) {
+            return self.run.graph.unknown("the call that is followed", Vec::new(), site);
+        }
+        if let Op::Index(base, key) = &callee.op {
+            self.hit_dispatch(base, key, site);
+        }
         if let Some(result) = self.added_model(callee, receiver, &call) {
             return result;
         }
@@ -146,6 +152,16 @@ impl<'a> Machine<'a, '_> {
                     machine.invoke(&Closure { this: closure.this.or(this), ..(*closure).clone() }, call)
                 }
                 Kind::Class(class) => machine.construct(class, call),
+                Kind::Resolver(id) if machine.routing.is_next(id) => {
+                    if call
+                        .all()
+                        .into_iter()
+                        .all(|error| machine.run.graph.truth(error) != Some(true) && !machine.is_error(error))
+                    {
+                        machine.may_go_on(callee);
+                    }
+                    UNSET
+                }
                 Kind::Resolver(id) => {
                     machine.change(id, |results| results.rest.extend(call.at(0)));
                     UNSET
@@ -182,6 +198,14 @@ impl<'a> Machine<'a, '_> {
     pub(super) fn call_method(&mut self, receiver: Id, name: &Name, call: &Call<'a>) -> Id {
         if let Some(own) = self.redefinition(receiver, name) {
             return self.call(own, None, call);
+        }
+        // `Array.prototype.slice.call(arguments)` and its like.
+        if &**name == "call"
+            && call.site.text().contains("slice.call(")
+            && !self.is_callable(receiver)
+            && let [list, rest @ ..] = &call.positional[..]
+        {
+            return self.slice(*list, [rest.first().copied(), rest.get(1).copied()], call.site);
         }
         let key = Literal::Text(name.clone());
         self.dispatch(receiver, call.site, |machine, receiver| {
@@ -341,6 +365,10 @@ impl<'a> Machine<'a, '_> {
             }
             _ => match self.static_member(class, name, call.site) {
                 Some(function) => self.call(function, None, call),
+                None if self.is_row_method(name) && self.table_of(receiver).is_some() => {
+                    let rows = self.manager(receiver, &"objects".into(), call.site);
+                    self.library_call(&Path::below(None, name), rows, call)
+                }
                 None => match self.foreign_base(class) {
                     Some(base) => self.call_method(base, name, call),
                     None => self.library_call(
@@ -365,6 +393,12 @@ impl<'a> Machine<'a, '_> {
         }
         let declared = self.run.graph[receiver].declared;
         let of_type = declared.and_then(|declared| self.type_value(declared));
+        let of_type = of_type.or_else(|| self.class_of_rows(receiver)).or_else(|| self.made_as(receiver));
+        let made = of_type.filter(|&made| {
+            declared.is_none()
+                && matches!(self.run.graph[self.run.graph.core(made)].kind, Kind::Library | Kind::Import(..))
+        });
+        let named = made.unwrap_or(receiver);
         if let Some(class) = of_type.and_then(|of_type| self.as_class(of_type))
             && let Some(result) = self.call_declared(receiver, class, name, call)
         {
@@ -384,7 +418,7 @@ impl<'a> Machine<'a, '_> {
                 return self.pending(&file, Some(receiver), call);
             }
         }
-        self.library_call(&Path::below(self.run.graph[receiver].path.clone(), name), Some(receiver), call)
+        self.library_call(&Path::below(self.run.graph[named].path.clone(), name), Some(receiver), call)
     }
 
     /// A method of an instance of which only the declared class is known.
@@ -408,7 +442,10 @@ impl<'a> Machine<'a, '_> {
         groups.extend(
             overriders.as_deref().unwrap_or_default().chunk_by(|a, b| a.class == b.class).map(Vec::from),
         );
-        if groups.is_empty() || groups.len() > MOST_CALLEES {
+        if groups.is_empty() {
+            return self.call_mapper(class, name, call);
+        }
+        if groups.len() > MOST_CALLEES {
             return None;
         }
         let result = self

@@ -12,7 +12,7 @@ use crate::{
     ir::{Class, ClassKind, Field, Function, FunctionKind, Literal, Name, Unit},
     language::Language,
     models::Path,
-    program::Site,
+    project::Site,
 };
 
 const MOST_ANCESTORS: usize = 16;
@@ -59,6 +59,7 @@ impl<'a> Machine<'a, '_> {
     /// The value of a class of `unit`, whether or not the run has come to its definition.
     pub(super) fn class_value(&mut self, unit: &'a Unit, class: &'a Class) -> Option<ClassId> {
         let module = self.module(unit);
+        self.slot_in_scope(module, &class.name);
         if let Some(&known) = self.defined.get(&(unit.path.as_str(), class.span)) {
             return self.as_class(known);
         }
@@ -267,13 +268,7 @@ impl<'a> Machine<'a, '_> {
         if let Some(class) = unit.index.classes.iter().find(|class| class.name == written.name) {
             return self.class_value(unit, class).map(|class| self.classes[class].value);
         }
-        let (site, module) = (Site { unit, span: Default::default() }, self.module(unit));
-        let mut segments = written.name.split('.').map(Name::from);
-        let first = segments.next()?;
-        Some(self.within(module, |machine| {
-            let start = machine.look_up(&first, site);
-            segments.fold(start, |base, segment| machine.member(base, &Literal::Text(segment), site))
-        }))
+        self.dotted(unit, &written.name)
     }
 
     /// A method as read from `instance`, or what a getter gives.
@@ -331,11 +326,33 @@ impl<'a> Machine<'a, '_> {
         if field.is_static && (!is_set || self.language == Language::Java) {
             return self.static_field(class, name, site);
         }
+        if self.classes[owner].class.kind == ClassKind::Enum
+            && field.is_final
+            && self.language == Language::Java
+            && field.value.is_none()
+        {
+            return Some(self.run.graph.add(Kind::Trusted, Some(Site { unit, span: field.span })));
+        }
+        let has = |marks: &[Name], mark: &str| marks.iter().any(|it| &**it == mark);
+        if self.language == Language::Java
+            && (has(&field.annotations, "Value")
+                || has(&self.classes[owner].class.annotations, "ConfigurationProperties"))
+            && !unit.index.writes.inside.contains(name)
+            && (!is_set || !has(&field.annotations, "Value"))
+        {
+            return Some(self.setting(
+                crate::models::Giver::Settings,
+                Some(name.clone()),
+                Path::variable(name),
+                site,
+            ));
+        }
         let part = self.run.graph.named(
             Kind::Part(instance),
             site,
             Path::below(self.run.graph[instance].path.clone(), name),
         );
+        let part = self.note_holder(part, instance, name);
         let part = self.as_field(part, class, name, site);
         if field.value.is_none() || is_input || self.outer_frames.len() > 40 {
             return Some(part);
@@ -361,6 +378,11 @@ impl<'a> Machine<'a, '_> {
             return converted;
         }
         let constructors = self.constructors(&line);
+        if constructors.is_none()
+            && let Some(form) = self.validating_form(class, call)
+        {
+            return form;
+        }
         if let Some(unit) =
             constructors.as_ref().map(|found| found[0].unit).filter(|unit| self.entered(&unit.path).is_none())
         {

@@ -7,7 +7,7 @@ use super::{
 use crate::{
     ir::{Literal, Over},
     language::Language,
-    program::Site,
+    project::Site,
     strings::{Edit, Pattern},
 };
 

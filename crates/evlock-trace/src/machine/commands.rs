@@ -8,7 +8,7 @@ use crate::{
     ir::{Literal, Over},
     language::Language,
     models::{Path, ProgramKind, Words, program_kind},
-    program::Site,
+    project::Site,
     reason::Reason,
     strings::{Charset, Edit, Escape, Syntax},
 };

@@ -8,7 +8,7 @@ use crate::{
     ir::{Literal, Over},
     language::Language,
     models::Container,
-    program::Site,
+    project::Site,
 };
 
 const DEEPEST_COPY: usize = 6;

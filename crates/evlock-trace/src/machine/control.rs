@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     ir::{Binding, Case, Name, Node, Op, SUBJECT, Span},
-    program::Site,
+    project::Site,
 };
 
 impl<'a> Machine<'a, '_> {
@@ -23,8 +23,10 @@ impl<'a> Machine<'a, '_> {
                 return self.fork(condition, self.site(test.span), [otherwise.span, then.span], branch);
             }
             Op::Switch(subject, cases) => return self.in_block(|machine| machine.switch(subject, cases)),
-            Op::Loop(parts) => self.repeat(parts),
-            Op::Each { .. } => self.in_block(|machine| machine.each(node, site)),
+            Op::Loop(parts) => self.in_loop(|machine| machine.repeat(parts)),
+            Op::Each { .. } => self.in_loop(|machine| machine.in_block(|machine| machine.each(node, site))),
+            Op::Print(value, escaping) => self.print(value, *escaping, site),
+            Op::Include(name) => self.include(name, site),
             Op::Try { body, handlers, otherwise, finally } => {
                 self.attempt(body, handlers, otherwise, finally)
             }
@@ -39,12 +41,15 @@ impl<'a> Machine<'a, '_> {
                 if self.frame.returns_html && self.state.live {
                     self.hit_response(value, site);
                 }
+                self.render_view(value, site);
                 let value = self.run.graph.step(value, Hop::Returned, site);
                 self.frame.returns.push((take(&mut self.state), value));
             }
             Op::Yield(value) => return self.yield_value(value, site),
             Op::Throw(value) => {
                 let value = self.eval(value);
+                self.release(value, super::Fate::Thrown, site);
+                self.release_changes(site);
                 self.throw(value);
                 self.state = State::default();
             }
@@ -60,6 +65,12 @@ impl<'a> Machine<'a, '_> {
         UNSET
     }
 
+    fn in_loop(&mut self, work: impl FnOnce(&mut Self)) {
+        self.looping += 1;
+        work(self);
+        self.looping -= 1;
+    }
+
     pub(super) fn in_block<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
         let outer = self.frame.scope;
         self.frame.scope = self.open_scope(Some(outer), false);
@@ -68,7 +79,7 @@ impl<'a> Machine<'a, '_> {
         result
     }
 
-    fn sequence(&mut self, nodes: &'a [Node]) -> Id {
+    pub(super) fn sequence(&mut self, nodes: impl IntoIterator<Item = &'a Node>) -> Id {
         let (mut value, mut decided_by) = (UNSET, None);
         for node in nodes {
             if let Op::Labelled(label, _) = &node.op {

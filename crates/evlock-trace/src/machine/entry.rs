@@ -3,29 +3,55 @@
 use std::{mem::take, rc::Rc};
 
 use super::{
-    Call, Machine,
+    Call, Fate, Machine,
     callbacks::Postponed,
-    value::{Closure, Declared, Id, Kind, ScopeId, UNSET},
+    value::{Closure, Declared, Form, Id, Kind, ScopeId, UNSET},
 };
 use crate::{
     ir::{Function, FunctionKind, Unit},
-    program::Site,
+    language::Language,
+    project::Site,
 };
 
 impl<'a> Machine<'a, '_> {
     pub(super) fn start(&mut self, unit: &'a Unit, root: Option<&'a Function>) {
         match root {
-            None => drop(self.run_module(unit)),
+            None => {
+                self.run_module(unit);
+                self.release_changes(Site { unit, span: unit.body.span });
+            }
             Some(function) => {
                 let closure = self.conjure(unit, function);
                 self.run.first = self.run.graph.next().0;
+                self.note_decorated_routes(function);
                 let call = self.outside_call(&closure, None, None);
+                if matches!(self.language, Language::JavaScript | Language::Go) && self.takes_request(&call) {
+                    self.pass_routes(&closure, &call);
+                }
                 let result = self.invoke(&closure, &call);
-                let result = self.contents(result, call.site);
-                self.run.released.push(result);
-                self.run.returned = Some(result);
+                let is_json = self.returns_html(&closure)
+                    && self.language == Language::Python
+                    && self.as_object(result).is_some_and(|(_, it)| it.form == Form::Map);
+                self.run.returned =
+                    Some(self.release(result, if is_json { Fate::Sent } else { Fate::Returned }, call.site));
+                self.release_changes(call.site);
             }
         }
+        self.run_postponed();
+    }
+
+    fn takes_request(&self, call: &Call<'a>) -> bool {
+        let mut names = call.positional.iter().filter_map(|&argument| self.run.graph[argument].path.as_ref());
+        names.any(|path| !path.is_variable && matches!(&*path.segment, "Request" | "Context"))
+            || self.language == Language::Go
+                && call.site.unit.function_at(call.site.span).is_some_and(|it| {
+                    it.parameters
+                        .iter()
+                        .any(|it| it.declared.as_ref().is_some_and(|it| &*it.name == "http.Request"))
+                })
+    }
+
+    pub(super) fn run_postponed(&mut self) {
         for Postponed { function, call, stack, facts } in take(&mut self.postponed) {
             if self.state.live {
                 let before = std::mem::replace(&mut self.state.facts, facts);

@@ -10,7 +10,7 @@ use super::{
 use crate::{
     ir::{Binding, Literal, Node, Op},
     language::Language,
-    program::Site,
+    project::Site,
 };
 
 /// What a `try` has caught so far.

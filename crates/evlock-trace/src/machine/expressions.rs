@@ -10,7 +10,7 @@ use crate::{
     ir::{ClassKind, Function, Literal, Node, Op, Type},
     language::Language,
     models::Path,
-    program::Site,
+    project::Site,
 };
 
 impl<'a> Machine<'a, '_> {
@@ -105,7 +105,8 @@ impl<'a> Machine<'a, '_> {
             Op::Unknown(parts) => {
                 let parts = self.eval_all(parts);
                 self.call_back(&parts, None, site);
-                let parts = self.contents_of(parts, site);
+                let parts =
+                    parts.into_iter().map(|part| self.release(part, super::Fate::Unknown, site)).collect();
                 self.run.graph.unknown("syntax that is not modelled", parts, site)
             }
             _ => self.execute(node, site),
@@ -238,7 +239,12 @@ impl<'a> Machine<'a, '_> {
             {
                 value
             } else {
-                self.run.graph.derived(vec![value], Change::Scalar, site)
+                let scalar = self.run.graph.derived(vec![value], Change::Scalar, site);
+                self.run.graph.edit(scalar).declared =
+                    Some(declared).filter(|_| self.language == Language::Java);
+                self.run.graph.edit(scalar).path =
+                    Some(Path::global(&written.name, None)).filter(|_| written.name.contains('.'));
+                scalar
             };
             return scalar;
         }
@@ -297,7 +303,15 @@ impl<'a> Machine<'a, '_> {
     }
 
     fn address_of(&mut self, target: &'a Node, site: Site<'a>) -> Id {
-        let value = self.eval(target);
+        let field = if let Op::Member(base, name) = &target.op {
+            Some((self.eval(base), Literal::Text(name.clone())))
+        } else {
+            None
+        };
+        let value = match &field {
+            Some((base, key)) => self.member(*base, key, self.site(target.span)),
+            None => self.eval(target),
+        };
         let core = self.run.graph.core(value);
         let slot = if let Op::Name(name) = &target.op { self.slot_of(name) } else { None };
         match (&self.run.graph[core].kind, slot) {
@@ -307,10 +321,21 @@ impl<'a> Machine<'a, '_> {
                 self.shared_like(value, pointer)
             }
             (_, Some(slot)) => self.run.graph.add(Kind::Pointer(slot), Some(site)),
+            _ if field.is_some() && !self.run.graph[value].structural => {
+                let (base, key) = field.unwrap_or((UNSET, Literal::Other));
+                let (slot, key) = (self.lasting_slot(), self.run.graph.literal(key, site));
+                // The field may be set in other ways before the pointer is read.
+                let later =
+                    self.run.graph.unknown("a field that is read through a pointer", Vec::new(), site);
+                let seen = self.run.graph.choice(vec![value, later]);
+                self.settled_slots.insert(slot, seen);
+                self.pointed_at.insert(slot, (base, key));
+                self.run.graph.add(Kind::Pointer(slot), Some(site))
+            }
             _ => {
-                // A write through the address of a field would not be seen.
+                // A write through the address of an item would not be seen.
                 if !matches!(target.op, Op::Composite(..)) && !self.run.graph[value].structural {
-                    self.run.imprecise = Some("the address of a field is taken");
+                    self.run.imprecise = Some("the address of an item is taken");
                 }
                 value
             }

@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     ir::Literal,
-    program::Site,
+    project::Site,
     strings::{Charset, Edit, Trait},
 };
 
@@ -46,7 +46,8 @@ impl<'a> Fact<'a> {
                 Trait::EndsWith(_) | Trait::Contains(_) => return None,
                 _ => Limit::Prefixed,
             },
-            Limit::Below { .. } => Limit::Prefixed,
+            Limit::NotParent => return None,
+            Limit::Below { .. } | Limit::BelowOrParent(_) => Limit::Prefixed,
             Limit::Lacks(_) | Limit::Prefixed | Limit::Text | Limit::Pending(_) => self.limit.clone(),
             Limit::Either(both) if [&both.0, &both.1].iter().all(|limit| matches!(limit, Limit::Empty)) => {
                 return None;
@@ -144,7 +145,9 @@ impl<'a> Machine<'a, '_> {
                 return [self.fact(subject, by, Limit::Checked), vec![fact]].concat();
             }
             (Limit::Empty, _) => return vec![fact],
-            (Limit::Below { .. }, _) => facts = self.confinement(subject, by, &fact.limit),
+            (Limit::Below { .. } | Limit::BelowOrParent(_) | Limit::NotParent, _) => {
+                facts = self.confinement(subject, by, &fact.limit)
+            }
             (&Limit::Among(folder), Kind::Derived(paths, Change::CommonRoot)) => {
                 let paths = paths.iter().filter(|&&path| self.is_normalised(path));
                 facts.extend(paths.flat_map(|&path| {
@@ -418,7 +421,22 @@ impl<'a> Machine<'a, '_> {
                     self.facts_of_result(core, visits)
                 }));
             }
+            if let (Kind::Derived(both, Change::Relative), Some(Literal::Text(up)), false) =
+                (&graph[graph.unconverted(subject)].kind, &constant, equal)
+                && &**up == ".."
+            {
+                facts.extend(
+                    both.last().map(|&path| self.fact(path, by, Limit::NotParent)).unwrap_or_default(),
+                );
+                continue;
+            }
             let limit = match (constant, equal) {
+                (Some(Literal::Text(text)), false)
+                    if matches!(&*text, "__proto__" | "constructor" | "prototype") =>
+                {
+                    let [_, Some(differs)] = outcomes(Trait::Equals(text), false) else { continue };
+                    differs
+                }
                 // Unlike a test for empty text, this says nothing of what the text was made from.
                 (Some(Literal::Null), true)
                     if matches!(

@@ -7,7 +7,7 @@ use super::{
 use crate::{
     ir::{Literal, Over},
     language::Language,
-    program::Site,
+    project::Site,
     strings::{
         Charset, Edit, Escape,
         format::{Argument, Field, Style, Verb, fields},
@@ -53,6 +53,33 @@ impl<'a> Machine<'a, '_> {
             _ => {}
         }
         self.formatted(template, style, &call, self.is_markup(template))
+    }
+
+    /// A tagged template of SQL. Each value is bound, unless it may be a piece of SQL itself.
+    pub(super) fn statement(&mut self, fixed: Id, values: &[Id], site: Site<'a>) -> Id {
+        let Some((_, fixed)) =
+            self.as_object(fixed).filter(|(_, it)| it.rest.is_empty() && site.text().ends_with('`'))
+        else {
+            let all = self.contents_of([&[fixed], values].concat(), site);
+            return self.run.graph.derived(all, Change::Copied, site);
+        };
+        let mut parts = fixed.items.clone();
+        for each in values.iter().flat_map(|&value| self.run.graph.alternatives(value)).collect::<Vec<_>>() {
+            let graph = &self.run.graph;
+            let is_sql = graph[each]
+                .path
+                .as_ref()
+                .is_some_and(|path| matches!(&*path.segment, "raw" | "sql" | "join") && path.rooted);
+            if is_sql
+                || graph[each].structural
+                || matches!(graph[each].kind, Kind::Pending(..))
+                || matches!(&graph[each].kind, Kind::Unknown(_, inputs) if !inputs.is_empty())
+            {
+                let piece = self.contents(each, site);
+                parts.push(self.run.graph.derived(vec![piece], Change::Unplaced, site));
+            }
+        }
+        self.run.graph.derived(parts, Change::Joined, site)
     }
 
     /// Java may put one before the template.

@@ -8,7 +8,7 @@ use super::value::{Change, Fact, Hop, Id, Kept, Kind, Question, UNSET, Value};
 use crate::{
     ir::{Literal, Name},
     models::Path,
-    program::Site,
+    project::{Holder, Site},
     strings::Edit,
 };
 
@@ -19,11 +19,20 @@ pub(crate) struct Graph<'a> {
     values: Vec<Value<'a>>,
     /// What was put into values that are not objects of the program, by their identity.
     pub additions: FxHashMap<Id, Vec<Id>>,
+    /// The nodes that stand for whatever other code has put somewhere.
+    pub holders: FxHashMap<Id, Holder>,
+    /// Whether the nodes that are now made are made as the program starts.
+    pub(super) is_start_up: bool,
 }
 
 impl Default for Graph<'_> {
     fn default() -> Self {
-        let mut graph = Self { values: Vec::new(), additions: FxHashMap::default() };
+        let mut graph = Self {
+            values: Vec::new(),
+            additions: FxHashMap::default(),
+            holders: FxHashMap::default(),
+            is_start_up: false,
+        };
         graph.add(Kind::Unset, None);
         graph
     }
@@ -48,11 +57,11 @@ impl<'a> Graph<'a> {
     }
 
     pub(super) fn add(&mut self, kind: Kind<'a>, site: Option<Site<'a>>) -> Id {
-        let id = self.next();
+        let (id, at_start_up) = (self.next(), self.is_start_up);
         let value = match (kind.wrapped(), &kind) {
             (Some(inner), _) => {
                 let constant = self[inner].constant.clone().filter(|_| !matches!(kind, Kind::Shared(..)));
-                Value { kind, site, constant, ..self[inner].clone() }
+                Value { kind, site, constant, path: self[inner].path.clone(), at_start_up, ..self[inner] }
             }
             (None, Kind::Choice(all) | Kind::Looping(all)) => Value {
                 identity: id,
@@ -60,6 +69,7 @@ impl<'a> Graph<'a> {
                 path: all.iter().find_map(|&each| self[each].path.clone()),
                 declared: all.iter().find_map(|&each| self[each].declared),
                 structural: all.iter().any(|&each| self[each].structural),
+                at_start_up,
                 kind,
                 site,
             },
@@ -72,7 +82,16 @@ impl<'a> Graph<'a> {
                         | Kind::Pointer(_)
                         | Kind::Resolver(_)
                 );
-                Value { kind, site, identity: id, constant: None, path: None, declared: None, structural }
+                Value {
+                    kind,
+                    site,
+                    identity: id,
+                    constant: None,
+                    path: None,
+                    declared: None,
+                    structural,
+                    at_start_up,
+                }
             }
         };
         self.values.push(value);

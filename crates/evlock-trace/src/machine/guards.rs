@@ -10,7 +10,7 @@ use crate::{
     ir::{Literal, Name, Operator},
     language::Language,
     models::{Guard, Path, Test},
-    program::Site,
+    project::Site,
     strings::{Anchored, Charset, Pattern, Predicate, Trait},
 };
 
@@ -156,7 +156,7 @@ impl<'a> Machine<'a, '_> {
     }
 
     /// A start confines a path only once its `..` are resolved.
-    fn starts_with(
+    pub(super) fn starts_with(
         &mut self,
         subject: Id,
         start: Id,
@@ -165,14 +165,31 @@ impl<'a> Machine<'a, '_> {
         site: Site<'a>,
     ) -> Id {
         let graph = &self.run.graph;
-        if let (Kind::Derived(both, Change::Relative), Some(true)) =
-            (&graph[graph.unconverted(subject)].kind, text.as_deref().map(|text| text == ".."))
-            && let [folder, path] = both[..]
-            // Go gives an empty path, and an error, if only one of the two is absolute.
-            && (self.language != Language::Go || self.is_normalised(path))
+        if let (Kind::Derived(both, Change::Relative), Some(up @ (".." | "../"))) = (&graph[graph.unconverted(subject)].kind, text.as_deref())
+&& let [folder, path] = both[..]
+// Go gives an empty path, and an error, if only one of the two is absolute.
+&& (self.language != Language::Go || self.is_normalised(path))
         {
-            let below = vec![(path, Limit::Below { folder, by_segments: true })];
-            return self.run.graph.test(vec![subject], Question::Guard(Vec::new(), below), site);
+            let below = if up == ".." {
+                Limit::Below { folder, by_segments: true }
+            } else {
+                Limit::BelowOrParent(folder)
+            };
+            return self.run.graph.test(
+                vec![subject],
+                Question::Guard(Vec::new(), vec![(path, below)]),
+                site,
+            );
+        }
+        // A path starts with the folder that it was joined to, however many `..` follow.
+        let first = match &graph[graph.unconverted(subject)].kind {
+            Kind::Derived(parts, Change::Joined) if by_segments && self.language == Language::Java => {
+                parts.first().copied()
+            }
+            _ => None,
+        };
+        if first.is_some_and(|first| graph[first].identity == graph[start].identity) {
+            return self.run.graph.test(vec![subject], Question::Plain, site);
         }
         let [holds, fails] =
             text.map_or([Some(Limit::Prefixed), None], |text| outcomes(Trait::StartsWith(text), false));

@@ -11,7 +11,7 @@ use crate::{
     ir::{Gathers, Name, Parameter},
     language::Language,
     models::{Fit, Handler, Path, segment_fits},
-    program::Site,
+    project::{Holder, Site},
 };
 
 impl<'a> Machine<'a, '_> {
@@ -107,19 +107,22 @@ impl<'a> Machine<'a, '_> {
         let (function, handlers) =
             (closure.function, self.handlers_for(closure, given_to.map(|path| &**path)));
         let mut call = Call::with(Site { unit: closure.unit, span: function.span }, Vec::new());
-        let is_declared_entry =
-            function.name.as_ref().or_else(|| closure.unit.name_of(function)).is_some_and(|name| {
-                self.plan.entry_points.iter().any(|entry| {
-                    entry.split(|c: char| !c.is_alphanumeric() && c != '_').any(|word| word == &**name)
-                        && !entry.contains(' ')
-                })
-            });
+        let own_name = function.name.as_ref().or_else(|| closure.unit.name_of(function));
+        let is_declared_entry = own_name.is_some_and(|name| self.is_entry_point(name));
+        let is_exported = matches!(self.plan.start, super::Start::Exported)
+            && given_to.is_none()
+            && self.program.is_exported(closure.unit, function);
+        self.run.in_handler |=
+            self.setting_up == 0 && !handlers.is_empty() && own_name.is_none_or(|name| &**name != "main");
+        let converts = handlers.iter().any(|handler| handler.converts);
         for (index, parameter) in function.parameters.iter().enumerate() {
             let (site, name) = (Site { unit: closure.unit, span: parameter.target.span }, parameter.name());
             let of_type =
                 handlers.iter().find_map(|handler| handler.types.0.get(index).filter(|name| *name != "_"));
             let handler = handlers.iter().find(|handler| self.is_input(handler, index, parameter));
+            let injected = converts.then(|| self.dependency(closure.unit, parameter, 0)).flatten();
             let value = match (of_type, handler) {
+                _ if injected.is_some() => injected.unwrap_or(super::value::UNSET),
                 _ if self.rules.lists(|library| &library.source_variables, name) => {
                     self.named_source(&name.into(), site)
                 }
@@ -140,6 +143,7 @@ impl<'a> Machine<'a, '_> {
                         format!("`{name}` holds untrusted input, as the finding's entry points say");
                     self.run.graph.named(Kind::source(name, true, condition), site, Path::variable(name))
                 }
+                _ if is_exported => self.users_argument(own_name.map_or("", |name| name), name, site),
                 _ => match (given, given_to) {
                     (Some(given), _) => given,
                     (None, Some(library)) => {
@@ -158,7 +162,15 @@ impl<'a> Machine<'a, '_> {
                         self.modelled_value(&path, None, site)
                             .unwrap_or_else(|| self.run.graph.named(unknown, site, named))
                     }
-                    (None, None) => self.run.graph.named(Kind::Parameter, site, Path::variable(name)),
+                    (None, None) => {
+                        let node = self.run.graph.named(Kind::Parameter, site, Path::variable(name));
+                        let holder = Holder::Parameter { function: call.site.into(), index };
+                        self.run
+                            .graph
+                            .holders
+                            .extend(closure.unit.template.is_none().then_some((node, holder)));
+                        node
+                    }
                 },
             };
             match parameter.gathers {
@@ -167,7 +179,29 @@ impl<'a> Machine<'a, '_> {
                 _ => call.rest = Some(value),
             }
         }
+        if self.language == Language::JavaScript
+            && call.rest.is_none()
+            && given_to.is_none()
+            && call.site.text().contains("arguments")
+        {
+            let kind = if is_declared_entry {
+                Kind::source(
+                    "arguments",
+                    true,
+                    "the arguments are untrusted, as the finding's entry points say".into(),
+                )
+            } else {
+                Kind::Parameter
+            };
+            call.rest = Some(self.run.graph.add(kind, Some(call.site)));
+        }
         call
+    }
+
+    pub(super) fn is_entry_point(&self, name: &str) -> bool {
+        let names_it =
+            |entry: &String| entry.split(|c: char| !c.is_alphanumeric() && c != '_').any(|word| word == name);
+        self.plan.entry_points.iter().any(|entry| !entry.contains(' ') && names_it(entry))
     }
 
     fn is_input(&self, handler: &Handler, index: usize, parameter: &Parameter) -> bool {

@@ -1,7 +1,7 @@
 //! What a run records of the calls that a proof must account for.
 
 use super::value::{Fact, Id};
-use crate::{ir::Name, models::Sink, program::Site, reason::Reason, strings::Syntax};
+use crate::{ir::Name, models::Sink, project::Site, reason::Reason, strings::Syntax};
 
 /// How a sink takes one of its operands.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -50,6 +50,7 @@ impl Exposure {
 }
 
 /// One evaluation of a dangerous call.
+#[derive(Clone)]
 pub(crate) struct Hit<'a> {
     pub sink: &'a Sink,
     pub class: &'a str,
@@ -75,6 +76,11 @@ pub(crate) struct Hit<'a> {
 }
 
 impl Hit<'_> {
+    /// Whether it is no sink, but what a probe shows.
+    pub fn is_write(&self) -> bool {
+        self.sink.class.is_empty()
+    }
+
     pub fn dangerous(&self) -> impl Iterator<Item = Id> {
         self.exposures.iter().filter(|exposure| exposure.is_dangerous()).map(|exposure| exposure.value)
     }
@@ -89,4 +95,30 @@ pub(crate) struct OpaqueCall<'a> {
     pub result: Id,
     /// The file of the callee, if it is the project's.
     pub file: Option<Name>,
+}
+
+/// What becomes of a value that leaves the code that was run.
+#[derive(Clone, PartialEq, Eq)]
+pub(crate) enum Fate {
+    /// It is stored, or given to a call with no model.
+    Unknown,
+    /// It is given to code in a file that was not entered.
+    Unread(Name),
+    Returned,
+    Thrown,
+    /// The project's own logger has it.
+    Logged,
+    /// An ORM compares a column with it.
+    Compared,
+    /// A library keeps it as data: in a row, a cookie or a parameter.
+    Saved,
+    /// It goes to the client as data.
+    Sent,
+}
+
+pub(crate) struct Release<'a> {
+    pub value: Id,
+    pub fate: Fate,
+    pub site: Site<'a>,
+    pub facts: Vec<Fact<'a>>,
 }

@@ -10,7 +10,7 @@ use crate::{
     ir::{Binding, FunctionKind, Gathers, Literal, Node, Span},
     language::Language,
     models::Path,
-    program::Site,
+    project::Site,
 };
 
 const DEEPEST_CALL: usize = 24;
@@ -59,7 +59,9 @@ impl<'a> Machine<'a, '_> {
         let (function, whole) = (closure.function, Site { unit: closure.unit, span: closure.function.span });
         let name = || Path::variable(function.name.as_deref().unwrap_or("a function"));
         let Some(body) = &function.body else { return self.unknown_call(&name(), closure.this, call) };
-        if self.entered(&closure.unit.path).is_none() {
+        if self.entered(&closure.unit.path).is_none()
+            || self.is_logging(&closure.unit.path, function.name.as_deref().unwrap_or_default())
+        {
             let pending = self.pending(&closure.unit.path, closure.this, call);
             return function.returns.as_ref().map_or(pending, |returns| {
                 self.typed(pending, Declared::Type(returns, closure.unit), call.site)
@@ -75,7 +77,7 @@ impl<'a> Machine<'a, '_> {
         if active >= DEEPEST_RECURSION || self.outer_frames.len() >= DEEPEST_CALL || is_costly {
             let why =
                 if active >= DEEPEST_RECURSION { "recursion" } else { "calls nested too deeply to follow" };
-            let inputs = self.escape(closure.this, call);
+            let inputs = self.escape(closure.this, call, &super::Fate::Unknown);
             let unknown = self.run.graph.unknown(why, inputs, call.site);
             self.taint_objects(closure.this, call, unknown);
             return unknown;
@@ -135,7 +137,7 @@ impl<'a> Machine<'a, '_> {
         }
     }
 
-    fn run_body(&mut self, closure: &Closure<'a>, body: &'a Node, call: &Call<'a>) -> Id {
+    pub(super) fn run_body(&mut self, closure: &Closure<'a>, body: &'a Node, call: &Call<'a>) -> Id {
         let whole = Site { unit: closure.unit, span: closure.function.span };
         self.in_frame(closure.unit, closure.scope, |machine| {
             machine.activate(closure, call);
@@ -146,7 +148,12 @@ impl<'a> Machine<'a, '_> {
                 true => machine.recovering(body),
                 false => drop(machine.eval(body)),
             }
-            machine.leave(whole)
+            let result = machine.leave(whole);
+            let is_cached = closure.function.annotations.iter().any(|mark| mark.contains("cache"));
+            if is_cached && machine.run.graph[result].structural && call.site != whole {
+                machine.run.imprecise = Some("a cache shares an object between requests");
+            }
+            result
         })
     }
 
@@ -301,10 +308,6 @@ impl<'a> Machine<'a, '_> {
         if is_named && self.state.live {
             let results = Vec::from_iter(named.iter().map(|&slot| self.read(slot)));
             value = if let [only] = results[..] { only } else { self.allocate(Object::list(results), whole) };
-        }
-        if self.run.graph[value].structural && function.annotations.iter().any(|mark| mark.contains("cache"))
-        {
-            self.run.imprecise = Some("a cache shares an object between requests");
         }
         let returned = function
             .returns

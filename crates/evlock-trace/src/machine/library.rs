@@ -3,14 +3,14 @@
 use std::rc::Rc;
 
 use super::{
-    Call, Machine,
+    Call, Fate, Machine,
     state::State,
-    value::{Change, Id, Kind, Origin, UNSET},
+    value::{Change, Id, Kind, UNSET},
 };
 use crate::{
     ir::{Literal, Node, Op},
     language::Language,
-    models::{Container, Effect, Path, Rule, Source, Words},
+    models::{Container, Effect, Path, Rule},
 };
 
 impl<'a> Machine<'a, '_> {
@@ -79,6 +79,11 @@ impl<'a> Machine<'a, '_> {
         if let Some(receiver) = receiver {
             self.amend(receiver, &path.segment, &call.all(), call.site);
         }
+        self.note_attribute(&path.segment, call);
+        let rows = self.rows_for(path, receiver, call);
+        if rows.as_ref().is_some_and(|rows| rows.table.is_some()) {
+            rules.retain(|rule| !matches!(rule, Rule::Sink(sink) if sink.loose && sink.class != "sql"));
+        }
         let is_own = receiver.is_some_and(|receiver| self.run.graph[receiver].structural);
         let is_inert = rules.iter().any(|rule| matches!(rule, Rule::Inert));
         let mut sinks = Vec::from_iter(
@@ -118,7 +123,22 @@ impl<'a> Machine<'a, '_> {
         }
         // What is given to the result of a dangerous call may become a part of what it does.
         let mut is_opaque = made_by.is_some() && matches!(modelled, None | Some(Rule::Propagator(_)));
+        let special = match rows {
+            Some(rows) => Some(self.call_on_rows(rows, path, receiver, call)),
+            None => self.schema_call(path, receiver, call),
+        };
+        is_opaque &= special.is_none();
+        let is_guessed = modelled.is_some() || method.is_some();
+        if is_guessed
+            && !is_sink
+            && special.is_none()
+            && !call.positional.is_empty()
+            && self.may_be_namesake(path, receiver)
+        {
+            self.release_arguments(None, call, &Fate::Unknown);
+        }
         let result = match (folded, modelled, method) {
+            _ if special.is_some() => special.unwrap_or(UNSET),
             (Some(constant), ..) => {
                 let folded = self.run.graph.derived(Vec::from_iter(receiver), Change::Copied, call.site);
                 self.run.graph.folded(folded, Some(constant))
@@ -128,6 +148,10 @@ impl<'a> Machine<'a, '_> {
             _ => match receiver.and_then(|receiver| self.getter(receiver, path, call)) {
                 Some(part) => part,
                 None if is_sink || is_inert => {
+                    if is_inert {
+                        let is_reply = self.rules.names(|library| &library.replies, path);
+                        self.release_arguments(None, call, if is_reply { &Fate::Sent } else { &Fate::Saved });
+                    }
                     self.call_back(&call.all(), Some(path), call.site);
                     let result = self.run.graph.unknown(
                         format!("the result of `{}`", path.segment),
@@ -135,7 +159,7 @@ impl<'a> Machine<'a, '_> {
                         call.site,
                     );
                     // Go returns a row through the pointers that it is given.
-                    if is_inert && self.language == Language::Go {
+                    if is_inert && self.language == Language::Go && &*path.segment != "JSON" {
                         self.taint_objects(None, call, result);
                     }
                     result
@@ -164,6 +188,26 @@ impl<'a> Machine<'a, '_> {
         self.results
             .extend(own_hits.first().copied().or(made_by).map(|hit| (self.run.graph[result].identity, hit)));
         result
+    }
+
+    /// Whether a method that is known by its name alone may be another library's, which does more with its arguments.
+    fn may_be_namesake(&self, path: &Path, receiver: Option<Id>) -> bool {
+        let graph = &self.run.graph;
+        let is_foreign = |value: &super::value::Value<'a>| {
+            matches!(value.kind, Kind::Parameter | Kind::Unknown(..) | Kind::Pending(..) | Kind::Library)
+        };
+        match receiver {
+            Some(receiver) => {
+                !graph[receiver].structural
+                    && !graph.is_text(receiver)
+                    && graph.ancestry(receiver).take(16).any(is_foreign)
+            }
+            None => {
+                path.parent.is_some()
+                    && !self.rules.matching(&Path::below(None, &path.segment)).is_empty()
+                    && !matches!(&*path.root().segment, "os" | "path" | "re")
+            }
+        }
     }
 
     /// Java's `write(int)` and Go's `string(rune)` take a number for a character.
@@ -252,34 +296,26 @@ impl<'a> Machine<'a, '_> {
             .then(|| self.member(receiver, &Literal::Text(path.segment.clone()), call.site))
     }
 
-    pub(super) fn origin(&self, source: &Source, path: &Path) -> Rc<Origin> {
-        let condition = match &source.given_by {
-            Some(giver) => format!("an attacker controls {giver}"),
-            None => format!("{} runs for a request that an attacker can send", self.describe_function()),
-        };
-        Rc::new(Origin {
-            name: path.segment.clone(),
-            structured: source.structured,
-            own_items: source.own_items,
-            lacks: crate::strings::Charset::of_text(&source.lacks),
-            weak_for: if self.filtered_request || source.unless_in_file.occur_in(&self.frame.unit.source.text)
-            {
-                Words(vec!["all".into()])
-            } else {
-                source.weak_for.clone()
-            },
-            condition,
-        })
-    }
-
     fn apply_rule(&mut self, rule: Rule<'a>, path: &Rc<Path>, receiver: Option<Id>, call: &Call<'a>) -> Id {
         let site = call.site;
+        if let Rule::Source(source) = rule
+            && source.origin == crate::models::Giver::Listing
+        {
+            let names = self.source_call(source, path, receiver, call);
+            let error = self.run.graph.unknown("an error", Vec::new(), site);
+            for callback in call.all().into_iter().filter(|&each| self.is_callable(each)).collect::<Vec<_>>()
+            {
+                self.maybe_call(callback, &Call::with(site, vec![error, names]));
+            }
+            return names;
+        }
         if !matches!(rule, Rule::Propagator(rule) if rule.effect.handles_functions()) {
             self.call_back(&call.all(), Some(path), site);
         }
         let inputs = || receiver.into_iter().chain(call.all()).collect::<Vec<_>>();
         match rule {
             Rule::Source(source) => self.source_call(source, path, receiver, call),
+            Rule::Renderer(renderer) => self.render_call(renderer, path, receiver, call),
             Rule::Sanitiser(sanitiser) => self.sanitised(sanitiser, path, receiver, call),
             Rule::Guard(guard) => self.guard(guard, path, receiver, call),
             Rule::Propagator(rule) => self.propagate(rule, path, receiver, call),
@@ -300,12 +336,6 @@ impl<'a> Machine<'a, '_> {
                 self.state = State::default();
                 UNSET
             }
-            Rule::Trusted
-                if &*path.segment == "getProperty"
-                    && site.unit.source.text.contains("System.setProperty") =>
-            {
-                self.unknown_call(path, receiver, call)
-            }
             Rule::Trusted | Rule::Inert | Rule::Sink(_) => {
                 let mut results = self.contents_of(call.all(), site);
                 // The first argument is a key, a prefix or a folder. Any other may be a default.
@@ -316,31 +346,5 @@ impl<'a> Machine<'a, '_> {
                 self.run.graph.choice(results)
             }
         }
-    }
-
-    fn source_call(
-        &mut self,
-        source: &'a Source,
-        path: &Rc<Path>,
-        receiver: Option<Id>,
-        call: &Call<'a>,
-    ) -> Id {
-        let value = self.run.graph.named(Kind::Source(self.origin(source, path)), call.site, path.clone());
-        if let Some(target) = source.fills.and_then(|index| call.at(index)) {
-            self.fill(target, value, false, call.site);
-            return self.run.graph.unknown(
-                format!("the result of `{}`", path.segment),
-                Vec::new(),
-                call.site,
-            );
-        }
-        // Asking a request for the same parameter again gives the same value.
-        if let (Some(receiver), Some(key)) =
-            (receiver, call.at(0).map_or(Some("".into()), |key| self.run.graph.text(key)))
-        {
-            let place = (self.run.graph[receiver].identity, Literal::Pattern(path.segment.clone(), key));
-            self.run.graph.edit(value).identity = self.parts.entry(place).or_insert((value, None)).0;
-        }
-        value
     }
 }

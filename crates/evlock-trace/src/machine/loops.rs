@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     ir::{Literal, Loop, Name, Node, Op, Span},
-    program::Site,
+    project::Site,
 };
 
 const MOST_UNROLLED: usize = 20;

@@ -12,7 +12,7 @@ use crate::{
     ir::{Literal, Name},
     language::Language,
     models::{Path, Rule},
-    program::Site,
+    project::Site,
 };
 
 impl<'a> Machine<'a, '_> {
@@ -89,7 +89,9 @@ impl<'a> Machine<'a, '_> {
             (Kind::Unset, _) => return UNSET,
             (Kind::Object { id, .. }, _) => return self.field_of(base, id, key, site),
             (Kind::Pointer(slot), _) => return self.member(self.read(slot), key, site),
-            (Kind::Class(class), Some(name)) => self.static_member(class, name, site),
+            (Kind::Class(class), Some(name)) => {
+                self.static_member(class, name, site).or_else(|| self.manager(base, name, site))
+            }
             (Kind::Import(specifier, from), Some(name)) => self.imported_member(&specifier, from, name, site),
             (_, Some(name))
                 if &**name == "default"
@@ -238,6 +240,14 @@ impl<'a> Machine<'a, '_> {
         match known {
             Some((earlier, _))
                 if matches!(
+                    self.run.graph[part].kind,
+                    Kind::Derived(_, Change::Doubted(_) | Change::Edited(..))
+                ) =>
+            {
+                self.run.graph.edit(part).identity = self.run.graph[earlier].identity;
+            }
+            Some((earlier, _))
+                if matches!(
                     self.run.graph[self.run.graph.core(part)].kind,
                     Kind::Part(_) | Kind::Source(_)
                 ) =>
@@ -280,7 +290,10 @@ impl<'a> Machine<'a, '_> {
             return stored;
         }
         let fresh = self.fresh_member(base, key, site);
-        let stored = self.shared(stored, name, site.unit);
+        // All that is written to the field is then followed from its holder.
+        let is_held = self.run.graph.holders.contains_key(&self.run.graph.core(fresh))
+            && !self.run.graph[stored].structural;
+        let stored = if is_held { stored } else { self.shared(stored, name, site.unit) };
         if self.run.graph[stored].structural {
             return stored;
         }
@@ -295,6 +308,9 @@ impl<'a> Machine<'a, '_> {
         if let Some(folded) = self.fold_text(base, name, &[]).filter(|_| &**name == "length") {
             return self.run.graph.literal(folded, site);
         }
+        if let Some(found) = self.column(base, name, site) {
+            return found;
+        }
         let class = self.run.graph[base]
             .declared
             .filter(|declared| self.language.is_typed() || !matches!(declared, Declared::Type(..)));
@@ -308,11 +324,27 @@ impl<'a> Machine<'a, '_> {
             return field;
         }
         let path = Path::below(self.run.graph[base].path.clone(), name);
+        let is_global = matches!(&*path.root().segment, "global" | "globalThis")
+            && path.parent.as_ref().is_some_and(|it| it.parent.is_none());
         match self.run.graph[self.run.graph.core(base)].kind.clone() {
             Kind::Library if self.language == Language::Java && name.starts_with(char::is_uppercase) => {
                 self.java_qualified(base, path, site)
             }
+            Kind::Library if is_global && self.rules.matching(&Path::global(name, None)).is_empty() => {
+                let part = self.run.graph.named(Kind::Part(base), site, path);
+                self.note_holder(part, base, name)
+            }
+            Kind::Library if is_global => self.library_value(Path::global(name, None), site),
             Kind::Library => self.library_value(path, site),
+            Kind::Setting(giver, key)
+                if !self
+                    .rules
+                    .matching(&path)
+                    .iter()
+                    .any(|rule| matches!(rule, Rule::Harmless | Rule::Trusted)) =>
+            {
+                self.setting(giver, key.or(Some(name.clone())), path, site)
+            }
             Kind::Import(specifier, from) => {
                 let value = self.library_value(path, site);
                 // A Python package need not have a file of its own, so its modules may still be the project's.
@@ -337,8 +369,22 @@ impl<'a> Machine<'a, '_> {
             ),
             _ => (self.part_of_path(&path, base, site))
                 .or_else(|| self.modelled_value(&path, Some(base), site))
-                .unwrap_or_else(|| self.run.graph.named(Kind::Part(base), site, path)),
+                .unwrap_or_else(|| self.plain_member(base, name, path, site)),
         }
+    }
+
+    fn plain_member(&mut self, base: Id, name: &Name, path: Rc<Path>, site: Site<'a>) -> Id {
+        if let Some(Kind::Pending(file, _)) =
+            self.made_as(base).map(|made| self.run.graph[self.run.graph.core(made)].kind.clone())
+        {
+            return self.run.graph.named(Kind::Pending(file, vec![base]), site, path);
+        }
+        let part = self.run.graph.named(Kind::Part(base), site, path);
+        let is_route = matches!(&self.run.graph[self.run.graph.core(base)].kind, Kind::Source(origin) if matches!(&*origin.name, "params" | "Vars"));
+        is_route
+            .then(|| self.captured(part, name, site))
+            .flatten()
+            .unwrap_or_else(|| self.note_holder(part, base, name))
     }
 
     fn placed_item(&mut self, base: Id, key: &Literal, site: Site<'a>) -> Id {
@@ -391,8 +437,17 @@ impl<'a> Machine<'a, '_> {
 
     /// The value that the models give a name that is read, and not called.
     pub(super) fn modelled_value(&mut self, path: &Rc<Path>, base: Option<Id>, site: Site<'a>) -> Option<Id> {
-        let kind = self.rules.matching(path).into_iter().find_map(|rule| match rule {
-            Rule::Source(source) if source.fills.is_none() => Some(Kind::Source(self.origin(source, path))),
+        let rules = self.rules.matching(path);
+        if let Some(Rule::Source(source)) =
+            rules.iter().find(|rule| matches!(rule, Rule::Source(source) if source.fills.is_none()))
+        {
+            // Such a name is a function, which is called later.
+            let is_function = source.origin == crate::models::Giver::Listing
+                || path.segment.to_lowercase().starts_with("get")
+                    && source.origin != crate::models::Giver::Client;
+            return (!is_function).then(|| self.given(source, path, site));
+        }
+        let kind = rules.into_iter().find_map(|rule| match rule {
             Rule::Trusted => Some(Kind::Trusted),
             Rule::Harmless if matches!(&*path.segment, "length" | "size") => {
                 self.size_property(base, &path.segment)
@@ -456,6 +511,11 @@ impl<'a> Machine<'a, '_> {
             let found = keys.iter().map(|key| self.member(base, key, site)).collect();
             return self.run.graph.choice(found);
         }
+        let found = self.item_under(base, key, site);
+        self.keyed(found, key, site)
+    }
+
+    fn item_under(&mut self, base: Id, key: Id, site: Site<'a>) -> Id {
         self.distribute(base, &mut |machine, each| match machine.as_object(each) {
             Some((_, object)) => {
                 // The key may be missing, so even one constant value must not fold.

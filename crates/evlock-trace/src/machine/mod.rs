@@ -13,8 +13,10 @@ mod commands;
 mod conditions;
 mod containers;
 mod control;
+mod dependencies;
 mod entry;
 mod exceptions;
+mod exports;
 mod expressions;
 mod facts;
 mod formats;
@@ -22,23 +24,31 @@ mod graph;
 mod guards;
 mod handlers;
 mod hit;
+mod holders;
 mod invoke;
 mod library;
 mod loops;
 mod members;
+mod middleware;
 mod names;
 mod operators;
+mod origins;
 mod overrides;
 mod paths;
+mod pollution;
 mod propagators;
+mod releases;
 mod replacements;
 mod response;
 mod roles;
 mod routes;
+mod rows;
 mod sanitisers;
+mod schemas;
 mod sinks;
 mod state;
 mod statics;
+mod templates;
 mod unknown;
 mod uses;
 pub(crate) mod value;
@@ -49,7 +59,8 @@ use std::{
 };
 
 pub(crate) use graph::Graph;
-pub(crate) use hit::{Exposure, Hit, OpaqueCall, Reading};
+pub(crate) use hit::{Exposure, Fate, Hit, OpaqueCall, Reading, Release};
+pub(crate) use holders::Probe;
 pub(crate) use response::Media;
 use rustc_hash::{FxHashMap, FxHashSet};
 use state::State;
@@ -59,7 +70,8 @@ use crate::{
     ir::{Function, Literal, Name, Node, Span, Unit},
     language::Language,
     models::Rules,
-    program::{Program, Site},
+    project::{Program, Site},
+    scope::Scope as Reach,
 };
 
 /// The reported place, or a call site that leads to it.
@@ -70,6 +82,24 @@ pub(crate) struct Leg<'a> {
     pub root: Option<&'a Function>,
     /// Whether it may be taken to call the function of the leg before, when its callee is unknown.
     pub assumed: bool,
+    /// Whether the routes to its function, and their middleware, are run before it.
+    pub routed: bool,
+}
+
+impl<'a> Leg<'a> {
+    pub fn new(site: Site<'a>, root: Option<&'a Function>) -> Self {
+        Self { site, root, assumed: false, routed: false }
+    }
+}
+
+/// Who calls the code that a run starts in.
+pub(crate) enum Start<'a> {
+    /// A framework, or callers that are yet to be found.
+    Within,
+    /// A library's user.
+    Exported,
+    /// A user calls all that these files export, or what the finding names of that.
+    Exports(Vec<&'a Unit>),
 }
 
 /// What one run is to do.
@@ -81,12 +111,22 @@ pub(crate) struct Plan<'a> {
     /// Functions that the finding names as entry points.
     pub entry_points: &'a [String],
     pub steps: usize,
+    pub start: Start<'a>,
+    pub scope: &'a Reach,
+    /// The classes that the finding claims. What only one class needs is done only for it.
+    pub claimed: Vec<&'static str>,
+    /// What is written at the reported place, if the run is to show that, and no sink.
+    pub probe: Option<Probe>,
 }
 
 impl<'a> Plan<'a> {
     /// How many callers up from the reported place the run starts.
     pub fn level(&self) -> usize {
         self.route.len() - 1
+    }
+
+    pub fn claims(&self, class: &str) -> bool {
+        self.claimed.contains(&class)
     }
 
     /// The leg around which the run starts.
@@ -119,8 +159,16 @@ pub(crate) struct Run<'a> {
     pub invoked: Vec<Site<'a>>,
     /// The calls that may do anything with what they are given.
     pub opaque_calls: Vec<OpaqueCall<'a>>,
-    /// Values that left the code that was run: stored, returned, or given to such a call.
-    pub released: Vec<Id>,
+    /// Values that left the code that was run.
+    pub released: Vec<Release<'a>>,
+    /// Whether it ran a function that a framework gives a request to.
+    pub in_handler: bool,
+    /// Whether it started in a handler whose route may restrict its input.
+    pub has_routes: bool,
+    /// Whether the probed place writes, for certain, to something else.
+    pub writes_elsewhere: bool,
+    /// What the run took for granted, for a proof to say.
+    pub granted: BTreeSet<&'static str>,
     /// What the function under study returns.
     pub returned: Option<Id>,
     /// The library functions that were taken for defences, each with its module.
@@ -158,6 +206,8 @@ struct Variable<'a> {
     writes: u32,
     /// Whether it lives on after the turn of a loop that made it.
     outlives_block: bool,
+    /// Whether it lives on after a request.
+    lasting: bool,
 }
 
 /// A `break` or `continue` that is waiting for its target.
@@ -213,6 +263,8 @@ pub(crate) struct Machine<'a, 'p> {
     catchers: Vec<exceptions::Catcher<'a>>,
     classes: Vec<classes::ClassValue<'a>>,
     modules: FxHashMap<&'a str, ScopeId>,
+    /// The deferred definitions that have been run, by their file's scope and their number.
+    defining: FxHashSet<(ScopeId, usize)>,
     /// The latest value of each function and class, by where it is written.
     defined: FxHashMap<(&'a str, Span), Id>,
     /// Members of values that are not objects of the program, by identity and key.
@@ -238,6 +290,18 @@ pub(crate) struct Machine<'a, 'p> {
     setting_up: usize,
     /// Whether the handler is registered behind middleware that may validate the request.
     filtered_request: bool,
+    routing: middleware::Routing<'a>,
+    /// The values that are rows of a table, or a query for them, by identity.
+    rows: FxHashMap<Id, rows::Rows>,
+    schemas: FxHashMap<Id, schemas::Schema>,
+    page: templates::Page<'a>,
+    /// The fields that pointers stand for: each object and key.
+    pointed_at: FxHashMap<Slot, (Id, Id)>,
+    /// How many loops are being run.
+    looping: usize,
+    /// The objects that outlive the function under study and that it has changed.
+    changed: BTreeSet<usize>,
+    lasting_objects: FxHashSet<usize>,
 }
 
 impl<'a, 'p> Machine<'a, 'p> {
@@ -261,6 +325,7 @@ impl<'a, 'p> Machine<'a, 'p> {
             catchers: Vec::new(),
             classes: Vec::new(),
             modules: FxHashMap::default(),
+            defining: FxHashSet::default(),
             defined: FxHashMap::default(),
             parts: FxHashMap::default(),
             results: FxHashMap::default(),
@@ -274,10 +339,21 @@ impl<'a, 'p> Machine<'a, 'p> {
             tests: FxHashMap::default(),
             redefined: FxHashMap::default(),
             filtered_request: false,
+            routing: Default::default(),
+            rows: FxHashMap::default(),
+            schemas: FxHashMap::default(),
+            page: Default::default(),
+            pointed_at: FxHashMap::default(),
+            looping: 0,
+            changed: BTreeSet::new(),
+            lasting_objects: FxHashSet::default(),
         };
         machine.open_reply();
         machine.heed_hooks(site.unit);
-        machine.start(site.unit, root);
+        match &plan.start {
+            Start::Exports(files) => machine.call_exports(files),
+            _ => machine.start(site.unit, root),
+        }
         machine.run
     }
 

@@ -11,7 +11,7 @@ use crate::{
     language::Language,
     lower::package_name,
     models::Path,
-    program::{MOST_MENTIONS, Site},
+    project::{MOST_MENTIONS, Site},
 };
 
 const GO_BUILT_INS: [&str; 24] = [
@@ -70,7 +70,7 @@ impl<'a> Machine<'a, '_> {
 
     /// A slot for a field or a global, which no block holds.
     pub(super) fn lasting_slot(&mut self) -> Slot {
-        self.new_slot(Variable { outlives_block: true, ..Variable::default() })
+        self.new_slot(Variable { outlives_block: true, lasting: true, ..Variable::default() })
     }
 
     pub(super) fn declare(&mut self, name: &Name, binding: Binding) -> Slot {
@@ -85,6 +85,7 @@ impl<'a> Machine<'a, '_> {
         let slot = self.new_slot(Variable {
             constant: binding == Binding::Constant,
             outlives_block,
+            lasting: self.scopes[scope].lasting,
             ..Variable::default()
         });
         self.scopes[scope].names.insert(name.clone(), slot);
@@ -103,8 +104,32 @@ impl<'a> Machine<'a, '_> {
         UNSET
     }
 
-    pub(super) fn slot_of(&self, name: &Name) -> Option<Slot> {
-        self.chain(self.frame.scope).find_map(|scope| self.scopes[scope].names.get(name).copied())
+    pub(super) fn slot_of(&mut self, name: &Name) -> Option<Slot> {
+        let mut scope = Some(self.frame.scope);
+        while let Some(inner) = scope {
+            if let Some(slot) = self.slot_in_scope(inner, name) {
+                return Some(slot);
+            }
+            scope = self.scopes[inner].parent;
+        }
+        None
+    }
+
+    /// A file's definition is run when its name is first used.
+    pub(super) fn slot_in_scope(&mut self, scope: ScopeId, name: &Name) -> Option<Slot> {
+        let Scope { parent, unit, names, .. } = &self.scopes[scope];
+        if let slot @ Some(_) = names.get(name) {
+            return slot.copied();
+        }
+        let (unit, &number) = (*unit, unit.index.top.deferred.get(name).filter(|_| parent.is_none())?);
+        if self.defining.insert((scope, number)) {
+            self.settle(|machine| {
+                machine.within(scope, |machine| {
+                    machine.at_start_up(true, |machine| machine.eval(&unit.statements()[number]))
+                })
+            });
+        }
+        self.scopes[scope].names.get(name).copied()
     }
 
     /// Marks a value as kept under `name` between requests.
@@ -174,8 +199,10 @@ impl<'a> Machine<'a, '_> {
     }
 
     pub(super) fn look_up(&mut self, name: &Name, site: Site<'a>) -> Id {
-        for scope in self.chain(self.frame.scope).collect::<Vec<_>>() {
-            if let Some(&slot) = self.scopes[scope].names.get(name) {
+        let mut next = Some(self.frame.scope);
+        while let Some(scope) = next {
+            next = self.scopes[scope].parent;
+            if let Some(slot) = self.slot_in_scope(scope, name) {
                 return self.variable(scope, slot, name, site);
             }
             if let Some(owner) = self.owner_of(scope, name, false, site) {
@@ -188,6 +215,9 @@ impl<'a> Machine<'a, '_> {
     /// A name that no scope declares.
     pub(super) fn global(&mut self, name: &Name, site: Site<'a>) -> Id {
         let unit = site.unit;
+        if let Some(variable) = self.template_variable(name, site) {
+            return variable;
+        }
         let found = match self.language {
             Language::Java => self.java_global(name, site),
             Language::Go if GO_BUILT_INS.contains(&name.as_ref()) => None,
@@ -261,13 +291,17 @@ impl<'a> Machine<'a, '_> {
                 _ => node.last_name() == Some(name),
             }
         }
-        let unit = self.go_files(folder, name).into_iter().find(|unit| declares(&unit.body, name))?;
+        let has_it = |unit: &&Unit| match unit.index.top.deferred.contains_key(name) {
+            true => !unit.index.top.imports.contains_key(name),
+            false => unit.index.top.eager.iter().any(|&number| declares(&unit.statements()[number], name)),
+        };
+        let unit = self.go_files(folder, name).into_iter().find(has_it)?;
         let scope = self.module(unit);
         self.module_member(scope, name, site)
     }
 
     pub(super) fn module_member(&mut self, scope: ScopeId, name: &Name, site: Site<'a>) -> Option<Id> {
-        let slot = *self.scopes[scope].names.get(name)?;
+        let slot = self.slot_in_scope(scope, name)?;
         Some(self.variable(scope, slot, name, site))
     }
 
@@ -305,12 +339,31 @@ impl<'a> Machine<'a, '_> {
                 machine.write(slot, value);
             }
             let before = machine.snapshot();
-            machine.eval(&unit.body);
+            let mut numbers = unit.index.top.eager.clone();
+            if machine.setting_up == 0 {
+                let statements = unit.statements().iter().enumerate();
+                numbers.extend(
+                    statements.filter(|(_, it)| machine.is_on_route(machine.site(it.span))).map(|it| it.0),
+                );
+                numbers.sort_unstable();
+                numbers.dedup();
+            }
+            machine.at_start_up(true, |machine| {
+                machine.sequence(numbers.iter().map(|&number| &unit.statements()[number]))
+            });
             if !machine.state.live && !machine.run.out_of_steps {
                 machine.state = before;
             }
             scope
         })
+    }
+
+    /// Runs `work` as a part of the program's start, or as code that runs later.
+    pub(super) fn at_start_up<T>(&mut self, is_start_up: bool, work: impl FnOnce(&mut Self) -> T) -> T {
+        let before = std::mem::replace(&mut self.run.graph.is_start_up, is_start_up);
+        let result = work(self);
+        self.run.graph.is_start_up = before;
+        result
     }
 
     /// The file's code, if the trace may run it. A file with no functions costs nothing to enter.
@@ -331,7 +384,13 @@ impl<'a> Machine<'a, '_> {
                 Path::global(&name, None),
             );
         }
-        match self.program.imported(site.unit, specifier).map(|file| (self.entered(&file), file)) {
+        let file = self.program.imported(site.unit, specifier);
+        let copied = file.as_ref().and_then(|file| self.program.copied_library(file));
+        if let Some(library) = copied.filter(|name| self.rules.lists(|library| &library.copied, name)) {
+            self.run.granted.insert("that the project's copy of a library does what the library does");
+            return self.library_value(Path::global(&library, None), site);
+        }
+        match file.map(|file| (self.entered(&file), file)) {
             Some((Some(unit), _)) => {
                 let scope = self.module(unit);
                 let module = self.scopes[scope].names.get("module").map_or(UNSET, |&slot| self.read(slot));
@@ -339,6 +398,9 @@ impl<'a> Machine<'a, '_> {
                 self.shared(exports, &"<exports>".into(), unit)
             }
             Some((None, file)) => self.run.graph.add(Kind::Pending(file.into(), Vec::new()), Some(site)),
+            None if specifier.starts_with('.') && specifier.ends_with(".json") => {
+                self.setting(crate::models::Giver::Settings, None, Path::variable(specifier), site)
+            }
             None if specifier.starts_with('.') => self.run.graph.unknown(
                 format!("the module {specifier}, which was not found"),
                 Vec::new(),

@@ -8,7 +8,7 @@ use super::{
 use crate::{
     ir::{Literal, Node, Operator},
     language::Language,
-    program::Site,
+    project::Site,
     strings::{Charset, Trait, format::Style},
 };
 
@@ -166,6 +166,11 @@ impl<'a> Machine<'a, '_> {
                 (Operator::Greater, Some(Literal::Integer(-1)), Some(found))
                 | (Operator::AtLeast, Some(Literal::Integer(0)), Some(found)) => return found,
                 (Operator::Equal, Some(Literal::Integer(0)), Some(found)) => {
+                    if let &[path, folder] = graph[found].kind.inputs()
+                        && self.is_normalised(path)
+                    {
+                        return self.starts_with(path, folder, None, false, site);
+                    }
                     let prefixed =
                         graph[found].kind.inputs().iter().map(|&input| (input, Limit::Prefixed)).collect();
                     return self.run.graph.test(vec![test], Question::Guard(prefixed, Vec::new()), site);
@@ -261,7 +266,18 @@ impl<'a> Machine<'a, '_> {
             .into_iter()
             .chain(found.map(|limit| (container, limit)))
             .collect();
-        let if_false = Vec::from_iter(lacking.map(|limit| (container, limit)));
+        let mut if_false = Vec::from_iter(lacking.map(|limit| (container, limit)));
+        if is_list && self.plan.claims("prototype") {
+            self.rely_on(container);
+            let listed = Vec::from_iter(
+                self.run.graph[members]
+                    .kind
+                    .inputs()
+                    .iter()
+                    .filter_map(|&member| self.run.graph.text(member)),
+            );
+            if_false.extend(outcomes(Trait::Among(listed), false)[1].take().map(|limit| (item, limit)));
+        }
         self.rely_on(item);
         if !is_list {
             self.rely_on(container);

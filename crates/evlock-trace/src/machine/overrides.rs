@@ -7,7 +7,7 @@ use super::{
 use crate::{
     ir::{ClassKind, Unit},
     language::{Language, is_test},
-    program::MOST_MENTIONS,
+    project::MOST_MENTIONS,
 };
 
 const MOST_DESCENDANTS: usize = 32;

@@ -10,7 +10,7 @@ use crate::{
     ir::{Literal, Over},
     language::Language,
     models::{Effect, Path, Rule},
-    program::Site,
+    project::Site,
     strings::Edit,
 };
 

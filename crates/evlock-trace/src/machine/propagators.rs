@@ -10,7 +10,7 @@ use crate::{
     ir::{Literal, Over},
     language::Language,
     models::{Effect, Path, Propagator},
-    program::Site,
+    project::Site,
     strings::{Charset, Edit, Pattern},
 };
 
@@ -170,6 +170,7 @@ impl<'a> Machine<'a, '_> {
                 }
                 _ => derive(self, Change::Copied),
             },
+            Effect::Statement => self.statement(first, others, site),
             Effect::Parse => derive(self, Change::Parsed),
             Effect::Decode => derive(self, Change::Decoded),
             Effect::Format => self.format_call(rule, &given, call),

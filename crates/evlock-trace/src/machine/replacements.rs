@@ -12,7 +12,7 @@ use crate::{
     ir::{Literal, Name},
     language::Language,
     models::{Effect, Propagator, Words},
-    program::Site,
+    project::Site,
     strings::{Anchored, Dialect, Edit, Pattern, Piece},
 };
 

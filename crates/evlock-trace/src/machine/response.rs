@@ -9,7 +9,7 @@ use crate::{
     ir::{Literal, Name, Span},
     language::Language,
     models::{DefaultType, Path, Sink},
-    program::Site,
+    project::Site,
 };
 
 const MEDIA: Slot = 0;
@@ -94,6 +94,10 @@ impl<'a> Machine<'a, '_> {
         let page = self.run.graph.add(Kind::Derived(vec![written, body], Change::Joined), None);
         self.state.slots.insert(WRITTEN, page);
         (media, Some(written))
+    }
+
+    pub(super) fn reply_media(&self) -> Id {
+        self.read(MEDIA)
     }
 
     pub(super) fn is_reply(&self, value: Id) -> bool {

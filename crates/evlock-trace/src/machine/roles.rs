@@ -8,7 +8,7 @@ use crate::{
     ir::{Literal, Name},
     language::Language,
     models::{Shape, Sink, Words},
-    program::Site,
+    project::Site,
     reason::Reason,
     strings::format::Style,
 };
@@ -175,6 +175,9 @@ impl<'a> Machine<'a, '_> {
                 }
                 vec![Exposure::text(self.printed(*template, style, &values, site))]
             }
+            (Shape::Tagged, [fixed, values @ ..]) => {
+                vec![Exposure::text(self.statement(*fixed, values, site))]
+            }
             (Shape::Joined, _) => vec![Exposure::text(self.joined(dangerous, site))],
             (shape, _) => {
                 dangerous.iter().flat_map(|&argument| self.exposed(shape, argument, site, 0)).collect()
@@ -196,12 +199,23 @@ impl<'a> Machine<'a, '_> {
             ]
         };
         match (shape, self.as_object(value).filter(|_| depth < DEEPEST_DOCUMENT)) {
+            (Shape::Text, Some((_, object)))
+                if self.language == Language::JavaScript
+                    && !matches!(object.form, Form::Instance(_))
+                    && site.text().split('(').any(|callee| callee.ends_with(".send"))
+                    && self.run.graph.is_null(self.reply_media()) =>
+            {
+                vec![Exposure::new(whole, Reading::Data("an object is sent as JSON"))]
+            }
             (Shape::Text, _)
                 if self.run.graph[value].structural
                     || self.is_parsed_input(value)
                     || self.is_list_or_buffer(value) =>
             {
                 doubted("an object is not sent as it is")
+            }
+            (Shape::Query, None) if depth > 0 && self.run.graph.is_text(value) => {
+                vec![Exposure::new(whole, Reading::Data("it is text, which carries no operator"))]
             }
             (Shape::Query, None) => vec![Exposure::new(whole, Reading::Structure)],
             (Shape::Query, Some((_, document))) => {
@@ -225,7 +239,13 @@ impl<'a> Machine<'a, '_> {
                     exposures.extend(self.exposed(shape, inner, site, depth + 1));
                 }
                 // The whole stands beside its parts, for what other code may add to it.
-                [exposures, doubted("it is only a value in the query")].concat()
+                if self.run.graph.kept(value).next().is_some()
+                    || document.inherits.is_some()
+                    || exposures.is_empty()
+                {
+                    exposures.extend(doubted("it is only a value in the query"));
+                }
+                exposures
             }
             _ => vec![Exposure::text(whole)],
         }

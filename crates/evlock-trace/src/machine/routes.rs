@@ -8,8 +8,8 @@ use super::{
 use crate::{
     ir::{ClassKind, Parameter, Span, Unit},
     language::Language,
-    models::{Handler, Path},
-    program::{MOST_MENTIONS, Site},
+    models::{Giver, Handler, Path},
+    project::{MOST_MENTIONS, Site},
     strings::{Charset, Edit},
 };
 
@@ -27,8 +27,15 @@ impl<'a> Machine<'a, '_> {
             _ => format!("`{function}` is routed, and an attacker can send it a request"),
         };
         let structured = parameter.annotations.iter().any(|mark| mark.contains("Body") || &**mark == "dict");
-        let source =
-            self.run.graph.named(Kind::source(name, structured, condition), site, Path::variable(name));
+        let giver = if function == "main" { Giver::Arguments } else { Giver::Client };
+        let source = self.run.graph.named(
+            Kind::given_by(giver, name, structured, condition),
+            site,
+            Path::variable(name),
+        );
+        if let Some(schema) = self.schema_of_parameter(handler, closure, parameter) {
+            return self.validated(&schema, source, site);
+        }
         let declared = parameter.declared.as_ref();
         let is_enum = declared
             .and_then(|it| self.class_declared(Declared::Type(it, closure.unit)))
@@ -51,6 +58,17 @@ impl<'a> Machine<'a, '_> {
                 .filter(|it| matches!(it.last_segment(), "List" | "Set" | "Collection" | "[]"))
                 .and_then(|it| it.element.as_ref())
                 .is_some_and(|item| self.rules.lists(|library| &library.scalar_types, item.last_segment()));
+        let patterns = Vec::from_iter(restrictions(&routes, name).map(|it| {
+            super::schemas::Schema::matching(&it, "", self.language, crate::strings::Anchored::Whole)
+        }));
+        let captures = count(format!(":{name}>"))
+            + count(format!("<{name}>"))
+            + count(format!("{{{name}}}"))
+            + count(format!("{{{name}:"));
+        if !patterns.is_empty() && patterns.len() == captures {
+            let all = patterns.iter().map(|schema| self.validated(schema, source, site)).collect();
+            return self.run.graph.choice(all);
+        }
         let change = if is_enum
             || holds_scalars
             || numeric > 0 && numeric == count(format!(":{name}>")) + count(format!("<{name}>"))
@@ -75,7 +93,10 @@ impl<'a> Machine<'a, '_> {
         } else {
             return source;
         };
-        self.run.graph.derived(vec![source], change, site)
+        let restricted = self.run.graph.derived(vec![source], change, site);
+        self.run.graph.edit(restricted).declared =
+            declared.filter(|_| is_enum).map(|it| Declared::Type(it, closure.unit));
+        restricted
     }
 
     /// The text of the files of URL patterns that capture `parameter`.
@@ -111,8 +132,7 @@ impl<'a> Machine<'a, '_> {
             |machine: &Self, name: &str| machine.rules.lists(|library| &library.validators, name);
         // A route may have a pattern for a parameter, or a hook that checks it.
         if let Some(route) = self.run.graph.text(middleware) {
-            return route.contains(':')
-                && (route.contains('(') || handler.unit.source.text.contains(".param("));
+            return route.contains(':') && !self.routing.is_known() && route.contains('(');
         }
         if let Some((_, list)) = self.as_object(middleware) {
             if list.field(&crate::ir::Literal::Text("schema".into())).is_some() {
@@ -145,4 +165,22 @@ fn restricts(routes: &str, name: &str) -> bool {
         .split(&format!("(?P<{name}>"))
         .skip(1)
         .any(|rest| !rest.starts_with('.') && !rest.starts_with("[^/]"))
+}
+
+/// The patterns that routes have for a parameter: `(?P<name>…)`, `<slug:name>`, and Java's `{name:…}`.
+fn restrictions(routes: &str, name: &str) -> impl Iterator<Item = String> {
+    let after = |start: String, end: char| {
+        Vec::from_iter(routes.split(&start).skip(1).filter_map(|rest| rest.split(end).next()))
+    };
+    let named =
+        after(format!("(?P<{name}>"), ')').into_iter().filter(|it| !it.contains('(')).map(str::to_owned);
+    let braced = after(format!("{{{name}:"), '}')
+        .into_iter()
+        .filter(|it| !it.contains('{') && *it != "path")
+        .map(|it| it.replace("\\\\", "\\"));
+    let slugs = vec!["[-a-zA-Z0-9_]+".to_owned(); routes.matches(&format!("<slug:{name}>")).count()];
+    Vec::from_iter(
+        named.chain(braced).chain(slugs).filter(|it| !it.starts_with('.') && !it.starts_with("[^/]")),
+    )
+    .into_iter()
 }

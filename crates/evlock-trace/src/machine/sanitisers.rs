@@ -9,7 +9,7 @@ use crate::{
     ir::Literal,
     language::Language,
     models::{Path, Sanitiser, Words},
-    program::Site,
+    project::Site,
     strings::{Charset, Edit, Escape},
 };
 

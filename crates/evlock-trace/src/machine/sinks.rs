@@ -9,7 +9,7 @@ use super::{
 use crate::{
     ir::{Literal, Name},
     models::{DefaultType, Fit, Loaders, Path, Rule, Shape, Sink, fits},
-    program::Site,
+    project::Site,
     reason::Reason,
     strings::{Charset, Edit, Syntax},
 };
@@ -55,7 +55,10 @@ impl<'a> Machine<'a, '_> {
             return false;
         }
         self.inherit_host(sink, receiver, &mut exposures, call.site);
-        let loader = sink.loader.as_ref().and_then(|loaders| self.safe_loader(loaders, call, &mut exposures));
+        let loader = sink
+            .loader
+            .as_ref()
+            .and_then(|loaders| self.safe_loader(loaders, receiver, call, &mut exposures));
         let media = self.media_of_call(sink, call);
         let list = call
             .at(0)
@@ -126,8 +129,18 @@ impl<'a> Machine<'a, '_> {
     }
 
     /// The loader, if it is a safe one. One that is not known leaves the call in doubt.
-    fn safe_loader(&mut self, loaders: &Loaders, call: &Call<'a>, exposures: &mut [Exposure]) -> Option<Id> {
-        let given = *call.select(None, loaders.argument.iter()).first()?;
+    fn safe_loader(
+        &mut self,
+        loaders: &Loaders,
+        receiver: Option<Id>,
+        call: &Call<'a>,
+        exposures: &mut [Exposure],
+    ) -> Option<Id> {
+        let mut given = *call.select(receiver, loaders.argument.iter()).first()?;
+        // SnakeYAML's is given when the parser is made.
+        if Some(given) == receiver {
+            given = *self.run.graph[self.run.graph.core(given)].kind.inputs().first()?;
+        }
         let mut loader = given;
         if let Some(class) = self.as_class(given) {
             let is_bare = |machine: &Self, class: usize| {
@@ -160,6 +173,7 @@ impl<'a> Machine<'a, '_> {
             let sink = self.run.hits[index].sink;
             let reading = match () {
                 () if sink.replaced_by.fit(name) => Reading::Text(sink.syntax),
+                () if matches!(name, "Stdout" | "Stderr") => continue,
                 () if sink.amended_by.fit(name) => Reading::Unmodelled,
                 () => continue,
             };
@@ -275,7 +289,7 @@ impl<'a> Machine<'a, '_> {
         }
     }
 
-    fn record(
+    pub(super) fn record(
         &mut self,
         sink: &'a Sink,
         name: Name,

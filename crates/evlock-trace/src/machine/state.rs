@@ -9,7 +9,7 @@ use super::{
     facts::common_facts,
     value::{Fact, Id, Kind, Object, ObjectId, Slot, UNSET},
 };
-use crate::program::Site;
+use crate::project::Site;
 
 /// The default is the state of code that cannot be reached.
 #[derive(Clone, Default)]
@@ -62,12 +62,16 @@ impl<'a> Machine<'a, '_> {
         let mut object = self.state.objects.remove(&id).unwrap_or_else(|| self.object(id));
         let result = edit(Rc::make_mut(&mut object));
         *self.versions.entry(id).or_default() += 1;
+        self.note_change(id);
         self.state.objects.insert(id, object);
         result
     }
 
     pub(super) fn allocate(&mut self, object: Object, site: Site<'a>) -> Id {
         self.object_count += 1;
+        if self.setting_up > 0 || self.frame.function.is_none() {
+            self.lasting_objects.insert(self.object_count);
+        }
         self.state.objects.insert(self.object_count, Rc::new(object));
         self.run.graph.add(Kind::Object { id: self.object_count, copied: false }, Some(site))
     }

@@ -7,7 +7,7 @@ use super::{
 use crate::{
     ir::{ClassKind, Field, FunctionKind, Name},
     language::Language,
-    program::Site,
+    project::Site,
 };
 
 impl<'a> Machine<'a, '_> {
@@ -38,7 +38,7 @@ impl<'a> Machine<'a, '_> {
         let value = value.unwrap_or_else(|| {
             self.run.graph.unknown(format!("`{name}`, which is set elsewhere"), Vec::new(), site)
         });
-        let is_constant = declaration.is_some_and(|(_, field)| field.is_final)
+        let is_constant = declaration.is_some_and(|(_, field)| field.is_final && field.value.is_some())
             || self.classes[owner].class.kind == ClassKind::Enum;
         Some(if is_constant && !self.run.graph[value].structural {
             value
@@ -73,11 +73,17 @@ impl<'a> Machine<'a, '_> {
                 {
                     machine.eval(value)
                 }
-                _ if field.is_static || field.value.is_some() => machine.run.graph.unknown(
-                    format!("`{}`, which is set elsewhere", field.name),
-                    Vec::new(),
-                    site,
-                ),
+                _ if field.value.is_some()
+                    || field.is_static
+                        && (machine.language == Language::Python
+                            || field.annotations.iter().any(|mark| mark.starts_with(char::is_uppercase))) =>
+                {
+                    machine.run.graph.unknown(
+                        format!("`{}`, which is set elsewhere", field.name),
+                        Vec::new(),
+                        site,
+                    )
+                }
                 _ => machine.run.graph.add(Kind::Trusted, Some(site)),
             };
             field
@@ -93,13 +99,18 @@ impl<'a> Machine<'a, '_> {
         let owner = self.field_declaration(class, name).map_or(class, |(owner, _)| owner);
         let slot = self.classes[owner].statics.get(name).copied().unwrap_or_else(|| self.lasting_slot());
         self.classes[owner].statics.insert(name.clone(), slot);
+        self.release(value, super::Fate::Unknown, site);
+        self.outlive(value);
         self.write(slot, value);
     }
 
     /// Gives a part of a value the type of the field that it is, and the doubt of that field's constraints.
     pub(super) fn as_field(&mut self, mut part: Id, class: ClassId, name: &str, site: Site<'a>) -> Id {
         let Some((owner, field)) = self.field_declaration(class, name) else { return part };
-        if field.annotations.iter().any(|mark| self.rules.lists(|library| &library.constraints, mark)) {
+        if let Some(schema) = self.schema_of_field(part, owner, field) {
+            part = self.validated(&schema, part, site);
+        } else if field.annotations.iter().any(|mark| self.rules.lists(|library| &library.constraints, mark))
+        {
             part = self.run.graph.derived(
                 vec![part],
                 Change::Doubted("its field has a validation constraint"),
@@ -133,7 +144,9 @@ impl<'a> Machine<'a, '_> {
         let is_enum = self.language == Language::Java
             && self.class_declared(declared).is_some_and(|of| self.classes[of].class.kind == ClassKind::Enum);
         if is_enum {
-            self.run.graph.derived(vec![part], Change::Scalar, site)
+            let constant = self.run.graph.derived(vec![part], Change::Scalar, site);
+            self.run.graph.edit(constant).declared = Some(declared);
+            constant
         } else {
             self.typed(part, declared, site)
         }

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::{
-    Call, Machine, OpaqueCall,
+    Call, Fate, Machine, OpaqueCall,
     value::{Form, Id, Kind, Limit},
 };
 use crate::models::Path;
@@ -13,10 +13,9 @@ const BUFFERS: [&str; 5] = ["bytearray", "BytesIO", "StringIO", "NewBuffer", "Ne
 
 impl<'a> Machine<'a, '_> {
     /// What a call that is not run may have read.
-    pub(super) fn escape(&mut self, receiver: Option<Id>, call: &Call<'a>) -> Vec<Id> {
-        let inputs = self.contents_of(receiver.into_iter().chain(call.all()).collect(), call.site);
-        self.run.released.extend(&inputs);
-        inputs
+    pub(super) fn escape(&mut self, receiver: Option<Id>, call: &Call<'a>, fate: &Fate) -> Vec<Id> {
+        call.all().into_iter().for_each(|argument| self.may_go_on(argument));
+        self.release_arguments(receiver, call, fate)
     }
 
     pub(super) fn note_opaque_call(&mut self, name: &str, file: Option<&str>, result: Id, call: &Call<'a>) {
@@ -112,7 +111,7 @@ impl<'a> Machine<'a, '_> {
     }
 
     pub(super) fn unknown_call(&mut self, path: &Rc<Path>, receiver: Option<Id>, call: &Call<'a>) -> Id {
-        let inputs = self.escape(receiver, call);
+        let inputs = self.escape(receiver, call, &Fate::Unknown);
         let result = self.run.graph.named(
             Kind::Unknown(format!("`{}`, which is not modelled", path.segment).into(), inputs),
             call.site,
@@ -159,16 +158,21 @@ impl<'a> Machine<'a, '_> {
 
     /// A call into a file that the trace has not entered.
     pub(super) fn pending(&mut self, file: &str, receiver: Option<Id>, call: &Call<'a>) -> Id {
+        let callee =
+            call.site.text().split('(').next().unwrap_or_default().rsplit('.').next().unwrap_or_default();
+        if self.is_logging(file, callee) {
+            self.release_arguments(None, call, &Fate::Logged);
+            return self.run.graph.unknown(format!("the result of `{callee}`"), Vec::new(), call.site);
+        }
         self.may_throw(call.site);
-        let inputs = self.escape(receiver, call);
+        let inputs = self.escape(receiver, call, &Fate::Unread(file.into()));
         let result = self.run.graph.add(Kind::Pending(file.into(), inputs), Some(call.site));
         self.taint_objects(receiver, call, result);
         self.call_back_with(&call.all(), None, Some(result), call.site);
-        // It may throw unless it likes its arguments.
-        let callee =
-            call.site.text().split('(').next().unwrap_or_default().rsplit('.').next().unwrap_or_default();
+
         self.note_opaque_call(callee, Some(file), result, call);
         self.note_unread_call(result, call);
+        // It may throw unless it likes its arguments.
         if self.rules.lists(|library| &library.validators, callee) {
             self.checked_by(result, Limit::Pending(file.into()), call.all().into_iter());
         }

@@ -4,8 +4,8 @@ use std::rc::Rc;
 
 use crate::{
     ir::{Function, Literal, Name, Type, Unit},
-    models::{Guard, Path, Sanitiser, Words},
-    program::Site,
+    models::{Giver, Guard, Path, Sanitiser, Words},
+    project::Site,
     strings::{Charset, Edit, Predicate},
 };
 
@@ -33,6 +33,8 @@ pub(crate) struct Value<'a> {
     pub declared: Option<Declared<'a>>,
     /// Whether it may be an object, function, class or module of the program.
     pub structural: bool,
+    /// Whether the top level of a file made it, before any request could come.
+    pub at_start_up: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -50,6 +52,8 @@ pub(crate) enum Kind<'a> {
     /// Set by whoever installs the program.
     Trusted,
     Source(Rc<Origin>),
+    /// The operator's, or a name in a folder; with the name of the variable or the setting.
+    Setting(Giver, Option<Name>),
     /// What the callers of the outermost function give it.
     Parameter,
     /// A name from outside the repository.
@@ -90,7 +94,12 @@ pub(crate) enum Kind<'a> {
 impl Kind<'_> {
     /// Input that is untrusted for every class.
     pub fn source(name: &str, structured: bool, condition: String) -> Self {
+        Self::given_by(Giver::Client, name, structured, condition)
+    }
+
+    pub fn given_by(giver: Giver, name: &str, structured: bool, condition: String) -> Self {
         Self::Source(Rc::new(Origin {
+            giver,
             name: name.into(),
             structured,
             weak_for: Words::default(),
@@ -131,7 +140,9 @@ impl Kind<'_> {
 }
 
 /// Where untrusted input enters.
+#[derive(Clone)]
 pub(crate) struct Origin {
+    pub giver: Giver,
     pub name: Name,
     pub structured: bool,
     pub weak_for: Words,
@@ -155,6 +166,8 @@ pub(crate) enum Hop {
     Returned,
     /// To a function that a library calls, perhaps later.
     CalledBack,
+    /// It was read from an object under this key.
+    Keyed(Id),
     /// Only its type is new.
     Silent,
 }
@@ -249,6 +262,9 @@ pub(crate) enum Limit<'a> {
         folder: Id,
         by_segments: bool,
     },
+    /// The same by whole segments, unless it is the folder's parent.
+    BelowOrParent(Id),
+    NotParent,
     /// What a branch took for granted.
     Holds(Atom, Standing),
     /// It is text, and not an object.

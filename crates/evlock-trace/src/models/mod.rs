@@ -12,7 +12,9 @@ pub(crate) use classes::{Class, Reading, classes, vocabulary};
 use evlock_core::data;
 pub(crate) use pattern::{Fit, Path, Words, fits, segment_fits};
 pub(crate) use programs::{ProgramKind, program_kind};
-pub(crate) use rules::{Container, Effect, Guard, Handler, Library, Propagator, Sanitiser, Source, Test};
+pub(crate) use rules::{
+    Container, Effect, Giver, Guard, Handler, Library, Propagator, Renderer, Sanitiser, Source, Test,
+};
 use rustc_hash::FxHashMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -38,6 +40,7 @@ pub(crate) enum Rule<'a> {
     Sanitiser(&'a Sanitiser),
     Guard(&'a Guard),
     Propagator(&'a Propagator),
+    Renderer(&'a Renderer),
     Trusted,
     Harmless,
     Inert,
@@ -57,6 +60,7 @@ impl Library {
         }
         section!(sinks, Sink);
         section!(sources, Source);
+        section!(renderers, Renderer);
         section!(sanitisers, Sanitiser);
         section!(guards, Guard);
         section!(propagators, Propagator);

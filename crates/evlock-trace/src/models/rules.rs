@@ -20,6 +20,16 @@ pub(crate) struct Library {
     pub guards: Vec<Guard>,
     pub propagators: Vec<Propagator>,
     pub handlers: Vec<Handler>,
+    pub renderers: Vec<Renderer>,
+    /// Variables of the environment that a client sets.
+    pub remote_variables: Words,
+    /// The methods of ORMs that give rows, or a query for them, and those that write rows.
+    pub row_reads: Words,
+    pub row_writes: Words,
+    /// Libraries that a project may keep a copy of, which is then not read.
+    pub copied: Words,
+    /// Inert calls that send their arguments to the client as data.
+    pub replies: Words,
     /// Values that an attacker cannot set.
     pub trusted: Words,
     /// Calls and properties whose result keeps none of their input's text.
@@ -32,7 +42,7 @@ pub(crate) struct Library {
     pub responses: Words,
     /// Calls whose result is markup, which escapes the text that is joined to it.
     pub markup: Words,
-    /// Code that sets a variable of the environment: a word of it, and a regular expression.
+    /// Code that sets a variable of the environment, or a setting: a word of it, and a regular expression with `KEY` for the name.
     pub environment_writes: BTreeMap<String, String>,
     /// Calls that return only if their first argument is true.
     pub assertions: Words,
@@ -42,6 +52,8 @@ pub(crate) struct Library {
     pub validators: Words,
     /// Annotations and tags that may restrict a parameter or a field.
     pub constraints: Words,
+    /// The types and annotations for which a framework lets through only a number, a date or the like.
+    pub converted: Words,
     /// Types that cannot hold text.
     pub scalar_types: Words,
     /// The methods of lists, maps and string builders, by what they do.
@@ -72,9 +84,42 @@ pub(crate) struct Source {
     pub own_items: usize,
     /// Who must be untrusted for this to be an attack, if it is not a client's request.
     pub given_by: Option<String>,
+    #[serde(default)]
+    pub origin: Giver,
 }
 
+/// Whose data a source gives.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Giver {
+    #[default]
+    Client,
+    /// Whoever starts the program.
+    Arguments,
+    /// The operator, who is trusted unless the user says otherwise.
+    Environment,
+    Settings,
+    /// The names in a folder, none of which leads out of it.
+    Listing,
+    /// Whoever calls a library.
+    #[serde(skip)]
+    Caller,
+}
+
+/// A call that fills a template.
 #[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Renderer {
+    #[serde(rename = "match")]
+    pub patterns: Words,
+    /// The argument that names the template, or `receiver` if that was loaded by name.
+    pub template: Words,
+    /// The arguments that hold its variables, and `keywords`.
+    #[serde(default)]
+    pub context: Words,
+}
+
+#[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Sanitiser {
     #[serde(rename = "match")]
@@ -291,6 +336,8 @@ pub(crate) enum Effect {
     Concat,
     /// The first text is a template for the rest.
     Format,
+    /// A tagged template of SQL, whose values are bound unless they are SQL themselves.
+    Statement,
     /// A structure read from it.
     Parse,
     Decode,
@@ -368,6 +415,8 @@ pub(crate) struct Handler {
     pub unless_marked: Words,
     /// Whether the inputs come from a URL pattern in a file of routes.
     pub routed_elsewhere: bool,
+    /// Whether the framework holds each input to its declared type, and fills in dependencies.
+    pub converts: bool,
     /// Whether the text that it returns is sent as HTML.
     pub returns_html: bool,
     /// It is the user's, so the names of parameters count.

@@ -163,6 +163,8 @@ pub(crate) enum Shape {
     Query,
     /// A template, and the values that fill it.
     Format,
+    /// A tagged template of SQL.
+    Tagged,
     /// A URL or a statement, or options with one.
     Url,
 }

@@ -4,7 +4,7 @@
 use super::{
     Tracer,
     outcome::Mark,
-    walk::{Doubt, Safety, Scene, Walked, Walker, Weight},
+    walk::{Doubt, Safety, Scene, Trust, Walked, Walker, Weight},
 };
 use crate::{
     ir::Literal,
@@ -14,7 +14,7 @@ use crate::{
         value::{Change, Id, Kind, Value},
     },
     models::{Class, DefaultType},
-    program::Site,
+    project::Site,
     reason::Reason,
     strings::{Setting, Syntax, Tail, placeholders},
 };
@@ -28,7 +28,7 @@ pub(super) struct Account<'h, 'a> {
     pub data: Vec<Mark<'a>>,
 }
 
-fn may_be_input(value: &Value<'_>) -> bool {
+pub(super) fn may_be_input(value: &Value<'_>) -> bool {
     matches!(value.kind, Kind::Source(_) | Kind::Parameter | Kind::Pending(..))
 }
 
@@ -55,9 +55,17 @@ impl<'a> Tracer<'a, '_> {
             folder: hit.sink.folder || hit.sink.builds,
             sniffed: None,
             by_tag: hit.sink.default_type == DefaultType::Detected,
+            enters_functions: class.syntax == Syntax::Key && takes_functions(&hit.site.unit.source.text),
         };
         let tail = if hit.sink.builds { Tail::Open } else { Tail::End };
-        let scene = Scene { setting, written: hit.written, tail, through };
+        let scene = Scene {
+            setting,
+            written: hit.written,
+            tail,
+            through,
+            trust: self.trust(run, hit),
+            resumed: self.resumed,
+        };
         let walk = |exposures: &[Exposure], scene| {
             Walker::new(&run.graph, &class, hit.moment, scene).walk(exposures, &hit.facts)
         };
@@ -92,7 +100,7 @@ impl<'a> Tracer<'a, '_> {
             let why = "the URL may be relative to one that its client was given".into();
             walked.note(Doubt { reason: Reason::UncertainSink, why, trail: Vec::new(), from_input: false });
         }
-        if class.syntax == Syntax::Html && (walked.has_defence() || !walked.is_clean()) {
+        if class.syntax == Syntax::Html && !hit.is_write() && (walked.has_defence() || !walked.is_clean()) {
             self.heed_reply(run, hit, &mut walked, |sniffed| {
                 walk(&exposures, Scene { setting: Setting { sniffed, ..setting }, ..scene })
             });
@@ -103,6 +111,15 @@ impl<'a> Tracer<'a, '_> {
             walked.safe.push(Safety { node: loader, why, weight: Weight::Defence, trail: Vec::new() });
         }
         Account { hit, class, walked, data }
+    }
+
+    fn trust(&self, run: &Run<'a>, hit: &Hit<'a>) -> Trust {
+        Trust {
+            is_environment_accused: self.target.accuses_environment,
+            serves: hit.class == "path" && !run.in_handler && self.program.package(hit.site.unit).serves,
+            in_handler: run.in_handler,
+            at_start_up: run.graph[Id(hit.moment.0 - 1)].at_start_up,
+        }
     }
 
     /// Values are bound only by a statement with a placeholder, and one in quotes undoes the driver's.
@@ -233,8 +250,13 @@ impl<'a> Tracer<'a, '_> {
             ..Exposure::new(value, Reading::Unmodelled)
         };
         let exposures = Vec::from_iter(call.arguments.iter().filter(is_given).map(exposure));
-        let mut walked = Walker::new(&run.graph, &account.class, run.graph.next(), Scene::default())
-            .walk(&exposures, &account.hit.facts);
+        let mut walked = Walker::new(
+            &run.graph,
+            &account.class,
+            run.graph.next(),
+            Scene { trust: self.trust(run, account.hit), ..Scene::default() },
+        )
+        .walk(&exposures, &account.hit.facts);
         walked.needs.splice(0..0, call.file.clone().map(|file| (file, vec![call.result])));
         walked.safe.clear();
         walked
@@ -267,6 +289,13 @@ fn made_into_sql(run: &Run<'_>, values: Id, expands_objects: bool) -> Vec<Exposu
         }
     }
     found
+}
+
+/// Whether code that walks down into objects goes into functions too, or never asks.
+fn takes_functions(source: &str) -> bool {
+    let names =
+        |kind: &str| ['\'', '"'].iter().any(|quote| source.contains(&format!("{quote}{kind}{quote}")));
+    names("function") || !names("object") && !source.contains("isObject") && !source.contains("isPlainObject")
 }
 
 fn doubt_reply(walked: &mut Walked<'_>) {

@@ -2,12 +2,17 @@
 
 use super::{
     Proof, Tracer,
-    callers::callers,
     choose::Chosen,
+    leads::CLOSED,
     outcome::{Conclusion, Stop, stopped},
     target::root_of,
 };
-use crate::{machine::Leg, program::Site, reason::Reason};
+use crate::{
+    language::is_test,
+    machine::{Leg, Start},
+    project::Site,
+    reason::Reason,
+};
 
 const DEEPEST_CALLER: usize = 6;
 
@@ -23,18 +28,29 @@ impl<'a> Tracer<'a, '_> {
             return stopped(Reason::BudgetExhausted, "the chain of callers is longer than the trace follows");
         }
         let name = unit.name_of(function).map_or("its function".into(), |name| format!("`{name}`"));
-        let mut found = callers(self.program, unit, function);
-        found.sites.sort_by_key(|caller| self.hints.iter().all(|hint| !hint.is_in(caller.site.unit)));
+        if !matches!(self.plan.start, Start::Within) {
+            return stopped(Reason::UnknownCallers, "the value is not one that the library's user gives");
+        }
+        let found = self.program.callers(unit, function);
+        let in_program = found.sites.iter().any(|caller| !is_test(&caller.address.file));
+        let sites = found
+            .sites
+            .iter()
+            .filter(|caller| !is_test(&caller.address.file) || !in_program && is_test(&unit.path));
+        let mut sites = Vec::from_iter(
+            sites.filter_map(|caller| Some((self.program.site(&caller.address)?, caller.plausible))),
+        );
+        sites.sort_by_key(|(site, _)| self.hints.iter().all(|hint| !hint.is_in(site.unit)));
         let (mut open, mut safe): (Option<Stop<'a>>, Option<Proof<'a>>) = (None, None);
-        for caller in &found.sites {
-            let root = root_of(caller.site.unit, caller.site.span);
+        for (site, plausible) in sites {
+            let root = root_of(site.unit, site.span);
             let is_cycle = root.is_some_and(|root| {
                 self.plan.route.iter().filter_map(|leg| leg.root).any(|known| std::ptr::eq(known, root))
             });
             let conclusion = if is_cycle {
                 stopped(Reason::Imprecise, format!("{name} is part of a recursion"))
-            } else if self.enter(&caller.site.unit.path) {
-                self.plan.route.push(Leg { site: caller.site, root, assumed: caller.plausible });
+            } else if self.enter(&site.unit.path) {
+                self.plan.route.push(Leg { assumed: plausible, ..Leg::new(site, root) });
                 let conclusion = self.explore(chosen);
                 self.plan.route.pop();
 
@@ -44,7 +60,7 @@ impl<'a> Tracer<'a, '_> {
                     Reason::BudgetExhausted,
                     format!(
                         "the value comes from a caller in {}, which is past the budget of files",
-                        caller.site.unit.path
+                        site.unit.path
                     ),
                 )
             };
@@ -62,8 +78,14 @@ impl<'a> Tracer<'a, '_> {
                 }
             }
         }
+        if let Some(path) = (open.is_some() || !found.complete).then(|| self.as_exported(chosen)).flatten() {
+            return Conclusion::Path(path);
+        }
         match (open, safe) {
             (Some(stop), _) => Conclusion::Open(stop),
+            (None, Some(safe)) if found.complete && found.rests_on_manifest => {
+                Conclusion::Safe(safe.assuming(CLOSED))
+            }
             (None, Some(safe)) if found.complete => Conclusion::Safe(safe),
             (None, Some(_)) => stopped(
                 Reason::UnknownCallers,

@@ -12,7 +12,7 @@ use crate::{
         value::{Change, Kind},
     },
     models::Class,
-    program::Site,
+    project::Site,
     reason::Reason,
 };
 
@@ -21,6 +21,8 @@ use crate::{
 pub(super) struct Chosen<'a> {
     pub sinks: Vec<(Site<'a>, &'a str)>,
     pub tie: Tie,
+    /// With no sinks: the class for which every use of the reported value is accounted for.
+    pub followed: Option<&'static str>,
     /// How many callers up from the reported place they were found.
     pub level: usize,
     /// Why they cannot refute the finding, even if all are safe.
@@ -73,11 +75,23 @@ impl<'a> Tracer<'a, '_> {
                 (!meant.is_empty()).then_some(Tie::At)
             })?;
         let (sinks, others): (Vec<_>, Vec<_>) = meant.into_iter().partition(|it| it.2 == tie);
-        let unsafe_other = || {
-            others
+        // Nobody takes a call that is given only literals for one on another branch, unless that one is plainly a bug.
+        let is_spelled_out = tie == Tie::At
+            && sinks
                 .iter()
-                .filter(|it| tie > Tie::Through || it.2 < Tie::InFunction)
-                .find(|(hit, ..)| !self.account(run, hit, None).walked.is_clean())
+                .all(|(hit, ..)| hit.dangerous().all(|value| matches!(run.graph[value].kind, Kind::Literal)));
+        let is_apart = |other: &Hit<'a>| {
+            let (own, theirs) = (sinks[0].0.site.span, other.site.span);
+            let between =
+                crate::ir::Span { start: own.end.min(theirs.end), end: own.start.max(theirs.start) };
+            ["catch", "except", "else"].iter().any(|word| other.site.unit.source.at(between).contains(word))
+        };
+        let unsafe_other = || {
+            others.iter().filter(|it| tie > Tie::Through || it.2 < Tie::InFunction).find(|(hit, _, other)| {
+                let walked = self.account(run, hit, None).walked;
+                walked.path.is_some()
+                    || !walked.is_clean() && !(is_spelled_out && *other == Tie::Near && is_apart(hit))
+            })
         };
         if let Some((other, ..)) = (!target.exact).then(unsafe_other).flatten() {
             reservation =
@@ -98,6 +112,7 @@ impl<'a> Tracer<'a, '_> {
         Some(Chosen {
             sinks: sinks.iter().map(|(hit, ..)| (hit.site, hit.class)).collect(),
             tie,
+            followed: None,
             level: self.plan.level(),
             reservation,
         })

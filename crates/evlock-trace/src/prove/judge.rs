@@ -4,17 +4,18 @@ use super::{
     Tracer,
     account::Account,
     choose::Chosen,
-    outcome::{Conclusion, Stop, path_of, stopped},
+    follow::{LOGGER, harmless_fate, harmless_hit},
+    outcome::{Conclusion, Mark, Stop, path_of, stopped},
     target::{Target, Tie},
-    walk::Doubt,
+    walk::{Doubt, Sighted, Walked},
 };
 use crate::{
     ir::FunctionKind,
     machine::{
-        Hit, Leg, Run,
+        Fate, Hit, Leg, Run,
         value::{Hop, Id, Kind},
     },
-    program::Site,
+    project::{Column, Holder, Site},
     reason::Reason,
 };
 
@@ -27,14 +28,14 @@ impl<'a> Tracer<'a, '_> {
         chosen: &Chosen<'a>,
     ) -> Option<Conclusion<'a>> {
         if let Some(damaged) = hits.iter().find_map(|hit| self.damage(run, hit)) {
-            return Some(damaged);
+            return Some(Conclusion::Open(damaged));
         }
         let mut accounts = Vec::new();
         for &hit in hits {
             for account in self.accounts_of(run, hit, chosen.tie) {
                 if let Some(breach) = &account.walked.path {
-                    return (!self.enter_any(run.may_rearrange.clone()))
-                        .then(|| path_of(run, account.hit, &account.class, breach));
+                    return (!self.looks_further(run, std::slice::from_ref(&account)))
+                        .then(|| Conclusion::Path(path_of(run, account.hit, &account.class, breach)));
                 }
                 accounts.push(account);
             }
@@ -48,22 +49,96 @@ impl<'a> Tracer<'a, '_> {
             let (first, walked) = (&accounts[0], self.account_for_call(run, call, &accounts[0]));
             accounts.push(Account { hit: first.hit, class: first.class.clone(), walked, data: Vec::new() });
         }
-        let needs = accounts.iter().flat_map(|account| &account.walked.needs);
-        if self.enter_any(needs.map(|(file, _)| file.clone()).collect::<Vec<_>>()) {
+        (!self.looks_further(run, &accounts)).then(|| self.conclude(run, &accounts, chosen))
+    }
+
+    /// Widens the plan by what the accounts need, and says whether the run must then be repeated.
+    pub(super) fn looks_further(&mut self, run: &Run<'a>, accounts: &[Account<'_, 'a>]) -> bool {
+        let (level, has_path) =
+            (self.plan.level(), accounts.iter().any(|account| account.walked.path.is_some()));
+        let sees_input = accounts.iter().any(|account| account.walked.sees_input());
+        let reads_routes =
+            sees_input && run.has_routes && !std::mem::replace(&mut self.plan.route[level].routed, true);
+        let needs = accounts
+            .iter()
+            .flat_map(|account| &account.walked.needs)
+            .filter(|_| !has_path)
+            .map(|(file, _)| file);
+        let is_lost =
+            accounts.iter().any(|account| account.walked.doubt.is_some()) && run.may_rearrange.len() < 3;
+        let others = run
+            .may_rearrange
+            .iter()
+            .filter(|_| has_path || sees_input && self.plan.route[level].routed || is_lost && !sees_input);
+        self.enter_all(Vec::from_iter(needs.chain(others).cloned())) | reads_routes
+    }
+
+    /// Accounts for every use of the reported value. Gives nothing when the run must be repeated.
+    pub(super) fn follow(&mut self, run: &Run<'a>, chosen: &Chosen<'a>) -> Option<Conclusion<'a>> {
+        let class = chosen.followed?;
+        let (uses, files) = self.uses(run, class);
+        if self.enter_all(files) {
             return None;
         }
-        Some(self.conclude(run, &accounts, chosen))
+        if !run.nodes().any(|id| run.graph[id].site.is_some_and(|site| self.target.is_at(site))) {
+            return Some(stopped(
+                Reason::UnknownCallers,
+                format!("the use of the function at {} was not followed", self.plan.outermost().site.place()),
+            ));
+        }
+        let accounts = Vec::from_iter(uses.iter().map(|hit| self.account(run, hit, None)));
+        if let Some((account, breach)) =
+            accounts.iter().find_map(|account| Some((account, account.walked.path.as_ref()?)))
+        {
+            let is_reported = self.target.flows_through(run, breach.trail[0]);
+            return (!self.looks_further(run, &accounts)).then(|| match is_reported {
+                true => Conclusion::Path(path_of(run, account.hit, &account.class, breach)),
+                false => stopped(
+                    Reason::OtherSink,
+                    format!("the finding may mean the call at {}", account.hit.site.place()),
+                ),
+            });
+        }
+        if let Some(damaged) = self.damage(run, &uses[0]) {
+            return Some(Conclusion::Open(damaged));
+        }
+        (!self.looks_further(run, &accounts)).then(|| match self.conclude(run, &accounts, chosen) {
+            Conclusion::Safe(proof) => {
+                let used = accounts
+                    .iter()
+                    .flat_map(|account| &account.data)
+                    .next()
+                    .map_or(String::new(), |first| format!(": {}", first.note));
+                let proof = proof.reworded(|_| {
+                    format!("no call takes input from here as {}{used}", accounts[0].class.sink)
+                });
+                Conclusion::Safe(if run.released.iter().any(|it| it.fate == Fate::Logged) {
+                    proof.assuming(LOGGER)
+                } else {
+                    proof
+                })
+            }
+            other => other,
+        })
     }
 
     /// A call that only builds a value is harmless if that value is, and otherwise stands for its uses.
-    fn accounts_of<'h>(&self, run: &'h Run<'a>, hit: &'h Hit<'a>, tie: Tie) -> Vec<Account<'h, 'a>> {
+    pub(super) fn accounts_of<'h>(
+        &self,
+        run: &'h Run<'a>,
+        hit: &'h Hit<'a>,
+        tie: Tie,
+    ) -> Vec<Account<'h, 'a>> {
         // The constant half of a statement may be reported, and the input joined to it a line later.
         let may_be_off = tie == Tie::Through && self.target.may_be_off(run);
         let is_reported = |site| self.target.is_at(site) || may_be_off && self.target.is_near(site);
         let through = (tie == Tie::Through && !is_reported(hit.site))
             .then_some(&is_reported as &dyn Fn(Site<'a>) -> bool);
         let mut own = self.account(run, hit, through);
-        let Some(built) = hit.result.filter(|_| hit.sink.builds && !own.walked.is_clean()) else {
+        let is_stored = |it: &Sighted<'a>| matches!(&it.lead.holder, Holder::Column { table, name } if table.column(name) == Column::Text);
+        let is_open =
+            own.walked.path.is_some() || own.walked.doubt.is_some() || own.walked.leads.iter().any(is_stored);
+        let Some(built) = hit.result.filter(|_| hit.sink.builds && is_open) else {
             return vec![own];
         };
         let holds_it = &run.graph.descendants(|value| std::ptr::eq(value, &run.graph[built]));
@@ -72,7 +147,25 @@ impl<'a> Tracer<'a, '_> {
         });
         let mut accounts =
             Vec::from_iter(uses.map(|other| self.account(run, other, Some(&|site| site == hit.site))));
-        if accounts.is_empty() || run.released.iter().copied().any(holds_it) {
+        let is_other_use = |other: &&Hit<'a>| {
+            other.class != hit.class && other.exposures.iter().any(|it| holds_it(it.value))
+        };
+        let releases = run
+            .released
+            .iter()
+            .filter(|it| holds_it(it.value))
+            .map(|it| (it.site, harmless_fate(run, &it.fate, hit.class)));
+        let others = Vec::from_iter(
+            releases
+                .chain(run.hits.iter().filter(is_other_use).map(|it| (it.site, harmless_hit(it, hit.class)))),
+        );
+        let harmless = Vec::from_iter(others.iter().filter_map(|&(site, why)| Some(Mark::safe(site, why?))));
+        if harmless.len() == others.len() && !others.is_empty() && self.unrun_reader(run, holds_it).is_empty()
+        {
+            let granted =
+                Vec::from_iter(run.released.iter().any(|it| it.fate == Fate::Logged).then_some(LOGGER));
+            accounts.push(Account { walked: Walked { granted, ..Walked::default() }, data: harmless, ..own });
+        } else if accounts.is_empty() || !others.is_empty() || !self.unrun_reader(run, holds_it).is_empty() {
             if let Some(breach) = own.walked.path.take() {
                 let why = "it only builds a value, and not every use of that was seen".into();
                 own.walked.doubt =
@@ -95,35 +188,34 @@ impl<'a> Tracer<'a, '_> {
         accounts: &[Account<'_, 'a>],
         chosen: &Chosen<'a>,
     ) -> Conclusion<'a> {
-        let doubts = || accounts.iter().filter_map(|account| Some((account, account.walked.doubt.as_ref()?)));
-        let unmet = accounts.iter().find_map(|account| Some((account, account.walked.needs.first()?)));
-        let mut open = match (unmet, doubts().find(|doubt| doubt.1.from_input).or(doubts().next())) {
-            (Some((Account { hit, class, .. }, (file, trail))), _) => {
-                let (reason, why) = match self.program.unit(file) {
-                    Ok(_) => (Reason::BudgetExhausted, "is past the budget of files".into()),
-                    Err(why) => (Reason::UnreadCode, why),
-                };
-                Some(
-                    Stop::new(reason, format!("the value comes through {file}, which {why}"))
-                        .on(run, hit, class, trail),
-                )
-            }
-            (None, Some((account, doubt))) => Some(Stop::doubting(run, account.hit, &account.class, doubt)),
-            (None, None) => None,
-        };
+        let mut open = self.unmet(run, accounts);
         let parameter =
             accounts.iter().find_map(|account| Some((account, account.walked.parameter.as_ref()?)));
-        let mut callers = None;
-        if let Some((Account { hit, class, .. }, trail)) = parameter {
-            match self.ascend(Some(chosen)) {
+        let (mut callers, mut unclosed) = (None, None);
+        if accounts.iter().any(|account| self.leads_of(&account.walked).next().is_some()) {
+            let may_prove =
+                open.is_none() && accounts.iter().all(|account| !account.walked.has_stray_parameter);
+            match self.close(run, accounts, may_prove) {
                 Conclusion::Safe(proof) => callers = Some(proof),
+                Conclusion::Open(stop) => unclosed = Some(stop).filter(|_| may_prove),
+                path => return path,
+            }
+        }
+        if let Some((Account { hit, class, .. }, trail)) = parameter.filter(|_| callers.is_none()) {
+            match self.ascend(Some(chosen)) {
+                Conclusion::Safe(proof) => (callers, unclosed) = (Some(proof), None),
                 Conclusion::Open(stop) if stop.hops.is_empty() => {
-                    open = open.or(Some(stop.on(run, hit, class, trail)))
+                    let stop = unclosed
+                        .take()
+                        .filter(|it| it.reason != stop.reason)
+                        .unwrap_or(stop.on(run, hit, class, trail));
+                    open = open.or(Some(stop));
                 }
                 Conclusion::Open(stop) => open = open.filter(|known| known.from_input).or(Some(stop)),
                 path => return path,
             }
         }
+        let open = open.or(unclosed);
         let outcome = open.map_or_else(|| self.prove(run, accounts, callers), Err);
         let outcome = match (outcome, &chosen.reservation) {
             (Ok(proof), Some((reason, because))) => Err(proof.withheld(*reason, because)),
@@ -138,16 +230,44 @@ impl<'a> Tracer<'a, '_> {
         let root = self.plan.outermost().root.filter(|_| parameter.is_none());
         let has_state =
             stop.reason == Reason::SharedState && root.is_some_and(|root| root.kind == FunctionKind::Method);
-        if (has_state || stop.reason == Reason::NoSink && root.is_some())
-            && let path @ Conclusion::Path(_) = self.ascend(Some(chosen))
-        {
-            return path;
+        let is_returned = stop.reason == Reason::NoSink
+            && root.is_some()
+            && self.plan.level() < chosen.level + 2
+            && run
+                .released
+                .iter()
+                .any(|it| it.fate == Fate::Returned && self.target.flows_through(run, it.value));
+        if has_state || is_returned {
+            match self.ascend(Some(chosen)) {
+                path @ Conclusion::Path(_) => return path,
+                safe @ Conclusion::Safe(_) if is_returned && chosen.reservation.is_none() => return safe,
+                _ => {}
+            }
         }
         Conclusion::Open(stop)
     }
 
+    /// A file that the accounts need and cannot have, or else their most telling doubt.
+    pub(super) fn unmet(&self, run: &Run<'a>, accounts: &[Account<'_, 'a>]) -> Option<Stop<'a>> {
+        let doubts = || accounts.iter().filter_map(|account| Some((account, account.walked.doubt.as_ref()?)));
+        let Some((Account { hit, class, .. }, (file, trail))) =
+            accounts.iter().find_map(|account| Some((account, account.walked.needs.first()?)))
+        else {
+            let (account, doubt) = doubts().find(|doubt| doubt.1.from_input).or(doubts().next())?;
+            return Some(Stop::doubting(run, account.hit, &account.class, doubt));
+        };
+        let (reason, why) = match self.program.unit(file) {
+            Ok(_) => (Reason::BudgetExhausted, "is past the budget of files".into()),
+            Err(why) => (Reason::UnreadCode, why),
+        };
+        Some(
+            Stop::new(reason, format!("the value comes through {file}, which {why}"))
+                .on(run, hit, class, trail),
+        )
+    }
+
     /// A syntax error in any function that was run may hide anything.
-    fn damage(&self, run: &Run<'a>, hit: &Hit<'a>) -> Option<Conclusion<'a>> {
+    pub(super) fn damage(&self, run: &Run<'a>, hit: &Hit<'a>) -> Option<Stop<'a>> {
         let Leg { site, root, .. } = self.plan.outermost();
         let statement =
             root.is_none().then(|| Site { span: site.unit.source.lines_around(site.span, 20), ..site });
@@ -157,7 +277,7 @@ impl<'a> Tracer<'a, '_> {
             .chain(statement)
             .chain([hit.site])
             .find_map(damage_in)
-            .map(|why| stopped(Reason::SyntaxError, why))
+            .map(|why| Stop::new(Reason::SyntaxError, why))
     }
 
     pub(super) fn without_sink(&mut self, run: &Run<'a>, chosen: Option<&Chosen<'a>>) -> Conclusion<'a> {
@@ -175,6 +295,17 @@ impl<'a> Tracer<'a, '_> {
         {
             return Conclusion::Safe(proof);
         }
+        let followed =
+            self.followed_class(run).filter(|_| chosen.is_none() && self.plan.level() == 0 && run.reached);
+        let mut unused = None;
+        if followed.is_some() {
+            let chosen =
+                Chosen { sinks: Vec::new(), tie: Tie::Through, followed, level: 0, reservation: None };
+            match self.follow(run, &chosen).unwrap_or_else(|| self.explore(Some(&chosen))) {
+                Conclusion::Open(stop) => unused = Some(stop),
+                decided => return decided,
+            }
+        }
         // What the reported line builds, or the function that it lies in, may be returned and used by a caller.
         let returns_it = |id: Id| {
             matches!(run.graph[id].kind, Kind::Step(_, Hop::Returned))
@@ -188,7 +319,7 @@ impl<'a> Tracer<'a, '_> {
                 .functions
                 .iter()
                 .any(|it| it.name.is_none() && it.function.span.end == last.span.end);
-        let none = || match run.imprecise.filter(|_| !run.reached) {
+        let mut none = || match run.imprecise.filter(|_| !run.reached) {
             Some(why) => {
                 stopped(Reason::Imprecise, format!("the trace did not come to {}: {why}", last.place()))
             }
@@ -196,7 +327,7 @@ impl<'a> Tracer<'a, '_> {
                 Reason::UnknownCallers,
                 format!("the use of the function at {} was not followed", last.place()),
             ),
-            None => stopped(Reason::NoSink, no_sink(target)),
+            None => unused.take().map_or_else(|| stopped(Reason::NoSink, no_sink(target)), Conclusion::Open),
         };
         if is_returned && (chosen.is_none() && self.plan.level() <= 1 || is_unnamed) {
             return match self.ascend(chosen) {

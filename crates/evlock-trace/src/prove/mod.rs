@@ -3,9 +3,11 @@
 
 mod account;
 mod ascend;
-mod callers;
 mod choose;
+mod exported;
+mod follow;
 mod judge;
+mod leads;
 mod outcome;
 mod proof;
 mod shared;
@@ -13,7 +15,6 @@ mod target;
 mod walk;
 
 use choose::Chosen;
-use outcome::stopped;
 pub(crate) use outcome::{Conclusion, Mark, Stop};
 pub(crate) use proof::Proof;
 pub(crate) use target::Target;
@@ -22,12 +23,13 @@ use target::Tie;
 use crate::{
     ir::Name,
     machine::{
-        Hit, Leg, Machine, Plan, Run,
+        Hit, Leg, Machine, Plan, Run, Start,
         value::{Id, Kind},
     },
     models::Rules,
-    program::{Program, Site},
+    project::{Program, Site},
     reason::Reason,
+    scope::Scope,
 };
 
 const STEPS_FOR_A_RUN: usize = 150_000;
@@ -41,7 +43,10 @@ pub(crate) struct Tracer<'a, 'p> {
     rules: &'p Rules<'a>,
     target: &'p Target<'a>,
     plan: Plan<'a>,
-    max_files: usize,
+    /// Where the probed value lands, if this is a probe.
+    resumed: Option<&'p walk::Resumed>,
+    /// The sinks that the finding was tied to, once that is known.
+    chosen: Option<Chosen<'a>>,
     /// The files that count against the budget.
     pub files: Vec<Name>,
     /// Places that a hint names. Callers in them are tried first.
@@ -56,18 +61,34 @@ impl<'a, 'p> Tracer<'a, 'p> {
         program: &'p Program<'a>,
         rules: &'p Rules<'a>,
         target: &'p Target<'a>,
-        max_files: usize,
+        scope: &'a Scope,
         entry_points: &'a [String],
         hints: &'p [Site<'a>],
     ) -> Self {
         let files: Vec<Name> = vec![target.site.unit.path.as_str().into()];
         let plan = Plan {
-            route: vec![Leg { site: target.site, root: target.root(), assumed: false }],
+            route: vec![Leg::new(target.site, target.root())],
             entered: files.clone(),
             entry_points,
             steps: STEPS_FOR_A_RUN,
+            start: Start::Within,
+            scope,
+            probe: None,
+            claimed: target.classes.iter().map(|class| class.name.as_str()).collect(),
         };
-        Self { program, rules, target, plan, max_files, files, hints, steps: 0, runs: 0, exhausted: false }
+        Self {
+            program,
+            rules,
+            target,
+            plan,
+            resumed: None,
+            chosen: None,
+            files,
+            hints,
+            steps: 0,
+            runs: 0,
+            exhausted: false,
+        }
     }
 
     /// Lets the trace run the file's code, if the budget allows.
@@ -78,21 +99,40 @@ impl<'a, 'p> Tracer<'a, 'p> {
         }
         let is_free =
             unit.index.functions.is_empty() && self.plan.entered.len() < self.files.len() + MOST_FREE_FILES;
-        if !is_free && self.files.len() >= self.max_files {
-            self.exhausted = true;
-            return false;
+        let is_allowed = is_free || self.count(&path.into());
+        self.plan.entered.extend(is_allowed.then(|| path.into()));
+        is_allowed
+    }
+
+    /// Counts a file against the budget, if that allows it.
+    fn count(&mut self, path: &Name) -> bool {
+        if !self.files.contains(path) {
+            if self.files.len() >= self.plan.scope.max_files.get() {
+                self.exhausted = true;
+                return false;
+            }
+            self.files.push(path.clone());
         }
-        self.files.extend((!is_free).then(|| path.into()));
-        self.plan.entered.push(path.into());
         true
     }
 
+    /// Says whether any is new.
+    fn enter_all(&mut self, files: impl IntoIterator<Item = Name>) -> bool {
+        files.into_iter().fold(false, |is_new, file| self.enter_any([file]) | is_new)
+    }
+
+    /// Enters the first that is new.
     fn enter_any(&mut self, files: impl IntoIterator<Item = Name>) -> bool {
         files.into_iter().any(|file| !self.plan.entered.contains(&file) && self.enter(&file))
     }
 
     pub fn trace(&mut self) -> Conclusion<'a> {
-        let conclusion = self.explore(None);
+        let mut conclusion = self.explore(None);
+        if let (Conclusion::Open(_), Some(chosen)) = (&conclusion, self.chosen.take())
+            && let Some(path) = self.from_exports(&chosen)
+        {
+            conclusion = Conclusion::Path(path);
+        }
         self.exhausted |= self.program.ran_out.get();
         let (reason, because) = match () {
             () if self.target.uncertain => {
@@ -113,17 +153,27 @@ impl<'a, 'p> Tracer<'a, 'p> {
         }
     }
 
+    fn run(&mut self) -> Result<Run<'a>, Stop<'a>> {
+        let run = (self.runs < MOST_RUNS && self.steps <= STEPS_FOR_A_FINDING)
+            .then(|| Machine::run(self.program, self.rules, &self.plan));
+        (self.runs, self.steps) = (self.runs + 1, self.steps + run.as_ref().map_or(0, |run| run.steps));
+        run.filter(|run| !run.out_of_steps).ok_or_else(|| {
+            self.exhausted = true;
+            Stop::new(Reason::BudgetExhausted, "the trace ran out of steps")
+        })
+    }
+
     fn explore(&mut self, chosen: Option<&Chosen<'a>>) -> Conclusion<'a> {
         loop {
-            if self.runs >= MOST_RUNS || self.steps > STEPS_FOR_A_FINDING {
-                self.exhausted = true;
-                return stopped(Reason::BudgetExhausted, "the trace ran out of steps");
-            }
-            let run = Machine::run(self.program, self.rules, &self.plan);
-            (self.runs, self.steps) = (self.runs + 1, self.steps + run.steps);
-            if run.out_of_steps {
-                self.exhausted = true;
-                return stopped(Reason::BudgetExhausted, "the trace ran out of steps");
+            let run = match self.run() {
+                Ok(run) => run,
+                Err(stop) => return Conclusion::Open(stop),
+            };
+            if let Some(chosen) = chosen.filter(|chosen| chosen.followed.is_some()) {
+                match self.follow(&run, chosen) {
+                    Some(conclusion) => return conclusion,
+                    None => continue,
+                }
             }
             let on_route = |hit: &&Hit<'a>| {
                 self.plan.route[chosen.map_or(0, |chosen| chosen.level) + 1..]
@@ -151,6 +201,9 @@ impl<'a, 'p> Tracer<'a, 'p> {
             let Some(chosen) = chosen.filter(|_| !hits.is_empty()) else {
                 return self.without_sink(&run, chosen);
             };
+            if self.plan.level() == 0 {
+                self.chosen = Some(chosen.clone());
+            }
             if let Some(conclusion) = self.judge(&run, &hits, chosen) {
                 return conclusion;
             }

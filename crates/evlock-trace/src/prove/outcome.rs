@@ -12,7 +12,7 @@ use crate::{
         value::{Change, Hop, Id, Kind},
     },
     models::Class,
-    program::Site,
+    project::Site,
     reason::Reason,
     strings::Edit,
 };
@@ -150,7 +150,7 @@ pub(super) fn path_of<'a>(
     hit: &Hit<'a>,
     class: &Class,
     Breach { trail, sign }: &Breach,
-) -> Conclusion<'a> {
+) -> Path<'a> {
     let hops = [hops(run, hit, trail), vec![Mark::of_hit(hit, class)]].concat();
     let kinds = || trail.iter().map(|&id| &run.graph[id].kind);
     let origin = kinds().find_map(|kind| if let Kind::Source(origin) = kind { Some(origin) } else { None });
@@ -186,12 +186,36 @@ pub(super) fn path_of<'a>(
     let how = sign
         .filter(|_| class.syntax != Default::default())
         .map(|(sign, place)| format!("; {sign} gets through to {place}"));
+    Path { why: why + &how.unwrap_or_default(), class: hit.class, hops, conditions, effort, _witnessed: () }
+}
+
+/// The path of input that one walk has shown to come to a column or a variable, and another to get from there to the sink as it is.
+pub(super) fn stored_path<'a>(
+    run: &Run<'a>,
+    hit: &Hit<'a>,
+    class: &Class,
+    trail: &[Id],
+    before: Vec<Mark<'a>>,
+    conditions: &[String],
+    store: &str,
+) -> Conclusion<'a> {
+    let read = path_of(run, hit, class, &Breach { trail: trail.into(), sign: None });
+    let from = before.first().map(|first| first.site.place()).unwrap_or_default();
     Conclusion::Path(Path {
-        why: why + &how.unwrap_or_default(),
-        class: hit.class,
-        hops,
-        conditions,
-        effort,
-        _witnessed: (),
+        why: format!(
+            "untrusted input from {from} is kept in {store}, and reaches `{}` at {}, which takes {}",
+            hit.name,
+            hit.site.place(),
+            class.sink
+        ),
+        conditions: [
+            conditions,
+            &[format!("what was written to {store} is later read here")],
+            &read.conditions,
+        ]
+        .concat(),
+        hops: [before, read.hops].concat(),
+        effort: Effort::Hour,
+        ..read
     })
 }

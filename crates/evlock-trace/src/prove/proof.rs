@@ -13,7 +13,7 @@ use super::{
 use crate::{
     ir::{Name, Span},
     machine::{Run, value::Kind},
-    program::Site,
+    project::{Address, Site},
     reason::Reason,
 };
 
@@ -44,12 +44,62 @@ impl<'a> Proof<'a> {
         let more = Vec::from_iter(other.marks.into_iter().filter(is_new).take(room));
         let sinks = self.marks.iter().position(|mark| mark.role == Role::Sink).unwrap_or(self.marks.len());
         self.marks.splice(sinks..sinks, more);
+        other.assumptions.into_iter().fold(self, Self::assuming)
+    }
+
+    fn led_by(mut self, mut marks: Vec<Mark<'a>>) -> Self {
+        marks.retain(|mark| self.marks.iter().all(|own| own.site != mark.site));
+        self.marks.splice(0..0, marks);
         self
+    }
+
+    pub fn assuming(mut self, assumption: &'static str) -> Self {
+        self.assumptions.extend((!self.assumptions.contains(&assumption)).then_some(assumption));
+        self
+    }
+
+    pub(super) fn reworded(self, why: impl FnOnce(String) -> String) -> Self {
+        Self { why: why(self.why), ..self }
     }
 }
 
+/// That one place writes only harmless values, but for those that it has from leads. It outlives its finding.
+pub(super) struct Written {
+    marks: Vec<(Address, Role, String)>,
+    assumptions: Vec<&'static str>,
+}
+
 impl<'a> Tracer<'a, '_> {
-    /// `callers` is the proof for the parameters that the accounts end in, if they end in any.
+    pub(super) fn prove_written(
+        &self,
+        run: &Run<'a>,
+        accounts: &[Account<'_, 'a>],
+        note: &str,
+    ) -> Result<Written, Stop<'a>> {
+        let is_open = accounts.iter().any(|account| account.walked.has_stray_parameter);
+        let leads =
+            (!is_open).then(|| Proof { why: String::new(), marks: Vec::new(), assumptions: Vec::new() });
+        let Proof { marks, assumptions, .. } = self.prove(run, accounts, leads)?;
+        let mark = |Mark { site, role, note: own }| {
+            if role == Role::Sink { (site.into(), Role::Step, note.into()) } else { (site.into(), role, own) }
+        };
+        Ok(Written { marks: marks.into_iter().map(mark).collect(), assumptions })
+    }
+
+    /// The proof for some leads, from that for every place that writes to any of them.
+    pub(super) fn prove_closed<'w>(&self, all: impl Iterator<Item = &'w Written>) -> Proof<'a> {
+        let empty = Proof { why: String::new(), marks: Vec::new(), assumptions: Vec::new() };
+        all.fold(empty, |proof, written| {
+            let room = if proof.marks.len() < 3 * MOST_ORIGINS { MOST_ORIGINS } else { 0 };
+            let mark = |(address, role, note): &(Address, Role, String)| {
+                Some(Mark { site: self.program.site(address)?, role: *role, note: note.clone() })
+            };
+            let marks = written.marks.iter().take(room).filter_map(mark).collect();
+            proof.and(Proof { why: String::new(), marks, assumptions: written.assumptions.clone() })
+        })
+    }
+
+    /// `callers` is the proof for the parameters and the leads that the accounts end in, if they end in any.
     pub(super) fn prove(
         &self,
         run: &Run<'a>,
@@ -59,7 +109,8 @@ impl<'a> Tracer<'a, '_> {
         for Account { hit, class, walked, .. } in accounts {
             let is_closed = walked.path.is_none()
                 && walked.needs.is_empty()
-                && (walked.parameter.is_none() || callers.is_some());
+                && (callers.is_some()
+                    || walked.parameter.is_none() && self.leads_of(walked).next().is_none());
             match &walked.doubt {
                 Some(doubt) => return Err(Stop::doubting(run, hit, class, doubt)),
                 None if !is_closed => {
@@ -71,6 +122,12 @@ impl<'a> Tracer<'a, '_> {
         let proof = described(run, accounts)
             .ok_or_else(|| Stop::new(Reason::NoSink, "no dangerous call was found"))?;
         let proof = match callers {
+            // What was shown of leads has no sentence of its own.
+            Some(Proof { why, marks, assumptions }) if why.is_empty() => {
+                let why =
+                    proof.why.replacen("only constants reach", "only constants and safe values reach", 1);
+                assumptions.into_iter().fold(Proof { why, ..proof }.led_by(marks), Proof::assuming)
+            }
             Some(callers) => callers.and(proof),
             None => proof,
         };
@@ -130,18 +187,20 @@ impl<'a> Tracer<'a, '_> {
                 "the command is returned, and a caller may add to it".into(),
             ));
         }
-        let mut writes = self
-            .rules
-            .libraries()
-            .flat_map(|library| &library.environment_writes)
-            .filter(|_| walked.reads_environment);
-        if let Some(file) =
-            writes.find_map(|(word, pattern)| self.program.first_match(language, &[word], pattern))
-        {
-            return Some((
-                Reason::SharedState,
-                format!("the command reads a variable, which {file} may set"),
-            ));
+        let keys =
+            walked.settings.iter().map(|key| key.as_deref()).chain(walked.reads_environment.then_some(None));
+        for key in keys {
+            let name = key.map_or(r"\w+".into(), regex::escape);
+            let mut writes = self.rules.libraries().flat_map(|library| &library.environment_writes);
+            if let Some(file) = writes.find_map(|(word, pattern)| {
+                self.program.first_match(language, &[word], &pattern.replace("KEY", &name))
+            }) {
+                let what = key.map_or("a variable".into(), |key| format!("`{key}`"));
+                return Some((
+                    Reason::SharedState,
+                    format!("it reads {what} of the environment or the settings, which {file} may set"),
+                ));
+            }
         }
         let mut extensions = hit
             .sink
@@ -189,7 +248,11 @@ fn described<'a>(run: &Run<'a>, accounts: &[Account<'_, 'a>]) -> Option<Proof<'a
                 format!("all that reaches `{}` is constant or safe: at {}, {why}", hit.name, site.place())
             }
             Some((None, why)) => format!("nothing that reaches `{}` can do harm: {why}", hit.name),
-            None => format!("only constants reach `{}` as {}", hit.name, class.sink),
+            None => match accounts.iter().flat_map(|account| &account.data).next().filter(|_| best.is_none())
+            {
+                Some(data) => format!("nothing that reaches `{}` can do harm: {}", hit.name, data.note),
+                None => format!("only constants reach `{}` as {}", hit.name, class.sink),
+            },
         };
     let mut marks: Vec<Mark<'a>> = Vec::new();
     let mut add = |mark: Mark<'a>| {
@@ -237,8 +300,8 @@ fn described<'a>(run: &Run<'a>, accounts: &[Account<'_, 'a>]) -> Option<Proof<'a
     };
     let mut assumptions =
         Vec::from_iter(accounts.iter().filter(|account| account.walked.has_defence()).filter_map(assumption));
-    assumptions.dedup();
-    Some(Proof { why, marks, assumptions })
+    assumptions.extend(accounts.iter().flat_map(|account| &account.walked.granted).chain(&run.granted));
+    Some(assumptions.into_iter().fold(Proof { why, marks, assumptions: Vec::new() }, Proof::assuming))
 }
 
 fn deciding_condition<'a>(run: &Run<'a>, constant: Site<'a>) -> Option<Site<'a>> {

@@ -4,7 +4,7 @@ use crate::{
     ir::{EXPORTS, Unit},
     language::{Language, is_test},
     machine::value::Kept,
-    program::{MOST_MENTIONS, Program},
+    project::{MOST_MENTIONS, Program},
 };
 
 /// Whether any code may give `kept` another value, or another content, than the trace saw.

@@ -9,7 +9,7 @@ use crate::{
         value::{Change, Hop, Id, Kind},
     },
     models::Class,
-    program::Site,
+    project::Site,
 };
 
 /// How many lines off a reviewer may be.
@@ -37,18 +37,14 @@ pub(crate) struct Target<'a> {
     pub classes: Vec<&'static Class>,
     /// Whether it claims that input is taken for an option of a program.
     pub claims_options: bool,
+    /// Whether it names the environment or a setting as the source.
+    pub accuses_environment: bool,
 }
 
 /// The function to evaluate for `span`: the innermost that is not written inside a call.
 pub(super) fn root_of(unit: &Unit, span: Span) -> Option<&Function> {
-    let holds =
-        |function: &Function| function.span.contains(span.beginning()) && function.span.end > span.start;
-    unit.index
-        .functions
-        .iter()
-        .filter(|outline| !outline.inline)
-        .map(|outline| &*outline.function)
-        .find(|function| holds(function))
+    let named = unit.around(span.beginning()).filter(|outline| !outline.inline);
+    named.map(|outline| &*outline.function).find(|function| function.span.end > span.start)
 }
 
 impl<'a> Target<'a> {
@@ -105,7 +101,7 @@ impl<'a> Target<'a> {
         };
         site.is_in(self.site.unit)
             && site.span.overlaps(span)
-            && !site.unit.index.functions.iter().any(|outline| hides(outline.function.span))
+            && !site.unit.around(span).any(|outline| hides(outline.function.span))
     }
 
     pub(super) fn is_at(&self, site: Site<'a>) -> bool {
@@ -195,7 +191,7 @@ impl<'a> Target<'a> {
 
     /// The call that a run starts with has the span of its function.
     fn is_whole_function(&self, call: Site<'a>) -> bool {
-        call.unit.index.functions.iter().any(|outline| outline.function.span == call.span)
+        call.unit.function_at(call.span).is_some()
     }
 
     /// Whether a sink anywhere in the function can be what was meant.

@@ -7,6 +7,7 @@ use crate::ir::Name;
 pub(crate) enum Trait {
     Matches(Pattern),
     Equals(Name),
+    Among(Vec<Name>),
     Contains(Name),
     StartsWith(Name),
     EndsWith(Name),
@@ -32,6 +33,8 @@ pub(crate) struct Bound {
     /// It is not `..`.
     pub not_only_dots: bool,
     pub prefix: Option<Name>,
+    /// It is not `__proto__`; it is not `constructor`.
+    pub not_keys: [bool; 2],
 }
 
 impl Bound {
@@ -45,6 +48,7 @@ impl Bound {
             no_dot_pair: false,
             not_only_dots: false,
             prefix: None,
+            not_keys: [false; 2],
         }
     }
 
@@ -81,7 +85,10 @@ impl Bound {
             (Trait::StartsWith(start), false) => self.never_first = self.never_first.union(single(start)),
             _ => {}
         }
-        self.not_only_dots |= predicate.accepts("..") == Some(false);
+        let rejects = |text| predicate.accepts(text) == Some(false);
+        self.not_only_dots |= rejects("..");
+        self.not_keys =
+            [self.not_keys[0] || rejects("__proto__"), self.not_keys[1] || rejects("constructor")];
     }
 }
 
@@ -90,6 +97,7 @@ impl Predicate {
         let has_it = match &*self.of {
             Trait::Matches(pattern) => pattern.is_match(text)?,
             Trait::Equals(other) => text == &**other,
+            Trait::Among(all) => all.iter().any(|other| text == &**other),
             Trait::Contains(part) => text.contains(&**part),
             Trait::StartsWith(start) => text.starts_with(&**start),
             Trait::EndsWith(end) => text.ends_with(&**end),
@@ -103,6 +111,7 @@ impl Predicate {
         match &*self.of {
             Trait::Matches(pattern) => pattern.alphabet(),
             Trait::MadeOf(characters) => *characters,
+            Trait::Among(all) => Charset::of_text(&all.concat()),
             Trait::Equals(text) | Trait::Contains(text) | Trait::StartsWith(text) | Trait::EndsWith(text) => {
                 Charset::of_text(text)
             }
@@ -125,7 +134,7 @@ impl Predicate {
             Trait::Matches(pattern) => [Some(pattern.example()), Some(pattern.example())],
             Trait::StartsWith(start) => [Some(start.to_string()), None],
             Trait::Contains(end) | Trait::EndsWith(end) => [None, Some(end.to_string())],
-            Trait::MadeOf(_) | Trait::Equals(_) => [None, None],
+            Trait::MadeOf(_) | Trait::Equals(_) | Trait::Among(_) => [None, None],
         }
     }
 }

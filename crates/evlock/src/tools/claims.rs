@@ -165,7 +165,7 @@ pub(super) fn check_finding(desk: &Desk, request: CheckFinding) -> Result<Judged
     };
     let reading = evlock_findings::read(&name, &name, &bytes).map_err(|error| Error::at(&name, error))?;
     let mut understood = Understood {
-        judges: crate::aids::Advice::default().judges(evlock_trace::DEFAULT_MAX_FILES),
+        judges: crate::aids::Advice::default().judges(&Default::default()),
         ..Understood::default()
     };
     understood.add(&mut InputRecord::named(name), Ok(reading));

@@ -259,7 +259,7 @@ impl<'a> Session<'a> {
 }
 
 fn open_hearing(settings: &Settings, gatherer: &Gatherer<'_>) -> Result<Hearing> {
-    Hearing::open(settings, gatherer, registry(Default::default(), evlock_trace::DEFAULT_MAX_FILES))
+    Hearing::open(settings, gatherer, registry(Default::default(), Default::default()))
 }
 
 /// The folder that the report names, if it lies plainly below the report's own or the current one.

@@ -20,7 +20,8 @@ fn parameter(b: &mut Builder<'_>, n: Syntax<'_>) -> Parameter {
         parameter.declared = declared_type(b, n, "type");
         parameter.annotations = annotation_names(b, fields(n, "decorator"));
         // A pipe in a decorator may validate the value.
-        parameter.annotations.extend(b.text(n).contains("Pipe").then(|| "Pipe".into()));
+        let pipes = b.text(n).split(|c: char| !c.is_alphanumeric()).filter(|word| word.ends_with("Pipe"));
+        parameter.annotations.extend(pipes.flat_map(|pipe| [pipe.into(), "Pipe".into()]));
     }
     parameter
 }
@@ -45,6 +46,7 @@ pub(super) fn function(b: &mut Builder<'_>, n: Syntax<'_>, annotations: Vec<Name
         let mut body: Vec<Node> = (listed.iter().zip(&parameters).filter(is_field))
             .map(|(&each, parameter)| {
                 let field = at(each, Op::Member(at(each, Op::This).into(), parameter.name().into()));
+                b.index.writes.stores.push((parameter.name().into(), each.into()));
                 at(each, set(field, parameter.target.clone(), Binding::Existing))
             })
             .collect();

@@ -39,6 +39,7 @@ pub(super) fn lower(b: &mut Builder<'_>, n: Syntax<'_>) -> Op {
         | "shorthand_property_identifier_pattern"
         | "type_identifier" => b.name(n),
         "property_identifier" | "private_property_identifier" | "jsx_text" => text_literal(n, b.text(n)).op,
+        "meta_property" => variable(n, b.text(n)).op,
         "number" => number(b.text(n)),
         "string" => text_literal(n, &string(b, n)).op,
         "string_fragment" | "escape_sequence" => text_literal(n, &unescaped(b.text(n), b.language)).op,
@@ -53,7 +54,10 @@ pub(super) fn lower(b: &mut Builder<'_>, n: Syntax<'_>) -> Op {
         "spread_element" | "rest_pattern" => Op::Spread(b.first(n).into()),
         "assignment_pattern" => Op::Default(b.field(n, "left").into(), b.field(n, "right").into()),
         "member_expression" => b.access(n, "object", "property"),
-        "subscript_expression" => Op::Index(b.field(n, "object").into(), b.field(n, "index").into()),
+        "subscript_expression" => {
+            let (base, key) = (b.field(n, "object"), b.field(n, "index"));
+            b.subscript(base, key)
+        }
         "call_expression" | "new_expression" => call(b, n),
         "unary_expression" => match (b.field_text(n, "operator"), b.field(n, "argument")) {
             ("typeof", operand) => Op::TypeOf(operand.into()),
@@ -208,7 +212,10 @@ fn declaration(b: &mut Builder<'_>, n: Syntax<'_>, binding: Binding) -> Op {
 fn declared_type(b: &Builder<'_>, n: Syntax<'_>, field: &str) -> Option<Type> {
     let written = b.field_text(n, field).trim_start_matches([':', ' ']);
     let name = written.split(['<', '|', ' ']).next().filter(|name| name.starts_with(char::is_alphabetic))?;
-    Some(Type::named(name))
+    let argument = written.split_once('<').and_then(|(_, rest)| rest.strip_suffix('>'));
+    let element =
+        argument.filter(|it| it.chars().all(char::is_alphanumeric)).map(|it| Box::new(Type::named(it)));
+    Some(Type { element, ..Type::named(name) })
 }
 
 fn call(b: &mut Builder<'_>, n: Syntax<'_>) -> Op {
@@ -219,7 +226,9 @@ fn call(b: &mut Builder<'_>, n: Syntax<'_>) -> Op {
         (b.field_text(n, callee_field), list.map(children).as_deref())
         && specifier.kind() == "string"
     {
-        return Op::Import(string(b, *specifier).into());
+        let specifier = Name::from(string(b, *specifier));
+        b.index.required.push(specifier.clone());
+        return Op::Import(specifier);
     }
     let callee = b.field(n, callee_field);
     let arguments = match list {

@@ -129,7 +129,7 @@ pub(super) fn class(b: &mut Builder<'_>, whole: Syntax<'_>, n: Syntax<'_>) -> Ar
                 name: b.field_text(inner, "left").into(),
                 declared: declared_type(b, inner, "type"),
                 value: b.optional(inner, "right"),
-                is_static: kind != ClassKind::Record,
+                is_static: kind != ClassKind::Record || b.field_text(inner, "type").starts_with("ClassVar"),
                 is_final: false,
                 annotations: marks_in(b.text(inner)),
             }),

@@ -17,10 +17,12 @@ impl<'g, 'a> Walker<'g, 'a> {
         let is_item = self.graph.is_item(id);
         self.steps.extend(is_item.then_some(Step::Piece));
         let landing = self.layout.with_image(mode.landing, Image::after_cut);
-        self.visit(whole, Mode { landing, picked: mode.picked || !is_item, ..mode });
+        let picks = Some(self.pick(id, mode));
+        self.visit(whole, Mode { landing, picked: mode.picked || !is_item, picks, ..mode });
     }
 
     pub(super) fn derived(&mut self, id: Id, inputs: &'g [Id], change: &'g Change<'a>, mut mode: Mode) {
+        mode.picks = None;
         if mode.needs_structure
             && !matches!(change, Change::Gathered | Change::Fields | Change::Parsed | Change::Doubted(_))
         {

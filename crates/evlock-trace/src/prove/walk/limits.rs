@@ -102,7 +102,21 @@ impl<'a> Walker<'_, 'a> {
         let (graph, value) = (self.graph, &self.graph[id]);
         let is_about_it =
             |fact: &&Fact<'a>| fact.subject == value.identity && !matches!(fact.limit, Limit::Holds(..));
-        let facts = Vec::from_iter(self.facts.iter().filter(is_about_it).cloned());
+        let mut facts = Vec::from_iter(self.facts.iter().filter(is_about_it).cloned());
+        facts.retain(|fact| {
+            !self.facts.iter().any(|other| other.by == fact.by && self.lets_siblings_through(other))
+        });
+        // The parent of a folder is itself a folder, which a call that takes a file cannot open.
+        if facts.iter().any(|fact| matches!(fact.limit, Limit::NotParent))
+            || !self.layout.lexer(mode.landing).takes_folders()
+                && mode.landing.tail == crate::strings::Tail::End
+        {
+            for fact in &mut facts {
+                if let Limit::BelowOrParent(folder) = fact.limit {
+                    fact.limit = Limit::Below { folder, by_segments: true };
+                }
+            }
+        }
         // The checks were noted at the first node with this identity.
         let is_repeat = self.trail.iter().rev().nth(1).is_some_and(|&outer| {
             graph[outer].kind.wrapped() == Some(id) && !matches!(graph[outer].kind, Kind::Under(..))
@@ -163,9 +177,10 @@ impl<'a> Walker<'_, 'a> {
 
     /// What a list, or a folder, that a value is compared with can hold.
     fn list(&mut self, list: Id) -> Rc<Walked<'a>> {
-        let (graph, class, moment, depth) = (self.graph, self.class, self.moment, self.depth);
+        let (graph, class, moment, depth, trust) =
+            (self.graph, self.class, self.moment, self.depth, self.scene.trust);
         let walk = || {
-            let mut inner = Walker::new(graph, class, moment, Scene::default());
+            let mut inner = Walker::new(graph, class, moment, Scene { trust, ..Scene::default() });
             inner.depth = depth + 1;
             if depth >= DEEPEST_LIST {
                 inner.note_doubt(Reason::Imprecise, "", false);
@@ -178,9 +193,21 @@ impl<'a> Walker<'_, 'a> {
 
     fn is_fixed(&mut self, list: Id, mode: Mode) -> bool {
         let walked = self.list(list);
-        self.found.shared.extend(walked.shared.iter().filter(|_| walked.is_clean()).cloned());
         walked.needs.first().into_iter().for_each(|(file, _)| self.note_need(file, mode));
-        walked.is_clean()
+        let is_fixed = walked.path.is_none()
+            && walked.doubt.is_none()
+            && walked.needs.is_empty()
+            && !walked.has_stray_parameter;
+        if is_fixed {
+            self.found.shared.extend_from_slice(&walked.shared);
+            self.found.settings.extend_from_slice(&walked.settings);
+            self.found.granted.extend_from_slice(&walked.granted);
+            self.found
+                .leads
+                .extend(walked.leads.iter().map(|lead| super::Sighted { is_raw: false, ..lead.clone() }));
+            self.found.parameter = self.found.parameter.take().or(walked.parameter.clone());
+        }
+        is_fixed
     }
 
     /// Whether a value that this limit holds for is harmless.
@@ -211,6 +238,27 @@ impl<'a> Walker<'_, 'a> {
             }
             Limit::Either(both) => self.clears(&both.0, mode) && self.clears(&both.1, mode),
             _ => false,
+        }
+    }
+
+    /// `/srv/files-old` starts with `/srv/files`, so such a check does not keep a path in its folder.
+    fn lets_siblings_through(&self, fact: &Fact<'a>) -> bool {
+        let Limit::Below { folder, by_segments: false } = fact.limit else { return false };
+        let value = &self.graph[self.graph.unconverted(folder)];
+        let name = value.path.as_ref().map_or("", |path| &path.segment);
+        match (&value.constant, &value.kind) {
+            (Some(Literal::Text(text)), _) => !text.ends_with(['/', '\\']),
+            (_, Kind::Derived(_, Change::Edited(edit, name))) => {
+                matches!(**edit, crate::strings::Edit::Normalise) && !matches!(&**name, "normalize" | "join")
+            }
+            (_, Kind::Choice(_)) => {
+                self.graph
+                    .alternatives(folder)
+                    .iter()
+                    .all(|&each| matches!(self.graph[each].kind, Kind::Trusted))
+                    && name == "cwd"
+            }
+            (_, kind) => matches!(kind, Kind::Trusted) && matches!(name, "cwd" | "getcwd" | "__dirname"),
         }
     }
 

@@ -4,11 +4,13 @@
 mod changes;
 mod layout;
 mod limits;
+mod origins;
 mod witness;
 
 use std::rc::Rc;
 
 use layout::{Landing, Layout};
+pub(super) use origins::{Lead, Resumed, Sighted, Trust};
 use rustc_hash::{FxHashMap, FxHashSet};
 use witness::Step;
 
@@ -19,7 +21,7 @@ use crate::{
         value::{Fact, Hop, Id, Kept, Kind, Origin, Question},
     },
     models::Class,
-    program::Site,
+    project::Site,
     reason::Reason,
     strings::{Bound, Lexer, Setting, Syntax, Tail},
 };
@@ -76,7 +78,16 @@ pub(super) struct Walked<'a> {
     pub needs: Vec<(Name, Vec<Id>)>,
     /// A trail that ends at a parameter of the outermost function.
     pub parameter: Option<Vec<Id>>,
+    /// Where the ways lead on to what other code writes.
+    pub leads: Vec<Sighted<'a>>,
+    /// Whether a way ends at a parameter that no lead stands for.
+    pub has_stray_parameter: bool,
     pub safe: Vec<Safety>,
+    /// The names of the settings that it trusts, where those are known.
+    pub settings: Vec<Option<Name>>,
+    pub granted: Vec<&'static str>,
+    /// Whether the text of a resumed walk may leave its sink in another context than it found.
+    pub shifts_context: bool,
     pub shared: Vec<Rc<Kept<'a>>>,
     /// Whether a command reads a variable of its environment.
     pub reads_environment: bool,
@@ -86,7 +97,11 @@ pub(super) struct Walked<'a> {
 
 impl Walked<'_> {
     pub fn is_clean(&self) -> bool {
-        self.path.is_none() && self.doubt.is_none() && self.needs.is_empty() && self.parameter.is_none()
+        self.path.is_none()
+            && self.doubt.is_none()
+            && self.needs.is_empty()
+            && self.parameter.is_none()
+            && self.leads.iter().all(|lead| lead.unless_constant.is_some())
     }
 
     pub fn sees_input(&self) -> bool {
@@ -124,6 +139,10 @@ struct Mode {
     only_text: bool,
     /// Whether a field is taken from it.
     picked: bool,
+    /// The fields that are taken from it with nothing else between, as an index into the walker's picks.
+    picks: Option<usize>,
+    /// Whether it is kept where other code reads it.
+    kept: bool,
     /// Whether the trail has yet to pass through the reported place.
     astray: bool,
 }
@@ -135,6 +154,9 @@ pub(super) struct Scene<'g, 'a> {
     /// What was written to the same stream before.
     pub written: Option<Id>,
     pub tail: Tail,
+    pub trust: Trust,
+    /// Where the value lands, if the walk goes on from another.
+    pub resumed: Option<&'g Resumed>,
     /// The reported place, if a path counts only by passing through it.
     pub through: Option<&'g dyn Fn(Site<'a>) -> bool>,
 }
@@ -153,6 +175,7 @@ pub(super) struct Walker<'g, 'a> {
     seen: FxHashSet<(Id, Mode, u64)>,
     /// What each list that a value was compared with holds.
     lists: FxHashMap<Id, Rc<Walked<'a>>>,
+    picks: Vec<origins::Pick>,
     trail: Vec<Id>,
     depth: usize,
     found: Walked<'a>,
@@ -173,6 +196,7 @@ impl<'g, 'a> Walker<'g, 'a> {
             seen,
             lists,
             trail,
+            picks: Vec::new(),
             depth: 0,
             found,
         }
@@ -197,8 +221,13 @@ impl<'g, 'a> Walker<'g, 'a> {
                     parsed: false,
                     only_text: false,
                     picked: false,
+                    picks: None,
+                    kept: false,
                     astray: self.scene.through.is_some(),
                 };
+                if let Some(resumed) = self.scene.resumed {
+                    mode = self.resume(resumed, exposure.value, mode);
+                }
                 if let Some((reason, why)) = &exposure.doubt {
                     mode = self.doubting(mode, *reason, &**why);
                 } else if mode.unmodelled {
@@ -294,6 +323,8 @@ impl<'g, 'a> Walker<'g, 'a> {
     fn expand(&mut self, id: Id, mode: Mode) {
         let (graph, value) = (self.graph, &self.graph[id]);
         match &value.kind {
+            _ if self.is_set_at_start_up(id, mode) => return,
+            Kind::Setting(giver, key) => self.reach_setting(id, *giver, key.as_ref(), mode),
             Kind::Literal => self.note_constant(id, "a constant"),
             Kind::Trusted => self.note_constant(id, "not set by a client"),
             Kind::Library | Kind::Import(..)
@@ -315,7 +346,9 @@ impl<'g, 'a> Walker<'g, 'a> {
                 return self.note_safe(id, why, Weight::Defence);
             }
             Kind::Source(origin) => self.reach_input(origin, mode),
+            _ if graph.holders.contains_key(&id) => self.reach_holder(id, mode),
             Kind::Parameter if !mode.hopeless => {
+                self.found.has_stray_parameter = true;
                 self.found.parameter.get_or_insert_with(|| self.trail.clone());
             }
             Kind::Library | Kind::Import(..) => {
@@ -325,16 +358,16 @@ impl<'g, 'a> Walker<'g, 'a> {
             Kind::Unknown(what, inputs) => {
                 self.note_unknown(what, mode);
                 let mode = self.doubting(mode, Reason::UnmodelledCall, format!("it passes through {what}"));
-                self.visit_all(inputs, Mode { hopeless: true, ..mode });
+                self.visit_all(inputs, Mode { hopeless: true, picks: None, ..mode });
             }
             Kind::Pending(file, inputs) => {
                 self.note_need(file, mode);
                 let mode = self.doubting(mode, Reason::UnreadCode, format!("it passes through {file}"));
-                self.visit_all(inputs, Mode { hopeless: true, ..mode });
+                self.visit_all(inputs, Mode { hopeless: true, picks: None, ..mode });
             }
             Kind::Under(inner, facts) => self.visit_under(*inner, facts, mode),
             Kind::Shared(inner, kept) => {
-                self.found.shared.push(kept.clone());
+                self.reach_kept(kept, mode);
                 self.visit(*inner, mode);
             }
             Kind::Looping(all) => self.visit_earlier_turns(id, all, mode),
@@ -396,6 +429,9 @@ impl<'g, 'a> Walker<'g, 'a> {
                 "an attacker may not control enough of it, or middleware may validate it".into(),
             )),
             Some(doubt) => Err(self.doubts[doubt].clone()),
+            None if origin.giver == crate::models::Giver::Caller && !self.is_built_in(mode) => {
+                Err((Reason::UnknownCallers, "it is all that the library's user asks it to act on".into()))
+            }
             None if mode.astray => {
                 Err((Reason::OtherSink, "it does not pass through the reported place".into()))
             }

@@ -81,6 +81,7 @@ impl Text {
                 let whole = self.whole();
                 let is_known = match &*predicate.of {
                     // A piece may be one character, of which a test says more than of a whole text.
+                    Trait::Equals(_) | Trait::Among(_) if matches!(lexer, Lexer::Key(_)) => true,
                     _ if !predicate.holds => !self.is_piece || self.lacks(predicate.alphabet()),
                     Trait::Matches(_) if self.is_piece && !predicate.covers_subject() => false,
                     Trait::Contains(_) | Trait::EndsWith(_) => true,
@@ -89,8 +90,8 @@ impl Text {
                 is_known && predicate.accepts(&whole) == Some(true)
             }
             Limit::Lacks(characters) => self.lacks(*characters),
-            Limit::Prefixed | Limit::Below { .. } => !lexer.reads_the_start(),
-            Limit::Text | Limit::Holds(..) => true,
+            Limit::Prefixed | Limit::Below { .. } | Limit::BelowOrParent(_) => !lexer.reads_the_start(),
+            Limit::Text | Limit::Holds(..) | Limit::NotParent => true,
             Limit::Either(both) => self.passes(&both.0, lexer) || self.passes(&both.1, lexer),
             Limit::Empty | Limit::Among(_) | Limit::SafeFor(_) | Limit::Checked | Limit::Pending(_) => false,
         }

@@ -2,6 +2,7 @@
 //! in the hole's context; fed what the hole may hold, it says how much harm that does.
 
 mod html;
+mod key;
 mod ldap;
 mod path;
 mod script;
@@ -71,6 +72,8 @@ pub(crate) enum Syntax {
     Path,
     LdapFilter,
     LdapName,
+    /// The key of a JavaScript object.
+    Key,
     /// A line of a log or of a header.
     Line,
 }
@@ -86,6 +89,8 @@ pub(crate) struct Setting {
     pub sniffed: Option<bool>,
     /// Whether only some tags count as such a start.
     pub by_tag: bool,
+    /// Code that follows keys takes a function for an object.
+    pub enters_functions: bool,
 }
 
 /// What follows a hole.
@@ -183,6 +188,7 @@ pub(crate) enum Lexer {
     Url(url::Url),
     Path(path::Path),
     Ldap(ldap::Ldap),
+    Key(key::Key),
 }
 
 macro_rules! each {
@@ -198,6 +204,7 @@ macro_rules! each {
             Lexer::Url($it) => $work,
             Lexer::Path($it) => $work,
             Lexer::Ldap($it) => $work,
+            Lexer::Key($it) => $work,
         }
     };
 }
@@ -207,6 +214,7 @@ impl Lexer {
         match syntax {
             Syntax::Any => Self::Any(Any),
             Syntax::Line => Self::Line(Line),
+            Syntax::Key => Self::Key(key::Key::new(setting.enters_functions)),
             Syntax::Sql | Syntax::StandardSql | Syntax::Mysql | Syntax::Xpath => {
                 Self::Sql(sql::Sql::new(syntax))
             }
@@ -259,8 +267,10 @@ impl Lexer {
                 tail,
             );
         }
-        if let Self::Path(path) = self {
-            return path.confines(image.reach(bound.characters), bound, tail);
+        match self {
+            Self::Path(path) => return path.confines(image.reach(bound.characters), bound, tail),
+            Self::Key(key) => return key.excludes(image.reach(bound.characters), bound),
+            _ => {}
         }
         let later = self.clone().fed(&INPUT.to_string());
         let is_harmless = |c: char| {
@@ -287,6 +297,10 @@ impl Lexer {
         matches!(self, Self::Html(html) if html.is_between_tags())
             && text.contains('<')
             && parts.all(is_plain)
+    }
+
+    pub fn takes_folders(&self) -> bool {
+        matches!(self, Self::Path(path) if path.folder)
     }
 
     /// Whether a number does harm here, as a host or a port.
@@ -349,7 +363,7 @@ impl Lexer {
             Self::Html(html) => html.is_between_tags(),
             Self::Url(_) => self.restarted().as_ref() == Some(self) || self.harm("/", Tail::Open) == Harm::No,
             Self::Path(_) | Self::Line(_) | Self::Any(_) => true,
-            Self::Script(_) | Self::Template(_) | Self::Ldap(_) => false,
+            Self::Script(_) | Self::Template(_) | Self::Ldap(_) | Self::Key(_) => false,
         }
     }
 }

@@ -17,7 +17,7 @@ enum State {
 pub(crate) struct Path {
     state: State,
     /// Whether the call acts on a folder, for which `..` is enough.
-    folder: bool,
+    pub folder: bool,
 }
 
 impl Path {

@@ -66,6 +66,6 @@ fn read_findings(contents: &Contents, files: &Files, notes: &mut Notes) -> Resul
     }
     let unmatched = advice.attach(&mut understood.findings);
     understood.warnings.extend(unmatched);
-    (understood.judges, understood.ids) = (advice.judges(plan.max_files), Default::default());
+    (understood.judges, understood.ids) = (advice.judges(&plan.scope()), Default::default());
     Ok(Some(Box::new(understood)))
 }

@@ -11,8 +11,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::{ir::Unit, language::SourceText, lower::lower};
 
-/// How many files stay lowered after their first use.
-const MOST_RECENT: usize = 32;
+/// How much source stays lowered after its first use.
+const RECENT_SOURCE: u64 = 3 << 20;
+const MOST_RECENT: usize = 256;
 /// Everything is dropped once the sources add up to this.
 const CACHED_SOURCE: u64 = 24 << 20;
 
@@ -29,6 +30,7 @@ struct Shelves {
     recent: VecDeque<(String, u64)>,
     seen: FxHashSet<String>,
     size: u64,
+    recent_size: u64,
 }
 
 impl Shelves {
@@ -43,10 +45,15 @@ impl Shelves {
         self.size += size;
         if self.seen.insert(path.into()) {
             self.recent.push_back((path.into(), size));
+            self.recent_size += size;
         }
-        let oldest = if self.recent.len() > MOST_RECENT { self.recent.pop_front() } else { None };
+        let oldest = if self.recent.len() > MOST_RECENT || self.recent_size > RECENT_SOURCE + size {
+            self.recent.pop_front()
+        } else {
+            None
+        };
         let displaced = oldest.and_then(|(path, size)| {
-            self.size -= size;
+            (self.size, self.recent_size) = (self.size - size, self.recent_size - size);
             self.cells.remove(&path)
         });
         (self.cells.entry(path.into()).or_default().clone(), displaced)

@@ -1,14 +1,13 @@
 //! The one small language that JavaScript, TypeScript, Python, Java and Go are lowered to. Control
 //! flow stays structured, and every statement is an expression.
 
+mod unit;
+
 use std::sync::Arc;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+pub(crate) use unit::{Index, Outline, Route, TopLevel, Unit, folder_of};
 
-use crate::{
-    language::{Language, SourceText},
-    strings::format::Verb,
-};
+use crate::strings::format::Verb;
 
 pub(crate) type Name = Arc<str>;
 
@@ -204,6 +203,10 @@ pub(crate) enum Op {
     Goto(Name),
     /// Runs when the function returns.
     Defer(Child),
+    /// A template prints a value.
+    Print(Child, Escaping),
+    /// A template has another in it, which sees the same variables.
+    Include(Child),
     /// Something that is not modelled, with what it contains.
     Unknown(Vec<Node>),
 }
@@ -226,6 +229,28 @@ pub(crate) struct Case {
     pub falls_through: bool,
 }
 
+/// What a template's engine does to a value that it prints.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Escaping {
+    /// Whatever the engine is set to do.
+    Default,
+    Html,
+    /// It becomes the text of an element, wherever it is written.
+    Text,
+    Url,
+    /// It becomes a literal that is safe in a script.
+    Json,
+    None,
+    /// It is printed where the text before it does not tell the context.
+    Unsure,
+    /// It is built into an SQL statement.
+    Sql,
+    /// It is bound to a placeholder of one.
+    Bound,
+}
+
+/// The variable that holds what a template is given.
+pub(crate) const CONTEXT: &str = "<context>";
 /// The variable that holds the subject of a `switch`.
 pub(crate) const SUBJECT: &str = "<subject>";
 /// The variable that holds what an ES module exports.
@@ -330,93 +355,6 @@ pub(crate) struct Class {
     pub annotations: Vec<Name>,
 }
 
-/// A function, with what its surroundings say about it.
-#[derive(Debug)]
-pub(crate) struct Outline {
-    pub function: Arc<Function>,
-    /// Its own name, or that of what it is assigned to.
-    pub name: Option<Name>,
-    /// Whether it is written in a call, as an argument or as the callee.
-    pub inline: bool,
-}
-
-/// Which names a file writes to, for deciding whether shared state can be taken as constant.
-#[derive(Debug, Default)]
-pub(crate) struct Writes {
-    /// Variables that a function sets without declaring them.
-    pub rebound: FxHashSet<Name>,
-    /// Fields that are set and containers that are changed; true if a function does it.
-    pub altered: FxHashMap<Name, bool>,
-    /// Names that are handed on whole, so that what they hold may be changed under another name.
-    pub handed_on: FxHashSet<Name>,
-    /// Objects that are written to under a key that the source does not spell out.
-    pub keyed: FxHashSet<Name>,
-}
-
-/// What lowering learns about a file beside its code.
-#[derive(Debug, Default)]
-pub(crate) struct Index {
-    /// Inner functions come before those around them.
-    pub functions: Vec<Outline>,
-    pub classes: Vec<Arc<Class>>,
-    /// Each use of a name or a member; for a call, the span is the whole call.
-    pub references: Vec<(Name, Span)>,
-    /// An imported name or module, and what it is called here.
-    pub aliases: Vec<(Name, Name)>,
-    /// Java's imports, and its package as `package.*`.
-    pub imports: Vec<Name>,
-    pub writes: Writes,
-    /// Syntax errors, and code nested too deeply to lower.
-    pub errors: Vec<Span>,
-}
-
-/// One lowered file.
-pub(crate) struct Unit {
-    pub path: String,
-    pub language: Language,
-    pub source: SourceText,
-    pub body: Node,
-    pub index: Index,
-}
-
-impl Unit {
-    /// The functions around `span`, innermost first.
-    pub fn around(&self, span: Span) -> impl Iterator<Item = &Outline> {
-        self.index.functions.iter().filter(move |outline| outline.function.span.contains(span))
-    }
-
-    /// The function's own name, or that of what it is assigned to.
-    pub fn name_of(&self, function: &Function) -> Option<&Name> {
-        self.around(function.span).next()?.name.as_ref()
-    }
-
-    pub fn class_of(&self, function: &Function) -> Option<&Arc<Class>> {
-        let declares = |class: &&Arc<Class>| {
-            class.methods.iter().any(|method| method.span == function.span)
-                || class
-                    .fields
-                    .iter()
-                    .any(|field| field.value.as_ref().is_some_and(|value| value.span == function.span))
-        };
-        self.index.classes.iter().find(declares)
-    }
-
-    pub fn folder(&self) -> &str {
-        folder_of(&self.path)
-    }
-
-    /// The name that other files import it by.
-    pub fn stem(&self) -> &str {
-        let mut segments = self.path.rsplit('/');
-        let stem = segments.next().and_then(|name| name.rsplit_once('.')).map_or("", |(stem, _)| stem);
-        if matches!(stem, "index" | "__init__") { segments.next().unwrap_or(stem) } else { stem }
-    }
-}
-
-pub(crate) fn folder_of(path: &str) -> &str {
-    path.rsplit_once('/').map_or("", |(folder, _)| folder)
-}
-
 impl Node {
     /// How many nodes a clone makes. Functions and classes are shared, and count as one.
     pub fn size(&self) -> usize {
@@ -450,6 +388,8 @@ impl Node {
             | Op::Return(a)
             | Op::Yield(a)
             | Op::Throw(a)
+            | Op::Print(a, _)
+            | Op::Include(a)
             | Op::Defer(a) => vec![a],
             Op::Index(a, b)
             | Op::Pair(a, b)
@@ -481,6 +421,19 @@ impl Node {
             }
             Op::Break(_, value) => Vec::from_iter(value.as_deref()),
         }
+    }
+
+    /// The first name of `a.b.c`, `a.b.c()` or `a`.
+    pub fn first_name(&self) -> Option<&Name> {
+        match &self.op {
+            Op::Name(name) => Some(name),
+            Op::Member(inner, _) | Op::Call { callee: inner, .. } | Op::Typed(_, inner) => inner.first_name(),
+            _ => None,
+        }
+    }
+
+    pub fn as_text(&self) -> Option<&Name> {
+        if let Op::Literal(Literal::Text(text)) = &self.op { Some(text) } else { None }
     }
 
     /// The last name of `a.b.c`, `a.b.c()` or `c`.
