@@ -107,6 +107,7 @@ go:
     - { match: json.Marshal, weakens: all, checked: "doc: `encoding/json`" }
 
   guards:
+    - { match: filepath|path.IsAbs, test: absolute, checked: "doc: `path/filepath`" }
     - { match: slices|strings.Contains strings.Index, test: contains, subject: 1, against: 0, checked: "doc: `strings`; `slices`" }
     - { match: strings.ContainsAny, test: contains_any, against: 1, checked: "doc: `strings`" }
     - { match: strings.EqualFold, test: equals, against: 1, checked: "doc: `strings`" }

@@ -251,6 +251,7 @@ javascript:
     - { match: lodash|_.escapeRegExp escape-string-regexp RegExp.escape, classes: regex, checked: "doc: lodash; MDN" }
 
   guards:
+    - { match: path|posix.isAbsolute, test: absolute, checked: "doc: Node.js, `path`" }
     - { match: "*.includes|has|indexOf|hasOwnProperty", test: contains, against: receiver, checked: "doc: MDN" }
     - { match: Object.hasOwn lodash|_.includes, test: contains, subject: 1, against: 0, checked: "doc: MDN; lodash" }
     - { match: assert.match, test: matches, against: 1, data: 2, rejects: true, checked: "doc: Node.js, `assert`" }
@@ -314,7 +315,7 @@ javascript:
   harmless: "*.length|size|lastIndexOf|charCodeAt|localeCompare Array.isArray fs.existsSync Number.isNaN Buffer.byteLength|isBuffer"
   inert: >-
     Response|Reply.json|jsonp|status|sendStatus|code|cookie|type Response|Reply.*.json|status prepare.get|all|run|iterate|bind
-    *.setParameter|setParameters|getMany|getOne|toArray|pipe
+    *.querySelector|querySelectorAll|getElementById|setParameter|setParameters|getMany|getOne|toArray|pipe
   separators: path|posix.sep
   responses: Response|Reply|Context|ServerResponse
   replies: Response|Reply.json|status|sendStatus|code Response|Reply.*.json|status

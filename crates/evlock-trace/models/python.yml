@@ -4,6 +4,7 @@ python:
     # Flask. The text that a view returns is sent as HTML.
     - { annotation: route, inputs_from: 0, returns_html: true }
     - { annotation: get|post|put|patch|delete, file_names: flask, inputs_from: 0, returns_html: true }
+    - { annotation: mark_safe, returns_html: true }
     # FastAPI.
     - annotation: get|post|put|patch|delete|api_route|websocket
       inputs_from: 0
@@ -254,6 +255,7 @@ python:
     - { match: psycopg|psycopg2.sql.Identifier, classes: sql, from: all, checked: "doc: psycopg, `sql`" }
 
   guards:
+    - { match: os.path.isabs, test: absolute, checked: "doc: the standard library, `os.path`" }
     - { match: "*.isdigit|isnumeric|isdecimal", subject: receiver, holds: 0-9, checked: "run: bench/libraries.py" }
     - { match: "*.isalnum|isalpha", subject: receiver, holds: A-Za-z0-9, checked: "run: bench/libraries.py" }
     - { match: "*.isidentifier", subject: receiver, holds: A-Za-z0-9_, checked: "run: bench/libraries.py" }
@@ -301,6 +303,8 @@ python:
     - { match: html.format_html, effect: format, style: braces, escapes_values: true }
     - { match: "*.format", effect: format, style: braces }
     - { match: "*.format_map|substitute" }
+    - { match: json.dump, effect: quote, from: 0, fills: 1 }
+    - { match: pickle.dump, effect: decode, from: 0, fills: 1 }
     - { match: json.dumps repr, effect: quote, from: 0 }
     - { match: "json.loads|load ast.literal_eval yaml.safe_load parse|urlparse.urlparse|urlsplit|parse_qs|parse_qsl *Error *Exception Exception ExceptionGroup", effect: parse }
     - { match: "*.unquote|unquote_plus", effect: percent_decode, from: 0 }

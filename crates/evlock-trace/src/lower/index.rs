@@ -53,7 +53,7 @@ const ROUTING: [&str; 18] = [
     "add_url_rule",
 ];
 
-fn is_mutator(method: &str) -> bool {
+pub(crate) fn is_mutator(method: &str) -> bool {
     method == "load"
         || MUTATORS
             .iter()

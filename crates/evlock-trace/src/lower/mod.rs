@@ -15,6 +15,7 @@ use std::sync::Arc;
 
 use escapes::unescaped;
 pub(crate) use go::package_name;
+pub(crate) use index::is_mutator;
 use nodes::*;
 pub(crate) use templates::Engine;
 use tree_sitter::Node as Syntax;

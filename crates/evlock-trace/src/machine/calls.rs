@@ -120,7 +120,7 @@ impl<'a> Machine<'a, '_> {
         own
     }
 
-    fn dispatch(&mut self, value: Id, site: Site<'a>, mut each: impl FnMut(&mut Self, Id) -> Id) -> Id {
+    fn dispatch(&mut self, value: Id, call: &Call<'a>, mut each: impl FnMut(&mut Self, Id) -> Id) -> Id {
         match self.targets(value) {
             only if only.len() == 1 => {
                 let target = if self.run.graph.core(value) == only[0] {
@@ -131,8 +131,15 @@ impl<'a> Machine<'a, '_> {
                 each(self, target)
             }
             targets if targets.is_empty() || targets.len() > MOST_CALLEES => {
-                self.run.imprecise = Some("a call has too many possible targets");
-                self.run.graph.unknown("a call with too many possible targets", Vec::new(), site)
+                let graph = &self.run.graph;
+                let is_on_route = |&it: &Id| matches!(&graph[it].kind, Kind::Function(it) if self.is_on_route(Site { unit: it.unit, span: it.function.span }));
+                if targets.iter().any(is_on_route) || self.is_on_route(call.site) {
+                    self.run.imprecise = Some("a call has too many possible targets");
+                }
+                targets.into_iter().for_each(|target| self.may_run_unseen(target));
+                let result = self.unknown_call(&Path::variable(call.callee()), Some(value), call);
+                self.note_opaque_call(call.callee(), None, result, call);
+                result
             }
             targets => self.branches(targets, |machine, target| {
                 let target = machine.shared_like(value, target);
@@ -145,7 +152,7 @@ impl<'a> Machine<'a, '_> {
         if !self.spend(1) {
             return UNSET;
         }
-        self.dispatch(callee, call.site, |machine, callee| {
+        self.dispatch(callee, call, |machine, callee| {
             match machine.run.graph[machine.run.graph.core(callee)].kind.clone() {
                 Kind::Function(closure) if call.constructs => machine.construct_with(callee, &closure, call),
                 Kind::Function(closure) => {
@@ -208,7 +215,7 @@ impl<'a> Machine<'a, '_> {
             return self.slice(*list, [rest.first().copied(), rest.get(1).copied()], call.site);
         }
         let key = Literal::Text(name.clone());
-        self.dispatch(receiver, call.site, |machine, receiver| {
+        self.dispatch(receiver, call, |machine, receiver| {
             match machine.run.graph[machine.run.graph.core(receiver)].kind.clone() {
                 Kind::Pointer(slot) => machine.call_method(machine.read(slot), name, call),
                 Kind::Object { id, .. } => machine.call_on_object(receiver, id, name, call),

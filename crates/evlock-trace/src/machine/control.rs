@@ -94,6 +94,10 @@ impl<'a> Machine<'a, '_> {
             if self.setting_up > 0 && self.frame.function.is_none() && self.is_bare_call_of_project(node) {
                 continue;
             }
+            if self.skips(node) {
+                value = self.run.graph.add(Kind::Unknown("what was not followed".into(), Vec::new()), None);
+                continue;
+            }
             let before = self.run.pruned.len();
             value = self.eval(node);
             let here = self.site(node.span);

@@ -28,6 +28,9 @@ impl<'a> Machine<'a, '_> {
                 if matches!(self.language, Language::JavaScript | Language::Go) && self.takes_request(&call) {
                     self.pass_routes(&closure, &call);
                 }
+                if self.language == Language::Python && self.plan.outermost().routed {
+                    self.pass_hooks(unit, function);
+                }
                 let result = self.invoke(&closure, &call);
                 let is_json = self.returns_html(&closure)
                     && self.language == Language::Python

@@ -140,9 +140,12 @@ impl<'a> Machine<'a, '_> {
                 return [self.fact(subject, by, Limit::Prefixed), vec![fact]].concat();
             }
             // If nothing is left once some characters are taken out, it has no others.
-            (Limit::Empty, Kind::Derived(_, Change::Copied | Change::Edited(..))) if !matches!(&graph[graph.core(subject)].kind, Kind::Derived(_, Change::Edited(edit, _)) if matches!(**edit, Edit::Trim | Edit::Recase)) =>
+            (Limit::Empty, Kind::Derived(_, Change::Copied | Change::Edited(..))) if !matches!(&graph[graph.core(subject)].kind, Kind::Derived(_, Change::Edited(edit, _)) if matches!(**edit, Edit::Trim | Edit::Recase | Edit::Normalise)) =>
             {
                 return [self.fact(subject, by, Limit::Checked), vec![fact]].concat();
+            }
+            (Limit::Empty, Kind::Derived(both, Change::Relative)) if both.len() == 2 => {
+                return [self.fact(both[1], by, Limit::Among(both[0])), vec![fact]].concat();
             }
             (Limit::Empty, _) => return vec![fact],
             (Limit::Below { .. } | Limit::BelowOrParent(_) | Limit::NotParent, _) => {
@@ -166,6 +169,8 @@ impl<'a> Machine<'a, '_> {
         while let Some((made, depth)) = pending.pop().filter(|_| facts.len() < MOST_BEHIND) {
             let inputs = match &graph[made].kind {
                 Kind::Derived(_, Change::Scalar) => &[][..],
+                // It may have been checked in another spelling.
+                Kind::Choice(all) if all.len() > 1 => all,
                 Kind::Derived(inputs, _) | Kind::Unknown(_, inputs) | Kind::Pending(_, inputs) => inputs,
                 // Routing by a URL's path says nothing of its query.
                 Kind::Part(_)
@@ -200,7 +205,7 @@ impl<'a> Machine<'a, '_> {
         facts
     }
 
-    fn facts_if(&self, condition: Id, holds: bool, visits: &mut usize) -> Vec<Fact<'a>> {
+    pub(super) fn facts_if(&self, condition: Id, holds: bool, visits: &mut usize) -> Vec<Fact<'a>> {
         let graph = &self.run.graph;
         let possible = |id| graph.truth(id) != Some(!holds);
         let mut facts =
@@ -453,7 +458,18 @@ impl<'a> Machine<'a, '_> {
                 (_, true) => Limit::Among(other),
                 // Code that escapes text compares each character with those that it replaces.
                 (Some(Literal::Text(text)), false) if text.len() <= 2 => {
-                    facts.extend(self.fact(subject, by, Limit::Lacks(Charset::of_text(&text))));
+                    let core = graph.core(subject);
+                    let is_whole = graph.alternatives(core).len() > 1
+                        && graph
+                            .alternatives(core)
+                            .iter()
+                            .any(|&it| matches!(graph[it].kind, Kind::Derived(_, Change::Joined)))
+                        || matches!(graph[core].kind, Kind::Source(_) | Kind::Derived(_, Change::Joined))
+                        || matches!(graph[core].kind, Kind::Part(_)) && !graph.is_item(core)
+                        || matches!(&graph[core].kind, Kind::Derived(inputs, Change::Edited(edit, _)) if matches!(**edit, Edit::Replace { .. }) && inputs.iter().all(|&it| !graph.is_item(graph.core(it))));
+                    if !is_whole {
+                        facts.extend(self.fact(subject, by, Limit::Lacks(Charset::of_text(&text))));
+                    }
                     let [_, Some(differs)] = outcomes(Trait::Equals(text), false) else { continue };
                     differs
                 }

@@ -101,6 +101,7 @@ impl<'a> Machine<'a, '_> {
                 None => [Some(Limit::SafeFor(guard)), None],
             },
             (Test::Unsafe, ..) => [None, Some(Limit::SafeFor(guard))],
+            (Test::Absolute, ..) => outcomes(Trait::StartsWith("/".into()), false),
             (Test::Empty, ..) => [Some(Limit::Empty), None],
             (Test::Prefix | Test::Below, Some(start), text) => {
                 return self.starts_with(

@@ -1,6 +1,6 @@
 //! What a run records of the calls that a proof must account for.
 
-use super::value::{Fact, Id};
+use super::value::{Fact, Id, Unread};
 use crate::{ir::Name, models::Sink, project::Site, reason::Reason, strings::Syntax};
 
 /// How a sink takes one of its operands.
@@ -69,6 +69,8 @@ pub(crate) struct Hit<'a> {
     pub conditions: Vec<(Site<'a>, bool)>,
     /// The calls that lead to it, outermost first.
     pub stack: Vec<Site<'a>>,
+    /// Whether it is evaluated once, before the run lost track of anything.
+    pub is_certain: bool,
     /// The first node made after it.
     pub moment: Id,
     /// The calls that are made on its result, such as `.fetchall()`.
@@ -94,7 +96,7 @@ pub(crate) struct OpaqueCall<'a> {
     pub arguments: Vec<Id>,
     pub result: Id,
     /// The file of the callee, if it is the project's.
-    pub file: Option<Name>,
+    pub file: Option<Unread>,
 }
 
 /// What becomes of a value that leaves the code that was run.
@@ -103,7 +105,7 @@ pub(crate) enum Fate {
     /// It is stored, or given to a call with no model.
     Unknown,
     /// It is given to code in a file that was not entered.
-    Unread(Name),
+    Unread(Unread),
     Returned,
     Thrown,
     /// The project's own logger has it.

@@ -22,6 +22,8 @@ pub(crate) struct Probe {
     /// The fields that the reader takes from the value, in turn. An item has no name.
     pub picks: Vec<Option<Name>>,
     pub class: &'static str,
+    /// Whether the parameter gathers any number of arguments.
+    pub takes_rest: bool,
 }
 
 impl<'a> Machine<'a, '_> {
@@ -110,7 +112,7 @@ impl<'a> Machine<'a, '_> {
             if is_kept && self.run.graph[value].structural {
                 value = self.run.graph.unknown("an object that other code may change", Vec::new(), site);
             }
-            let Some(pick) = pick else { break };
+            let Some(pick) = pick.filter(|_| !self.run.graph.is_null(value)) else { break };
             let key = self.run.graph.literal(pick.clone().map_or(Literal::Other, Literal::Text), site);
             value = self.index(value, key, site);
         }
@@ -235,31 +237,21 @@ impl<'a> Machine<'a, '_> {
             return self.are_kin(class, &Site { unit, span: own.span }.into());
         }
         let graph = &self.run.graph;
-        let path = graph[callee].path.clone().filter(|path| {
-            path.rooted && matches!(graph[graph.core(callee)].kind, Kind::Library | Kind::Import(..))
-        });
-        let path = path.map(|path| method.map_or(path.clone(), |method| Path::below(Some(path), method)));
-        let is_another = |&each: &Id| matches!(&graph[each].kind, Kind::Function(it) if !std::ptr::eq(it.function, function));
-        let is_librarys_type = self.language == Language::Java
-            && graph[callee].declared.is_some()
-            && own.is_some_and(|own| own.bases.is_empty())
-            && graph[callee].path.as_ref().is_some_and(|path| {
-                matches!(&*path.segment, "String" | "Map" | "List" | "Set" | "StringBuilder")
-            });
-        let is_modelled = |path: &Path| {
-            self.rules
-                .matching(path)
-                .iter()
-                .any(|rule| !matches!(rule, crate::models::Rule::Sink(sink) if sink.loose))
+        let Some(method) = method else {
+            let is_another = |&each: &Id| matches!(&graph[each].kind, Kind::Function(it) if !std::ptr::eq(it.function, function));
+            return !graph.alternatives(callee).iter().all(is_another);
         };
-        !(is_librarys_type
-            || method.is_none() && graph.alternatives(callee).iter().all(is_another)
-            || path.is_some_and(|path| {
-                path.parent.is_some()
-                    && is_modelled(&path)
-                    && self.program.imported(call.site.unit, &path.root().segment).is_none()
-                    && !is_modelled(&Path::below(None, &path.segment))
-            }))
+        // A model that names the receiver, and not only the method, shows whose method it is.
+        let Some(receiver) = graph[callee].path.clone().filter(|path| path.rooted || path.also.is_some())
+        else {
+            return true;
+        };
+        let models = |receiver| self.rules.matching(&Path::below(receiver, method)).len();
+        let is_collection = self.language == Language::Java
+            && own.is_some_and(|own| own.bases.is_empty())
+            && matches!(&*receiver.segment, "String" | "Map" | "List" | "Set");
+        let is_own = matches!(&graph[graph.core(callee)].kind, Kind::Import(specifier, from) if self.program.imported(from, specifier).is_some());
+        is_own || !is_collection && models(Some(receiver)) == models(None)
     }
 
     /// What a call gives a parameter.

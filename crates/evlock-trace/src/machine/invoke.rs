@@ -4,7 +4,7 @@ use std::{mem::take, rc::Rc};
 
 use super::{
     Call, Machine,
-    value::{Change, Closure, Declared, Fact, Form, Hop, Id, Kind, Object, Question, UNSET},
+    value::{Change, Closure, Declared, Fact, Form, Hop, Id, Kind, Object, Question, UNSET, Unread},
 };
 use crate::{
     ir::{Binding, FunctionKind, Gathers, Literal, Node, Span},
@@ -13,6 +13,10 @@ use crate::{
     project::Site,
 };
 
+/// In bytes. To run such a function costs less than to ask whether it matters.
+const SMALL_FUNCTION: u32 = 200;
+/// Until a run has taken this many, it runs all that its own files call.
+const EAGER_STEPS: usize = 2_000;
 const DEEPEST_CALL: usize = 24;
 const DEEPEST_RECURSION: usize = 3;
 
@@ -60,6 +64,7 @@ impl<'a> Machine<'a, '_> {
         let name = || Path::variable(function.name.as_deref().unwrap_or("a function"));
         let Some(body) = &function.body else { return self.unknown_call(&name(), closure.this, call) };
         if self.entered(&closure.unit.path).is_none()
+            || !self.is_wanted(closure, call)
             || self.is_logging(&closure.unit.path, function.name.as_deref().unwrap_or_default())
         {
             let pending = self.pending(&closure.unit.path, closure.this, call);
@@ -104,6 +109,27 @@ impl<'a> Machine<'a, '_> {
         unfinished.facts.clone_from(&self.state.facts);
         let later = self.run.graph.unknown("a call that is not waited for", Vec::new(), call.site);
         self.or_skipped(unfinished, later, result)
+    }
+
+    /// Whether a function of a file that was entered is run for this call.
+    fn is_wanted(&self, closure: &Closure<'a>, call: &Call<'a>) -> bool {
+        let (unit, function) = (closure.unit, closure.function);
+        let is_near = call.site.is_in(unit) || self.plan.route.iter().any(|leg| leg.site.is_in(unit));
+        self.setting_up > 0
+            || is_near && self.plan.probe.is_none() && self.run.steps < EAGER_STEPS
+            || function.span.end - function.span.start < SMALL_FUNCTION
+            || matches!(
+                function.kind,
+                FunctionKind::Constructor | FunctionKind::Getter | FunctionKind::Setter
+            )
+            || call.site.span == function.span
+            || self.is_on_route(Site { unit, span: function.span })
+            || matches!(self.plan.start, super::Start::Exports(_))
+            || unit.around(function.span).enumerate().any(|(depth, outline)| depth > 0 || outline.inline)
+            || self
+                .plan
+                .called
+                .contains(&Unread { file: unit.path.as_str().into(), callee: Some(call.callee().into()) })
     }
 
     /// Runs code that its caller does not wait for. What it checks, throws or answers holds nothing back.

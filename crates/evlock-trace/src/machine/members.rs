@@ -89,9 +89,10 @@ impl<'a> Machine<'a, '_> {
             (Kind::Unset, _) => return UNSET,
             (Kind::Object { id, .. }, _) => return self.field_of(base, id, key, site),
             (Kind::Pointer(slot), _) => return self.member(self.read(slot), key, site),
-            (Kind::Class(class), Some(name)) => {
-                self.static_member(class, name, site).or_else(|| self.manager(base, name, site))
-            }
+            (Kind::Class(class), Some(name)) => self
+                .static_member(class, name, site)
+                .or_else(|| self.manager(base, name, site))
+                .or_else(|| self.unread_base(class)),
             (Kind::Import(specifier, from), Some(name)) => self.imported_member(&specifier, from, name, site),
             (_, Some(name))
                 if &**name == "default"
@@ -103,6 +104,11 @@ impl<'a> Machine<'a, '_> {
             _ => None,
         };
         found.unwrap_or_else(|| self.opaque_member(base, key, site))
+    }
+
+    fn unread_base(&mut self, class: super::value::ClassId) -> Option<Id> {
+        self.foreign_base(class)
+            .filter(|&base| matches!(self.run.graph[self.run.graph.core(base)].kind, Kind::Pending(..)))
     }
 
     fn is_module_like(&self, value: Id) -> bool {
@@ -323,7 +329,12 @@ impl<'a> Machine<'a, '_> {
         if let Some(field) = self.validated_field(base, name, site) {
             return field;
         }
-        let path = Path::below(self.run.graph[base].path.clone(), name);
+        // Go promotes the fields of an embedded type.
+        let embedded = class
+            .filter(|_| self.language == Language::Go)
+            .and_then(|it| self.class_declared(it))
+            .and_then(|it| self.foreign_base(it));
+        let path = Path::below(self.run.graph[embedded.unwrap_or(base)].path.clone(), name);
         let is_global = matches!(&*path.root().segment, "global" | "globalThis")
             && path.parent.as_ref().is_some_and(|it| it.parent.is_none());
         match self.run.graph[self.run.graph.core(base)].kind.clone() {

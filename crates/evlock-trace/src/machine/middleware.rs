@@ -218,10 +218,17 @@ impl<'a> Machine<'a, '_> {
             self.run.graph[self.run.graph.core(middleware)].kind.clone(),
             self.as_object(middleware),
         ) {
-            (Kind::Function(closure), _) if closure.function.parameters.len() < 4 || parameter.is_some() => {
+            (Kind::Function(closure), _)
+                if (2..4).contains(&closure.function.parameters.len()) || parameter.is_some() =>
+            {
                 closure
             }
-            (Kind::Function(_), _) => return,
+            (Kind::Function(closure), _)
+                if !closure.function.parameters.is_empty()
+                    && closure.function.parameters.iter().all(|it| it.gathers == crate::ir::Gathers::One) =>
+            {
+                return;
+            }
             (_, Some((_, list))) if list.form == Form::List => {
                 return list
                     .items

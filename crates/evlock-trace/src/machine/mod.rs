@@ -46,6 +46,7 @@ mod rows;
 mod sanitisers;
 mod schemas;
 mod sinks;
+mod slice;
 mod state;
 mod statics;
 mod templates;
@@ -64,7 +65,7 @@ pub(crate) use holders::Probe;
 pub(crate) use response::Media;
 use rustc_hash::{FxHashMap, FxHashSet};
 use state::State;
-use value::{ClassId, Declared, Id, Kept, Object, ScopeId, Slot};
+use value::{ClassId, Declared, Id, Kept, Object, ScopeId, Slot, Unread};
 
 use crate::{
     ir::{Function, Literal, Name, Node, Span, Unit},
@@ -108,6 +109,8 @@ pub(crate) struct Plan<'a> {
     pub route: Vec<Leg<'a>>,
     /// The files whose functions may be run.
     pub entered: Vec<Name>,
+    /// The functions of those files that are run when another file calls them. A call is run only if its result matters.
+    pub called: FxHashSet<Unread>,
     /// Functions that the finding names as entry points.
     pub entry_points: &'a [String],
     pub steps: usize,
@@ -145,7 +148,7 @@ pub(crate) struct Run<'a> {
     /// Whether the last site of the route was evaluated.
     pub reached: bool,
     /// The first node made by the function under study.
-    first: u32,
+    pub first: u32,
     pub steps: usize,
     pub out_of_steps: bool,
     /// Why the run may have missed something, so that nothing can be refuted.
@@ -154,7 +157,7 @@ pub(crate) struct Run<'a> {
     pub assumptions: Vec<Site<'a>>,
     /// Files that were not entered, and may change which object is which: they made one that is
     /// stored in, or were given one that holds another.
-    pub may_rearrange: Vec<Name>,
+    pub may_rearrange: Vec<Unread>,
     /// Functions that were run.
     pub invoked: Vec<Site<'a>>,
     /// The calls that may do anything with what they are given.
@@ -297,6 +300,7 @@ pub(crate) struct Machine<'a, 'p> {
     page: templates::Page<'a>,
     /// The fields that pointers stand for: each object and key.
     pointed_at: FxHashMap<Slot, (Id, Id)>,
+    slice: Option<Rc<slice::Slice<'a>>>,
     /// How many loops are being run.
     looping: usize,
     /// The objects that outlive the function under study and that it has changed.
@@ -345,6 +349,14 @@ impl<'a, 'p> Machine<'a, 'p> {
             page: Default::default(),
             pointed_at: FxHashMap::default(),
             looping: 0,
+            slice: plan.probe.as_ref().zip(root.and_then(|root| root.body.as_ref())).map(|(probe, body)| {
+                let argument = if let crate::project::Holder::Parameter { index, .. } = probe.holder {
+                    Some(index).filter(|_| !probe.takes_rest)
+                } else {
+                    None
+                };
+                Rc::new(slice::Slice::of(body, site.span, argument, &probe.picks))
+            }),
             changed: BTreeSet::new(),
             lasting_objects: FxHashSet::default(),
         };
@@ -404,6 +416,18 @@ impl<'a> Frame<'a> {
 impl<'a> Call<'a> {
     fn with(site: Site<'a>, positional: Vec<Id>) -> Self {
         Self { site, positional, keywords: Vec::new(), rest: None, constructs: false }
+    }
+
+    /// The last name before its arguments.
+    fn callee(&self) -> &'a str {
+        let text = self.site.text();
+        let mut depth = 0;
+        let opens = text.rfind(|c| {
+            depth += i32::from(c == ')') - i32::from(c == '(');
+            depth <= 0
+        });
+        let callee = &text[..opens.filter(|_| text.ends_with(')')).unwrap_or(text.len())];
+        callee.rsplit(|c: char| !c.is_alphanumeric() && !"_$#".contains(c)).next().unwrap_or_default()
     }
 
     fn at(&self, index: usize) -> Option<Id> {

@@ -397,7 +397,9 @@ impl<'a> Machine<'a, '_> {
                 let exports = self.member(module, &Literal::Text(EXPORTS.into()), site);
                 self.shared(exports, &"<exports>".into(), unit)
             }
-            Some((None, file)) => self.run.graph.add(Kind::Pending(file.into(), Vec::new()), Some(site)),
+            Some((None, file)) => {
+                self.run.graph.add(Kind::Pending(file.as_str().into(), Vec::new()), Some(site))
+            }
             None if specifier.starts_with('.') && specifier.ends_with(".json") => {
                 self.setting(crate::models::Giver::Settings, None, Path::variable(specifier), site)
             }
@@ -450,7 +452,7 @@ impl<'a> Machine<'a, '_> {
         }
         let file = self.program.imported(from, specifier)?;
         let Some(unit) = self.entered(&file) else {
-            return Some(self.run.graph.add(Kind::Pending(file.into(), Vec::new()), Some(site)));
+            return Some(self.run.graph.add(Kind::Pending(file.as_str().into(), Vec::new()), Some(site)));
         };
         let scope = self.module(unit);
         let declared = self.module_member(scope, name, site);

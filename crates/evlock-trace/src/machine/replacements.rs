@@ -102,7 +102,7 @@ impl<'a> Machine<'a, '_> {
             return self.run.graph.edited(subject, Edit::Split { separator, everywhere }, name, site);
         };
         let Some((text, own_flags)) = self.pattern_text(sought) else {
-            return self.unknown_filter(subject, replacement, site);
+            return self.unknown_filter(subject, None, replacement, site);
         };
         let flags = own_flags.as_deref().unwrap_or_default().to_owned() + &self.flags_of(call, &rule.flags);
         let is_pattern = rule.takes_pattern || own_flags.is_some();
@@ -122,14 +122,14 @@ impl<'a> Machine<'a, '_> {
             }
             Some(Some(1)) => false,
             Some(_) if rule.effect == Effect::Split => false,
-            Some(_) => return self.unknown_filter(subject, replacement, site),
+            Some(_) => return self.unknown_filter(subject, Some(pattern), replacement, site),
         };
         let edit = match replacement.filter(|_| rule.effect == Effect::Replace) {
             None => Edit::Split { separator: pattern, everywhere },
             Some(function) if self.is_callable(function) => {
                 match self.tabled(&pattern, function, site).filter(|_| everywhere) {
                     Some(edit) => edit,
-                    None => return self.unknown_filter(subject, replacement, site),
+                    None => return self.unknown_filter(subject, Some(pattern), replacement, site),
                 }
             }
             Some(value) => {
@@ -155,7 +155,7 @@ impl<'a> Machine<'a, '_> {
                         );
                     }
                     (Some(with), _) => Edit::Replace { sought: pattern, with, everywhere },
-                    (None, _) => return self.unknown_filter(subject, replacement, site),
+                    (None, _) => return self.unknown_filter(subject, Some(pattern), replacement, site),
                 }
             }
         };
@@ -180,7 +180,7 @@ impl<'a> Machine<'a, '_> {
         });
         match is_simple && !table.is_empty() {
             true => self.run.graph.edited(subject, Edit::Map(table), "Replace", site),
-            false => self.unknown_filter(subject, Some(replacer), site),
+            false => self.unknown_filter(subject, None, Some(replacer), site),
         }
     }
 
@@ -217,8 +217,18 @@ impl<'a> Machine<'a, '_> {
         characters.into_iter().map(&mut spelling).collect::<Option<_>>().map(Edit::Map)
     }
 
-    fn unknown_filter(&mut self, subject: Id, replacement: Option<Id>, site: Site<'a>) -> Id {
+    fn unknown_filter(
+        &mut self,
+        subject: Id,
+        sought: Option<Pattern>,
+        replacement: Option<Id>,
+        site: Site<'a>,
+    ) -> Id {
         let kept = self.run.graph.derived(vec![subject], Change::Copied, site);
+        // Text that has no match goes through as it is.
+        let unmatched = sought.map(|separator| {
+            self.run.graph.edited(kept, Edit::Split { separator, everywhere: false }, "replace", site)
+        });
         let kept = self.doubted(kept, "characters that an attack needs may be removed from it", site);
         // A function that gives the replacement gets the match.
         let added = replacement.map(|value| match self.is_callable(value) {
@@ -236,6 +246,7 @@ impl<'a> Machine<'a, '_> {
             site,
         );
         let mixed = self.run.graph.derived(vec![kept, added], Change::Repeated, site);
+        let mixed = self.run.graph.choice(unmatched.into_iter().chain([mixed]).collect());
         self.run.graph.derived(vec![mixed], Change::Joined, site)
     }
 }

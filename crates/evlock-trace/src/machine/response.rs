@@ -3,7 +3,7 @@
 
 use super::{
     Call, Graph, Machine,
-    value::{Change, Closure, Form, Id, Kind, Slot, UNSET},
+    value::{Change, Closure, Form, Id, Kind, Slot, UNSET, Unread},
 };
 use crate::{
     ir::{Literal, Name, Span},
@@ -31,7 +31,7 @@ pub(crate) enum Media {
     Chosen,
     Unknown,
     /// It is set in a file that was not entered.
-    Unread(Name),
+    Unread(Unread),
 }
 
 impl Media {

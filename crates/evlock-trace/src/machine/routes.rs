@@ -116,13 +116,33 @@ impl<'a> Machine<'a, '_> {
             let is =
                 |hook: &str| function.annotations.iter().chain(&function.name).any(|name| &**name == hook);
             let has = |signs: &[&str]| signs.iter().any(|sign| unit.source.at(function.span).contains(sign));
-            self.filtered_request |=
-                is("before_request") && has(&[".args", ".form", ".values", ".view_args", "json"]);
+            if is("before_request") && has(&[".args", ".form", ".values", ".view_args", "json"]) {
+                self.run.has_routes = true;
+                self.filtered_request |= !self.plan.outermost().routed;
+            }
             if (is("after_request") || is("set_default_headers"))
                 && has(&["Content-Type", "content_type", "mimetype"])
             {
                 self.lose_media(Site { unit, span: function.span });
             }
+        }
+    }
+
+    /// Goes on where each of Flask's hooks in the file has let the request through.
+    pub(super) fn pass_hooks(&mut self, unit: &'a Unit, handler: &crate::ir::Function) {
+        let hooks = unit.index.functions.iter().map(|outline| &*outline.function);
+        let is_hook = |it: &&crate::ir::Function| {
+            it.annotations.iter().any(|mark| &**mark == "before_request") && it.span != handler.span
+        };
+        for function in hooks.filter(is_hook) {
+            let (before, site) = (self.snapshot(), Site { unit, span: function.span });
+            let hook = Closure { function, unit, scope: self.module(unit), this: None, class: None };
+            let answer = self.invoke(&hook, &super::Call::with(site, Vec::new()));
+            // It may be a blueprint's, and guard only some of the file's routes.
+            let checks = self.facts_if(answer, false, &mut 400).into_iter().chain(self.state.facts.clone());
+            let checks = checks.filter_map(|fact| fact.weakened(fact.subject)).collect();
+            self.state = before;
+            self.learn(checks);
         }
     }
 

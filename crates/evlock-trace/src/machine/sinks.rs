@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     ir::{Literal, Name},
-    models::{DefaultType, Fit, Loaders, Path, Rule, Shape, Sink, fits},
+    models::{DefaultType, Fit, Loaders, Path, ProgramKind, Rule, Shape, Sink, fits, program_kind},
     project::Site,
     reason::Reason,
     strings::{Charset, Edit, Syntax},
@@ -173,7 +173,11 @@ impl<'a> Machine<'a, '_> {
             let sink = self.run.hits[index].sink;
             let reading = match () {
                 () if sink.replaced_by.fit(name) => Reading::Text(sink.syntax),
-                () if matches!(name, "Stdout" | "Stderr") => continue,
+                () if matches!(name, "Stdout" | "Stderr")
+                    || name == "Stdin" && !self.may_run_its_input(index) =>
+                {
+                    continue;
+                }
                 () if sink.amended_by.fit(name) => Reading::Unmodelled,
                 () => continue,
             };
@@ -193,6 +197,18 @@ impl<'a> Machine<'a, '_> {
                 }
             }
         }
+    }
+
+    /// Whether the program of a command is one that reads commands, or may be any.
+    fn may_run_its_input(&self, hit: usize) -> bool {
+        let is_runner = |value: &super::value::Value<'a>| match (&value.constant, &value.kind) {
+            (Some(Literal::Text(text)), _) => text
+                .split(' ')
+                .any(|word| matches!(program_kind(word), ProgramKind::Shell | ProgramKind::Runner)),
+            (_, Kind::Setting(_, key)) => key.as_ref().is_some_and(|key| key.contains("SHELL")),
+            (_, kind) => matches!(kind, Kind::Parameter | Kind::Unknown(..) | Kind::Pending(..)),
+        };
+        self.run.hits[hit].dangerous().any(|words| self.run.graph.stems_from(words, is_runner))
     }
 
     pub(super) fn amend_through_list(&mut self, list: usize, call: &Call<'a>) {
@@ -276,10 +292,12 @@ impl<'a> Machine<'a, '_> {
                 .get(&graph[each].identity)
                 .is_some_and(|&hit| self.run.hits[hit].sink.shape == Shape::Text)
         };
+        let is_marked =
+            self.frame.function.is_some_and(|it| it.annotations.iter().any(|mark| &**mark == "mark_safe"));
         let is_text = |&each: &Id| {
             !graph[each].structural
                 && !is_reply(each)
-                && !matches!(graph[each].kind, Kind::Unknown(..) | Kind::Literal)
+                && (is_marked || !matches!(graph[each].kind, Kind::Unknown(..) | Kind::Literal))
         };
         if graph.alternatives(body).iter().any(is_text) {
             let exposures = self.exposed(Shape::Text, body, site, 0);
@@ -353,6 +371,11 @@ impl<'a> Machine<'a, '_> {
             facts,
             conditions,
             stack: self.stack(),
+            is_certain: self.run.imprecise.is_none()
+                && self.looping + self.repeating == 0
+                && self.stack().len() <= 1
+                && sink.amended_by.is_empty()
+                && self.catchers.is_empty(),
             moment: self.run.graph.next(),
             uses: Vec::new(),
         });

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::{
     Call, Fate, Machine, OpaqueCall,
-    value::{Form, Id, Kind, Limit},
+    value::{Form, Id, Kind, Limit, Unread},
 };
 use crate::models::Path;
 
@@ -18,7 +18,7 @@ impl<'a> Machine<'a, '_> {
         self.release_arguments(receiver, call, fate)
     }
 
-    pub(super) fn note_opaque_call(&mut self, name: &str, file: Option<&str>, result: Id, call: &Call<'a>) {
+    pub(super) fn note_opaque_call(&mut self, name: &str, file: Option<Unread>, result: Id, call: &Call<'a>) {
         if self.setting_up == 0 {
             let arguments = call.all().into_iter().filter(|&argument| !self.is_callable(argument)).collect();
             let arguments = self.contents_of(arguments, call.site);
@@ -27,7 +27,7 @@ impl<'a> Machine<'a, '_> {
                 name: name.into(),
                 arguments,
                 result,
-                file: file.map(Into::into),
+                file,
             });
         }
     }
@@ -156,25 +156,46 @@ impl<'a> Machine<'a, '_> {
         result
     }
 
+    /// Code that is not run may set again the fields that this run has set on what it is given.
+    fn may_overwrite(&mut self, given: impl Iterator<Item = Id>, result: Id) {
+        let owners = Vec::from_iter(
+            given.map(|value| self.run.graph[value].identity).filter(|it| self.overwritten.contains(it)),
+        );
+        let fields = self
+            .parts
+            .iter()
+            .take(if owners.is_empty() { 0 } else { usize::MAX })
+            .filter(|(place, _)| owners.contains(&place.0));
+        let mut slots = Vec::from_iter(
+            fields.filter_map(|(_, part)| part.1).filter(|slot| self.state.slots.contains_key(slot)),
+        );
+        slots.sort_unstable();
+        for slot in slots {
+            let either = self.run.graph.choice(vec![self.read(slot), result]);
+            self.state.slots.insert(slot, either);
+        }
+    }
+
     /// A call into a file that the trace has not entered.
     pub(super) fn pending(&mut self, file: &str, receiver: Option<Id>, call: &Call<'a>) -> Id {
-        let callee =
-            call.site.text().split('(').next().unwrap_or_default().rsplit('.').next().unwrap_or_default();
+        let callee = call.callee();
         if self.is_logging(file, callee) {
             self.release_arguments(None, call, &Fate::Logged);
             return self.run.graph.unknown(format!("the result of `{callee}`"), Vec::new(), call.site);
         }
+        let file = Unread { file: file.into(), callee: Some(callee.into()) };
         self.may_throw(call.site);
-        let inputs = self.escape(receiver, call, &Fate::Unread(file.into()));
-        let result = self.run.graph.add(Kind::Pending(file.into(), inputs), Some(call.site));
+        let inputs = self.escape(receiver, call, &Fate::Unread(file.clone()));
+        let result = self.run.graph.add(Kind::Pending(file.clone(), inputs), Some(call.site));
         self.taint_objects(receiver, call, result);
+        self.may_overwrite(receiver.into_iter().chain(call.all()), result);
         self.call_back_with(&call.all(), None, Some(result), call.site);
 
-        self.note_opaque_call(callee, Some(file), result, call);
+        self.note_opaque_call(callee, Some(file.clone()), result, call);
         self.note_unread_call(result, call);
         // It may throw unless it likes its arguments.
         if self.rules.lists(|library| &library.validators, callee) {
-            self.checked_by(result, Limit::Pending(file.into()), call.all().into_iter());
+            self.checked_by(result, Limit::Pending(file), call.all().into_iter());
         }
         result
     }

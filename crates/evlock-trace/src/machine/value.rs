@@ -63,7 +63,7 @@ pub(crate) enum Kind<'a> {
     /// What something that is not modelled gives, and what went into it.
     Unknown(Name, Vec<Id>),
     /// What code in a file that the trace has not entered gives.
-    Pending(Name, Vec<Id>),
+    Pending(Unread, Vec<Id>),
     /// A Go struct is copied when it is assigned, unless it is reached by a pointer.
     Object {
         id: ObjectId,
@@ -136,6 +136,27 @@ impl Kind<'_> {
             | Self::Test(all, _) => all,
             _ => &[],
         }
+    }
+}
+
+/// Code that the trace has not run: a file, and the function of it that is called, as the call names that.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(crate) struct Unread {
+    pub file: Name,
+    pub callee: Option<Name>,
+}
+
+impl From<&str> for Unread {
+    fn from(file: &str) -> Self {
+        Self { file: file.into(), callee: None }
+    }
+}
+
+impl std::ops::Deref for Unread {
+    type Target = str;
+
+    fn deref(&self) -> &str {
+        &self.file
     }
 }
 
@@ -273,7 +294,7 @@ pub(crate) enum Limit<'a> {
     /// It passed a check whose effect is not known.
     Checked,
     /// It passed a check in a file that the trace has not entered.
-    Pending(Name),
+    Pending(Unread),
     Either(Rc<(Limit<'a>, Limit<'a>)>),
 }
 

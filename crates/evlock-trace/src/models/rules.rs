@@ -247,6 +247,8 @@ pub(crate) enum Test {
     Below,
     Matches,
     Empty,
+    /// It is a path that starts at the root.
+    Absolute,
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]

@@ -148,10 +148,26 @@ impl<'a> Program<'a> {
                 paths.extend_from_slice(&self.mentions(unit.language, &[name], folder));
             }
         }
+        paths.retain(|path| !self.is_in_copy(path, &unit.path));
+        if unit.language == Language::JavaScript {
+            // Another package can have it only by importing its file, or its package.
+            let (own, naming) = (
+                self.nearest("package.json", &unit.path),
+                self.mentions(unit.language, &[&callee.name, unit.stem()], None),
+            );
+            let is_inside = |path: &String| {
+                own.as_ref().is_some_and(|own| {
+                    self.nearest("package.json", path)
+                        .is_some_and(|it| it != *own && it.starts_with(own.trim_end_matches("package.json")))
+                })
+            };
+            paths.retain(|path| !is_inside(path) || naming.contains(path));
+        }
         let is_rare = paths.len() <= MOST_MENTIONS;
         if !is_rare {
             paths = self.mentions(unit.language, &[&callee.name, callee.owner()], None).to_vec();
         }
+        paths.retain(|path| !self.is_in_copy(path, &unit.path));
         paths.sort_by_cached_key(|path| (is_test(path), distance(path, &unit.path), path.clone()));
         paths.dedup();
         let (others, are_all) = self.units(paths.iter().filter(|path| **path != unit.path));
@@ -211,6 +227,13 @@ impl<'a> Program<'a> {
                 let wanted = if first == written { member.as_ref().unwrap_or(name) } else { name };
                 let file = self.imported(user, specifier).and_then(|file| self.unit(&file).ok());
                 file.is_some_and(|file| defines(file, wanted))
+            }
+            // The class of another module may have a method of the same name.
+            (Some((specifier, _)), Language::JavaScript) if first != written => {
+                let file = self.imported(user, specifier).and_then(|file| self.unit(&file).ok());
+                file.is_some_and(|file| {
+                    defines(file, name) && file.index.classes.iter().all(|class| class.bases.is_empty())
+                })
             }
             (None, Language::JavaScript | Language::Python) => {
                 first == written

@@ -3,7 +3,7 @@
 use evlock_core::Search;
 use serde_json::Value;
 
-use super::{Program, distance, joined};
+use super::{Program, distance, joined, manifests::is_inside};
 use crate::{
     ir::{Unit, folder_of},
     language::Language,
@@ -171,6 +171,16 @@ impl<'a> Program<'a> {
         });
         let mut sources = sources.chain(["index".into(), "src/index".into()]);
         sources.find_map(|path| self.script_at(&joined(folder_of(manifest), &path)?))
+    }
+
+    /// Whether `path` is in the copy of a library, which knows nothing of `other`.
+    pub(super) fn is_in_copy(&self, path: &str, other: &str) -> bool {
+        let is_kept_apart = |folder: &str| {
+            folder.rsplit('/').skip(1).any(|above| matches!(above, "libs" | "vendor" | "third_party"))
+        };
+        let holds_it_alone =
+            |folder: &str| is_inside(path, folder) && !is_inside(other, folder) && is_kept_apart(folder);
+        is_kept_apart(path) && self.named("license").iter().any(|licence| holds_it_alone(folder_of(licence)))
     }
 
     /// The name of the library that `file` begins a copy of, as a licence of its own shows: `fs-extra` for `fsExtra/`.

@@ -34,7 +34,7 @@ pub(crate) struct Package {
     pub main: Option<String>,
 }
 
-fn is_inside(path: &str, folder: &str) -> bool {
+pub(super) fn is_inside(path: &str, folder: &str) -> bool {
     folder.is_empty() || path.strip_prefix(folder).is_some_and(|rest| rest.starts_with('/'))
 }
 

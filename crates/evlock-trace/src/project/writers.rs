@@ -105,6 +105,24 @@ impl<'a> Program<'a> {
         })
     }
 
+    /// Whether code writes to this part of what a field holds, or to any.
+    pub fn is_changed_inside(
+        &self,
+        language: Language,
+        owner: &Owner,
+        name: &str,
+        part: Option<&Name>,
+    ) -> bool {
+        let (word, key) = (regex::escape(name), part.map_or(r"\w+".into(), |part| regex::escape(part)));
+        // An ORM leaves the key of a row as it is.
+        let methods = if key == "id" { "push|append" } else { "push|append|add|set|update|extend|put" };
+        let start = if matches!(owner, Owner::File(_)) || language == Language::Java { r"\b" } else { r"\." };
+        let pattern = format!(
+            r"{start}{word}(\.{key}\b[\w.]*|\[[^\]]*\]) *\+?=[^=]|{start}{word}\.({methods})\w*\(|(assign|merge|setattr)\([\w.]*{start}{word}\b[,)]"
+        );
+        self.first_match(language, &[name], &pattern).is_some()
+    }
+
     fn setters(&self, owner: &Owner, name: &Name, language: Language, is_closed: bool) -> Callers {
         let home = match owner {
             Owner::Class(class) => self.unit(&class.file).ok(),
@@ -123,10 +141,8 @@ impl<'a> Program<'a> {
         let (word, set) = (regex::escape(name), r"\s*[-+|&?]*=[^=]");
         let pattern = match owner {
             Owner::File(_) if language.is_typed() => format!(r"\b{word}\b"),
-            Owner::File(_) => format!(r"\b{word}\b(\.|\[|[^\n=]*=[^=])"),
-            _ => format!(
-                r#"(?:[^sf]|[^i]s|[^h]is|[^t]his|[^l]f|[^e]lf)(\.{word}|\[["']{word}["']\])({set}|\.(push|append|add))"#
-            ),
+            Owner::File(_) => format!(r"\b{word}\b[^\n=(]*=[^=]"),
+            _ => format!(r#"(?:[^sf]|[^i]s|[^h]is|[^t]his|[^l]f|[^e]lf)(\.{word}|\[["']{word}["']\]){set}"#),
         };
         let mut paths = if is_private {
             Vec::new()
@@ -137,6 +153,7 @@ impl<'a> Program<'a> {
             let derived = format!(r"(extends|class \w+\([^)]*) *[\w.]*\b{}\b", regex::escape(&class.name));
             paths.extend_from_slice(&self.matching(language.extensions(), &[&class.name], &derived));
         }
+        paths.retain(|path| !self.is_in_copy(path, home.map_or("", |home| &home.path)));
         paths.extend(home.map(|unit| unit.path.clone()));
         paths.sort();
         paths.dedup();
@@ -155,7 +172,7 @@ impl<'a> Program<'a> {
         let sites = Vec::from_iter(
             units.iter().flat_map(|unit| stores(unit, name)).filter(|site| !is_elsewhere(site)),
         );
-        let is_changed_inside = |unit: &&Unit| unit.index.writes.inside.contains(name);
+        let is_changed_inside = |unit: &&Unit| language.is_typed() && unit.index.writes.inside.contains(name);
         let is_open_to_others = match (owner, class, home) {
             (Owner::Global, ..) => units.iter().any(|unit| unit.index.writes.keyed.contains("global")),
             (Owner::Request, ..) => FILLED_BY_LIBRARIES.contains(&&**name),

@@ -220,6 +220,7 @@ impl<'a> Tracer<'a, '_> {
                     && run.graph.descends_from(exposure.value, call.result)
             };
             (self.target.is_at(call.site) || hits().any(is_chained))
+                && !hits().any(|hit| hit.site == call.site && hit.dangerous().next().is_none())
                 && !hits()
                     .any(|hit| is_in_callback(hit.site, call.site) || is_in_callback(call.site, hit.site))
                 && !hits().any(|hit| hit.exposures.iter().any(is_operand))

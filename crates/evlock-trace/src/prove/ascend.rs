@@ -6,19 +6,26 @@ use super::{
     leads::CLOSED,
     outcome::{Conclusion, Stop, stopped},
     target::root_of,
+    walk::Lead,
 };
 use crate::{
     language::is_test,
     machine::{Leg, Start},
-    project::Site,
+    models::Class,
+    project::{Holder, Nature, Site},
     reason::Reason,
 };
 
 const DEEPEST_CALLER: usize = 6;
 
 impl<'a> Tracer<'a, '_> {
-    /// Asks each caller of the outermost function in turn.
-    pub(super) fn ascend(&mut self, chosen: Option<&Chosen<'a>>) -> Conclusion<'a> {
+    /// Runs each caller of the outermost function in turn, with the whole way down to the sink. That is costly, so
+    /// past a small budget only callers are run from which `leads` come to input.
+    pub(super) fn ascend(
+        &mut self,
+        chosen: Option<&Chosen<'a>>,
+        leads: &[(&Lead, &Class)],
+    ) -> Conclusion<'a> {
         let Leg { site: Site { unit, .. }, root, .. } = self.plan.outermost();
         let Some(function) = root else {
             return stopped(Reason::SharedState, "the value is set outside the code that was traced");
@@ -41,19 +48,33 @@ impl<'a> Tracer<'a, '_> {
             sites.filter_map(|caller| Some((self.program.site(&caller.address)?, caller.plausible))),
         );
         sites.sort_by_key(|(site, _)| self.hints.iter().all(|hint| !hint.is_in(site.unit)));
+        // A probe does not know that a library's user, or an entry point, gives input.
+        let has_users =
+            !self.plan.entry_points.is_empty() || self.program.package(unit).nature == Nature::Library;
         let (mut open, mut safe): (Option<Stop<'a>>, Option<Proof<'a>>) = (None, None);
         for (site, plausible) in sites {
             let root = root_of(site.unit, site.span);
             let is_cycle = root.is_some_and(|root| {
                 self.plan.route.iter().filter_map(|leg| leg.root).any(|known| std::ptr::eq(known, root))
             });
+            let shows_input = |&(lead, class): &(&Lead, &Class)| {
+                matches!(&lead.holder, Holder::Parameter { function: it, .. } if it.span == function.span)
+                    && self.comes_to_input(&site.into(), lead, class)
+            };
+            let is_blind = !has_users && !(site.text().ends_with(')') && leads.iter().any(shows_input));
             let conclusion = if is_cycle {
                 stopped(Reason::Imprecise, format!("{name} is part of a recursion"))
+            } else if is_blind && self.blind_steps >= super::BLIND_STEPS {
+                stopped(
+                    Reason::UnknownCallers,
+                    format!("the use of the function at {} was not followed", site.place()),
+                )
             } else if self.enter(&site.unit.path) {
+                let was_blind = std::mem::replace(&mut self.is_blind, is_blind);
                 self.plan.route.push(Leg { assumed: plausible, ..Leg::new(site, root) });
                 let conclusion = self.explore(chosen);
                 self.plan.route.pop();
-
+                self.is_blind = was_blind;
                 conclusion
             } else {
                 stopped(

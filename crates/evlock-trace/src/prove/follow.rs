@@ -5,10 +5,9 @@ use std::sync::LazyLock;
 
 use super::{Tracer, account::may_be_input};
 use crate::{
-    ir::Name,
     machine::{
         Exposure, Fate, Hit, Reading, Release, Run,
-        value::{Change, Hop, Id, Kind, UNSET},
+        value::{Change, Hop, Id, Kind, UNSET, Unread},
     },
     models::{DefaultType, Sink},
     project::Site,
@@ -85,7 +84,7 @@ impl<'a> Tracer<'a, '_> {
     }
 
     /// A hit for each use of the reported value, and the files that have yet to be entered to see them all.
-    pub(super) fn uses(&self, run: &Run<'a>, class: &'a str) -> (Vec<Hit<'a>>, Vec<Name>) {
+    pub(super) fn uses(&self, run: &Run<'a>, class: &'a str) -> (Vec<Hit<'a>>, Vec<Unread>) {
         let (graph, target) = (&run.graph, self.target);
         let holds_it = target.reach(run);
         // With no columns, the finding may be about any input that its function hands on.
@@ -106,6 +105,7 @@ impl<'a> Tracer<'a, '_> {
             facts,
             conditions: Vec::new(),
             stack: Vec::new(),
+            is_certain: false,
             moment: graph.next(),
             uses: Vec::new(),
         };

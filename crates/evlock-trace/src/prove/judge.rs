@@ -12,7 +12,7 @@ use super::{
 use crate::{
     ir::FunctionKind,
     machine::{
-        Fate, Hit, Leg, Run,
+        Fate, Hit, Leg, OpaqueCall, Run,
         value::{Hop, Id, Kind},
     },
     project::{Column, Holder, Site},
@@ -70,7 +70,18 @@ impl<'a> Tracer<'a, '_> {
             .may_rearrange
             .iter()
             .filter(|_| has_path || sees_input && self.plan.route[level].routed || is_lost && !sees_input);
-        self.enter_all(Vec::from_iter(needs.chain(others).cloned())) | reads_routes
+        // A function that is given the input first may throw for an attack.
+        let breach = accounts.iter().find_map(|account| Some((account.hit, account.walked.path.as_ref()?)));
+        let may_check = |call: &&OpaqueCall<'a>| {
+            breach.is_some_and(|(hit, breach)| {
+                let is_on_trail = |&argument: &Id| {
+                    breach.trail.iter().any(|&node| run.graph[node].identity == run.graph[argument].identity)
+                };
+                call.result < hit.moment && call.arguments.iter().any(is_on_trail)
+            })
+        };
+        let checks = run.opaque_calls.iter().filter(may_check).filter_map(|call| call.file.as_ref());
+        self.enter_all(Vec::from_iter(needs.chain(others).chain(checks).cloned())) | reads_routes
     }
 
     /// Accounts for every use of the reported value. Gives nothing when the run must be repeated.
@@ -164,8 +175,22 @@ impl<'a> Tracer<'a, '_> {
         {
             let granted =
                 Vec::from_iter(run.released.iter().any(|it| it.fate == Fate::Logged).then_some(LOGGER));
-            accounts.push(Account { walked: Walked { granted, ..Walked::default() }, data: harmless, ..own });
-        } else if accounts.is_empty() || !others.is_empty() || !self.unrun_reader(run, holds_it).is_empty() {
+            let doubt = run.imprecise.map(|why| Doubt {
+                reason: Reason::Imprecise,
+                why: why.into(),
+                trail: Vec::new(),
+                from_input: false,
+            });
+            accounts.push(Account {
+                walked: Walked { granted, doubt, ..Walked::default() },
+                data: harmless,
+                ..own
+            });
+        } else if accounts.is_empty()
+            || run.imprecise.is_some()
+            || !others.is_empty()
+            || !self.unrun_reader(run, holds_it).is_empty()
+        {
             if let Some(breach) = own.walked.path.take() {
                 let why = "it only builds a value, and not every use of that was seen".into();
                 own.walked.doubt =
@@ -192,6 +217,12 @@ impl<'a> Tracer<'a, '_> {
         let parameter =
             accounts.iter().find_map(|account| Some((account, account.walked.parameter.as_ref()?)));
         let (mut callers, mut unclosed) = (None, None);
+        // What a handler finds in its own object is not given to it by a caller.
+        let is_field = |it: &Sighted<'a>| !matches!(it.lead.holder, Holder::Parameter { .. });
+        let is_routed = run.has_routes
+            && accounts
+                .iter()
+                .all(|it| !it.walked.has_stray_parameter && it.walked.leads.iter().all(is_field));
         if accounts.iter().any(|account| self.leads_of(&account.walked).next().is_some()) {
             let may_prove =
                 open.is_none() && accounts.iter().all(|account| !account.walked.has_stray_parameter);
@@ -201,17 +232,27 @@ impl<'a> Tracer<'a, '_> {
                 path => return path,
             }
         }
-        if let Some((Account { hit, class, .. }, trail)) = parameter.filter(|_| callers.is_none()) {
-            match self.ascend(Some(chosen)) {
+        if let Some((Account { hit, class, .. }, trail)) =
+            parameter.filter(|_| callers.is_none() && !is_routed)
+        {
+            let leads = Vec::from_iter(
+                accounts
+                    .iter()
+                    .flat_map(|account| account.walked.leads.iter().map(|it| (&it.lead, &account.class))),
+            );
+            match self.ascend(Some(chosen), &leads) {
                 Conclusion::Safe(proof) => (callers, unclosed) = (Some(proof), None),
                 Conclusion::Open(stop) if stop.hops.is_empty() => {
                     let stop = unclosed
                         .take()
-                        .filter(|it| it.reason != stop.reason)
+                        .filter(|it| it.reason != stop.reason || !it.why.contains("not all its callers"))
                         .unwrap_or(stop.on(run, hit, class, trail));
                     open = open.or(Some(stop));
                 }
-                Conclusion::Open(stop) => open = open.filter(|known| known.from_input).or(Some(stop)),
+                Conclusion::Open(stop) => {
+                    let stop = unclosed.take().filter(|_| !stop.from_input).unwrap_or(stop);
+                    open = open.filter(|known| known.from_input).or(Some(stop));
+                }
                 path => return path,
             }
         }
@@ -238,7 +279,7 @@ impl<'a> Tracer<'a, '_> {
                 .iter()
                 .any(|it| it.fate == Fate::Returned && self.target.flows_through(run, it.value));
         if has_state || is_returned {
-            match self.ascend(Some(chosen)) {
+            match self.ascend(Some(chosen), &[]) {
                 path @ Conclusion::Path(_) => return path,
                 safe @ Conclusion::Safe(_) if is_returned && chosen.reservation.is_none() => return safe,
                 _ => {}
@@ -257,11 +298,14 @@ impl<'a> Tracer<'a, '_> {
             return Some(Stop::doubting(run, account.hit, &account.class, doubt));
         };
         let (reason, why) = match self.program.unit(file) {
+            Ok(_) if self.plan.entered.contains(&file.file) => {
+                (Reason::BudgetExhausted, "was not followed to its end".into())
+            }
             Ok(_) => (Reason::BudgetExhausted, "is past the budget of files".into()),
             Err(why) => (Reason::UnreadCode, why),
         };
         Some(
-            Stop::new(reason, format!("the value comes through {file}, which {why}"))
+            Stop::new(reason, format!("the value comes through {}, which {why}", file.file))
                 .on(run, hit, class, trail),
         )
     }
@@ -330,7 +374,7 @@ impl<'a> Tracer<'a, '_> {
             None => unused.take().map_or_else(|| stopped(Reason::NoSink, no_sink(target)), Conclusion::Open),
         };
         if is_returned && (chosen.is_none() && self.plan.level() <= 1 || is_unnamed) {
-            return match self.ascend(chosen) {
+            return match self.ascend(chosen, &[]) {
                 path @ Conclusion::Path(_) => path,
                 Conclusion::Open(stop) if !stop.hops.is_empty() => Conclusion::Open(stop),
                 _ => none(),

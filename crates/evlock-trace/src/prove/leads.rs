@@ -23,6 +23,8 @@ use crate::{
     reason::Reason,
 };
 
+const STEPS_FOR_A_PROBE: usize = 20_000;
+const MOST_PROBES: usize = 12;
 const MOST_WRITES: usize = 200;
 /// How far a lead is followed that only could show input.
 const DEEPEST_SEARCH: usize = 3;
@@ -139,6 +141,17 @@ impl<'a> Tracer<'a, '_> {
                     format!("the value is read from {}, which can hold any text", lead.holder.name()),
                     false,
                 ),
+                Holder::Field { owner, name }
+                    if lead.picks.first().is_some_and(|pick| {
+                        self.program.is_changed_inside(hit.site.unit.language, owner, name, pick.as_ref())
+                    }) =>
+                {
+                    fail(
+                        Reason::SharedState,
+                        format!("what `{name}` holds may be changed by other code"),
+                        false,
+                    )
+                }
                 _ if writers.complete && !is_unwritten => false,
                 Holder::Parameter { function, .. } => fail(
                     Reason::UnknownCallers,
@@ -266,6 +279,38 @@ impl<'a> Tracer<'a, '_> {
         }
     }
 
+    /// Whether input, or a column's text, comes to what this place writes, by way of any number of parameters.
+    pub(super) fn comes_to_input(&self, address: &Address, lead: &Lead, class: &Class) -> bool {
+        let (mut queue, mut next) = (vec![(address.clone(), lead.clone())], 0);
+        while let Some((address, lead)) = queue.get(next).filter(|_| next < MOST_WRITES / 4) {
+            let write = self.write_at(address, lead, class);
+            next += 1;
+            if matches!(write.outcome, Outcome::Input { .. } | Outcome::Open { from_input: true, .. }) {
+                return true;
+            }
+            for (lead, is_raw, _) in &write.leads {
+                match &lead.holder {
+                    Holder::Parameter { .. } => {
+                        let callers = self.program.writers(&lead.holder, self.target.site.unit);
+                        for caller in callers
+                            .sites
+                            .iter()
+                            .filter(|caller| caller.is_call && !is_test(&caller.address.file))
+                        {
+                            let onward = (caller.address.clone(), lead.clone());
+                            queue.extend((!queue.contains(&onward)).then_some(onward));
+                        }
+                    }
+                    Holder::Column { table, name } if *is_raw && table.column(name) == Column::Text => {
+                        return true;
+                    }
+                    _ => {}
+                }
+            }
+        }
+        false
+    }
+
     fn place(&self, address: &Address) -> String {
         self.program.site(address).map_or(address.file.to_string(), |site| site.place())
     }
@@ -293,9 +338,19 @@ impl<'a> Tracer<'a, '_> {
                 accuses_environment,
             };
             let mut tracer = Tracer::new(program, rules, &target, scope, &[], &[]);
+            let takes_rest = match &lead.holder {
+                Holder::Parameter { function, index } => {
+                    let function = program.site(function).and_then(|it| it.unit.function_at(it.span));
+                    function.is_none_or(|it| {
+                        it.parameters[..=*index].iter().any(|it| it.gathers != crate::ir::Gathers::One)
+                    })
+                }
+                _ => false,
+            };
             tracer.plan.route[0].root = root_of(site.unit, site.span);
-            tracer.plan.probe = Some(Probe { holder: lead.holder.clone(), picks: lead.picks.clone(), class });
-            tracer.plan.claimed = vec![class];
+            tracer.plan.probe =
+                Some(Probe { holder: lead.holder.clone(), picks: lead.picks.clone(), class, takes_rest });
+            (tracer.plan.claimed, tracer.plan.steps) = (vec![class], STEPS_FOR_A_PROBE);
             tracer.resumed = Some(&lead.resumed);
             let write = tracer.probe(&lead.holder);
             Write { files: tracer.files, ..write }
@@ -306,7 +361,12 @@ impl<'a> Tracer<'a, '_> {
         loop {
             let run = match self.run() {
                 Ok(run) => run,
-                Err(stop) => return Write::open(stop),
+                Err(stop) => {
+                    return Write::open(Stop {
+                        why: format!("{} at {}", stop.why, self.target.site.place()),
+                        ..stop
+                    });
+                }
             };
             let accounts = Vec::from_iter(
                 run.hits.iter().filter(|hit| hit.is_write()).map(|hit| self.account(&run, hit, None)),
@@ -322,7 +382,15 @@ impl<'a> Tracer<'a, '_> {
                     missed
                 };
             }
-            if self.looks_further(&run, &accounts) {
+            let is_lost = accounts
+                .iter()
+                .filter_map(|it| it.walked.doubt.as_ref())
+                .any(|it| !it.from_input && it.reason != Reason::UnreadCode);
+            if !is_lost
+                && self.runs < MOST_PROBES
+                && self.steps < 2 * STEPS_FOR_A_PROBE
+                && self.looks_further(&run, &accounts)
+            {
                 continue;
             }
             let note = match holder {

@@ -24,7 +24,7 @@ use crate::{
     ir::Name,
     machine::{
         Hit, Leg, Machine, Plan, Run, Start,
-        value::{Id, Kind},
+        value::{Id, Kind, Unread},
     },
     models::Rules,
     project::{Program, Site},
@@ -32,8 +32,10 @@ use crate::{
     scope::Scope,
 };
 
-const STEPS_FOR_A_RUN: usize = 150_000;
-const STEPS_FOR_A_FINDING: usize = 1_000_000;
+const STEPS_FOR_A_RUN: usize = 100_000;
+const STEPS_FOR_A_FINDING: usize = 400_000;
+/// For callers from which no input is seen to come.
+const BLIND_STEPS: usize = 12_000;
 const MOST_RUNS: usize = 80;
 /// Files with no functions are free to enter, up to this many.
 const MOST_FREE_FILES: usize = 10;
@@ -53,6 +55,9 @@ pub(crate) struct Tracer<'a, 'p> {
     hints: &'p [Site<'a>],
     steps: usize,
     runs: usize,
+    /// The steps that were spent on callers with no sign of input.
+    blind_steps: usize,
+    is_blind: bool,
     pub exhausted: bool,
 }
 
@@ -69,6 +74,7 @@ impl<'a, 'p> Tracer<'a, 'p> {
         let plan = Plan {
             route: vec![Leg::new(target.site, target.root())],
             entered: files.clone(),
+            called: Default::default(),
             entry_points,
             steps: STEPS_FOR_A_RUN,
             start: Start::Within,
@@ -87,6 +93,8 @@ impl<'a, 'p> Tracer<'a, 'p> {
             hints,
             steps: 0,
             runs: 0,
+            blind_steps: 0,
+            is_blind: false,
             exhausted: false,
         }
     }
@@ -117,13 +125,16 @@ impl<'a, 'p> Tracer<'a, 'p> {
     }
 
     /// Says whether any is new.
-    fn enter_all(&mut self, files: impl IntoIterator<Item = Name>) -> bool {
+    fn enter_all(&mut self, files: impl IntoIterator<Item = Unread>) -> bool {
         files.into_iter().fold(false, |is_new, file| self.enter_any([file]) | is_new)
     }
 
     /// Enters the first that is new.
-    fn enter_any(&mut self, files: impl IntoIterator<Item = Name>) -> bool {
-        files.into_iter().any(|file| !self.plan.entered.contains(&file) && self.enter(&file))
+    fn enter_any(&mut self, files: impl IntoIterator<Item = Unread>) -> bool {
+        files.into_iter().any(|unread| {
+            let is_new = !self.plan.entered.contains(&unread.file);
+            self.enter(&unread) && (unread.callee.is_some() && self.plan.called.insert(unread)) | is_new
+        })
     }
 
     pub fn trace(&mut self) -> Conclusion<'a> {
@@ -154,12 +165,47 @@ impl<'a, 'p> Tracer<'a, 'p> {
     }
 
     fn run(&mut self) -> Result<Run<'a>, Stop<'a>> {
+        if self.is_blind && self.blind_steps >= BLIND_STEPS {
+            let place = self.plan.outermost().site.place();
+            return Err(Stop::new(
+                Reason::UnknownCallers,
+                format!("the use of the function at {place} was not followed"),
+            ));
+        }
+        if self.plan.probe.is_none() {
+            self.plan.steps = if self.is_blind { BLIND_STEPS } else { STEPS_FOR_A_RUN };
+        }
+        let t0 = std::time::Instant::now(); // TMP
         let run = (self.runs < MOST_RUNS && self.steps <= STEPS_FOR_A_FINDING)
             .then(|| Machine::run(self.program, self.rules, &self.plan));
         (self.runs, self.steps) = (self.runs + 1, self.steps + run.as_ref().map_or(0, |run| run.steps));
-        run.filter(|run| !run.out_of_steps).ok_or_else(|| {
-            self.exhausted = true;
-            Stop::new(Reason::BudgetExhausted, "the trace ran out of steps")
+        if std::env::var("ST").is_ok()
+            && let Some(r) = &run
+        {
+            eprintln!(
+                "RUN {} {} {} {} {} {} {}",
+                t0.elapsed().as_micros(),
+                r.steps,
+                r.graph.next().0,
+                self.target.site.place(),
+                if self.plan.probe.is_some() { "probe" } else { "own" },
+                self.plan.outermost().site.place(),
+                self.plan.entered.len()
+            );
+        } // TMP
+        self.blind_steps += run.as_ref().filter(|_| self.is_blind).map_or(0, |run| run.steps);
+        // A merge recurses without end, and what it did before the steps ran out still stands.
+        let may_be_cut = self.plan.claims("prototype");
+        let run = run.map(|run| Run {
+            imprecise: run.imprecise.or(run.out_of_steps.then_some("the trace ran out of steps")),
+            ..run
+        });
+        run.filter(|run| !run.out_of_steps || may_be_cut && !run.hits.is_empty()).ok_or_else(|| {
+            self.exhausted |= !self.is_blind;
+            Stop::new(
+                if self.is_blind { Reason::UnknownCallers } else { Reason::BudgetExhausted },
+                "the trace ran out of steps",
+            )
         })
     }
 
@@ -211,7 +257,7 @@ impl<'a, 'p> Tracer<'a, 'p> {
     }
 
     /// The files of the unfollowed calls that the route, or the reported data, goes into.
-    fn leads_onward(&self, run: &Run<'a>, nearby_too: bool) -> Vec<Name> {
+    fn leads_onward(&self, run: &Run<'a>, nearby_too: bool) -> Vec<Unread> {
         let (mut files, flows_through) = (Vec::new(), self.target.reach(run));
         for id in run.nodes() {
             let (Kind::Pending(file, inputs), Some(site)) = (&run.graph[id].kind, run.graph[id].site) else {

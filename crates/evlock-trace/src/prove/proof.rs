@@ -152,7 +152,10 @@ impl<'a> Tracer<'a, '_> {
 
     /// What the accounts rest on, and the run could not see: other code, and the libraries being themselves.
     fn objection(&self, run: &Run<'a>, accounts: &[Account<'_, 'a>]) -> Option<(Reason, String)> {
-        if let Some(why) = run.imprecise {
+        let are_certain = !accounts.is_empty()
+            && !run.out_of_steps
+            && accounts.iter().all(|account| account.hit.is_certain);
+        if let Some(why) = run.imprecise.filter(|_| !are_certain) {
             return Some((Reason::Imprecise, why.into()));
         }
         let shared =

@@ -208,11 +208,11 @@ impl Reader<'_, '_, '_> {
                 };
                 at(here, Op::Include(if words.all(|word| word == ".") { name } else { unknown(here) }.into()))
             }
-            (Engine::Jinja, "" | "load" | "csrf_token" | "static" | "comment" | "import" | "from")
-                if tag.opener == "{%" =>
-            {
-                nothing(here)
-            }
+            (
+                Engine::Jinja,
+                "" | "load" | "csrf_token" | "static" | "url" | "now" | "spaceless" | "comment" | "import"
+                | "from",
+            ) if tag.opener == "{%" => nothing(here),
             (Engine::Jinja, _) if word.starts_with("end") => nothing(here),
             // A tag that is not known may print anything.
             (Engine::Jinja, _) if tag.opener == "{%" => {

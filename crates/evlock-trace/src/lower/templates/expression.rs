@@ -13,6 +13,10 @@ const COUNTING: [&str; 9] =
 /// Filters that pass on some of the text, and add none.
 const KEEPING: [&str; 8] = ["upper", "lower", "title", "capitalize", "trim", "string", "capfirst", "first"];
 
+/// The engines' own filters that give some other text, which is then escaped as any is.
+const REWRITING: &str = "default d default_if_none truncate truncatechars truncatewords replace join striptags slice yesno pluralize \
+    timesince timeuntil floatformat add cut naturaltime intcomma last linebreaks linebreaksbr slugify";
+
 static PATH: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r#"(?-u)^[$@]?\w*(\.\w+|\[(\d+|'[\w-]*'|"[\w-]*")\]|\.get\(('[\w-]*'|"[\w-]*")\)|\.(items|values)\(\))*$"#).expect("a valid pattern")
 });
@@ -75,6 +79,9 @@ pub(super) fn filtered(text: &str, whole: Span, by_default: Escaping) -> (Node, 
                 value = at(whole, Op::Inspect(vec![value]))
             }
             _ if KEEPING.contains(&name) && escaping != Escaping::Json => {}
+            _ if escaping == by_default && REWRITING.split_whitespace().any(|known| known == name) => {
+                value = at(whole, Op::Unknown(vec![value]))
+            }
             _ => (value, escaping) = (at(whole, Op::Unknown(vec![value])), Escaping::None),
         }
     }

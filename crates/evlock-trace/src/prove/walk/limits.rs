@@ -1,9 +1,6 @@
 //! What the checks on a way, and the branches that it takes, mean for the walk.
 
-use std::{
-    hash::{Hash, Hasher},
-    rc::Rc,
-};
+use std::rc::Rc;
 
 use super::{Mode, Scene, Step, Walked, Walker, Weight};
 use crate::{
@@ -19,23 +16,13 @@ use crate::{
 const DEEPEST_LIST: usize = 2;
 
 impl<'a> Walker<'_, 'a> {
-    pub(super) fn digest_of_facts(&self) -> u64 {
-        let mut hasher = rustc_hash::FxHasher::default();
-        for fact in &self.facts {
-            (fact.subject, fact.by).hash(&mut hasher);
-            match &fact.limit {
-                Limit::Holds(atom, _) => atom.hash(&mut hasher),
-                Limit::Passes { predicate, .. } => predicate.holds.hash(&mut hasher),
-                other => std::mem::discriminant(other).hash(&mut hasher),
-            }
-        }
-        hasher.finish()
-    }
-
     /// Visits `inner` where `facts` hold too, unless they cannot hold with those that already do.
     pub(super) fn visit_under(&mut self, inner: Id, facts: &[Fact<'a>], mut mode: Mode) {
         let before = self.facts.len();
         for fact in facts {
+            if self.facts.has(fact) {
+                continue;
+            }
             if let Limit::Holds(atom, standing) = &fact.limit {
                 let opposite = self.facts.iter().find_map(|known| match &known.limit {
                     Limit::Holds(other, theirs) if known.subject == fact.subject && atom.excludes(other) => {
@@ -70,9 +57,10 @@ impl<'a> Walker<'_, 'a> {
                     _ => {}
                 }
             }
-            if !self.facts.iter().any(|known| known.is(fact)) {
-                self.facts.push(fact.clone());
-            }
+            self.facts.push(fact.clone());
+        }
+        if self.trail.is_empty() {
+            self.facts.common = self.facts.len();
         }
         self.visit(inner, mode);
         self.facts.truncate(before);
@@ -103,8 +91,10 @@ impl<'a> Walker<'_, 'a> {
         let is_about_it =
             |fact: &&Fact<'a>| fact.subject == value.identity && !matches!(fact.limit, Limit::Holds(..));
         let mut facts = Vec::from_iter(self.facts.iter().filter(is_about_it).cloned());
+        let is_path = matches!(self.layout.lexer(mode.landing), Lexer::Path(_));
         facts.retain(|fact| {
-            !self.facts.iter().any(|other| other.by == fact.by && self.lets_siblings_through(other))
+            !is_path
+                || !self.facts.iter().any(|other| other.by == fact.by && self.lets_siblings_through(other))
         });
         // The parent of a folder is itself a folder, which a call that takes a file cannot open.
         if facts.iter().any(|fact| matches!(fact.limit, Limit::NotParent))

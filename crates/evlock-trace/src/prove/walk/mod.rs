@@ -2,6 +2,7 @@
 //! why it is harmless, in input that does harm, or in a doubt.
 
 mod changes;
+mod known;
 mod layout;
 mod limits;
 mod origins;
@@ -18,7 +19,7 @@ use crate::{
     ir::Name,
     machine::{
         Exposure, Graph, Reading,
-        value::{Fact, Hop, Id, Kept, Kind, Origin, Question},
+        value::{Fact, Hop, Id, Kept, Kind, Origin, Question, Unread},
     },
     models::Class,
     project::Site,
@@ -26,7 +27,8 @@ use crate::{
     strings::{Bound, Lexer, Setting, Syntax, Tail},
 };
 
-const MOST_VISITS: usize = 200_000;
+const MOST_VISITS: usize = 50_000;
+const MOST_WAYS: usize = 24;
 const DEEPEST: usize = 5000;
 const MOST_SAFETIES: usize = 200;
 
@@ -75,7 +77,7 @@ pub(super) struct Walked<'a> {
     pub path: Option<Breach>,
     pub doubt: Option<Doubt>,
     /// Files that would have to be entered, with the trail to each.
-    pub needs: Vec<(Name, Vec<Id>)>,
+    pub needs: Vec<(Unread, Vec<Id>)>,
     /// A trail that ends at a parameter of the outermost function.
     pub parameter: Option<Vec<Id>>,
     /// Where the ways lead on to what other code writes.
@@ -168,11 +170,13 @@ pub(super) struct Walker<'g, 'a> {
     /// Additions made after this node do not reach the sink.
     moment: Id,
     layout: Layout<'g, 'a>,
-    facts: Vec<Fact<'a>>,
+    facts: known::Known<'a>,
     /// What is done to the text between the sink and here.
     steps: Vec<Step<'g, 'a>>,
     doubts: Vec<(Reason, String)>,
     seen: FxHashSet<(Id, Mode, u64)>,
+    /// Under how many sets of facts each value was visited.
+    ways: FxHashMap<Id, usize>,
     /// What each list that a value was compared with holds.
     lists: FxHashMap<Id, Rc<Walked<'a>>>,
     picks: Vec<origins::Pick>,
@@ -197,6 +201,7 @@ impl<'g, 'a> Walker<'g, 'a> {
             lists,
             trail,
             picks: Vec::new(),
+            ways: FxHashMap::default(),
             depth: 0,
             found,
         }
@@ -284,7 +289,7 @@ impl<'g, 'a> Walker<'g, 'a> {
         }
     }
 
-    fn note_need(&mut self, file: &Name, mode: Mode) {
+    fn note_need(&mut self, file: &Unread, mode: Mode) {
         if !mode.hopeless && self.found.needs.iter().all(|(known, _)| known != file) {
             self.found.needs.push((file.clone(), self.trail.clone()));
         }
@@ -304,9 +309,23 @@ impl<'g, 'a> Walker<'g, 'a> {
         let value = &self.graph[id];
         mode.astray &=
             !value.site.zip(self.scene.through).is_some_and(|(site, is_reported)| is_reported(site));
-        if !self.seen.insert((id, Mode { doubt: mode.doubt.map(|_| 0), ..mode }, self.digest_of_facts())) {
+        let way = |mode: Mode, digest| (id, Mode { doubt: mode.doubt.map(|_| 0), ..mode }, digest);
+        if self.seen.contains(&way(mode, self.facts.digest)) {
             return;
         }
+        // Branches multiply the ways. Past a limit, one visit with only what all of them know stands for the rest.
+        let ways = self.ways.entry(id).or_default();
+        *ways += 1;
+        if *ways > MOST_WAYS && self.facts.len() > self.facts.common {
+            let common = self.facts[..self.facts.common].iter().cloned().collect();
+            let all = std::mem::replace(&mut self.facts, common);
+            let mode =
+                self.doubting(mode, Reason::Imprecise, "it has too many ways to the sink to follow each");
+            self.visit(id, mode);
+            self.facts = all;
+            return;
+        }
+        self.seen.insert(way(mode, self.facts.digest));
         self.trail.push(id);
         let steps = self.steps.len();
         if let Some(mode) = self.past_checks(id, mode) {
@@ -362,7 +381,8 @@ impl<'g, 'a> Walker<'g, 'a> {
             }
             Kind::Pending(file, inputs) => {
                 self.note_need(file, mode);
-                let mode = self.doubting(mode, Reason::UnreadCode, format!("it passes through {file}"));
+                let mode =
+                    self.doubting(mode, Reason::UnreadCode, format!("it passes through {}", file.file));
                 self.visit_all(inputs, Mode { hopeless: true, picks: None, ..mode });
             }
             Kind::Under(inner, facts) => self.visit_under(*inner, facts, mode),
@@ -404,6 +424,9 @@ impl<'g, 'a> Walker<'g, 'a> {
     }
 
     fn note_constant(&mut self, id: Id, why: &str) {
+        if self.found.safe.len() >= MOST_SAFETIES {
+            return;
+        }
         let is_variable =
             |&&node: &&Id| matches!(self.graph[node].kind, Kind::Step(_, Hop::Assigned(_) | Hop::Returned));
         let variables = self.trail.iter().filter(is_variable).count();
@@ -424,10 +447,14 @@ impl<'g, 'a> Walker<'g, 'a> {
             _ if mode.needs_structure && !origin.structured => {
                 Err((Reason::UncertainContext, "it is text, which this sink takes as data".into()))
             }
-            _ if self.class.is_among(&origin.weak_for) => Err((
-                Reason::WeakSource,
-                "an attacker may not control enough of it, or middleware may validate it".into(),
-            )),
+            _ if self.class.is_among(&origin.weak_for)
+                && (origin.weak_for.fit("all") || !self.is_from_query()) =>
+            {
+                Err((
+                    Reason::WeakSource,
+                    "an attacker may not control enough of it, or middleware may validate it".into(),
+                ))
+            }
             Some(doubt) => Err(self.doubts[doubt].clone()),
             None if origin.giver == crate::models::Giver::Caller && !self.is_built_in(mode) => {
                 Err((Reason::UnknownCallers, "it is all that the library's user asks it to act on".into()))

@@ -220,7 +220,9 @@ impl<'a> Walker<'_, 'a> {
     pub(super) fn is_set_at_start_up(&mut self, id: Id, mode: Mode) -> bool {
         let (graph, value, trust) = (self.graph, &self.graph[id], self.scene.trust);
         let is_argument = |value: &Value<'a>| matches!(&value.kind, Kind::Source(origin) if origin.giver == Giver::Arguments);
-        let is_candidate = is_argument(value)
+        let is_result = matches!(&value.kind, Kind::Pending(unread, _) if unread.callee.is_some());
+        let is_candidate = is_result
+            || is_argument(value)
             || matches!(value.kind, Kind::Unknown(..) | Kind::Library) && !graph.holders.contains_key(&id);
         if !(value.at_start_up && is_candidate && self.class.name == "path") || trust.is_environment_accused {
             return false;
@@ -248,6 +250,14 @@ impl<'a> Walker<'_, 'a> {
             self.note_safe(id, "it is fixed as the server starts", Weight::HoldsNoText);
         }
         is_trusted
+    }
+
+    /// Whether the way takes one value out of a URL's query, all of which the sender chooses.
+    pub(super) fn is_from_query(&self) -> bool {
+        self.trail.iter().filter_map(|&node| self.graph[node].path.as_ref()).any(|path| {
+            matches!(&*path.segment, "searchParams" | "URLSearchParams" | "parse_qs")
+                || &*path.segment == "parse" && matches!(&*path.root().segment, "qs" | "querystring")
+        })
     }
 
     /// Whether a library builds its user's argument into something of its own, and does not just act on it.
