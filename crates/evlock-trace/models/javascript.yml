@@ -4,7 +4,7 @@ javascript:
     # What a framework is given is a handler, and its place in the call says what each parameter is.
     - { routed_by: &routes [express|Router|route|polka|connect|createServer.get|post|put|patch|delete|all|use|head|options], arity: 4, types: _ Request Response }
     - { routed_by: fastify.get|post|put|patch|delete|all|addHook|addRoute|route, types: Request Reply }
-    - { routed_by: koa|koa-router.use|get|post|put|patch|delete|all @koa.router.use|get|post|put|patch|delete|all, types: Context }
+    - { routed_by: koa|koa-router.use|get|post|put|patch|delete|all @koa.router.use|get|post|put|patch|delete|all, types: Context, receiver: Context }
     - { routed_by: [*routes, http|https.createServer], types: Request Response }
     # Otherwise its types say so, or how it uses its parameters.
     - { parameters: FastifyRequest, types: Request Reply }
@@ -352,7 +352,7 @@ javascript:
     deep_copy: structuredClone
     text: join toString
     contains: includes has indexOf hasOwnProperty
-    each: map forEach flatMap reduce every
+    each: map forEach flatMap reduce reduceRight every
     some: some
     filter: filter
     find: find findLast

@@ -92,8 +92,11 @@ fn a_reviewers_reference_can_lead_the_trace_to_the_caller_that_matters() {
     workspace.write("z.py", "import shell\ndef ask():\n    shell.run_it(input())\n");
     workspace.write("list.json", r#"[{"finding_id": "F", "location": "shell.py:3", "cwe": 78}]"#);
     workspace.write("review.md", review_of("F", "z.py:3"));
-    assert_eq!(workspace.check("list.json --repo .")["claims"][0]["budget_exhausted"], true);
-    assert_eq!(workspace.check("list.json --repo . --review review.md")["claims"][0]["status"], "supported");
+    assert_eq!(workspace.check("list.json --repo . --max-files 5")["claims"][0]["budget_exhausted"], true);
+    assert_eq!(
+        workspace.check("list.json --repo . --max-files 5 --review review.md")["claims"][0]["status"],
+        "supported"
+    );
 }
 
 #[test]

@@ -287,11 +287,12 @@ fn a_refutation_shows_the_line_that_makes_it_safe() {
 fn the_budget_of_files_gives_the_partial_path_and_can_be_raised() {
     assert_eq!(claim(&chain(4), injection("main.py:2"), "")["effort_to_reproduce"], "15min");
     let workspace = chain(5);
-    let stopped = claim(&workspace, injection("main.py:2"), "");
+    let stopped = claim(&workspace, injection("main.py:2"), "--max-files 5");
     assert_eq!((&stopped["status"], &stopped["budget_exhausted"]), (&json!("cited"), &json!(true)));
     assert_eq!(stopped["files_read"].as_array().unwrap().len(), 5);
     assert!(each(&stopped["checks"][1]["context"], "source").contains(&"hop3.py"));
     assert_eq!(claim(&workspace, injection("main.py:2"), "--max-files 6")["status"], "supported");
+    assert_eq!(claim(&chain(20), injection("main.py:2"), "")["status"], "supported");
 }
 
 #[test]

@@ -82,6 +82,8 @@ pub(crate) struct Index {
     pub top: TopLevel,
     /// The fixed text of a template, in order.
     pub texts: Vec<Span>,
+    /// A template's own comments, which are neither run nor sent.
+    pub comments: Vec<Span>,
     /// An imported name or module, and what it is called here.
     pub aliases: Vec<(Name, Name)>,
     /// Java's imports, and its package as `package.*`.

@@ -136,6 +136,7 @@ impl<'a> Machine<'a, '_> {
                     self.may_run_unseen(value);
                     continue;
                 }
+                let closure = self.with_receiver(closure, library.map(|path| &**path));
                 let call = Call { site, ..self.outside_call(&closure, library, given) };
                 let before = self.snapshot();
                 if only_registers {

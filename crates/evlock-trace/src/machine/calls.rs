@@ -176,7 +176,7 @@ impl<'a> Machine<'a, '_> {
                 Kind::Object { .. } if machine.language == Language::Python => {
                     machine.call_method(callee, &"__call__".into(), call)
                 }
-                Kind::Pending(file, _) => machine.pending(&file, Some(callee), call),
+                Kind::Pending(file, _) => machine.pending_after(&file, Some(callee), call),
                 kind => {
                     let receiver = if let Kind::Part(base) = kind { Some(base) } else { this };
                     let path = machine.run.graph[callee]
@@ -422,7 +422,7 @@ impl<'a> Machine<'a, '_> {
             .collect::<Vec<_>>()
         {
             if let Kind::Pending(file, _) = self.run.graph[candidate].kind.clone() {
-                return self.pending(&file, Some(receiver), call);
+                return self.pending_after(&file, Some(receiver), call);
             }
         }
         self.library_call(&Path::below(self.run.graph[named].path.clone(), name), Some(receiver), call)

@@ -281,18 +281,19 @@ impl<'a> Machine<'a, '_> {
         let is_map = self.as_object(receiver).is_some_and(|(_, object)| object.form == Form::Map);
         let key = self.items_of(receiver, Over::Keys, site).values();
         let key = self.run.graph.choice(key);
-        let arguments = match (operation, call.positional.get(1)) {
+        let reduces = call.callee().starts_with("reduce");
+        let mut arguments = match (operation, call.positional.get(1)) {
             (Container::Then, _) => vec![item],
+            // It gets what it has so far, and then the item.
+            (_, start) if reduces && self.language == Language::JavaScript => {
+                vec![start.copied().unwrap_or(item), item]
+            }
             _ if self.language == Language::Java => {
                 if is_map {
                     vec![key, item]
                 } else {
                     vec![item]
                 }
-            }
-            // `reduce` gets what it has so far, and then the item.
-            (_, Some(&start)) if !self.is_callable(start) => {
-                vec![self.run.graph.choice(vec![start, item]), item]
             }
             _ if is_map || self.run.graph[receiver].structural => vec![item, key],
             _ => vec![
@@ -315,6 +316,9 @@ impl<'a> Machine<'a, '_> {
                     })
                     .collect();
             result = self.call_repeatedly(callback, &Call::with(site, own));
+            if reduces {
+                arguments[0] = self.run.graph.choice(vec![arguments[0], result]);
+            }
         }
         self.call_back(&call.all()[1..], None, site);
         match operation {
@@ -322,6 +326,7 @@ impl<'a> Machine<'a, '_> {
                 self.postpone(callback, Call::with(site, arguments), false);
                 result
             }
+            Container::Each if reduces => arguments[0],
             Container::Each => self.allocate(Object::many(result), site),
             // What a search returns is an item of the collection; what a filter keeps has passed a test.
             _ => {

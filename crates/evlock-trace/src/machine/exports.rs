@@ -115,6 +115,16 @@ impl<'a> Machine<'a, '_> {
     ) {
         let site = Site { unit: closure.unit, span: closure.function.span };
         let own = closure.unit.name_of(closure.function).unwrap_or(name);
+        // `var extend = module.exports = function` goes by each name before it.
+        let line =
+            closure.unit.source.text[..site.span.start as usize].rsplit('\n').next().unwrap_or_default();
+        let assigned = Vec::from_iter(
+            line.rsplit('=')
+                .skip(1)
+                .filter_map(|target| target.split_whitespace().next_back())
+                .map(Name::from),
+        );
+        let names = Vec::from_iter([name, own].into_iter().chain(&assigned));
         let constructs = this.is_none_or(|_| name.starts_with(char::is_uppercase))
             && closure.unit.source.text.contains(&format!("{own}.prototype"));
         for (key, member) in self.members_set_on(function) {
@@ -124,7 +134,7 @@ impl<'a> Machine<'a, '_> {
                 self.use_export(member, &key, Some(function), depth + 1);
             }
         }
-        let call = Call { constructs, ..self.users_call(closure.function, &[name, own], site) };
+        let call = Call { constructs, ..self.users_call(closure.function, &names, site) };
         let result = self.call(function, this, &call);
         self.run_postponed();
         if self.state.live && (constructs || this.is_none() || depth < 2) && self.run.graph[result].structural

@@ -96,6 +96,21 @@ impl<'a> Machine<'a, '_> {
             && self.handlers().any(|handler| handler.returns_html && self.has_shape(handler, closure, None))
     }
 
+    /// Gives a handler the `this` that its framework calls it with.
+    pub(super) fn with_receiver(&mut self, closure: Closure<'a>, given_to: Option<&Path>) -> Closure<'a> {
+        let handlers = self.handlers_for(&closure, given_to);
+        let Some(of_type) = handlers
+            .iter()
+            .find_map(|handler| handler.receiver.as_ref())
+            .filter(|_| closure.function.generator)
+        else {
+            return closure;
+        };
+        let kind = Kind::Unknown("a part of `this` that is not known to be input".into(), Vec::new());
+        let site = Site { unit: closure.unit, span: closure.function.span.beginning() };
+        Closure { this: Some(self.run.graph.named(kind, site, Path::global(of_type, None))), ..closure }
+    }
+
     /// The arguments that a function gets from outside: from a framework if it has a handler's
     /// shape, from the library that was given it as a callback, or else from callers yet to be found.
     pub(super) fn outside_call(

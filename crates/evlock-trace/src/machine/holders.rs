@@ -72,9 +72,11 @@ impl<'a> Machine<'a, '_> {
         let graph = &self.run.graph;
         (!self.language.is_typed() && graph[field].declared.is_none()).then_some(())?;
         let name = match &graph.alternatives(field)[..] {
-            &[only] if graph.is_null(only) || matches!(graph[only].kind, Kind::Trusted) => {
-                graph.kept(field).next()?.name.clone()
-            }
+            &[only] if graph.is_null(only) || matches!(graph[only].kind, Kind::Trusted) => graph
+                .kept(field)
+                .map(|kept| &kept.name)
+                .find(|name| self.program.made_as(self.language, name).is_some())?
+                .clone(),
             all => all.iter().find_map(|each| match graph.holders.get(each)? {
                 Holder::Field { owner: Owner::Class(_), name } => Some(name.clone()),
                 _ => None,

@@ -26,6 +26,15 @@ enum Place {
     Keys(ObjectId),
 }
 
+impl Place {
+    fn is_before(&self, (slots, objects): (Slot, ObjectId)) -> bool {
+        match *self {
+            Self::Variable(slot) => slot < slots,
+            Self::Field(id, _) | Self::Rest(id) | Self::Keys(id) => id <= objects,
+        }
+    }
+}
+
 impl<'a> Machine<'a, '_> {
     pub(super) fn can_unroll(&self, turns: usize) -> bool {
         turns <= MOST_UNROLLED && self.run.steps < self.plan.steps / 8
@@ -133,16 +142,23 @@ impl<'a> Machine<'a, '_> {
     /// that it changes has become a `Looping` value. Ends in the exit state.
     fn fixed_point(&mut self, mut turn: impl FnMut(&mut Self) -> State<'a>) {
         let (first, jumps) = (self.run.graph.next(), self.frame.jumps.len());
-        let mut looping = FxHashMap::default();
+        let (mut looping, mut made) = (FxHashMap::default(), (usize::MAX, usize::MAX));
         for pass in 1..=MOST_PASSES {
+            // What a later pass makes is only another copy of what the first two made.
+            if pass == 3 {
+                made = (self.variables.len(), self.object_count);
+            }
+            let count =
+                |looping: &FxHashMap<Place, Id>| looping.keys().filter(|place| place.is_before(made)).count();
             // Each pass covers all that the ones before it did.
             self.frame.jumps.truncate(jumps);
             let entry = self.snapshot();
             let exit = turn(self);
             let back = std::mem::replace(&mut self.state, entry);
             let changed = back.live && {
-                let before = self.shapes(&looping, first);
-                self.widen(&back, &mut looping) | (self.shapes(&looping, first) != before)
+                let before = (count(&looping), self.shapes(&looping, first, made));
+                self.widen(&back, &mut looping);
+                (count(&looping), self.shapes(&looping, first, made)) != before
             };
             if !changed || pass == MOST_PASSES {
                 self.run.imprecise = self.run.imprecise.or(changed.then_some("a loop did not settle"));
@@ -160,9 +176,16 @@ impl<'a> Machine<'a, '_> {
 
     /// The objects and functions that the changing places can hold. What is read from one is copied, so
     /// each new one needs another pass. Those that the loop makes count once for each place in the code.
-    fn shapes(&self, looping: &FxHashMap<Place, Id>, first: Id) -> FxHashSet<(Id, Result<Id, Option<Span>>)> {
+    fn shapes(
+        &self,
+        looping: &FxHashMap<Place, Id>,
+        first: Id,
+        made: (Slot, ObjectId),
+    ) -> FxHashSet<(Id, Result<Id, Option<Span>>)> {
         let graph = &self.run.graph;
-        let shapes = looping.values().filter(|&&node| graph[node].structural).flat_map(|&node| {
+        let holders =
+            looping.iter().filter(|&(place, &node)| place.is_before(made) && graph[node].structural);
+        let shapes = holders.flat_map(|(_, &node)| {
             let made = move |each: Id| {
                 (node, if each < first { Ok(each) } else { Err(graph[each].site.map(|site| site.span)) })
             };
@@ -171,9 +194,8 @@ impl<'a> Machine<'a, '_> {
         shapes.collect()
     }
 
-    /// Makes the current state cover `back` too. Says whether a new place had to become `Looping`.
-    fn widen(&mut self, back: &State<'a>, looping: &mut FxHashMap<Place, Id>) -> bool {
-        let known = looping.len();
+    /// Makes the current state cover `back` too.
+    fn widen(&mut self, back: &State<'a>, looping: &mut FxHashMap<Place, Id>) {
         let facts: [Rc<[Fact<'a>]>; 2] = [self.state.facts.as_slice().into(), back.facts.as_slice().into()];
         let mut cover = |machine: &mut Self, place: Place, old: Vec<Id>, new: Vec<Id>| {
             let graph = &mut machine.run.graph;
@@ -232,6 +254,5 @@ impl<'a> Machine<'a, '_> {
             }
             self.state.objects.insert(id, Rc::new(widened));
         }
-        looping.len() > known
     }
 }

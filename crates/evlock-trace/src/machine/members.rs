@@ -168,8 +168,14 @@ impl<'a> Machine<'a, '_> {
         }
         // An item keeps its place when others are appended, but not when a library was given the list.
         let placed = !found.is_empty() && object.form == Form::List && object.field(key).is_none();
+        let is_method = object.field(key).is_some_and(|field| self.is_callable(field));
         for &other in &object.rest {
             let graph = &self.run.graph;
+            // A method of the project's that was not run is taken to replace no other.
+            if is_method && matches!(&graph[other].kind, Kind::Pending(unread, _) if unread.callee.is_some())
+            {
+                continue;
+            }
             let is_older = object.field(key).is_some_and(|field| other < field) && !graph[other].structural;
             if !placed || matches!(graph[graph.core(other)].kind, Kind::Unknown(..) | Kind::Pending(..)) {
                 found.push(if is_older {

@@ -136,8 +136,12 @@ impl<'a> Machine<'a, '_> {
         match route {
             Some(route) => self.note_patterns([route].into_iter()),
             None => {
-                self.routing.takes_any_path =
-                    call.site.text().split('(').next().is_some_and(|callee| callee.ends_with("createServer"))
+                self.routing.takes_any_path = call
+                    .site
+                    .text()
+                    .split('(')
+                    .next()
+                    .is_some_and(|callee| callee.ends_with("createServer") || callee == "app.use")
             }
         }
         match route.filter(|_| self.plan.outermost().routed && self.language == Language::JavaScript) {

@@ -176,6 +176,18 @@ impl<'a> Machine<'a, '_> {
         }
     }
 
+    /// A call of what unread code gave, or of a method of that. The call that gave it must be run first.
+    pub(super) fn pending_after(&mut self, earlier: &Unread, receiver: Option<Id>, call: &Call<'a>) -> Id {
+        let result = self.pending(earlier, receiver, call);
+        if let Kind::Pending(unread, _) = &mut self.run.graph.edit(result).kind
+            && earlier.callee.is_some()
+            && !self.plan.called.contains(earlier)
+        {
+            *unread = earlier.clone();
+        }
+        result
+    }
+
     /// A call into a file that the trace has not entered.
     pub(super) fn pending(&mut self, file: &str, receiver: Option<Id>, call: &Call<'a>) -> Id {
         let callee = call.callee();

@@ -409,6 +409,8 @@ pub(crate) struct Handler {
     pub project_names: Words,
     /// The types that its first parameters then have.
     pub types: Words,
+    /// The type of its `this`, if it is a generator, as in Koa 1.
+    pub receiver: Option<String>,
     /// Its parameters from this position on are untrusted.
     pub inputs_from: Option<usize>,
     /// Only parameters with one of these annotations are.

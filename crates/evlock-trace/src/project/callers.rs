@@ -60,6 +60,30 @@ impl Callee<'_> {
         self.class.as_deref().unwrap_or(self.unit.stem())
     }
 
+    /// Whether it is all that its file exports under any name, and so is no member of anything.
+    fn is_only_default(&self) -> bool {
+        let mut exports = self.unit.index.top.exports.iter().filter(|export| export.0 == self.name);
+        self.unit.language == Language::JavaScript
+            && self.is_default
+            && !self.is_method()
+            && self.unit.index.top.deferred.contains_key(&self.name)
+            && exports.all(|export| &*export.1 == "default")
+    }
+
+    /// Whether a bare `name` in another file may be it.
+    fn may_be_known_to(&self, user: &Unit, name: &Name) -> bool {
+        user.index.top.imports.contains_key(name)
+            || match user.language {
+                Language::Go => true,
+                Language::JavaScript => user
+                    .index
+                    .required
+                    .iter()
+                    .any(|it| it.contains(self.unit.stem()) || self.unit.path.contains("index.")),
+                _ => user.source.text.contains(self.owner()),
+            }
+    }
+
     /// Whether its language lets nothing outside its file or package call it.
     fn is_local(&self) -> bool {
         let Self { unit, name, .. } = self;
@@ -187,13 +211,19 @@ impl<'a> Program<'a> {
             let is_bare = site.text() == &**name;
             let is_link = span.start == span.end || user.index.links.contains(span);
             // A variable may have the name of a method, or of a function that its file knows nothing of.
-            let is_variable = is_bare
-                && (callee.is_method()
-                    || !is_own
-                        && user.language != Language::Go
-                        && !user.source.text.contains(callee.owner())
-                        && !user.index.top.imports.contains_key(name));
-            if !(is_link || is_variable || self.is_namesake(callee, site, name) || sites.contains(&site)) {
+            let is_variable =
+                is_bare && (callee.is_method() || !is_own && !callee.may_be_known_to(user, name));
+            let is_other_member = callee.is_only_default()
+                && site.text().split('(').next().is_some_and(|written| written.contains('.'));
+            let is_only_tested =
+                !site.text().ends_with(')') && user.source.text[..span.start as usize].ends_with('!');
+            if !(is_link
+                || is_variable
+                || is_other_member
+                || is_only_tested
+                || self.is_namesake(callee, site, name)
+                || sites.contains(&site))
+            {
                 sites.push(site);
             }
         }
@@ -300,7 +330,7 @@ impl<'a> Program<'a> {
             || matches!(function.kind, FunctionKind::Getter | FunctionKind::Setter)
             || function.annotations.iter().any(is_marked)
             || callee.is_default && users.iter().any(|user| is_used_unnamed(user, unit.stem()))
-            || self.is_dispatched(callee)
+            || !callee.is_only_default() && self.is_dispatched(callee)
             || is_in_page()
     }
 

@@ -134,7 +134,14 @@ impl<'a> Tracer<'a, '_> {
             };
             let in_program = writers.sites.iter().any(|site| !is_test(&site.address.file));
             let is_unwritten = writers.sites.is_empty()
-                && !matches!(lead.holder, Holder::Field { owner: Owner::File(_), .. });
+                && match &lead.holder {
+                    Holder::Field { owner: Owner::File(_), .. } => false,
+                    // A page may fill a browser's globals, and nothing fills Node's.
+                    Holder::Field { owner: Owner::Global, name } => {
+                        !self.program.mentions(hit.site.unit.language, &[name, "globalThis"], None).is_empty()
+                    }
+                    _ => true,
+                };
             let mut has_failed = match &lead.holder {
                 Holder::Column { .. } => fail(
                     Reason::StoredData,

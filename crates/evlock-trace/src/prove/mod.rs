@@ -138,7 +138,7 @@ impl<'a, 'p> Tracer<'a, 'p> {
     }
 
     pub fn trace(&mut self) -> Conclusion<'a> {
-        let mut conclusion = self.explore(None);
+        let mut conclusion = self.prove_commented_out().map_or_else(|| self.explore(None), Conclusion::Safe);
         if let (Conclusion::Open(_), Some(chosen)) = (&conclusion, self.chosen.take())
             && let Some(path) = self.from_exports(&chosen)
         {

@@ -137,6 +137,22 @@ impl<'a> Tracer<'a, '_> {
         }
     }
 
+    /// Scanners that match a template's text also match its comments.
+    pub(super) fn prove_commented_out(&self) -> Option<Proof<'a>> {
+        let site = self.target.site;
+        let is_claim = self.target.exact && !self.target.classes.is_empty();
+        let &comment = site.unit.index.comments.iter().find(|it| is_claim && it.contains(site.span))?;
+        let marks = vec![
+            Mark::safe(Site { span: comment.beginning(), ..site }, "a comment begins here"),
+            Mark::sink(site, "never run or sent".into()),
+        ];
+        Some(Proof {
+            why: "the place is in a comment of the template".into(),
+            marks,
+            assumptions: Vec::new(),
+        })
+    }
+
     /// The proof that the reported code never runs.
     pub(super) fn prove_dead(&self, run: &Run<'a>, place: Site<'a>) -> Option<Proof<'a>> {
         let decides =

@@ -5,7 +5,7 @@ use super::account::is_in_callback;
 use crate::{
     ir::{Function, Span, Unit},
     machine::{
-        Hit, OpaqueCall, Run,
+        Fate, Hit, OpaqueCall, Release, Run,
         value::{Change, Hop, Id, Kind},
     },
     models::Class,
@@ -125,7 +125,13 @@ impl<'a> Target<'a> {
         let is_own_sink = |hit: &Hit<'a>| {
             self.is_at(hit.site) && !hit.sink.loose && !Class::named(hit.class).only_if_claimed
         };
-        !self.exact && !run.opaque_calls.iter().any(takes_input) && !run.hits.iter().any(is_own_sink)
+        let queries = |it: &Release<'a>| {
+            matches!(it.fate, Fate::Compared | Fate::Saved) && self.is_at(it.site) && may_be_input(&it.value)
+        };
+        !self.exact
+            && !run.opaque_calls.iter().any(takes_input)
+            && !run.released.iter().any(queries)
+            && !run.hits.iter().any(is_own_sink)
     }
 
     pub(super) fn flows_through(&self, run: &Run<'a>, value: Id) -> bool {

@@ -91,7 +91,7 @@ app.post('/login', (req, res) => {
 });
 
 app.post('/typed', (req, res) => {
-  req.db.collection('users').findOne({ name: String(req.body.name) }); // => safe missed NoSQL injection
+  req.db.collection('users').findOne({ name: String(req.body.name) }); // => safe refuted NoSQL injection
 });
 
 app.get('/neighbour', (req, res) => {

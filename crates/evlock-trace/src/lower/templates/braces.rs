@@ -78,8 +78,11 @@ impl Reader<'_, '_, '_> {
             let is_statement = tag.opener == "{%" || self.engine != Engine::Jinja;
             match word {
                 _ if matches!(tag.opener, "{#" | "{{!--")
-                    || word.starts_with("/*")
-                    || word.starts_with('!') => {}
+                    || self.engine == Engine::Go && word.starts_with("/*")
+                    || self.engine == Engine::Handlebars && word.starts_with('!') =>
+                {
+                    self.b.index.comments.push(tag.span)
+                }
                 "else" | "elif" | "empty" if is_statement => {
                     goes_on = true;
                     break;

@@ -111,6 +111,8 @@ pub(super) fn outside_code(b: &mut Builder<'_>, engine: Engine, text: &str) -> V
             });
         }
         b.index.texts.push(span(done..tag.start));
+        let opener = if engine == Engine::Jsp { "<%--" } else { "<%#" };
+        b.index.comments.extend(text[tag.clone()].starts_with(opener).then(|| span(tag.clone())));
         start = tag.end;
     }
     nodes

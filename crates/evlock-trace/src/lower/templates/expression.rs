@@ -21,13 +21,23 @@ static PATH: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r#"(?-u)^[$@]?\w*(\.\w+|\[(\d+|'[\w-]*'|"[\w-]*")\]|\.get\(('[\w-]*'|"[\w-]*")\)|\.(items|values)\(\))*$"#).expect("a valid pattern")
 });
 
+const QUOTED: &str = r#"'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*""#;
+/// A message to translate, with nothing but literals in it.
+static MESSAGE: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(&format!(r"(?s)^(?:_|gettext)\(\s*({QUOTED})(?:\s*,\s*[a-z_]+\s*=\s*(?:{QUOTED}))*\s*\)$"))
+        .expect("a valid pattern")
+});
+static STAGE: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(&format!(r"(?s)(?:{QUOTED}|[^|])+")).expect("a valid pattern"));
+
 /// A literal, or a variable and its members. Anything else is not known.
 pub(super) fn value(text: &str, whole: Span) -> Node {
     let text = text.trim();
     let quoted = ['"', '\'']
         .into_iter()
         .find_map(|quote| text.strip_prefix(quote)?.strip_suffix(quote).filter(|it| !it.contains(quote)));
-    if let Some(literal) = quoted {
+    let message = || MESSAGE.captures(text)?.get(1).map(|it| &text[it.start() + 1..it.end() - 1]);
+    if let Some(literal) = quoted.or_else(message) {
         return text_literal(whole, literal);
     }
     if text.is_empty()
@@ -54,7 +64,10 @@ pub(super) fn value(text: &str, whole: Span) -> Node {
 
 /// `value|filter|filter`, and how the filters leave it escaped.
 pub(super) fn filtered(text: &str, whole: Span, by_default: Escaping) -> (Node, Escaping) {
-    let mut parts = text.split('|');
+    let mut parts = STAGE.find_iter(text).map(|stage| stage.as_str());
+    if text.contains("||") {
+        return (unknown(whole), Escaping::None);
+    }
     let first = parts.next().unwrap_or_default();
     // A macro or a function may give markup, which is not escaped.
     let may_be_markup = |value: &Node| matches!(value.op, Op::Unknown(_)) && first.contains('(');

@@ -18,7 +18,7 @@ def _count(table):
 
 
 def total(table):
-    return sqlite3.connect("db").execute("SELECT sum(price) FROM " + table)  # => either cited SQL injection
+    return sqlite3.connect("db").execute("SELECT sum(price) FROM " + table)  # => safe refuted SQL injection
 
 
 def summary():
