@@ -163,7 +163,7 @@ go:
   remote_variables: HTTP_*|QUERY_STRING|PATH_INFO|PATH_TRANSLATED|REQUEST_URI|CONTENT_TYPE|REMOTE_USER|REMOTE_HOST|SSH_ORIGINAL_COMMAND|GITHUB_HEAD_REF
   separators: os.PathSeparator filepath.Separator
   responses: ResponseWriter|Context
-  environment_writes: { Setenv: 'Setenv\(("KEY", *[^\s"]|\w)' }
+  environment_writes: { Setenv: 'Setenv\(("KEY", *[^\s"]|\w)', viper: 'viper\.(Set\(("KEY", *[^\s"]|\w)|MergeConfig)' }
   exits: os.Exit log.Fatal|Fatalf|Fatalln|Panic
   validators: "*valid*|*Valid*|is*|Is*|check*|Check*|verify*|Verify*|ensure*|*llow*|*afe*|Match*|Struct"
   constraints: oneof|alphanum|alpha|numeric|uuid|email|ip|hostname

@@ -228,6 +228,7 @@ javascript:
     - { match: encodeURIComponent querystring.escape, escapes: percent, except: "-_.!~*'()", checked: "run: bench/libraries.py" }
     - { match: encodeURI, escapes: percent, except: "-_.!~*'();/?:@&=+$,#", checked: "run: bench/libraries.py" }
     - { match: escape, escapes: percent, except: "@*_+-./", checked: "run: bench/libraries.py" }
+    - { match: html-escaper.escape, escapes: entity, only: "<>&'\"", checked: "source: html-escaper/esm/index.js" }
     - { match: escape-html he.encode|escape lodash|underscore|_.escape html-entities.encode, escapes: entity, only: "<>&'\"", checked: "run: bench/libraries.py" }
     - { match: validator.escape, escapes: entity, only: "<>&'\"`/\\", checked: "run: bench/libraries.py" }
     - match: dompurify|DOMPurify|isomorphic-dompurify.sanitize sanitize-html xss xss.filterXSS
@@ -322,10 +323,12 @@ javascript:
   row_reads: >-
     findAll|findOne|findByPk|findAndCountAll|find|findBy|findOneBy|findOneOrFail|findOneByOrFail|findMany|findFirst|findUnique|findUniqueOrThrow|findFirstOrThrow
     count|reload|scope|unscoped|getRepository
-  row_writes: create|bulkCreate|upsert|update|set|save|insert|destroy
+  row_writes: create|bulkCreate|upsert|update|set|save|insert|destroy|merge
   copied: fs-extra|date-and-time|command-line-args|sanitize-html|escape-html|sanitize-filename
   remote_variables: HTTP_*|QUERY_STRING|PATH_INFO|PATH_TRANSLATED|REQUEST_URI|CONTENT_TYPE|REMOTE_USER|REMOTE_HOST|SSH_ORIGINAL_COMMAND|GITHUB_HEAD_REF
-  environment_writes: { env: 'process\.env(\.KEY|\[(["'']KEY["'']|[^\]"'']*)\]) *= *[^=\s"'']|assign\( *process\.env' }
+  environment_writes:
+    env: 'process\.env(\.KEY|\[(["'']KEY["'']|[^\]"'']*)\]) *= *[^=\s"'']|assign\( *process\.env'
+    set: '(nconf|[cC]onfig(Service)?)\.set\((["'']KEY["''], *[^\s"'']|\w)'
   converted: IsInt|IsNumber|IsUUID|IsBoolean|IsIn|IsEnum
   assertions: assert assert.ok|strict invariant tiny-invariant Context.assert
   exits: process.exit Context.throw navigation.notFound

@@ -347,8 +347,8 @@ python:
   environment_writes:
     environ: 'environ(\[(["'']KEY["'']|[^\]"'']*)\] *= *[^=\s"'']|\.update|\.setdefault\(["'']KEY["''], *[^\s"''])'
     putenv: putenv
-    config: 'config(\[(["'']KEY["'']|[^\]"'']*)\] *=|\.update\().*\b(request|session|form|data)\b'
-    settings: 'settings\.KEY *=[^=]'
+    config: 'config(\[(["'']KEY["'']|[^\]"'']*)\] *=|\.update\().*\b(request|session|form|data)\b|\n +\w+ = \w+\.config\n(?s:.*)\] = request'
+    settings: 'settings\.KEY *=[^=]|setattr\(settings'
   converted: int|float|bool|Decimal|UUID|UUID1|UUID4|date|datetime|time|PositiveInt|NonNegativeInt|StrictInt|conint
   exits: sys.exit os._exit exit quit flask|flask_restful.abort
   validators: "*valid*|is_*|check*|assert*|verify*|ensure*|*allow*|*safe*|match*|*clean*"

@@ -1,9 +1,12 @@
 //! Syntax trees, for the checks that need the shape of code and not its data. The grammars name
 //! like things alike, so one list of node kinds serves every language.
 
-use std::sync::Arc;
+use std::{
+    collections::VecDeque,
+    sync::{Arc, Mutex},
+};
 
-use evlock_core::{Evidence, Materials, Place, Result, Role, Support};
+use evlock_core::{Evidence, Materials, Place, Result, Role, Support, locked};
 use tree_sitter::{Node, Tree};
 
 use crate::{
@@ -17,6 +20,7 @@ const FUNCTIONS: &str = "function_declaration function_definition function_expre
 const CALLS: &str = "call call_expression method_invocation new_expression object_creation_expression";
 /// The deepest that a tree is searched; hostile code can nest without end.
 const DEEPEST: usize = 600;
+const MOST_RECENT: usize = 4;
 
 pub(crate) fn is_one_of(kinds: &str, node: Node<'_>) -> bool {
     kinds.split_whitespace().any(|kind| kind == node.kind())
@@ -63,6 +67,24 @@ pub(crate) struct Parsed {
     pub language: Language,
     pub source: SourceText,
     tree: Tree,
+}
+
+/// The files that were parsed last. A scanner lists its findings file by file.
+#[derive(Default)]
+pub(crate) struct RecentTrees(Mutex<VecDeque<Arc<Parsed>>>);
+
+impl RecentTrees {
+    pub fn open(&self, materials: &dyn Materials, path: &str) -> Result<Result<Arc<Parsed>, String>> {
+        let is_there = materials.file(Place::Repository, path)?.is_ok();
+        if let Some(known) = locked(&self.0).iter().find(|known| is_there && known.file.source() == path) {
+            return Ok(Ok(known.clone()));
+        }
+        Ok(Parsed::open(materials, path)?.map(Arc::new).inspect(|parsed| {
+            let mut recent = locked(&self.0);
+            recent.push_front(parsed.clone());
+            recent.truncate(MOST_RECENT);
+        }))
+    }
 }
 
 impl Parsed {

@@ -56,7 +56,7 @@ enum Nearness {
 pub(super) fn run(subject: &Subject<'_>, parsed: &Parsed) -> Result<CheckResult> {
     let span = subject.span_in(parsed);
     let near = parsed.source.lines_around(span, 2);
-    let nodes = descendants(parsed.root(), |_| true);
+    let nodes = descendants(parsed.root(), |node| Span::from(node).overlaps(near));
     let mut handlers: Vec<_> = nodes.iter().filter_map(|&node| handler_at(parsed, node)).collect();
     // The `try` may be reported, or a line inside it.
     let distance = |handler: &Handler<'_>| {

@@ -16,13 +16,21 @@ use evlock_core::{
     Role, Support, Trace,
 };
 
-use crate::{ir::Span, language::Language, models::Models, project::Project, scope::Scope, syntax::Parsed};
+use crate::{
+    ir::Span,
+    language::Language,
+    models::Models,
+    project::Project,
+    scope::Scope,
+    syntax::{Parsed, RecentTrees},
+};
 
 /// What all five checks share for a run.
 struct Settings {
     models: Models,
     scope: Scope,
     project: Project,
+    trees: RecentTrees,
 }
 
 /// One finding, with its place as the location check pinned it.
@@ -42,7 +50,8 @@ struct CodeCheck(Method, Arc<Settings>);
 
 /// The checks, which must run after the location check.
 pub fn checks(models: Models, scope: Scope) -> Vec<Box<dyn Check<Finding>>> {
-    let settings = Arc::new(Settings { models, scope, project: Project::default() });
+    let settings =
+        Arc::new(Settings { models, scope, project: Project::default(), trees: RecentTrees::default() });
     Method::ALL.map(|method| Box::new(CodeCheck(method, settings.clone())) as Box<dyn Check<Finding>>).into()
 }
 
@@ -113,7 +122,7 @@ fn open_question(code: &str, detail: impl Into<String>) -> CheckResult {
 
 impl Subject<'_> {
     fn parse_for(&self, check: fn(&Self, &Parsed) -> Result<CheckResult>) -> Result<CheckResult> {
-        match Parsed::open(self.materials, &self.location.source)? {
+        match self.settings.trees.open(self.materials, &self.location.source)? {
             Ok(parsed) => check(self, &parsed),
             Err(why) => Ok(self.unparsed(&why)),
         }

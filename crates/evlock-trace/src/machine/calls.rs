@@ -39,6 +39,10 @@ impl<'a> Machine<'a, '_> {
             return UNSET;
         }
         self.run.reached |= self.setting_up == 0 && self.plan.outermost().site == site;
+        if self.is_in_goroutine(site) && self.plan.route.iter().any(|leg| leg.site == site) {
+            let later = self.run.graph.unknown("what another goroutine writes", Vec::new(), site);
+            self.taint_objects(receiver, &call, later);
+        }
         if self.probe_call(receiver.unwrap_or(function), name, &call) {
             return self.run.graph.unknown("the call that is followed", Vec::new(), site);
         }
@@ -62,6 +66,12 @@ impl<'a> Machine<'a, '_> {
         };
         let was_resolved = self.run.invoked.len() > invoked || self.run.hits.len() > hits;
         self.assumed_call(&call, result, was_resolved).unwrap_or(result)
+    }
+
+    fn is_in_goroutine(&self, site: Site<'a>) -> bool {
+        let mut starts = site.unit.around(site.span).map(|outer| outer.function.span).chain([site.span]);
+        self.language == Language::Go
+            && starts.any(|span| site.unit.source.text[..span.start as usize].ends_with("go "))
     }
 
     /// What a bare method name is called on in Java: a class around it, or else the library's base.
@@ -455,8 +465,18 @@ impl<'a> Machine<'a, '_> {
         if groups.len() > MOST_CALLEES {
             return None;
         }
-        let result = self
+        let is_chosen = |it: &Closure<'a>| {
+            let marks = it.class.map_or(&[][..], |class| &self.classes[class].class.annotations);
+            marks
+                .iter()
+                .any(|mark| matches!(&**mark, "Primary" | "Profile") || mark.starts_with("Conditional"))
+        };
+        let has_rivals = groups.len() > 1 && groups.iter().flatten().any(is_chosen);
+        let mut result = self
             .branches(groups, |machine, overloads| machine.invoke_overload(overloads, Some(receiver), call));
+        if has_rivals && !self.run.graph[result].structural {
+            result = self.doubted(result, "another bean may be the one that is injected", call.site);
+        }
         let unseen = overriders
             .is_none()
             .then(|| self.run.graph.unknown(format!("an override of `{name}`"), Vec::new(), call.site));

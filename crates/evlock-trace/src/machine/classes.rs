@@ -323,6 +323,9 @@ impl<'a> Machine<'a, '_> {
         let unit = self.classes[owner].unit;
         let is_set = unit.index.writes.rebound.contains(name) || unit.index.writes.altered.contains_key(name);
         let is_input = self.run.graph.stems_from(instance, |value| matches!(value.kind, Kind::Source(_)));
+        let is_set = is_set
+            || self.language == Language::Python
+                && self.program.is_filled_outside(unit, self.classes[owner].class);
         if field.is_static && (!is_set || self.language == Language::Java) {
             return self.static_field(class, name, site);
         }
@@ -339,6 +342,7 @@ impl<'a> Machine<'a, '_> {
                 || has(&self.classes[owner].class.annotations, "ConfigurationProperties"))
             && !unit.index.writes.inside.contains(name)
             && (!is_set || !has(&field.annotations, "Value"))
+            && !self.program.calls_setter(&self.classes[owner].class.name, name)
         {
             return Some(self.setting(
                 crate::models::Giver::Settings,

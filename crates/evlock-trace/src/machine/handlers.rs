@@ -1,6 +1,6 @@
 //! The functions that a framework calls, and which of their parameters are input.
 
-use std::rc::Rc;
+use std::{rc::Rc, sync::Arc};
 
 use super::{
     Call, Machine,
@@ -11,7 +11,7 @@ use crate::{
     ir::{Gathers, Name, Parameter},
     language::Language,
     models::{Fit, Handler, Path, segment_fits},
-    project::{Holder, Site},
+    project::{Address, Holder, Site},
 };
 
 impl<'a> Machine<'a, '_> {
@@ -40,6 +40,11 @@ impl<'a> Machine<'a, '_> {
         self.rules.libraries().flat_map(|library| &library.handlers)
     }
 
+    pub(super) fn uses_of(&self, closure: &Closure<'a>, parameter: usize) -> Arc<Uses> {
+        let function = Address::from(Site { unit: closure.unit, span: closure.function.span });
+        self.program.remembered((function, parameter), |_| Uses::of(closure.function, parameter))
+    }
+
     fn has_shape(&self, handler: &Handler, closure: &Closure<'a>, given_to: Option<&Path>) -> bool {
         let (function, unit) = (closure.function, closure.unit);
         let name = || function.name.as_ref().or_else(|| unit.name_of(function));
@@ -64,12 +69,6 @@ impl<'a> Machine<'a, '_> {
                 class.bases.iter().filter_map(|base| base.last_name()).any(|base| handler.base.fit(base))
             })
         };
-        let is_called = || {
-            let calls = |(used, span): &(Name, _)| {
-                Some(used) == name() && unit.source.at(*span).ends_with(')') && !function.span.contains(*span)
-            };
-            unit.index.references.iter().any(calls)
-        };
         let is_mentioned = |words: &[&str]| !self.program.mentions(unit.language, words, None).is_empty();
         (handler.annotation.is_empty() || handler.annotation.fit_any(&function.annotations))
             && (handler.routed_by.is_empty()
@@ -84,8 +83,8 @@ impl<'a> Machine<'a, '_> {
                 .uses
                 .iter()
                 .enumerate()
-                .all(|(index, patterns)| Uses::of(function, index).fit(patterns))
-            && !(handler.uncalled && is_called())
+                .all(|(index, patterns)| self.uses_of(closure, index).fit(patterns))
+            && !(handler.uncalled && is_called_in_its_file(closure))
             && (!handler.in_routes || name().is_some_and(|name| is_mentioned(&["urlpatterns", name])))
             && (handler.project_names.is_empty()
                 || handler.project_names.iter().any(|library| is_mentioned(&[library])))
@@ -152,7 +151,15 @@ impl<'a> Machine<'a, '_> {
                         of_type.rsplit('|').fold(Path::variable(name), named)
                     })
                 }
-                (None, Some(handler)) => self.input_parameter(handler, closure, parameter),
+                (None, Some(handler)) => {
+                    let routed = self.input_parameter(handler, closure, parameter);
+                    let is_restricted =
+                        !matches!(self.run.graph[routed].kind, Kind::Source(_) | Kind::Parameter);
+                    let direct = (is_restricted && is_called_in_its_file(closure)).then(|| {
+                        self.run.graph.unknown("a call of the handler that is no request", Vec::new(), site)
+                    });
+                    direct.map_or(routed, |direct| self.run.graph.choice(vec![routed, direct]))
+                }
                 _ if is_declared_entry => {
                     let condition =
                         format!("`{name}` holds untrusted input, as the finding's entry points say");
@@ -237,4 +244,12 @@ impl<'a> Machine<'a, '_> {
             None => false,
         }
     }
+}
+
+fn is_called_in_its_file(&Closure { function, unit, .. }: &Closure<'_>) -> bool {
+    let name = function.name.as_ref().or_else(|| unit.name_of(function));
+    let calls = |(used, span): &(Name, _)| {
+        Some(used) == name && unit.source.at(*span).ends_with(')') && !function.span.contains(*span)
+    };
+    unit.index.references.iter().any(calls)
 }

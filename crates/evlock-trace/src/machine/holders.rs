@@ -9,7 +9,7 @@ use super::{
     value::{ClassId, Declared, Form, Id, Kind, Slot, UNSET},
 };
 use crate::{
-    ir::{Function, FunctionKind, Gathers, Literal, Name, Unit},
+    ir::{Function, FunctionKind, Gathers, Literal, Name, Span, Unit},
     language::Language,
     models::{Path, Sink},
     project::{Address, Holder, Owner, Site},
@@ -108,7 +108,8 @@ impl<'a> Machine<'a, '_> {
 
     pub(super) fn show(&mut self, mut value: Id, site: Site<'a>) {
         let Some(probe) = &self.plan.probe else { return };
-        let is_kept = matches!(probe.holder, Holder::Field { .. });
+        let is_channel = self.as_object(value).is_some_and(|(_, it)| it.form == Form::Channel);
+        let is_kept = is_channel || matches!(probe.holder, Holder::Field { .. });
         for pick in probe.picks.iter().map(Some).chain([None]) {
             // An object that is kept may be changed later, under any name.
             if is_kept && self.run.graph[value].structural {
@@ -118,7 +119,14 @@ impl<'a> Machine<'a, '_> {
             let key = self.run.graph.literal(pick.clone().map_or(Literal::Other, Literal::Text), site);
             value = self.index(value, key, site);
         }
-        let value = self.contents(value, site);
+        let value = match &probe.holder {
+            Holder::Column { table, .. }
+                if self.program.has_hooks(table) || may_not_be_saved(site, &table.name) =>
+            {
+                self.doubted(value, "it may be checked, or left out, before the row is saved", site)
+            }
+            _ => self.contents(value, site),
+        };
         if let Some(hit) = self.record(&WRITE, Name::default(), vec![Exposure::text(value)], site) {
             hit.class = probe.class;
         }
@@ -235,8 +243,10 @@ impl<'a> Machine<'a, '_> {
             return false;
         }
         let (class, own) = (self.class_of_instance(callee), unit.class_of(function));
-        if let (Some(class), Some(own), Some(_)) = (class, own, method) {
-            return self.are_kin(class, &Site { unit, span: own.span }.into());
+        if let (Some(class), Some(own), Some(method)) = (class, own, method) {
+            // A class below it may have the method from another of its bases.
+            return self.methods(class, method).iter().all(|it| it.function.body.is_none())
+                || self.are_kin(class, &Site { unit, span: own.span }.into());
         }
         let graph = &self.run.graph;
         let Some(method) = method else {
@@ -258,7 +268,7 @@ impl<'a> Machine<'a, '_> {
 
     /// What a call gives a parameter.
     fn argument(&mut self, unit: &'a Unit, function: &'a Function, index: usize, call: &Call<'a>) -> Id {
-        let parameter = &function.parameters[index];
+        let (parameter, call) = (&function.parameters[index], &*self.with_results_spread(function, call));
         let gathering =
             function.parameters[..=index].iter().position(|parameter| parameter.gathers != Gathers::One);
         // Python's `Class.method(instance, …)`.
@@ -286,4 +296,18 @@ impl<'a> Machine<'a, '_> {
             value => value,
         }
     }
+}
+
+/// A call may name the table or the columns, and a row that is only made may be checked before it is saved.
+fn may_not_be_saved(write: Site<'_>, model: &str) -> bool {
+    let end = write.unit.around(write.span).next().map_or(write.span.end, |outer| outer.function.span.end);
+    let after = write.unit.source.at(Span { start: write.span.end, end });
+    let is_saved = write
+        .text()
+        .trim_start_matches("new ")
+        .strip_prefix(model)
+        .is_none_or(|rest| !rest.starts_with('(') && !rest.starts_with(".build("));
+    let until_saved = after.split(".save(").flat_map(|part| part.split(".add(")).next().unwrap_or(after);
+    [".Table(", "fields:"].iter().any(|sign| write.text().contains(sign))
+        || !is_saved && ["if ", "clean(", "validate("].iter().any(|sign| until_saved.contains(sign))
 }

@@ -1,13 +1,13 @@
 //! Runs the function that a call has been found to reach: overloads, parameters and the result.
 
-use std::{mem::take, rc::Rc};
+use std::{borrow::Cow, mem::take, rc::Rc};
 
 use super::{
     Call, Machine,
     value::{Change, Closure, Declared, Fact, Form, Hop, Id, Kind, Object, Question, UNSET, Unread},
 };
 use crate::{
-    ir::{Binding, FunctionKind, Gathers, Literal, Node, Span},
+    ir::{Binding, Function, FunctionKind, Gathers, Literal, Node, Span},
     language::Language,
     models::Path,
     project::Site,
@@ -183,9 +183,27 @@ impl<'a> Machine<'a, '_> {
         })
     }
 
+    /// Go's `f(g())` gives each result of `g` to a parameter.
+    pub(super) fn with_results_spread<'c>(
+        &mut self,
+        function: &Function,
+        call: &'c Call<'a>,
+    ) -> Cow<'c, Call<'a>> {
+        let count = function.parameters.iter().filter(|it| it.gathers == Gathers::One).count();
+        match call.positional[..] {
+            [results] if self.language == Language::Go && count > 1 => {
+                let mut result = |index| {
+                    self.distribute(results, &mut |machine, each| machine.result_at(each, index, call.site))
+                };
+                Cow::Owned(Call { positional: (0..count as i64).map(&mut result).collect(), ..call.clone() })
+            }
+            _ => Cow::Borrowed(call),
+        }
+    }
+
     /// Opens the function's scope, and binds its parameters.
     pub(super) fn activate(&mut self, closure: &Closure<'a>, call: &Call<'a>) {
-        let function = closure.function;
+        let (function, call) = (closure.function, &*self.with_results_spread(closure.function, call));
         (self.frame.function, self.frame.call) = (Some(function), Some(call.site));
         self.frame.returns_html = self.returns_html(closure);
         self.note_type_in_header(closure);

@@ -112,7 +112,9 @@ impl<'a> Machine<'a, '_> {
                     let any = Some(machine.run.graph.choice(items.values())).filter(|&any| any != UNSET);
                     let any = any.unwrap_or_else(|| machine.run.graph.add(Kind::Trusted, Some(site)));
                     let item = machine.distribute(any, &mut |_, each| each);
-                    let item = if machine.run.graph[item].structural {
+                    // An item whose fields were set has them still.
+                    let is_changed = machine.overwritten.contains(&machine.run.graph[item].identity);
+                    let item = if is_changed || machine.run.graph[item].structural {
                         item
                     } else {
                         machine.run.graph.add(Kind::Part(item), None)

@@ -11,7 +11,7 @@ use super::{
 use crate::{
     ir::{Literal, Name},
     language::Language,
-    models::{Path, Rule},
+    models::{Giver, Path, Rule},
     project::Site,
 };
 
@@ -459,9 +459,8 @@ impl<'a> Machine<'a, '_> {
             rules.iter().find(|rule| matches!(rule, Rule::Source(source) if source.fills.is_none()))
         {
             // Such a name is a function, which is called later.
-            let is_function = source.origin == crate::models::Giver::Listing
-                || path.segment.to_lowercase().starts_with("get")
-                    && source.origin != crate::models::Giver::Client;
+            let is_function = source.origin == Giver::Listing
+                || path.segment.to_lowercase().starts_with("get") && source.origin != Giver::Client;
             return (!is_function).then(|| self.given(source, path, site));
         }
         let kind = rules.into_iter().find_map(|rule| match rule {

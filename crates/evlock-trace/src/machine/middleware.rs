@@ -74,6 +74,13 @@ impl<'a> Machine<'a, '_> {
 
     /// A parameter of the route, if every route has a pattern for it.
     pub(super) fn captured(&mut self, value: Id, name: &str, site: Site<'a>) -> Option<Id> {
+        let is_own =
+            |route: &Name| route.split(|c: char| !c.is_alphanumeric() && c != '_').any(|word| word == name);
+        if !self.routing.patterns.iter().any(is_own) {
+            let restricts = format!(r#"/(\{{{0}:|:{0}\()"#, regex::escape(name));
+            self.program.first_match(self.language, &[name], &restricts)?;
+            return Some(self.doubted(value, "the route that its own is mounted on may restrict it", site));
+        }
         let mut schemas = Vec::new();
         for route in &self.routing.patterns {
             let parts = RESTRICTED
@@ -196,7 +203,10 @@ impl<'a> Machine<'a, '_> {
                     .any(|part| part.strip_prefix(':') == Some(name)),
                 None => {
                     earlier.span.end <= route.span.start
-                        && earlier.pattern.as_deref().is_none_or(|start| path.starts_with(start))
+                        && earlier.pattern.as_deref().is_none_or(|start| {
+                            path.strip_prefix(start.trim_end_matches('/'))
+                                .is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+                        })
                 }
             };
             // Another router, or a whole application, has no say over this route.
@@ -206,7 +216,12 @@ impl<'a> Machine<'a, '_> {
                     && earlier.pattern.is_none() | matches!(node.op, Op::Function(_) | Op::Name(_))
             }) {
                 let middleware = self.within(module, |machine| machine.eval(node));
-                self.pass(middleware, parameter, handler, call);
+                let code = self.run.graph[self.run.graph.core(middleware)].site.map_or("", Site::text);
+                // What `use` is given does not see the parameters of a later route.
+                match is_beside(unit, earlier, route) && (parameter.is_some() || !code.contains("params")) {
+                    true => self.pass(middleware, parameter, handler, call),
+                    false => self.may_pass(middleware, handler, call),
+                }
             }
         }
         for &middleware in own.iter().filter(|&&each| self.run.graph.text(each).is_none()).collect::<Vec<_>>()
@@ -274,6 +289,13 @@ impl<'a> Machine<'a, '_> {
         }
     }
 
+    fn may_pass(&mut self, middleware: Id, handler: &Closure<'a>, call: &Call<'a>) {
+        let skipped = self.snapshot();
+        self.pass(middleware, None, handler, call);
+        self.merge([(skipped, UNSET)]);
+        self.filtered_request |= self.may_validate(middleware, handler);
+    }
+
     /// Fastify's options: a schema for each part of the request, and hooks.
     fn pass_options(&mut self, options: &Object, request: Id, handler: &Closure<'a>, site: Site<'a>) {
         for (key, value) in &options.fields {
@@ -310,8 +332,18 @@ impl<'a> Machine<'a, '_> {
     }
 
     pub(super) fn is_error(&self, value: Id) -> bool {
-        self.run.graph[self.run.graph.core(value)]
-            .site
-            .is_some_and(|made| made.text().starts_with("new ") || made.text().starts_with("createError("))
+        let value = &self.run.graph[self.run.graph.core(value)];
+        let maker = value.site.and_then(|made| made.text().split_once('(')).map_or("", |call| call.0);
+        matches!(value.kind, Kind::Object { .. })
+            || ["new ", "createError", "createHttpError", "Boom.", "boom."]
+                .iter()
+                .any(|start| maker.starts_with(start))
     }
+}
+
+/// Whether `earlier` is a statement of its own, under no condition that `route` is not under.
+fn is_beside(unit: &Unit, earlier: &Route, route: &Route) -> bool {
+    let lead =
+        |it: &Route| unit.source.text[..it.span.start as usize].rsplit('\n').next().unwrap_or_default();
+    lead(earlier).trim().is_empty() && lead(earlier).len() <= lead(route).len()
 }

@@ -106,7 +106,8 @@ impl<'a> Machine<'a, '_> {
             let place = (self.run.graph[receiver].identity, Literal::Pattern(path.segment.clone(), key));
             self.run.graph.edit(value).identity = self.parts.entry(place).or_insert((value, None)).0;
         }
-        let name = call.positional.last().and_then(|&name| self.run.graph.text(name));
+        let is_captured = matches!(&*path.segment, "URLParam" | "Param" | "param" | "PathValue" | "Params");
+        let name = call.positional.last().filter(|_| is_captured).and_then(|&name| self.run.graph.text(name));
         name.and_then(|name| self.captured(value, &name, site)).unwrap_or(value)
     }
 

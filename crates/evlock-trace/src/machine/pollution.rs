@@ -48,9 +48,14 @@ impl<'a> Machine<'a, '_> {
         while let Some(next) = pending.pop() {
             match &graph[next].kind {
                 _ if !seen.insert(next) => {}
-                Kind::Step(_, Hop::Keyed(key)) if has_no_prototype => exposures.push(
-                    Exposure::text(*key).doubted(Reason::UncertainSink, "the object may have no prototype"),
-                ),
+                Kind::Step(_, Hop::Keyed(key))
+                    if has_no_prototype || graph[next].site.is_some_and(was_just_set) =>
+                {
+                    exposures.push(
+                        Exposure::text(*key)
+                            .doubted(Reason::UncertainSink, "what is under that key may be no prototype"),
+                    )
+                }
                 Kind::Step(_, Hop::Keyed(key)) => exposures.push(Exposure::text(*key)),
                 Kind::Choice(all) | Kind::Looping(all) => pending.extend(all),
                 // Whoever gives the object may have read it so.
@@ -108,4 +113,12 @@ impl<'a> Machine<'a, '_> {
         };
         self.record(&DISPATCHED, "[]()".into(), vec![exposure], site);
     }
+}
+
+/// Whether the line before `groups[key]` gave it a new object, whatever it held.
+fn was_just_set(item: Site<'_>) -> bool {
+    let line = item.unit.source.text[..item.span.start as usize].rsplit('\n').nth(1).unwrap_or_default();
+    line.trim_start()
+        .strip_prefix(item.text())
+        .is_some_and(|rest| rest.starts_with(" = {") || rest.starts_with(" = ["))
 }

@@ -3,7 +3,7 @@
 
 use super::{
     Call, Graph, Machine,
-    value::{Change, Closure, Form, Id, Kind, Slot, UNSET, Unread},
+    value::{Change, Closure, Declared, Form, Id, Kind, Slot, UNSET, Unread},
 };
 use crate::{
     ir::{Literal, Name, Span},
@@ -235,6 +235,10 @@ impl<'a> Machine<'a, '_> {
 
     /// A callee that is given the reply may set its type, or open a context in it.
     pub(super) fn note_unread_call(&mut self, result: Id, call: &Call<'a>) {
+        let is_model = |it: Id| matches!(self.run.graph[it].declared, Some(Declared::Type(declared, _)) if declared.name.starts_with("Model"));
+        if call.all().into_iter().any(is_model) {
+            self.may_set_attributes(Some(result), call);
+        }
         if self.setting_up == 0 && call.all().into_iter().any(|argument| self.is_reply(argument)) {
             let either = self.run.graph.choice(vec![self.read(MEDIA), result]);
             self.state.slots.insert(MEDIA, either);
@@ -255,8 +259,9 @@ impl<'a> Machine<'a, '_> {
             unit: closure.unit,
             span: Span { start: closure.function.span.start, end: body.span.start },
         };
+        let declared = |text: &'a str| text.split_once("produces").or(text.split_once("@Produces"));
         if let Some((_, rest)) =
-            header.text().split_once("produces").or(header.text().split_once("@Produces"))
+            declared(header.text()).or_else(|| declared(super::routes::class_header(closure)))
         {
             let types = rest
                 .split([')', '}'])

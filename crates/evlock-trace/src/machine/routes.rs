@@ -2,7 +2,6 @@
 
 use super::{
     Machine,
-    uses::Uses,
     value::{Change, Closure, Declared, Id, Kind},
 };
 use crate::{
@@ -43,8 +42,18 @@ impl<'a> Machine<'a, '_> {
         // A route may convert or restrict what it captures: `<int:id>`, `(?P<id>\d+)`, `{id:[0-9]+}`.
         let header =
             closure.unit.source.at(Span { start: closure.function.span.start, end: site.span.start });
-        let routes =
-            if handler.routed_elsewhere { self.routes_naming(function, name) } else { header.into() };
+        let (routes, name) = match self.language {
+            _ if handler.routed_elsewhere => (self.routes_naming(function, name), name),
+            Language::Java if parameter.annotations.iter().any(|mark| mark.starts_with("Path")) => {
+                let alias = site
+                    .text()
+                    .split_once("@Path")
+                    .and_then(|(_, own)| own.split(')').next()?.split('"').nth(1));
+                (format!("{}{header}", class_header(closure)), alias.unwrap_or(name))
+            }
+            Language::Java => (String::new(), name),
+            _ => (header.into(), name),
+        };
         // A helper takes a request too, and its other parameters are whatever its callers pass.
         if handler.routed_elsewhere && !routes.contains(&format!("{name}>")) {
             return self.run.graph.named(Kind::Parameter, site, Path::variable(name));
@@ -75,7 +84,9 @@ impl<'a> Machine<'a, '_> {
         {
             Change::Scalar
         } else if numeric > 0
-            || [format!("<slug:{name}>"), format!("{{{name}:")].iter().any(|form| routes.contains(form))
+            || routes.contains(&format!("{{{name}:"))
+            || count(format!(":{name}>"))
+                > ["str", "string", "path"].iter().map(|plain| count(format!("<{plain}:{name}>"))).sum()
             || restricts(&routes, name)
         {
             Change::Doubted("its route restricts it")
@@ -165,8 +176,9 @@ impl<'a> Machine<'a, '_> {
         }
         let value = &self.run.graph[self.run.graph.core(middleware)];
         match &value.kind {
-            Kind::Function(closure) => Uses::of(closure.function, 0)
-                .overlap(&Uses::of(handler.function, 0), &["params", "query", "body"]),
+            Kind::Function(closure) => {
+                self.uses_of(closure, 0).overlap(&self.uses_of(handler, 0), &["params", "query", "body"])
+            }
             Kind::Pending(file, _) => {
                 self.run.may_rearrange.push(file.clone());
                 is_validator(self, file.rsplit('/').next().unwrap_or_default())
@@ -203,4 +215,10 @@ fn restrictions(routes: &str, name: &str) -> impl Iterator<Item = String> {
         named.chain(braced).chain(slugs).filter(|it| !it.starts_with('.') && !it.starts_with("[^/]")),
     )
     .into_iter()
+}
+
+/// The annotations of a method's class, and its name.
+pub(super) fn class_header<'a>(method: &Closure<'a>) -> &'a str {
+    let class = method.unit.class_of(method.function).map_or("", |class| method.unit.source.at(class.span));
+    class.split("class ").next().unwrap_or_default()
 }

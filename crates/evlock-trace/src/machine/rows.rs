@@ -93,7 +93,10 @@ impl<'a> Machine<'a, '_> {
             return Some(Rows { table: Some(self.program.defined_table(call.site)?), class: None });
         }
         let repository = receiver.and_then(|receiver| self.entity_of(receiver));
-        if !self.is_row_method(&path.segment) && (repository.is_none() || self.language != Language::Java) {
+        // Spring Data derives a query from a method's name. Any other method is someone's code.
+        let is_derived =
+            repository.is_some() && self.language == Language::Java && path.segment.contains("By");
+        if !self.is_row_method(&path.segment) && !is_derived {
             return None;
         }
         if let Some(rows) = repository.or_else(|| self.rows_in(receiver?, 0)) {
@@ -207,6 +210,9 @@ impl<'a> Machine<'a, '_> {
             && let Some(row) = receiver
         {
             self.set_columns(row, call);
+        }
+        if let ("merge", [row, changes @ ..]) = (&*path.segment, &call.positional[..]) {
+            self.set_columns(*row, &Call::with(site, changes.into()));
         }
         if matches!(&*path.segment, "count" | "exists" | "Count") {
             return self.run.graph.derived(Vec::new(), Change::Scalar, site);
@@ -378,12 +384,12 @@ impl<'a> Machine<'a, '_> {
         for mut row in rows {
             match self.as_object(row) {
                 Some((_, list)) if list.form == Form::List => row = self.run.graph.choice(list.values()),
-                Some((_, options)) => {
-                    row = options
-                        .field(&Literal::Text("data".into()))
-                        .filter(|_| table.file.ends_with(".prisma"))
-                        .unwrap_or(row)
+                Some((_, options)) if table.file.ends_with(".prisma") => {
+                    let parts =
+                        ["data", "create", "update"].map(|key| options.field(&Literal::Text(key.into())));
+                    row = self.run.graph.choice(parts.into_iter().flatten().chain([row]).collect());
                 }
+                Some(_) => {}
                 None => {}
             }
             values.push(self.member(row, &Literal::Text(column.clone()), call.site));

@@ -145,7 +145,8 @@ impl<'a> Machine<'a, '_> {
             machine.run.graph.choice(both)
         };
         let only_left = left.slots.keys().filter(|slot| !right.slots.contains_key(slot));
-        for slot in only_left.chain(right.slots.keys()).copied().collect::<Vec<_>>() {
+        let differing = right.slots.iter().filter(|&(slot, value)| left.slots.get(slot) != Some(value));
+        for slot in only_left.chain(differing.map(|(slot, _)| slot)).copied().collect::<Vec<_>>() {
             let merged = match (self.slot_in(&left, slot), self.slot_in(&right, slot)) {
                 (UNSET, only) | (only, UNSET) if !self.variables[slot].outlives_block => only,
                 (a, b) => either(self, a, b),
@@ -153,7 +154,11 @@ impl<'a> Machine<'a, '_> {
             left.slots.insert(slot, merged);
         }
         let only_left = left.objects.keys().filter(|id| !right.objects.contains_key(id));
-        for id in only_left.chain(right.objects.keys()).copied().collect::<Vec<_>>() {
+        let differing = right
+            .objects
+            .iter()
+            .filter(|(id, object)| left.objects.get(id).is_none_or(|own| !Rc::ptr_eq(own, object)));
+        for id in only_left.chain(differing.map(|(id, _)| id)).copied().collect::<Vec<_>>() {
             let merged = match (self.object_in(&left, id), self.object_in(&right, id)) {
                 (Some(a), Some(b)) if !Rc::ptr_eq(&a, &b) => Rc::new(self.join_objects(&a, &b, either)),
                 (a, b) => a.or(b).unwrap_or_default(),

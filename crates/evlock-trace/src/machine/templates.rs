@@ -5,8 +5,8 @@ use std::{rc::Rc, sync::LazyLock};
 use rustc_hash::FxHashMap;
 
 use super::{
-    Call, Exposure, Machine, Reading,
-    value::{Change, ClassId, Closure, Form, Id, Kind, Object, UNSET},
+    Call, Exposure, Machine, Media, Reading,
+    value::{Change, ClassId, Closure, Form, Id, Kind, Object, UNSET, Value},
 };
 use crate::{
     ir::{CONTEXT, Escaping, Function, Literal, Name, Node, Unit},
@@ -14,10 +14,12 @@ use crate::{
     lower::Engine,
     models::{DefaultType, Path, Renderer, Sanitiser, Sink, Words},
     project::Site,
+    reason::Reason,
     strings::{Charset, Edit, Escape},
 };
 
 const DEEPEST_INCLUDE: usize = 6;
+const MARKS_SAFE: &str = r"\b(Markup|mark_safe|SafeString)\b|template\.(HTML|JS|URL|CSS)";
 
 static PRINTED: LazyLock<Sink> =
     LazyLock::new(|| Sink { class: "xss".into(), default_type: DefaultType::Document, ..Sink::default() });
@@ -35,6 +37,29 @@ pub(super) struct Page<'a> {
     /// What a Java handler has put in its model or its request.
     attributes: Vec<(Literal, Id)>,
     includes: usize,
+}
+
+fn makes_markup(value: &Value<'_>) -> bool {
+    let callee = value.site.and_then(|site| site.text().split_once('(')).map_or("", |call| call.0);
+    let names = [
+        callee.rsplit(['.', ' ']).next().unwrap_or(callee),
+        value.path.as_ref().map_or("", |path| &path.segment),
+    ];
+    matches!(callee.strip_prefix("template."), Some("HTML" | "HTMLAttr" | "JS" | "JSStr" | "URL" | "CSS"))
+        || names.iter().any(|name| matches!(*name, "Markup" | "mark_safe" | "SafeString" | "format_html"))
+}
+
+/// Whether a tag before `${…}` compares the same value with some text, or gives it to a function.
+fn is_tested(print: Site<'_>) -> bool {
+    let Some((_, rest)) = print.text().split_once("${") else { return false };
+    let (value, before) =
+        (rest.split('}').next().unwrap_or(rest).trim(), &print.unit.source.text[..print.span.start as usize]);
+    let tests = [" test=\"", "th:if=\"", "th:unless=\""]
+        .into_iter()
+        .flat_map(|start| before.rsplit(start).take(before.contains(start).into()));
+    tests
+        .filter_map(|test| test.split('"').next())
+        .any(|test| test.contains(value) && test.replace("''", "").contains(['\'', '(']))
 }
 
 impl<'a> Machine<'a, '_> {
@@ -56,33 +81,57 @@ impl<'a> Machine<'a, '_> {
         chain.get(count.checked_sub(1)?).copied()
     }
 
-    pub(super) fn print(&mut self, value: &'a Node, mut escaping: Escaping, site: Site<'a>) {
-        let value = self.eval(value);
-        let (text, before) = (self.contents(value, site), self.text_before(site));
-        let is_markup = |each: &Id| {
-            self.run.graph[*each].path.as_ref().is_some_and(|path| {
-                matches!(
-                    &*path.segment,
-                    "Markup"
-                        | "mark_safe"
-                        | "SafeString"
-                        | "format_html"
-                        | "HTML"
-                        | "JS"
-                        | "URL"
-                        | "HTMLAttr"
-                )
-            })
+    fn is_marked_safe(&self, value: Id) -> bool {
+        let graph = &self.run.graph;
+        graph.alternatives(value).into_iter().chain([value]).any(|each| makes_markup(&graph[each]))
+    }
+
+    /// Code that has not been run may mark it, and so may the declaration of a field or a method in Go.
+    fn may_be_markup(&self, text: Id, name: Option<&Name>) -> bool {
+        let is_declared = |name: &Name| {
+            let declares = format!(r"\b{}\b[^\n:=]*template\.(HTML|JS|URL|CSS|Srcset)", regex::escape(name));
+            self.language == Language::Go
+                && self.program.first_match(Language::Go, &[name, "template"], &declares).is_some()
         };
-        let is_markup = self.run.graph.alternatives(value).iter().chain([&value]).any(is_markup);
+        let is_unread = |it: &Value<'a>| matches!(it.kind, Kind::Parameter | Kind::Pending(..));
+        let marks_any = || self.program.first_match(self.language, &[], MARKS_SAFE).is_some();
+        self.run.graph.stems_from(text, makes_markup)
+            || self.run.graph.stems_from(text, is_unread) && marks_any()
+            || name.is_some_and(is_declared)
+    }
+
+    fn release_context(&mut self, site: Site<'a>) {
+        let scopes = Vec::from_iter(self.chain(self.frame.scope));
+        let slots = Vec::from_iter(
+            scopes.into_iter().filter_map(|scope| self.scopes[scope].names.get(CONTEXT).copied()),
+        );
+        slots.into_iter().for_each(|slot| _ = self.release(self.read(slot), super::Fate::Unknown, site));
+    }
+
+    pub(super) fn print(&mut self, value: &'a Node, mut escaping: Escaping, site: Site<'a>) {
+        let (name, value) = (value.last_name(), self.eval(value));
+        let (text, before) = (self.contents(value, site), self.text_before(site));
         if escaping == Escaping::Default {
             escaping = match self.program.escapes_by_default(site.unit) {
-                _ if is_markup => Escaping::None,
+                _ if self.is_marked_safe(value) => Escaping::None,
+                Some(true) if self.may_be_markup(text, name) => Escaping::Unsure,
                 Some(true) => Escaping::Default,
                 Some(false) => Escaping::None,
                 None => Escaping::Unsure,
             };
         }
+        // What is not understood may print anything that the template was given.
+        let is_unread = |it: &Value<'a>| {
+            matches!(it.kind, Kind::Unknown(..)) && it.site.is_some_and(|it| it.is_in(site.unit))
+        };
+        if self.run.graph.stems_from(text, is_unread) {
+            self.release_context(site);
+        }
+        let text = if is_tested(site) {
+            self.doubted(text, "a test in the template may restrict it", site)
+        } else {
+            text
+        };
         let is_in_script = || {
             let before = &site.unit.source.text[..site.span.start as usize];
             before.rfind("<script") > before.rfind("</script")
@@ -128,7 +177,18 @@ impl<'a> Machine<'a, '_> {
         };
         let before = before.filter(|_| escaping != Escaping::Text);
         let name = site.unit.path.rsplit('/').next().unwrap_or_default().into();
-        if let Some(hit) = self.record(sink, name, vec![Exposure::new(shown, reading)], site) {
+        let media = self.reply_media();
+        let is_page = sink.class != "xss"
+            || self.run.graph.alternatives(media).into_iter().all(|it| {
+                matches!(Media::of(&self.run.graph, it), Media::Default | Media::Html | Media::Unread(_))
+            });
+        let exposure = Exposure::new(shown, reading);
+        let exposure = if is_page {
+            exposure
+        } else {
+            exposure.doubted(Reason::UncertainContext, "the reply may not be sent as HTML")
+        };
+        if let Some(hit) = self.record(sink, name, vec![exposure], site) {
             hit.written = before;
         }
         let shown = self.run.graph.under(shown, &self.state.facts.as_slice().into());
@@ -160,11 +220,14 @@ impl<'a> Machine<'a, '_> {
                 self.fill_template(unit, function, context, site);
                 self.page.includes -= 1;
             }
-            None => self.page.printed.push(self.run.graph.unknown(
-                "a template that was not found",
-                Vec::new(),
-                site,
-            )),
+            None => {
+                self.release_context(site);
+                self.page.printed.push(self.run.graph.unknown(
+                    "a template that was not found",
+                    Vec::new(),
+                    site,
+                ))
+            }
         }
     }
 
@@ -295,6 +358,20 @@ impl<'a> Machine<'a, '_> {
             let before = self.page.attributes.extract_if(.., |it| it.0 == key).map(|it| it.1);
             let all = before.chain([value]).collect();
             self.page.attributes.push((key, self.run.graph.choice(all)));
+        } else if method.contains("Attribute") && !method.starts_with("get")
+            || matches!(method, "addObject" | "addAllObjects" | "put" | "putAll")
+        {
+            self.may_set_attributes(None, call);
+        }
+    }
+
+    /// Each attribute may be replaced by this call, or by the unread code that gives `result`.
+    pub(super) fn may_set_attributes(&mut self, result: Option<Id>, call: &Call<'a>) {
+        for index in 0..self.page.attributes.len() {
+            let other = result.unwrap_or_else(|| {
+                self.run.graph.unknown(format!("`{}`", call.callee()), Vec::new(), call.site)
+            });
+            self.page.attributes[index].1 = self.run.graph.choice(vec![self.page.attributes[index].1, other]);
         }
     }
 

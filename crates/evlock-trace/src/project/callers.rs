@@ -4,21 +4,9 @@ use std::sync::Arc;
 
 use super::{Address, MOST_MENTIONS, Program, Site, distance};
 use crate::{
-    ir::{Class, Function, FunctionKind, Name, Span, Unit},
+    ir::{Function, FunctionKind, Name, Span, Unit},
     language::{Language, is_test},
 };
-
-/// Annotations and decorators that give a function to no framework.
-const PLAIN_MARKS: &str = "staticmethod classmethod cache lru_cache contextmanager atomic wraps Override Transactional \
-    SuppressWarnings Deprecated Nullable NonNull NotNull SafeVarargs VisibleForTesting SneakyThrows";
-/// Bases that call no method of a class with data of their own.
-const PLAIN_BASES: [&str; 8] =
-    ["object", "ABC", "Generic", "EventEmitter", "Model", "Error", "Serializable", "Closeable"];
-/// Methods of Go's standard interfaces.
-const GO_HOOKS: [&str; 8] =
-    ["Write", "WriteString", "Open", "Scan", "Set", "ServeHTTP", "RoundTrip", "Unmarshal"];
-const PAGES: [&str; 8] = ["vue", "svelte", "html", "jsp", "ejs", "tmpl", "vm", "ftl"];
-const DEEPEST_BASE: usize = 4;
 
 /// A place that names the function.
 pub(crate) struct Caller {
@@ -40,28 +28,50 @@ pub(crate) struct Callers {
 }
 
 /// A function, and the names that it goes by.
-struct Callee<'a> {
-    unit: &'a Unit,
-    function: &'a Function,
-    class: Option<Name>,
-    name: Name,
+pub(super) struct Callee<'a> {
+    pub unit: &'a Unit,
+    pub function: &'a Function,
+    pub class: Option<Name>,
+    pub name: Name,
     /// Its name, and those under which its file exports it.
     names: Vec<Name>,
-    is_default: bool,
+    pub is_default: bool,
 }
 
 impl Callee<'_> {
-    fn is_method(&self) -> bool {
+    pub fn is_method(&self) -> bool {
         self.class.is_some() && self.function.kind != FunctionKind::Constructor
     }
 
     /// What other files call the object that holds it.
-    fn owner(&self) -> &str {
+    pub fn owner(&self) -> &str {
         self.class.as_deref().unwrap_or(self.unit.stem())
     }
 
+    /// Adds the names under which these files pass it on, and says whether any is new.
+    fn learn_names(&mut self, users: &[&Unit]) -> bool {
+        let known = self.names.len();
+        for user in users.iter().filter(|user| {
+            !is_test(&user.path) && self.class.is_none() | (self.function.kind == FunctionKind::Constructor)
+        }) {
+            for (_, local) in
+                user.index.aliases.iter().filter(|alias| self.names.contains(&alias.0)).collect::<Vec<_>>()
+            {
+                let exported =
+                    user.index.top.exports.iter().filter(|export| export.0 == *local).map(|export| &export.1);
+                let is_passed_on =
+                    user.language == Language::Python || !user.index.top.imports.contains_key(local);
+                for name in exported.chain(is_passed_on.then_some(local)).filter(|name| &***name != "default")
+                {
+                    self.names.extend((!self.names.contains(name)).then(|| name.clone()));
+                }
+            }
+        }
+        self.names.len() > known
+    }
+
     /// Whether it is all that its file exports under any name, and so is no member of anything.
-    fn is_only_default(&self) -> bool {
+    pub fn is_only_default(&self) -> bool {
         let mut exports = self.unit.index.top.exports.iter().filter(|export| export.0 == self.name);
         self.unit.language == Language::JavaScript
             && self.is_default
@@ -131,10 +141,13 @@ impl<'a> Program<'a> {
         let mut names = Vec::from_iter([name.clone()].into_iter().chain(outside));
         let is_default = is_unnamed || names.extract_if(1.., |name| is_default(name)).count() > 0;
         names.dedup();
-        let callee = Callee { unit, function, class, name, names, is_default };
+        let mut callee = Callee { unit, function, class, name, names, is_default };
 
         let is_local = callee.is_local();
-        let (users, are_all_found, is_rare) = self.users(&callee, is_local);
+        let (mut users, mut are_all_found, mut is_rare) = self.users(&callee, is_local);
+        while are_all_found && callee.learn_names(&users) {
+            (users, are_all_found, is_rare) = self.users(&callee, is_local);
+        }
         let definitions =
             users.iter().filter(|user| !is_test(&user.path)).flat_map(|user| &user.index.functions);
         let definitions =
@@ -243,10 +256,10 @@ impl<'a> Program<'a> {
                 && (top.deferred.contains_key(name) || is_function())
         };
         match (user.index.top.imports.get(first), user.language) {
-            _ if written.matches('.').count() > 1 => false,
+            _ if written.matches('.').count() > 1 || is_shadowed(site, first) => false,
             (Some((specifier, _)), Language::Go) => {
-                callee.is_method()
-                    || self.go_package(user, specifier).is_none_or(|folder| folder != callee.unit.folder())
+                !callee.is_method()
+                    && self.go_package(user, specifier).is_none_or(|folder| folder != callee.unit.folder())
             }
             (None, Language::Go) if callee.is_method() => first == written,
             (None, Language::Go) => {
@@ -273,126 +286,14 @@ impl<'a> Program<'a> {
             _ => false,
         }
     }
+}
 
-    /// Whether a framework, a template or a computed name may call it.
-    fn is_called_unseen(&self, callee: &Callee<'a>, users: &[&'a Unit]) -> bool {
-        let Callee { unit, function, name, .. } = callee;
-        let class = unit.class_of(function);
-        let is_marked = |mark: &Name| {
-            let is_modifier = unit.language == Language::Java && mark.starts_with(char::is_lowercase);
-            !is_modifier && !PLAIN_MARKS.split_whitespace().any(|plain| plain == &**mark)
-        };
-        let may_be_hook = match unit.language {
-            Language::Java if function.kind == FunctionKind::Constructor => {
-                let filled = format!(
-                    r"\b{name}\.class|@(RequestBody|ModelAttribute|Valid)\b[^,)]*\b{name}\b|Mapping\b[^{{;]*\b{name} \w+[,)]"
-                );
-                class.is_some_and(|class| class.annotations.iter().any(is_marked))
-                    || self.first_match(unit.language, &[name], &filled).is_some()
-            }
-            Language::Java => {
-                let overrides = function.annotations.iter().any(|mark| &**mark == "Override");
-                let is_declared = |user: &&Unit| {
-                    user.index
-                        .functions
-                        .iter()
-                        .any(|it| it.name.as_ref() == Some(name) && it.function.body.is_none())
-                };
-                &**name == "main" || name.starts_with("set") || overrides && !users.iter().any(is_declared)
-            }
-            Language::Go => {
-                callee.is_method()
-                    && GO_HOOKS.iter().any(|hook| {
-                        name.starts_with(hook) && (name.len() == hook.len() || *hook == "Unmarshal")
-                    })
-            }
-            _ => {
-                let is_special = name.starts_with("__") || unit.source.text.contains("use server");
-                is_special
-                    || function.kind != FunctionKind::Static
-                        && class.is_some_and(|class| self.has_foreign_base(unit, class, 0))
-            }
-        };
-        let is_in_page = || match unit.language {
-            Language::JavaScript => !self
-                .matching(
-                    &PAGES,
-                    &[name, unit.stem()],
-                    &format!(r#"/{}(\.\w+)?["']"#, regex::escape(unit.stem())),
-                )
-                .is_empty(),
-            Language::Go => {
-                callee.is_method() && !self.matching(&PAGES, &[name], &format!(r"\.{name} [^}}]")).is_empty()
-            }
-            _ => !self.matching(&PAGES, &[name], &format!(r"\.{}\(", regex::escape(name))).is_empty(),
-        };
-        may_be_hook
-            || matches!(function.kind, FunctionKind::Getter | FunctionKind::Setter)
-            || function.annotations.iter().any(is_marked)
-            || callee.is_default && users.iter().any(|user| is_used_unnamed(user, unit.stem()))
-            || !callee.is_only_default() && self.is_dispatched(callee)
-            || is_in_page()
-    }
-
-    pub(super) fn has_foreign_base(&self, unit: &Unit, class: &Class, depth: usize) -> bool {
-        class.bases.iter().any(|base| {
-            let Some(name) = base.last_name().filter(|_| depth < DEEPEST_BASE) else { return true };
-            let imported = || {
-                let (specifier, _) = unit.index.top.imports.get(base.first_name()?)?;
-                self.unit(&self.imported(unit, specifier)?).ok()
-            };
-            let beside = || self.java_class(unit, name).filter(|_| unit.language == Language::Java);
-            let is_own = |file: &Unit| {
-                let base =
-                    file.index.classes.iter().find(|base| base.name == *name && base.span != class.span);
-                base.is_some_and(|base| !self.has_foreign_base(file, base, depth + 1))
-            };
-            !(PLAIN_BASES.contains(&&**name)
-                || is_own(unit)
-                || imported().or_else(beside).is_some_and(is_own))
+/// Whether a function around `site` has a parameter or a variable with the name of an import.
+fn is_shadowed(site: Site<'_>, name: &str) -> bool {
+    site.unit.index.top.imports.contains_key(name)
+        && site.unit.around(site.span).any(|outer| {
+            let code = site.unit.source.at(outer.function.span);
+            outer.function.parameters.iter().any(|parameter| parameter.name() == name)
+                || [" :=", " ="].iter().any(|sign| code.contains(&format!("{name}{sign}")))
         })
-    }
-
-    /// Whether code takes a member of its module or its object by a computed name.
-    fn is_dispatched(&self, callee: &Callee<'a>) -> bool {
-        let (unit, stem) = (callee.unit, callee.unit.stem());
-        if unit.language.is_typed() {
-            let reflects = r"\.(getMethod|getDeclaredMethod|MethodByName)\([^\x22]";
-            return self.first_match(unit.language, &[callee.owner()], reflects).is_some();
-        }
-        let is_its = |user: &Unit, name: &Name| {
-            let imports_it = |(specifier, member): &(Name, Option<Name>)| {
-                member.as_deref() == Some(stem)
-                    || self.imported(user, specifier).is_some_and(|file| file == unit.path)
-            };
-            name.eq_ignore_ascii_case(callee.owner())
-                || user.index.top.imports.get(name).is_some_and(imports_it)
-        };
-        let paths = self.matching(unit.language.extensions(), &[stem], r"\]\(|getattr\(|= *\w+\[[a-zA-Z_]");
-        let (users, are_all) = self.units(paths.iter().filter(|path| !is_test(path)));
-        // A function that is written in an object is reached through that object.
-        let is_entry = callee.class.is_none() && !unit.index.top.deferred.contains_key(&callee.name);
-        let is_listed = |name: &Name| {
-            is_entry && !unit.index.top.imports.contains_key(name) && holds(unit, name, callee.function.span)
-        };
-        !are_all
-            || unit.index.indexed.iter().any(|name| matches!(&**name, "this" | "exports") || is_listed(name))
-            || users.iter().any(|user| user.index.indexed.iter().any(|name| is_its(user, name)))
-    }
-}
-
-/// Whether a statement of the file gives `name` a value that has `span` in it.
-fn holds(unit: &Unit, name: &Name, span: Span) -> bool {
-    let Some(statement) = unit.statements().iter().find(|statement| statement.span.contains(span)) else {
-        return false;
-    };
-    statement.children().first().and_then(|target| target.first_name()) == Some(name)
-        || unit.around(span).nth(1).is_some()
-}
-
-/// Whether the file requires the module other than to give it a name.
-fn is_used_unnamed(user: &Unit, stem: &str) -> bool {
-    let is_it = |specifier: &&Name| specifier.trim_end_matches(".js").rsplit('/').next() == Some(stem);
-    let named = user.index.aliases.iter().filter(|(original, _)| **original == *stem).count();
-    user.index.required.iter().filter(is_it).count() > named || user.source.text.contains("default as ")
 }

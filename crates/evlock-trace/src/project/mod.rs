@@ -8,6 +8,7 @@ mod memo;
 mod renderers;
 mod tables;
 mod units;
+mod unseen;
 mod writers;
 
 use std::{

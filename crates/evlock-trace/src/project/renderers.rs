@@ -49,8 +49,13 @@ impl<'a> Program<'a> {
                 }));
             }
         }
-        let is_included =
-            self.matching(&Engine::EXTENSIONS, &[stem], &pattern).iter().any(|path| *path != template.path);
+        let includes = format!(r#"{pattern}|[/{{>"] *{} *(::|\}})"#, regex::escape(stem));
+        // A part of it may be used under a name of its own.
+        let is_included = ["define \"", "th:fragment"].iter().any(|sign| template.source.text.contains(sign))
+            || self
+                .matching(&Engine::EXTENSIONS, &[stem], &includes)
+                .iter()
+                .any(|path| *path != template.path);
         let complete = are_all_found && !is_included && self.is_closed(template);
         Callers { sites, complete, are_all_found, rests_on_manifest: true }
     }
@@ -67,7 +72,11 @@ impl<'a> Program<'a> {
                     || finds("Jinja2Templates", "Jinja2Templates");
                 let is_asked_for =
                     || finds("autoescape", r"autoescape\s*=\s*(True|(jinja2\.)?select_autoescape)");
-                (is_page && !is_switched && (has_framework || is_asked_for())).then_some(true)
+                (is_page
+                    && !is_switched
+                    && (has_framework || is_asked_for())
+                    && !self.may_be_unescaped(template))
+                .then_some(true)
             }
             Engine::Go => match (
                 finds("template", "\"html/template\"") || finds("LoadHTMLGlob", "LoadHTMLGlob"),
@@ -80,6 +89,24 @@ impl<'a> Program<'a> {
             Engine::Handlebars => (!finds("noEscape", "noEscape")).then_some(true),
             _ => Some(true),
         }
+    }
+
+    /// Whether a bare Jinja environment may load the template, or another template turn its escaping off.
+    fn may_be_unescaped(&self, template: &Unit) -> bool {
+        let name = |path: &str| path.rsplit('/').next().unwrap_or(path).to_owned();
+        *self.remembered(("unescaped", template.path.clone()), |program| {
+            let has = |path: &String, sign: &str| program.text(path).is_some_and(|text| text.contains(sign));
+            let environments = program.matching(&["py"], &["jinja2"], r"Environment\([^)]*oader");
+            let switches = program.matching(
+                &Engine::EXTENSIONS,
+                &[],
+                r"autoescape (off|[fF]alse)|include [^%]*\| *safe",
+            );
+            environments.iter().any(|path| !is_test(path) && !has(path, "autoescape"))
+                || switches.iter().any(|path| {
+                    has(path, &name(&template.path)) || template.source.text.contains(&name(path))
+                })
+        })
     }
 
     /// The MyBatis mapper for a Java interface.

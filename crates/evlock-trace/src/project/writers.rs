@@ -10,6 +10,8 @@ use crate::{
 
 /// Calls that may put a row in a table, in lower case.
 const WRITES: &str = "create bulkcreate build upsert findorcreate get_or_create update_or_create update updates save insert persist merge";
+const HOOKS: &str = "BeforeSave,BeforeCreate,BeforeInsert,beforeSave,beforeCreate,beforeValidate,PrePersist,@Convert,@Pattern,\
+    @validates,before_insert,pre_save,def save(,validate:,transformer:,setDataValue";
 /// Fields of a request that libraries fill.
 const FILLED_BY_LIBRARIES: [&str; 7] = ["user", "session", "auth", "file", "files", "account", "payload"];
 /// Annotations of a Java class that a container makes once, and fills from no request.
@@ -105,6 +107,22 @@ impl<'a> Program<'a> {
         })
     }
 
+    /// Whether a model has code of its own that runs before a row is saved.
+    pub fn has_hooks(&self, table: &Table) -> bool {
+        *self.remembered(("hooks", table.file.clone()), |program| {
+            program.text(&table.file).is_none_or(|text| HOOKS.split(',').any(|sign| text.contains(sign)))
+        })
+    }
+
+    /// Whether Java code that names the class calls a setter of this field.
+    pub fn calls_setter(&self, class: &str, field: &str) -> bool {
+        let mut letters = field.chars();
+        let setter =
+            format!("set{}{}", letters.next().unwrap_or_default().to_ascii_uppercase(), letters.as_str());
+        self.first_match(Language::Java, &[class, &setter], &format!(r"(\.|::){}\b", regex::escape(&setter)))
+            .is_some()
+    }
+
     /// Whether code writes to this part of what a field holds, or to any.
     pub fn is_changed_inside(
         &self,
@@ -175,13 +193,25 @@ impl<'a> Program<'a> {
         let is_changed_inside = |unit: &&Unit| language.is_typed() && unit.index.writes.inside.contains(name);
         let is_open_to_others = match (owner, class, home) {
             (Owner::Global, ..) => units.iter().any(|unit| unit.index.writes.keyed.contains("global")),
-            (Owner::Request, ..) => FILLED_BY_LIBRARIES.contains(&&**name),
+            (Owner::Request, ..) => {
+                let fills = r"(assign|merge|extend)\( *req(uest)?,|\breq(uest)?\[\w+\] *=[^=]";
+                FILLED_BY_LIBRARIES.contains(&&**name) || self.first_match(language, &[], fills).is_some()
+            }
             (Owner::Class(_), Some(class), Some(home)) => {
                 let is_component = class.annotations.iter().any(|mark| COMPONENTS.contains(&&**mark));
                 let is_marked = |mark: &Name| mark.starts_with(char::is_uppercase);
                 let is_bound = language == Language::Java
                     && field.is_none_or(|it| {
-                        it.annotations.iter().any(is_marked) || !it.is_final && !is_component
+                        let is_written_for = |mark: &Name| {
+                            mark.ends_with("Constructor")
+                                || matches!(
+                                    &**mark,
+                                    "Builder" | "SuperBuilder" | "Data" | "Value" | "Setter" | "With"
+                                )
+                        };
+                        it.annotations.iter().any(is_marked)
+                            || !it.is_final && !is_component
+                            || class.annotations.iter().any(is_written_for)
                     });
                 // What a field is declared with is no assignment.
                 let has_default =
@@ -190,7 +220,8 @@ impl<'a> Program<'a> {
                     || has_default
                     || class.kind != ClassKind::Class
                     || home.index.writes.keyed.contains("this")
-                    || language != Language::Java && self.has_foreign_base(home, class, 0)
+                    || language != Language::Java
+                        && (self.has_foreign_base(home, class, 0) || self.is_filled_outside(home, class))
                     || class.bases.iter().filter_map(|base| base.last_name()).any(|base| &**base == "Model")
                     || !class.bases.is_empty() && sites.iter().all(|site| !site.is_in(home))
             }

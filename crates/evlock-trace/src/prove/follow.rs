@@ -3,11 +3,13 @@
 
 use std::sync::LazyLock;
 
+use regex::Regex;
+
 use super::{Tracer, account::may_be_input};
 use crate::{
     machine::{
         Exposure, Fate, Hit, Reading, Release, Run,
-        value::{Change, Hop, Id, Kind, UNSET, Unread},
+        value::{Change, Hop, Id, Kind, UNSET, Unread, Value},
     },
     models::{DefaultType, Sink},
     project::Site,
@@ -20,12 +22,21 @@ const FOLLOWED: [&str; 8] = ["sql", "nosql", "ldap", "xpath", "command", "code",
 const QUERIES: [&str; 4] = ["sql", "nosql", "ldap", "xpath"];
 pub(super) const LOGGER: &str = "that the project's logger does nothing with a message but write it";
 
+static STATEMENT: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?is-u)select\b[[:ascii:]]+\bfrom\b|insert into|update [!-~]+ set|delete from|\bwhere [[:ascii:]]+=").expect("a valid pattern")
+});
 static USE: LazyLock<Sink> =
     LazyLock::new(|| Sink { class: "use".into(), default_type: DefaultType::Document, ..Sink::default() });
 
 /// Why a value that leaves so does no harm of this class.
-pub(super) fn harmless_fate(run: &Run<'_>, fate: &Fate, class: &str) -> Option<&'static str> {
-    match fate {
+pub(super) fn harmless_fate(run: &Run<'_>, release: &Release<'_>, class: &str) -> Option<&'static str> {
+    let is_statement = |value: &Value<'_>| {
+        matches!(value.kind, Kind::Derived(_, Change::Joined))
+            && value.site.is_some_and(|it| STATEMENT.is_match(it.text()))
+    };
+    match release.fate {
+        // A statement that is stored is there to be run.
+        Fate::Saved if run.graph.stems_from(release.value, is_statement) => None,
         Fate::Logged => Some("it is only written to the log"),
         Fate::Compared => Some("the ORM only compares a column with it"),
         Fate::Sent => Some("it is sent to the client as data"),
@@ -138,7 +149,9 @@ impl<'a> Tracer<'a, '_> {
                 })),
             }
         }
-        for Release { value, fate, site, facts } in run.released.iter().filter(|it| matters(it.value)) {
+        for release @ Release { value, fate, site, facts } in
+            run.released.iter().filter(|it| matters(it.value))
+        {
             let name = site
                 .text()
                 .split(['(', '\n'])
@@ -151,8 +164,12 @@ impl<'a> Tracer<'a, '_> {
             } else {
                 "no model says what is done with it there"
             };
-            let used =
-                made(name, *site, exposure(*value, harmless_fate(run, fate, class), onward), facts.clone());
+            let used = made(
+                name,
+                *site,
+                exposure(*value, harmless_fate(run, release, class), onward),
+                facts.clone(),
+            );
             if let Fate::Unread(file) = fate
                 && !self.account(run, &used, None).walked.is_clean()
             {

@@ -165,7 +165,7 @@ impl<'a> Tracer<'a, '_> {
             .released
             .iter()
             .filter(|it| holds_it(it.value))
-            .map(|it| (it.site, harmless_fate(run, &it.fate, hit.class)));
+            .map(|it| (it.site, harmless_fate(run, it, hit.class)));
         let others = Vec::from_iter(
             releases
                 .chain(run.hits.iter().filter(is_other_use).map(|it| (it.site, harmless_hit(it, hit.class)))),

@@ -6,6 +6,7 @@ mod ascend;
 mod choose;
 mod exported;
 mod follow;
+mod gates;
 mod judge;
 mod leads;
 mod outcome;
@@ -143,6 +144,19 @@ impl<'a, 'p> Tracer<'a, 'p> {
             && let Some(path) = self.from_exports(&chosen)
         {
             conclusion = Conclusion::Path(path);
+        }
+        if let Conclusion::Path(path) = &conclusion
+            && let Some(gate) = self.gate_before(path)
+        {
+            let why = format!(
+                "untrusted input reaches it, but the code at {} may refuse an attack first",
+                gate.place()
+            );
+            conclusion = Conclusion::Open(Stop {
+                hops: path.hops.clone(),
+                from_input: true,
+                ..Stop::new(Reason::UncertainCheck, why)
+            });
         }
         self.exhausted |= self.program.ran_out.get();
         let (reason, because) = match () {

@@ -70,6 +70,7 @@ pub(super) fn export(b: &mut Builder<'_>, n: Syntax<'_>) -> Op {
     match (child_of_kind(n, "export_clause"), source) {
         (Some(clause), source) => {
             for (name, outside) in specifiers(b, clause) {
+                b.index.aliases.extend(source.is_some().then(|| (name.into(), outside.into())));
                 exported.push((
                     outside.into(),
                     source

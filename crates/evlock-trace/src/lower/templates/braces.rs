@@ -32,11 +32,24 @@ fn tags<'t>(b: &mut Builder<'_>, engine: Engine, text: &'t str) -> Vec<Tag<'t>> 
         let Some(end) = text[inside..].find(closer).map(|found| inside + found) else { break };
         b.index.texts.push(span(done..start));
         (done, from) = (end + closer.len(), end + closer.len());
-        tags.push(Tag {
-            span: span(start..done),
-            opener,
-            content: text[inside..end].trim_matches(['-', '~']).trim(),
-        });
+        let content = text[inside..end].trim_matches(['-', '~']).trim();
+        let word = content
+            .split(' ')
+            .next()
+            .filter(|word| opener == "{%" && matches!(*word, "comment" | "raw" | "verbatim"));
+        match word.map(|word| (word, text[from..].find(&format!("end{word}")))) {
+            // The tag that ends such a block is the next one that counts.
+            Some((word, length)) => {
+                from = length
+                    .and_then(|length| text[..from + length].rfind("{%"))
+                    .map_or(text.len(), |end| end.max(from));
+                if word == "comment" {
+                    b.index.comments.push(span(start..from));
+                    done = from;
+                }
+            }
+            None => tags.push(Tag { span: span(start..done), opener, content }),
+        }
     }
     tags
 }
@@ -63,6 +76,12 @@ pub(super) fn lower(b: &mut Builder<'_>, engine: Engine, text: &str) -> Vec<Node
 
 fn bind(name: &str, value: Node, binding: Binding) -> Node {
     at(value.span, set(variable(value.span, name), value, binding))
+}
+
+/// What was marked as safe is printed as it is.
+fn marked_safe(value: Node) -> Node {
+    let here = value.span;
+    at(here, Op::Typed(Type::named("markupsafe.Markup"), at(here, Op::Unknown(vec![value])).into()))
 }
 
 fn names(text: &str) -> impl Iterator<Item = &str> {
@@ -158,11 +177,18 @@ impl Reader<'_, '_, '_> {
             (Engine::Handlebars, _) if word.starts_with(['#', '^']) => {
                 self.branches(tag, depth, with(vec![bind(CONTEXT, unknown(here), Binding::Block)]))
             }
-            (Engine::Jinja, "with" | "macro") => self.branches(
-                tag,
-                depth,
-                with(names(rest).map(|name| bind(name, unknown(here), Binding::Block)).collect()),
-            ),
+            (Engine::Jinja, "with" | "macro") => {
+                let given = if word == "macro" || rest.contains("safe") {
+                    marked_safe(unknown(here))
+                } else {
+                    unknown(here)
+                };
+                self.branches(
+                    tag,
+                    depth,
+                    with(names(rest).map(|name| bind(name, given.clone(), Binding::Block)).collect()),
+                )
+            }
             (Engine::Jinja, "autoescape") => {
                 let is_on = matches!(&*rest.trim().to_lowercase(), "true" | "on");
                 let outer = std::mem::replace(
@@ -176,17 +202,9 @@ impl Reader<'_, '_, '_> {
             (Engine::Jinja, "set") => {
                 let (targets, given) = rest.split_once('=').unwrap_or((rest, ""));
                 let (given, escaping) = filtered(given, here, Escaping::Default);
-                // What was marked as safe is printed as it is.
-                let made = match escaping {
-                    Escaping::Default => given,
-                    _ => at(
-                        here,
-                        Op::Typed(
-                            Type::named("markupsafe.Markup"),
-                            at(here, Op::Unknown(vec![given])).into(),
-                        ),
-                    ),
-                };
+                let is_block = !rest.contains('=');
+                let made =
+                    if escaping == Escaping::Default && !is_block { given } else { marked_safe(given) };
                 at(
                     here,
                     Op::Sequence(
@@ -213,8 +231,7 @@ impl Reader<'_, '_, '_> {
             }
             (
                 Engine::Jinja,
-                "" | "load" | "csrf_token" | "static" | "url" | "now" | "spaceless" | "comment" | "import"
-                | "from",
+                "" | "load" | "csrf_token" | "static" | "url" | "now" | "spaceless" | "import" | "from",
             ) if tag.opener == "{%" => nothing(here),
             (Engine::Jinja, _) if word.starts_with("end") => nothing(here),
             // A tag that is not known may print anything.

@@ -57,6 +57,7 @@ pub(super) fn thymeleaf(b: &mut Builder<'_>, text: &str) -> Vec<Node> {
             Some("text" | "value" | "title" | "alt" | "placeholder") if !is_in_script() => Escaping::Text,
             Some("utext") => Escaping::None,
             Some(_) => Escaping::Unsure,
+            None if found.get(3).is_some() && is_in_script() => Escaping::Unsure,
             None if found.get(3).is_some() => Escaping::Html,
             None => Escaping::None,
         };

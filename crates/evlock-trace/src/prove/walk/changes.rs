@@ -16,7 +16,7 @@ impl<'g, 'a> Walker<'g, 'a> {
     pub(super) fn part(&mut self, id: Id, whole: Id, mode: Mode) {
         let is_item = self.graph.is_item(id);
         self.steps.extend(is_item.then_some(Step::Piece));
-        let landing = self.layout.with_image(mode.landing, Image::after_cut);
+        let landing = self.layout.after(mode.landing, None);
         let picks = Some(self.pick(id, mode));
         self.visit(whole, Mode { landing, picked: mode.picked || !is_item, picks, ..mode });
     }
@@ -67,7 +67,7 @@ impl<'g, 'a> Walker<'g, 'a> {
             }
             Change::Copied | Change::Relative | Change::CommonRoot => {
                 self.steps.push(Step::Piece);
-                let landing = self.layout.with_image(mode.landing, Image::after_cut);
+                let landing = self.layout.after(mode.landing, None);
                 self.repeated(inputs, Mode { landing, ..mode });
             }
             Change::Parsed | Change::Decoded => {
@@ -207,11 +207,11 @@ impl<'g, 'a> Walker<'g, 'a> {
             && is_below_a_folder
             && inputs.iter().all(|&input| self.starts_with_slash(input));
         let undotted = Bound { no_dot_pair: true, ..Bound::ANY };
-        let mut landing = self.layout.with_image(mode.landing, |image| match edit {
-            // Whichever separators the system has, none is left.
-            Edit::LastSegment if is_path => image.after(edit).refusing(Charset::of_text("\\")),
-            _ => image.after(edit),
-        });
+        let mut landing = self.layout.after(mode.landing, Some(edit));
+        // Whichever separators the system has, none is left.
+        if is_path && matches!(edit, Edit::LastSegment) {
+            landing = self.layout.with_image(landing, |image| image.refusing(Charset::of_text("\\")));
+        }
         let is_whole = self.graph[id].constant.is_none()
             && !self.is_harmless(&Bound::ANY, mode)
             && ((is_rooted || edit.removes_dot_pairs()) && self.is_harmless(&undotted, mode)

@@ -10,7 +10,7 @@ use crate::{
         Graph,
         value::{Change, Id, Kind},
     },
-    strings::{Bound, Harm, INPUT, Image, Lexer, OPAQUE, Setting, Syntax, Tail},
+    strings::{Bound, Edit, Harm, INPUT, Image, Lexer, OPAQUE, Setting, Syntax, Tail},
 };
 
 const MOST_STATES: usize = 24;
@@ -87,14 +87,15 @@ pub(super) struct Layout<'g, 'a> {
     ends: FxHashMap<(Id, Landing), Vec<Landing>>,
     settled: FxHashSet<(Id, Landing)>,
     harmless: FxHashMap<(Bound, Landing), bool>,
+    edited: FxHashMap<(usize, Option<*const Edit>), usize>,
     round: Round,
     work: usize,
 }
 
 impl<'g, 'a> Layout<'g, 'a> {
     pub fn new(graph: &'g Graph<'a>) -> Self {
-        let (lexers, images, ends, settled, harmless, round) = Default::default();
-        Self { graph, lexers, images, ends, settled, harmless, round, work: 0 }
+        let (lexers, images, ends, settled, harmless, edited, round) = Default::default();
+        Self { graph, lexers, images, ends, settled, harmless, edited, round, work: 0 }
     }
 
     pub fn start(&mut self, lexer: Lexer, tail: Tail) -> Landing {
@@ -117,6 +118,17 @@ impl<'g, 'a> Layout<'g, 'a> {
     pub fn with_image(&mut self, landing: Landing, change: impl FnOnce(&Image) -> Image) -> Landing {
         let image = change(self.image(landing));
         Landing { image: self.images.number(image), ..landing }
+    }
+
+    /// The landing of what goes through `edit` first, or with none, is cut.
+    pub fn after(&mut self, landing: Landing, edit: Option<&Edit>) -> Landing {
+        let key = (landing.image, edit.map(std::ptr::from_ref));
+        let image = self.edited.get(&key).copied().unwrap_or_else(|| {
+            self.with_image(landing, |image| edit.map_or_else(|| image.after_cut(), |edit| image.after(edit)))
+                .image
+        });
+        self.edited.insert(key, image);
+        Landing { image, ..landing }
     }
 
     fn has_states(&self, landing: Landing) -> bool {
@@ -234,13 +246,13 @@ impl<'g, 'a> Layout<'g, 'a> {
                 Change::Converted | Change::Restarting | Change::Doubted(_) | Change::Sanitised(..) => {
                     (&inputs[..], start)
                 }
-                Change::Edited(edit, _) => (&inputs[..], self.with_image(start, |image| image.after(edit))),
+                Change::Edited(edit, _) => (&inputs[..], self.after(start, Some(edit))),
                 Change::Parsed | Change::Decoded => {
                     (&inputs[..], self.with_image(start, |_| Image::after_decoding()))
                 }
-                _ => (&inputs[..], self.with_image(start, Image::after_cut)),
+                _ => (&inputs[..], self.after(start, None)),
             },
-            (_, Kind::Part(whole)) => (std::slice::from_ref(whole), self.with_image(start, Image::after_cut)),
+            (_, Kind::Part(whole)) => (std::slice::from_ref(whole), self.after(start, None)),
             (_, kind) if kind.wrapped().is_some() || matches!(kind, Kind::Choice(_) | Kind::Looping(_)) => {
                 (kind.inputs(), start)
             }

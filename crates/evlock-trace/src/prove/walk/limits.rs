@@ -70,13 +70,13 @@ impl<'a> Walker<'_, 'a> {
     /// cast doubt on a way.
     pub(super) fn visit_earlier_turns(&mut self, looping: Id, values: &[Id], mode: Mode) {
         let graph = self.graph;
-        let is_older = |subject: Id| {
-            subject < looping && !graph.stems_from(subject, |value| matches!(value.kind, Kind::Looping(_)))
+        let changes = |subject: Id| graph.stems_from(subject, |value| matches!(value.kind, Kind::Looping(_)));
+        let mut is_older = |subject: Id| {
+            subject < looping && !*self.changing.entry(subject).or_insert_with(|| changes(subject))
         };
         let lasting = self.facts.iter().filter_map(|fact| match &fact.limit {
-            Limit::Holds(atom, _) if is_older(fact.subject) => {
-                Some(Fact { limit: Limit::Holds(atom.clone(), Standing::Passing), ..*fact })
-            }
+            Limit::Holds(atom, _) => is_older(fact.subject)
+                .then(|| Fact { limit: Limit::Holds(atom.clone(), Standing::Passing), ..*fact }),
             _ => None,
         });
         let lasting = lasting.collect();

@@ -179,6 +179,8 @@ pub(super) struct Walker<'g, 'a> {
     ways: FxHashMap<Id, usize>,
     /// What each list that a value was compared with holds.
     lists: FxHashMap<Id, Rc<Walked<'a>>>,
+    /// Whether a loop changes each value that a branch has tested.
+    changing: FxHashMap<Id, bool>,
     picks: Vec<origins::Pick>,
     trail: Vec<Id>,
     depth: usize,
@@ -200,6 +202,7 @@ impl<'g, 'a> Walker<'g, 'a> {
             seen,
             lists,
             trail,
+            changing: FxHashMap::default(),
             picks: Vec::new(),
             ways: FxHashMap::default(),
             depth: 0,

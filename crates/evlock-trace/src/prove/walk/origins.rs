@@ -6,7 +6,7 @@ use std::rc::Rc;
 use super::{Mode, Step, Walker, Weight, layout::Witnessed};
 use crate::{
     ir::Name,
-    machine::value::{Change, Id, Kept, Kind, Value},
+    machine::value::{Change, Hop, Id, Kept, Kind, Value},
     models::Giver,
     project::{Holder, Owner},
     reason::Reason,
@@ -181,7 +181,13 @@ impl<'a> Walker<'_, 'a> {
 
     pub(super) fn reach_setting(&mut self, id: Id, giver: Giver, key: Option<&Name>, mode: Mode) {
         let is_name = matches!(self.layout.lexer(mode.landing), Lexer::Path(_))
-            && !self.layout.image(mode.landing).is_decoded();
+            && !self.layout.image(mode.landing).is_decoded()
+            && !self.trail.iter().any(|&node| {
+                self.graph[node]
+                    .path
+                    .as_ref()
+                    .is_some_and(|it| it.parent.is_some() && matches!(&*it.segment, "path" | "parentPath"))
+            });
         match giver {
             _ if self.is_harmless(&Bound::ANY, mode) => {
                 self.note_safe(
@@ -211,6 +217,7 @@ impl<'a> Walker<'_, 'a> {
                 // No request can have changed what was read before the first one came.
                 self.found.settings.extend((!self.graph[id].at_start_up).then(|| key.cloned()));
                 self.found.granted.push(OPERATOR);
+                self.note_holding_variables();
                 self.note_safe(id, "the operator sets it", Weight::HoldsNoText);
             }
         }
@@ -247,9 +254,29 @@ impl<'a> Walker<'_, 'a> {
             is_server && !is_live && !has_input && !graph.additions.contains_key(&value.identity);
         if is_trusted {
             self.found.granted.push(START_UP);
+            self.note_holding_variables();
             self.note_safe(id, "it is fixed as the server starts", Weight::HoldsNoText);
         }
         is_trusted
+    }
+
+    /// What was read as the program started may be a collection, which other code changes later.
+    fn note_holding_variables(&mut self) {
+        let mut nodes = self.trail.iter().map(|&node| &self.graph[node]);
+        let is_read_later =
+            |it: &Value<'a>| matches!(it.kind, Kind::Part(_) | Kind::Setting(..)) && !it.at_start_up;
+        let Some(later) = nodes.find(|it| is_read_later(it)) else { return };
+        let variables = nodes.filter_map(|it| match (&it.kind, it.site) {
+            (Kind::Step(_, Hop::Assigned(name)), Some(site)) if it.at_start_up => {
+                Some((name.clone(), site.unit))
+            }
+            _ => None,
+        });
+        let member = later.path.as_ref().filter(|_| matches!(later.kind, Kind::Setting(..)));
+        let member = member.zip(later.site).map(|(path, site)| (path.segment.clone(), site.unit));
+        self.found.shared.extend(
+            variables.chain(member).map(|(name, unit)| Rc::new(Kept { name, unit, is_object: false })),
+        );
     }
 
     /// Whether the way takes one value out of a URL's query, all of which the sender chooses.
