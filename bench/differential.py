@@ -40,6 +40,9 @@ def finding(shape: Shape, program: Program) -> Finding:
 
 
 def write(programs: Sequence[Program], folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    # In an application, the callers that are found are all that there are.
+    (folder / "package.json").write_text('{"private": true}')
     for program in programs:
         (folder / program.file).parent.mkdir(parents=True, exist_ok=True)
         (folder / program.file).write_text(program.text)

@@ -26,6 +26,27 @@ def traced_findings(folder: Path, count: int) -> list[str]:
     return ["check", "findings.json", "--repo", ".", "--baseline", ".base"]
 
 
+def check_of_lines(folder: Path, lines: list[int]) -> list[str]:
+    findings = [{"title": "SQL injection", "cwe": 89, "location": f"app.py:{line}"} for line in lines]
+    (folder / "findings.json").write_text(json.dumps(findings))
+    return ["check", "findings.json", "--repo", "."]
+
+
+def findings_in_one_file(folder: Path, count: int) -> list[str]:
+    (folder / "app.py").write_text(HEAD + "".join(HANDLER.format(number) for number in range(count)))
+    return check_of_lines(folder, [7 + number * 3 for number in range(count)])
+
+
+def repository_files(folder: Path, count: int) -> list[str]:
+    """Each of a hundred findings needs the callers of its function, which only a search of all files gives."""
+    helper = 'def find_{0}(key):\n    db.execute("SELECT " + key)\n'
+    (folder / "app.py").write_text(HEAD + "".join(helper.format(number) for number in range(100)))
+    for number in range(count):
+        names = "".join(f"    {word} = 1\n" for word in random.choices(WORDS, k=300))
+        (folder / f"f{number}.py").write_text(f"import app\ndef job():\n{names}    app.find_{number}('1')\n")
+    return check_of_lines(folder, [6 + number * 2 for number in range(100)])
+
+
 def target_files(folder: Path, count: int) -> list[str]:
     shutil.copytree(PROJECT / "examples/triage", folder, dirs_exist_ok=True)
     (folder / "affected/more").mkdir()
@@ -81,6 +102,8 @@ def citations(folder: Path, count: int) -> list[str]:
 
 JOBS: list[tuple[str, Callable[[Path, int], list[str]], int]] = [
     ("`check`, traced findings against a baseline", traced_findings, 1000),
+    ("`check`, traced findings in one file", findings_in_one_file, 200),
+    ("`check`, files in the repository", repository_files, 1000),
     ("`triage`, files in the target", target_files, 1000),
     ("`triage`, reports in a folder", reports, 4),
     ("`case run`, claims, with ten records each", case_claims, 2000),

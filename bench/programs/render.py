@@ -2,7 +2,7 @@
 
 A part's text reads `@in` and sets `@out`. `@a` to `@d` are its own variables, and `@f`, `@T` and `@U` its
 own global names. What stands above a line of `---` goes outside the handler. The later parts go where
-`@rest` is, or else below. `@stop` refuses the request, and `@mode` and `@note` are more of its parameters.
+`@rest` is, on either side, or else below. `@stop` refuses the request, and `@mode` and `@note` are more of its parameters.
 `@open` and `@close` are the context's text as it is written in a string, and `@text` is the formatted value.
 """
 
@@ -58,15 +58,18 @@ def render(shape: Shape, language: str, number: int) -> Program:
         "open": json.dumps(shape.context.before)[1:-1],
         "close": json.dumps(shape.context.after)[1:-1],
     }
-    tops, body = [], "@rest"
+    # The handler, and then each function that the later parts were handed to.
+    tops, bodies = [], ["@rest"]
     for index, text in enumerate(part_texts(shape, language)):
         own = {"in": f"v{index - 1}", "out": f"v{index}"}
         own |= {letter: f"{letter}{index}" for letter in "abcd"}
         own |= {letter: f"{letter}{number}x{index}" for letter in "fTU"}
         top, _, lines = fill(text, shared | own).rpartition("\n---\n")
-        tops += [top + "\n"] if top else []
-        body = nest(body, "@rest", lines if "@rest" in lines or AT_SINK in lines else lines + "\n@rest")
-    text = nest(nest(fill(dialect.frame, shared), "@tops", "\n".join(tops)), "@rest", body)
+        is_last = "@rest" in top + lines or AT_SINK in lines
+        bodies[-1] = nest(bodies[-1], "@rest", lines if is_last else lines + "\n@rest")
+        if top:
+            (bodies if "@rest" in top else tops).append(top + "\n")
+    text = nest(nest(fill(dialect.frame, shared), "@rest", bodies[0]), "@tops", "\n".join(tops + bodies[1:]))
     used = [line for word, line in dialect.imports.items() if re.search(rf"(?<![\w.]){word}\b[.( ]", text)]
     text = nest(text, "@imports", "\n".join(used))
     line = text.count("\n", 0, text.index(AT_SINK)) + 1

@@ -44,6 +44,7 @@ def read_parts(*tables: str) -> list[Part]:
 
 SOURCES, FORMATS, SINKS = read_parts("sources"), read_parts("formats"), read_parts("sinks")
 FLOWS = read_parts("containers", "loops", "calls", "branches")
+HANDOFFS = read_parts("handoffs")
 DEFENCES = read_parts("guards", "filters")
 
 
@@ -84,6 +85,7 @@ def draw(dice: random.Random, language: str) -> Shape:
     steps = [pick(dice.choice((flows, carrying))) for _ in range(dice.randint(0, 4))]
     for _ in range(dice.choice((0, 1, 1, 1, 2))):
         steps.append(pick(dice.choice((meant, meant, general, general, DEFENCES))))
+    steps += [pick(HANDOFFS) for _ in range(0 if sink.replies else dice.choice((0, 0, 1, 2)))]
     dice.shuffle(steps)
     return Shape(pick(SOURCES), tuple(steps), pick(FORMATS), dice.random() < 0.5, sink, context)
 

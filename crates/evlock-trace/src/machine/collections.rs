@@ -82,6 +82,14 @@ impl<'a> Machine<'a, '_> {
     /// The index of a slice is a number, and the key of a map is part of it.
     fn key_of_opaque(&mut self, collection: Id, site: Site<'a>) -> Id {
         let is_slice = matches!(self.run.graph[collection].declared, Some(super::Declared::Type(declared, _)) if declared.name.starts_with('['));
+        let graph = &self.run.graph;
+        let is_split = |id: Id| matches!(&graph[id].kind, Kind::Derived(_, Change::Edited(edit, _)) if matches!(**edit, Edit::Split { .. }));
+        let is_list = |id: Id| match &graph[id].kind {
+            Kind::Derived(whole, Change::Copied) => whole.iter().all(|&it| is_split(graph.core(it))),
+            _ => is_split(id),
+        };
+        let is_slice = is_slice
+            || self.language == Language::Go && graph.alternatives(collection).into_iter().all(is_list);
         self.run.graph.add(
             if is_slice { Kind::Derived(Vec::new(), Change::Scalar) } else { Kind::Part(collection) },
             Some(site),

@@ -26,6 +26,7 @@ impl<'a> Machine<'a, '_> {
                 self.note_decorated_routes(function);
                 let call = self.outside_call(&closure, None, None);
                 if matches!(self.language, Language::JavaScript | Language::Go) && self.takes_request(&call) {
+                    self.run.in_handler |= self.language == Language::Go;
                     self.pass_routes(&closure, &call);
                 }
                 if self.language == Language::Python && self.plan.outermost().routed {

@@ -116,10 +116,22 @@ impl<'a> Machine<'a, '_> {
                 self.state.facts.push(fact);
             }
         }
-        if self.state.facts.len() > MOST_FACTS {
+        let most = if self.plan.probe.is_some() && !self.plan.claims("prototype") {
+            MOST_FACTS / 4
+        } else {
+            MOST_FACTS
+        };
+        if self.state.facts.len() > most {
             self.state.facts.retain(|fact| !matches!(fact.limit, Limit::Empty | Limit::Holds(..)));
-            // Forgetting a guard could support a false claim.
-            self.run.out_of_steps |= self.state.facts.len() > MOST_FACTS;
+            let excess = self.state.facts.len().saturating_sub(most * 3 / 4);
+            // A run that is there to find a path is of no use once it forgets a check.
+            match self.plan.level() > 0
+                || self.plan.claims("prototype")
+                || !matches!(self.plan.start, super::Start::Within)
+            {
+                true => self.run.out_of_steps |= self.state.facts.len() > most,
+                false => self.run.forgot_checks |= self.state.facts.drain(..excess).count() > 0,
+            }
         }
     }
 
@@ -433,6 +445,15 @@ impl<'a> Machine<'a, '_> {
                 facts.extend(
                     both.last().map(|&path| self.fact(path, by, Limit::NotParent)).unwrap_or_default(),
                 );
+                continue;
+            }
+            if let (Kind::Derived(whole, Change::Copied), Some(Literal::Text(last))) =
+                (&graph[graph.core(subject)].kind, &constant)
+                && let (&[whole], 1) = (&whole[..], last.len())
+                && graph[graph.core(subject)].site.is_some_and(|cut| cut.text().ends_with(".slice(-1)"))
+            {
+                let outcome = outcomes(Trait::EndsWith(last.clone()), false)[usize::from(!equal)].take();
+                facts.extend(outcome.into_iter().flat_map(|limit| self.fact(whole, by, limit)));
                 continue;
             }
             let limit = match (constant, equal) {

@@ -153,6 +153,8 @@ pub(crate) struct Run<'a> {
     pub out_of_steps: bool,
     /// Why the run may have missed something, so that nothing can be refuted.
     pub imprecise: Option<&'static str>,
+    /// Whether it knew too much to keep, so that nothing can be supported.
+    pub forgot_checks: bool,
     /// Sites at which a callee was assumed.
     pub assumptions: Vec<Site<'a>>,
     /// Files that were not entered, and may change which object is which: they made one that is

@@ -179,9 +179,12 @@ impl<'a> Machine<'a, '_> {
         let name = site.unit.path.rsplit('/').next().unwrap_or_default().into();
         let media = self.reply_media();
         let is_page = sink.class != "xss"
-            || self.run.graph.alternatives(media).into_iter().all(|it| {
-                matches!(Media::of(&self.run.graph, it), Media::Default | Media::Html | Media::Unread(_))
-            });
+            || self
+                .run
+                .graph
+                .alternatives(media)
+                .into_iter()
+                .all(|it| Media::of(&self.run.graph, it) != Media::Inert);
         let exposure = Exposure::new(shown, reading);
         let exposure = if is_page {
             exposure

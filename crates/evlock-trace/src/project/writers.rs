@@ -133,7 +133,11 @@ impl<'a> Program<'a> {
     ) -> bool {
         let (word, key) = (regex::escape(name), part.map_or(r"\w+".into(), |part| regex::escape(part)));
         // An ORM leaves the key of a row as it is.
-        let methods = if key == "id" { "push|append" } else { "push|append|add|set|update|extend|put" };
+        let methods = match part.map(|part| &**part) {
+            Some("id") => "setId",
+            Some(_) => "set|update|put",
+            None => "push|unshift|splice|append|insert|add|set|update|extend|put",
+        };
         let start = if matches!(owner, Owner::File(_)) || language == Language::Java { r"\b" } else { r"\." };
         let pattern = format!(
             r"{start}{word}(\.{key}\b[\w.]*|\[[^\]]*\]) *\+?=[^=]|{start}{word}\.({methods})\w*\(|(assign|merge|setattr)\([\w.]*{start}{word}\b[,)]"
@@ -195,7 +199,7 @@ impl<'a> Program<'a> {
             (Owner::Global, ..) => units.iter().any(|unit| unit.index.writes.keyed.contains("global")),
             (Owner::Request, ..) => {
                 let fills = r"(assign|merge|extend)\( *req(uest)?,|\breq(uest)?\[\w+\] *=[^=]";
-                FILLED_BY_LIBRARIES.contains(&&**name) || self.first_match(language, &[], fills).is_some()
+                FILLED_BY_LIBRARIES.contains(&&**name) || self.first_match(language, &[name], fills).is_some()
             }
             (Owner::Class(_), Some(class), Some(home)) => {
                 let is_component = class.annotations.iter().any(|mark| COMPONENTS.contains(&&**mark));

@@ -65,9 +65,12 @@ impl<'a> Tracer<'a, '_> {
             through,
             trust: self.trust(run, hit),
             resumed: self.resumed,
+            work_done: self.walk_work.get(),
         };
         let walk = |exposures: &[Exposure], scene| {
-            Walker::new(&run.graph, &class, hit.moment, scene).walk(exposures, &hit.facts)
+            let walked = Walker::new(&run.graph, &class, hit.moment, scene).walk(exposures, &hit.facts);
+            self.walk_work.update(|done| done + walked.work);
+            walked
         };
         let (mut exposures, mut data) = (Vec::new(), Vec::new());
         for exposure in &hit.exposures {
@@ -92,6 +95,11 @@ impl<'a> Tracer<'a, '_> {
             data.extend(site.map(|site| Mark::safe(site, why)));
         }
         let mut walked = walk(&exposures, scene);
+        if let Some(breach) = walked.path.take_if(|_| run.forgot_checks) {
+            let why = "its way has too many checks to keep them all in mind".into();
+            walked.note(Doubt { reason: Reason::Imprecise, why, trail: breach.trail, from_input: true });
+        }
+        walked.leads.iter_mut().for_each(|lead| lead.is_raw &= !run.forgot_checks);
         let has_base = || {
             hit.exposures.iter().any(|exposure| exposure.reading == Reading::Receiver)
                 || !self.program.mentions(hit.site.unit.language, &["defaults", "baseURL"], None).is_empty()

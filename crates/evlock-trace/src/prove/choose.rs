@@ -80,17 +80,17 @@ impl<'a> Tracer<'a, '_> {
             && sinks
                 .iter()
                 .all(|(hit, ..)| hit.dangerous().all(|value| matches!(run.graph[value].kind, Kind::Literal)));
-        let is_apart = |other: &Hit<'a>| {
-            let (own, theirs) = (sinks[0].0.site.span, other.site.span);
+        let is_apart = |other: Site<'a>| {
+            let (own, theirs) = (sinks[0].0.site.span, other.span);
             let between =
                 crate::ir::Span { start: own.end.min(theirs.end), end: own.start.max(theirs.start) };
-            ["catch", "except", "else"].iter().any(|word| other.site.unit.source.at(between).contains(word))
+            ["catch", "except", "else"].iter().any(|word| other.unit.source.at(between).contains(word))
         };
         let unsafe_other = || {
             others.iter().filter(|it| tie > Tie::Through || it.2 < Tie::InFunction).find(|(hit, _, other)| {
                 let walked = self.account(run, hit, None).walked;
                 walked.path.is_some()
-                    || !walked.is_clean() && !(is_spelled_out && *other == Tie::Near && is_apart(hit))
+                    || !walked.is_clean() && !(is_spelled_out && *other == Tie::Near && is_apart(hit.site))
             })
         };
         if let Some((other, ..)) = (!target.exact).then(unsafe_other).flatten() {
@@ -98,7 +98,9 @@ impl<'a> Tracer<'a, '_> {
                 Some((Reason::OtherSink, format!("the finding may mean the call at {}", other.site.place())));
         } else if !target.exact && self.plan.level() == 0 {
             reservation = reservation.or_else(|| {
-                self.stray_input(run, sinks[0].0, &sinks[0].1).map(|why| (Reason::OtherSink, why))
+                let may_be_meant = |site| !(is_spelled_out && is_apart(site));
+                self.stray_input(run, sinks[0].0, &sinks[0].1, may_be_meant)
+                    .map(|why| (Reason::OtherSink, why))
             });
         }
         if sinks.iter().any(|(hit, class, _)| {
@@ -120,12 +122,19 @@ impl<'a> Tracer<'a, '_> {
 
     /// Text built from input near the reported line, or input given to an unknown call there, may be
     /// what a reviewer who is a line off means.
-    fn stray_input(&self, run: &Run<'a>, hit: &Hit<'a>, class: &Class) -> Option<String> {
+    fn stray_input(
+        &self,
+        run: &Run<'a>,
+        hit: &Hit<'a>,
+        class: &Class,
+        may_be_meant: impl Fn(Site<'a>) -> bool,
+    ) -> Option<String> {
         run.nodes().find_map(|id| {
             let value = &run.graph[id];
             let site = value.site.filter(|&site| {
                 matches!(value.kind, Kind::Derived(_, Change::Joined) | Kind::Pending(..))
                     && self.target.is_near(site)
+                    && may_be_meant(site)
             })?;
             let operands = if matches!(value.kind, Kind::Pending(..)) {
                 value.kind.inputs()

@@ -62,6 +62,7 @@ impl<'a> Tracer<'a, '_> {
         let files = Some(self.entry_files()).filter(|files| !files.is_empty())?;
         files.iter().for_each(|unit| _ = self.enter(&unit.path));
         (self.plan.start, self.steps, self.runs) = (Start::Exports(files), 0, 0);
+        self.walk_work.set(0);
         for _ in 0..MOST_ROUNDS {
             let run = self.run().ok()?;
             let mut files = run.may_rearrange.clone();

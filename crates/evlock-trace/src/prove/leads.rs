@@ -23,8 +23,9 @@ use crate::{
     reason::Reason,
 };
 
-const STEPS_FOR_A_PROBE: usize = 20_000;
+const STEPS_FOR_A_PROBE: usize = 12_000;
 const MOST_PROBES: usize = 12;
+const FEW_WRITERS: usize = 20;
 const MOST_WRITES: usize = 200;
 /// How far a lead is followed that only could show input.
 const DEEPEST_SEARCH: usize = 3;
@@ -323,6 +324,15 @@ impl<'a> Tracer<'a, '_> {
     }
 
     fn write_at(&self, address: &Address, lead: &Lead, class: &Class) -> Arc<Write> {
+        // Most calls of a common name are of something else, whatever is asked about them.
+        if !lead.picks.is_empty()
+            && self.program.writers(&lead.holder, self.target.site.unit).sites.len() > FEW_WRITERS
+        {
+            let whole = self.write_at(address, &Lead::of_any(lead.holder.clone()), class);
+            if matches!(whole.outcome, Outcome::Elsewhere) {
+                return whole;
+            }
+        }
         let (rules, scope, accuses_environment) =
             (self.rules, self.plan.scope, self.target.accuses_environment);
         let class = crate::models::classes()
@@ -395,7 +405,7 @@ impl<'a> Tracer<'a, '_> {
                 .any(|it| !it.from_input && it.reason != Reason::UnreadCode);
             if !is_lost
                 && self.runs < MOST_PROBES
-                && self.steps < 2 * STEPS_FOR_A_PROBE
+                && self.steps < STEPS_FOR_A_PROBE
                 && self.looks_further(&run, &accounts)
             {
                 continue;

@@ -15,6 +15,8 @@ mod shared;
 mod target;
 mod walk;
 
+use std::cell::Cell;
+
 use choose::Chosen;
 pub(crate) use outcome::{Conclusion, Mark, Stop};
 pub(crate) use proof::Proof;
@@ -56,6 +58,7 @@ pub(crate) struct Tracer<'a, 'p> {
     hints: &'p [Site<'a>],
     steps: usize,
     runs: usize,
+    walk_work: Cell<usize>,
     /// The steps that were spent on callers with no sign of input.
     blind_steps: usize,
     is_blind: bool,
@@ -94,6 +97,7 @@ impl<'a, 'p> Tracer<'a, 'p> {
             hints,
             steps: 0,
             runs: 0,
+            walk_work: Cell::new(0),
             blind_steps: 0,
             is_blind: false,
             exhausted: false,
@@ -204,7 +208,15 @@ impl<'a, 'p> Tracer<'a, 'p> {
                 self.target.site.place(),
                 if self.plan.probe.is_some() { "probe" } else { "own" },
                 self.plan.outermost().site.place(),
-                self.plan.entered.len()
+                format!(
+                    "{} {:?}",
+                    self.plan.entered.len(),
+                    self.plan.probe.as_ref().map(|p| (
+                        p.holder.name().replace(" ", "_"),
+                        format!("{:?}", p.picks).replace(" ", ""),
+                        p.class
+                    ))
+                )
             );
         } // TMP
         self.blind_steps += run.as_ref().filter(|_| self.is_blind).map_or(0, |run| run.steps);

@@ -19,6 +19,7 @@ impl<'a> Walker<'_, 'a> {
     /// Visits `inner` where `facts` hold too, unless they cannot hold with those that already do.
     pub(super) fn visit_under(&mut self, inner: Id, facts: &[Fact<'a>], mut mode: Mode) {
         let before = self.facts.len();
+        self.found.work += facts.len();
         for fact in facts {
             if self.facts.has(fact) {
                 continue;
@@ -80,6 +81,7 @@ impl<'a> Walker<'_, 'a> {
             _ => None,
         });
         let lasting = lasting.collect();
+        self.found.work += self.facts.len();
         let facts = std::mem::replace(&mut self.facts, lasting);
         self.visit_all(values, mode);
         self.facts = facts;

@@ -28,6 +28,8 @@ use crate::{
 };
 
 const MOST_VISITS: usize = 50_000;
+/// Values visited and facts looked at, by all the walks of one trace.
+const MOST_WORK: usize = 2_000_000;
 const MOST_WAYS: usize = 24;
 const DEEPEST: usize = 5000;
 const MOST_SAFETIES: usize = 200;
@@ -95,6 +97,7 @@ pub(super) struct Walked<'a> {
     pub reads_environment: bool,
     /// Whether a URL may take its host from elsewhere.
     pub is_relative: bool,
+    pub work: usize,
 }
 
 impl Walked<'_> {
@@ -157,6 +160,8 @@ pub(super) struct Scene<'g, 'a> {
     pub written: Option<Id>,
     pub tail: Tail,
     pub trust: Trust,
+    /// That of the trace's earlier walks.
+    pub work_done: usize,
     /// Where the value lands, if the walk goes on from another.
     pub resumed: Option<&'g Resumed>,
     /// The reported place, if a path counts only by passing through it.
@@ -302,7 +307,11 @@ impl<'g, 'a> Walker<'g, 'a> {
         if self.found.path.is_some() {
             return;
         }
-        if self.seen.len() > MOST_VISITS || self.trail.len() > DEEPEST {
+        self.found.work += 1;
+        if self.found.work + self.scene.work_done > MOST_WORK
+            || self.seen.len() > MOST_VISITS
+            || self.trail.len() > DEEPEST
+        {
             return self.note_doubt(
                 Reason::Imprecise,
                 "the data has too many ways to the sink to follow",
@@ -321,6 +330,7 @@ impl<'g, 'a> Walker<'g, 'a> {
         *ways += 1;
         if *ways > MOST_WAYS && self.facts.len() > self.facts.common {
             let common = self.facts[..self.facts.common].iter().cloned().collect();
+            self.found.work += self.facts.common;
             let all = std::mem::replace(&mut self.facts, common);
             let mode =
                 self.doubting(mode, Reason::Imprecise, "it has too many ways to the sink to follow each");

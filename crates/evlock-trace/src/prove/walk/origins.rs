@@ -10,7 +10,7 @@ use crate::{
     models::Giver,
     project::{Holder, Owner},
     reason::Reason,
-    strings::{Bound, Edit, Image, Lexer, Tail},
+    strings::{Bound, Edit, Image, Lexer, Syntax, Tail},
 };
 
 const MOST_PICKS: usize = 6;
@@ -50,6 +50,23 @@ pub(in crate::prove) struct Lead {
     pub holder: Holder,
     pub picks: Vec<Option<Name>>,
     pub resumed: Resumed,
+}
+
+impl Lead {
+    /// To the whole value, at a sink where any text counts.
+    pub fn of_any(holder: Holder) -> Self {
+        let resumed = Resumed {
+            lexer: Lexer::new(Syntax::Any, Default::default()),
+            image: Image::default(),
+            tail: Tail::End,
+            provable: true,
+            needs_structure: false,
+            unmodelled: false,
+            from_numbers: false,
+            kept: false,
+        };
+        Self { holder, picks: Vec::new(), resumed }
+    }
 }
 
 #[derive(Clone)]
