@@ -313,7 +313,7 @@ javascript:
     - { match: Promise, effect: promise }
 
   trusted: __dirname __filename import.meta.url|dirname|filename process.cwd|platform|arch|pid|execPath|version os.tmpdir|homedir|platform|arch|hostname|EOL Date.now Symbol
-  harmless: "*.length|size|lastIndexOf|charCodeAt|localeCompare Array.isArray fs.existsSync Number.isNaN Buffer.byteLength|isBuffer"
+  harmless: "*.length|size|lastIndexOf|charCodeAt|localeCompare Array.isArray fs.existsSync Buffer.byteLength|isBuffer"
   inert: >-
     Response|Reply.json|jsonp|status|sendStatus|code|cookie|type Response|Reply.*.json|status prepare.get|all|run|iterate|bind
     *.querySelector|querySelectorAll|getElementById|setParameter|setParameters|getMany|getOne|toArray|pipe

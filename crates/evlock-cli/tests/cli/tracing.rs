@@ -1,6 +1,6 @@
 use serde_json::{Value, json};
 
-use crate::workspace::{Workspace, each, project_file, utf16};
+use crate::{markers::{expectation, marked, misjudged, sarif}, workspace::{Workspace, each, project_file, utf16}};
 
 #[track_caller]
 fn claim(workspace: &Workspace, finding: Value, flags: &str) -> Value {
@@ -12,30 +12,10 @@ fn injection(location: &str) -> Value {
     json!({ "finding_id": "F", "location": location, "cwe": 78 })
 }
 
-/// `expected` has a name and a status for each claim.
 #[track_caller]
 fn assert_statuses(verdict: &Value, expected: &[(String, String)]) {
-    let claims = verdict["claims"].as_array().unwrap();
-    assert!(claims.len() > 40 && claims.len() == expected.len());
-    let wrong: Vec<_> = (claims.iter().zip(expected))
-        .filter(|(claim, (_, status))| claim["status"] != *status)
-        .map(|(claim, (name, status))| {
-            format!("{name} is {}, not {status}: {}", claim["status"], claim["reason"])
-        })
-        .collect();
-    assert!(wrong.is_empty(), "{}", wrong.join("\n"));
-}
-
-/// The status that a marker `TRUTH STATUS WORDS` expects, and its words. `tests/code/README.md` explains it.
-#[track_caller]
-fn expectation(marker: &str) -> (String, &str) {
-    let [truth, status, words] = marker.splitn(3, ' ').collect::<Vec<_>>()[..] else { panic!("{marker}") };
-    let status = match (truth, status) {
-        ("real", "supported" | "unverifiable") | ("safe", "refuted") | ("either", "cited") => status,
-        ("real" | "safe", "missed") => "cited",
-        _ => panic!("a {truth} finding must not be expected to be {status}"),
-    };
-    (status.into(), words)
+    let wrong = misjudged(verdict, expected);
+    assert!(expected.len() > 40 && wrong.is_empty(), "{}", wrong.join("\n"));
 }
 
 /// Input that passes through `hops` files, each in turn, before it is run.
@@ -96,25 +76,15 @@ fn code_that_is_easy_to_misread_gets_its_status() {
                 .replace("INSIDE", &inside.replace('\n', &format!("\n{indent}")));
             let path = format!("{file}-{number}/sample.{extension}");
             for (line, text) in (1..).zip(code.lines()) {
-                let marker = text.split_once("// => ").or(text.split_once("# => "));
-                let Some((status, cwe)) = marker.map(|(_, marker)| expectation(marker)) else {
-                    continue;
-                };
-                // With columns, an unsafe line nearby cannot hold back a refutation.
-                let region = json!({ "startLine": line, "startColumn": 1 });
-                results.push(json!({
-                    "message": { "text": "A finding" },
-                    "properties": { "tags": [format!("CWE-{cwe}")] },
-                    "locations": [{ "physicalLocation": { "artifactLocation": { "uri": path }, "region": region } }],
-                }));
-                expected.push((format!("{path}:{line}, {name},"), status));
+                let Some((result, status)) = marked(&path, line, text) else { continue };
+results.push(result);
+expected.push((format!("{path}:{line}, {name},"), status));
             }
             workspace.write(&format!("code/{path}"), code);
         }
     }
-    let run = json!({ "tool": { "driver": { "name": "scanner" } }, "results": results });
-    workspace.write("scan.sarif", json!({ "version": "2.1.0", "runs": [run] }).to_string());
-    assert_statuses(&workspace.check("scan.sarif --repo code"), &expected);
+    workspace.write("scan.sarif", sarif(&results));
+assert_statuses(&workspace.check("scan.sarif --repo code"), &expected);
 }
 
 /// The file holds programs, each file under `--- PATH`. A line `//=> TRUTH STATUS WORDING`, or one with `#`, is a

@@ -218,6 +218,11 @@ impl Builder<'_> {
         }
         if callee.last_name().is_some_and(|name| MERGERS.contains(&&**name)) {
             self.index.writes.keyed.extend(arguments.first().and_then(holder_name));
+            arguments
+                .first()
+                .into_iter()
+                .filter(|_| arguments.len() > 1)
+                .for_each(|target| self.alter(target));
         }
         let only_reads = callee.last_name().is_some_and(|name| READERS.contains(&&**name));
         for argument in &arguments {

@@ -2,7 +2,7 @@
 
 use super::{
     Call, Machine,
-    value::{Declared, Form, Hop, Id, Kind, Object, UNSET},
+    value::{Change, Declared, Form, Hop, IN_A_FIELD, Id, Kind, Limit, Object, UNSET},
 };
 use crate::{
     ir::{Binding, Literal, Name, Node, Op, Over},
@@ -344,8 +344,18 @@ impl<'a> Machine<'a, '_> {
             (self.run.graph[base].identity, self.release(value, super::Fate::Unknown, site));
         self.outlive(value);
         let Some(key) = self.run.graph.constant(key) else {
+            // A loop may put something harmless in the place of every item.
+            if self.looping > 0 && !self.plan.claims("prototype") {
+                self.checked_by(key, Limit::Checked, [base].into_iter());
+            }
             return self.run.graph.add_to(base, contents);
         };
+        if matches!(self.run.graph[self.run.graph.core(base)].kind, Kind::Part(_) | Kind::Parameter)
+            && self.run.graph[contents].constant.is_none()
+        {
+            let within = self.run.graph.derived(vec![contents], Change::Doubted(IN_A_FIELD), site);
+            self.run.graph.add_to(base, within);
+        }
         if !matches!(
             self.run.graph[self.run.graph.core(base)].kind,
             Kind::Source(_) | Kind::Part(_) | Kind::Parameter
@@ -369,6 +379,14 @@ impl<'a> Machine<'a, '_> {
 
     /// Writes `value` through a pointer, or into what a library was given to fill.
     pub(super) fn fill(&mut self, target: Id, value: Id, replaces: bool, site: Site<'a>) {
+        let code = self
+            .frame
+            .function
+            .filter(|_| self.language == Language::Go && !replaces)
+            .map_or("", |it| self.site(it.span).text());
+        let is_tagged = ["binding:\"", "validate:\"", "json:\"-\""].iter().any(|tag| code.contains(tag));
+        let value =
+            if is_tagged { self.doubted(value, "a tag of the struct may restrict it", site) } else { value };
         let targets = self.run.graph.alternatives(target);
         let replaces = replaces && targets.len() == 1;
         for target in targets {

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::{
     Call, Machine,
-    value::{ClassId, Closure, Declared, Form, Id, Kind, Object, UNSET},
+    value::{ClassId, Closure, Declared, Form, Id, Kind, Limit, Object, UNSET},
 };
 use crate::{
     ir::{ClassKind, FunctionKind, Literal, Name, Node, Op, Over},
@@ -45,6 +45,9 @@ impl<'a> Machine<'a, '_> {
         }
         if self.probe_call(receiver.unwrap_or(function), name, &call) {
             return self.run.graph.unknown("the call that is followed", Vec::new(), site);
+        }
+        if call.keyword("file").is_some() {
+            self.release_arguments(None, &call, &super::Fate::Unknown);
         }
         if let Op::Index(base, key) = &callee.op {
             self.hit_dispatch(base, key, site);
@@ -224,6 +227,19 @@ impl<'a> Machine<'a, '_> {
         {
             return self.slice(*list, [rest.first().copied(), rest.get(1).copied()], call.site);
         }
+        match (self.language, &**name, &call.positional[..]) {
+            (Language::Java, "retainAll" | "removeIf" | "removeAll" | "replaceAll", &[by]) => {
+                self.checked_by(by, Limit::Checked, [receiver].into_iter())
+            }
+            (Language::Go, "String", []) if self.has_fields_set(receiver) => {
+                return self.doubted(
+                    receiver,
+                    "it is in one part of a URL, whose other parts are set apart",
+                    call.site,
+                );
+            }
+            _ => {}
+        }
         let key = Literal::Text(name.clone());
         self.dispatch(receiver, call, |machine, receiver| {
             match machine.run.graph[machine.run.graph.core(receiver)].kind.clone() {
@@ -248,6 +264,14 @@ impl<'a> Machine<'a, '_> {
                 _ => machine.call_on_opaque(receiver, name, call),
             }
         })
+    }
+
+    /// Whether it is a library's struct, and the program has given its fields values.
+    fn has_fields_set(&mut self, value: Id) -> bool {
+        let is_own = self.class_of_instance(value).is_some();
+        let is_literal =
+            self.as_object(value).is_some_and(|(_, it)| it.form == Form::Map && !it.fields.is_empty());
+        !is_own && (is_literal || self.overwritten.contains(&self.run.graph[value].identity))
     }
 
     /// `f.call`, `f.apply` and `f.bind`, and the one method of a Java lambda.
@@ -378,7 +402,10 @@ impl<'a> Machine<'a, '_> {
                 &Call { positional: call.positional[1..].into(), ..call.clone() },
             ),
             _ if self.classes[class].class.kind == ClassKind::Enum => {
-                self.run.graph.add(Kind::Trusted, Some(call.site))
+                // `valueOf` throws for any other name.
+                let constant = self.run.graph.add(Kind::Trusted, Some(call.site));
+                self.checked_by(constant, Limit::Checked, call.all().into_iter());
+                constant
             }
             _ => match self.static_member(class, name, call.site) {
                 Some(function) => self.call(function, None, call),
@@ -486,7 +513,10 @@ impl<'a> Machine<'a, '_> {
             && declared.kind == ClassKind::Interface
             && declared.methods.len() == 1;
         let through_lambda = may_be_lambda.then(|| {
-            let given = self.run.graph.choice(call.all());
+            // One that a caller passes may give anything.
+            let is_passed = matches!(self.run.graph[self.run.graph.core(receiver)].kind, Kind::Parameter);
+            let own = is_passed.then(|| self.run.graph.unknown("a lambda", Vec::new(), call.site));
+            let given = self.run.graph.choice(call.all().into_iter().chain(own).collect());
             self.doubted(given, "only a lambda for the interface could pass it on", call.site)
         });
         Some(self.run.graph.choice([result].into_iter().chain(unseen).chain(through_lambda).collect()))

@@ -2,7 +2,7 @@
 
 use super::{
     Call, Machine,
-    value::{Change, Form, Id, Kind, Object, ObjectId, Question, UNSET},
+    value::{Change, Form, Id, Kind, Limit, Object, ObjectId, Question, UNSET},
 };
 use crate::{
     ir::{Literal, Over},
@@ -32,6 +32,15 @@ impl<'a> Machine<'a, '_> {
             }
             (Container::Contains, Some(item)) => self.contains(receiver, item, site),
             (Container::Slice, _) => self.slice(receiver, [first, call.positional.get(1).copied()], site),
+            // It is a view, which shows what is put in later.
+            (Container::Keys | Container::Values | Container::Entries, _)
+                if self.language != Language::JavaScript
+                    && self.looping == 0
+                    && self.as_object(receiver).is_some_and(|(_, it)| it.values().is_empty())
+                    && site.unit.source.text[..site.span.start as usize].ends_with("= ") =>
+            {
+                self.run.graph.unknown("a view of a map that is filled later", Vec::new(), site)
+            }
             (Container::Keys, _) => list_of(self, Over::Keys),
             (Container::Entries, _) => list_of(self, Over::Pairs),
             (Container::Values, _) if self.run.graph[receiver].structural => {
@@ -273,6 +282,15 @@ impl<'a> Machine<'a, '_> {
         result
     }
 
+    /// A callback that throws for some items checks them for the code after it.
+    fn may_throw_by_itself(&self, callback: Id) -> bool {
+        let Kind::Function(closure) = &self.run.graph[self.run.graph.core(callback)].kind else {
+            return false;
+        };
+        let code = closure.unit.source.at(closure.function.span);
+        code.contains("throw ") || code.contains("assert")
+    }
+
     /// `map`, `filter`, `find` and `then`.
     fn with_callback(&mut self, receiver: Id, operation: Container, call: &Call<'a>) -> Id {
         let site = call.site;
@@ -321,6 +339,17 @@ impl<'a> Machine<'a, '_> {
             }
         }
         self.call_back(&call.all()[1..], None, site);
+        if operation == Container::Each && self.may_throw_by_itself(callback) {
+            let checks = self
+                .run
+                .graph
+                .alternatives(item)
+                .into_iter()
+                .chain([receiver])
+                .flat_map(|it| self.fact(it, callback, Limit::Checked));
+            let checks = checks.flat_map(|fact| self.doubts_on_wholes(&fact)).collect();
+            self.learn(checks);
+        }
         match operation {
             Container::Then => {
                 self.postpone(callback, Call::with(site, arguments), false);

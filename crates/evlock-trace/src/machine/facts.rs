@@ -9,6 +9,7 @@ use super::{
 };
 use crate::{
     ir::Literal,
+    language::Language,
     project::Site,
     strings::{Charset, Edit, Trait},
 };
@@ -180,6 +181,14 @@ impl<'a> Machine<'a, '_> {
         }
         while let Some((made, depth)) = pending.pop().filter(|_| facts.len() < MOST_BEHIND) {
             let inputs = match &graph[made].kind {
+                // Unlike `parseInt`, these take all of the text.
+                Kind::Derived(text, Change::Scalar)
+                    if graph[made]
+                        .site
+                        .is_some_and(|it| it.text().starts_with("Number(") || it.text().starts_with('+')) =>
+                {
+                    text
+                }
                 Kind::Derived(_, Change::Scalar) => &[][..],
                 // It may have been checked in another spelling.
                 Kind::Choice(all) if all.len() > 1 => all,
@@ -280,6 +289,9 @@ impl<'a> Machine<'a, '_> {
         let graph = &self.run.graph;
         let is_of_characters =
             operands.iter().any(|&operand| graph.text(operand).is_some_and(|text| text.len() == 1));
+        // JavaScript reads text as a number to compare it with one.
+        let is_of_numbers =
+            self.language == Language::JavaScript && operands.iter().any(|&it| graph.integer(it).is_some());
         let checked = operands.iter().flat_map(|&operand| match graph[graph.core(operand)].kind {
             Kind::Object { id, .. } => self
                 .object_in(&self.state, id)
@@ -287,7 +299,7 @@ impl<'a> Machine<'a, '_> {
                 .flat_map(|set| &set.rest)
                 .flat_map(|&item| self.wholes_of(graph[item].identity))
                 .collect(),
-            _ => Vec::from_iter(is_of_characters.then_some(operand)),
+            _ => Vec::from_iter((is_of_characters || is_of_numbers).then_some(operand)),
         });
         checked.flat_map(|subject| self.fact(subject, test, Limit::Checked)).collect()
     }
@@ -475,6 +487,12 @@ impl<'a> Machine<'a, '_> {
                 }
                 (Some(Literal::Null), true) => Limit::Empty,
                 (Some(Literal::Text(text)), true) if text.is_empty() => Limit::Empty,
+                // A test that answers with a number, as `isIP` does.
+                (Some(Literal::Integer(_)), _) if matches!(&graph[graph.core(subject)].kind, Kind::Test(_, asked) if matches!(**asked, Question::Guard(..))) =>
+                {
+                    facts.extend(self.facts_behind(&[subject], visits));
+                    continue;
+                }
                 (Some(Literal::Integer(_) | Literal::Bool(_)), _) => continue,
                 (_, true) => Limit::Among(other),
                 // Code that escapes text compares each character with those that it replaces.

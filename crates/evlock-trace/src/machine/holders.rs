@@ -112,12 +112,26 @@ impl<'a> Machine<'a, '_> {
         let is_kept = is_channel || matches!(probe.holder, Holder::Field { .. });
         for pick in probe.picks.iter().map(Some).chain([None]) {
             // An object that is kept may be changed later, under any name.
-            if is_kept && self.run.graph[value].structural {
+            let graph = &self.run.graph;
+            let is_code =
+                graph.alternatives(value).iter().any(|&it| matches!(graph[it].kind, Kind::Function(_)));
+            if is_code || is_kept && graph[value].structural {
                 value = self.run.graph.unknown("an object that other code may change", Vec::new(), site);
             }
             let Some(pick) = pick.filter(|_| !self.run.graph.is_null(value)) else { break };
             let key = self.run.graph.literal(pick.clone().map_or(Literal::Other, Literal::Text), site);
-            value = self.index(value, key, site);
+            // A loop may go over the keys.
+            let keys = self.run.graph.alternatives(value).into_iter().filter(|_| pick.is_none());
+            let keys = Vec::from_iter(
+                keys.collect::<Vec<_>>()
+                    .into_iter()
+                    .filter_map(|it| Some(self.as_object(it)?.1.keys.clone()))
+                    .flatten(),
+            );
+            let mut found =
+                Vec::from_iter(keys.into_iter().map(|it| self.doubted(it, "it is only a key", site)));
+            found.push(self.index(value, key, site));
+            value = self.run.graph.choice(found);
         }
         let value = match &probe.holder {
             Holder::Column { table, .. }

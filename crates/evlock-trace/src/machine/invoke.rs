@@ -7,7 +7,7 @@ use super::{
     value::{Change, Closure, Declared, Fact, Form, Hop, Id, Kind, Object, Question, UNSET, Unread},
 };
 use crate::{
-    ir::{Binding, Function, FunctionKind, Gathers, Literal, Node, Span},
+    ir::{Binding, ClassKind, Function, FunctionKind, Gathers, Literal, Node, Span},
     language::Language,
     models::Path,
     project::Site,
@@ -239,8 +239,12 @@ impl<'a> Machine<'a, '_> {
         // Go hands a method a copy, unless its receiver is a pointer.
         let by_value = function.receiver_type.as_ref().is_some_and(|receiver| !receiver.pointer);
         let this = match closure.this.filter(|_| by_value).and_then(|this| self.as_object(this)) {
-            Some((_, object)) => Some(self.allocate((*object).clone(), call.site)),
-            None => closure.this,
+            Some((_, object))
+                if closure.class.is_none_or(|it| self.classes[it].class.kind != ClassKind::Alias) =>
+            {
+                Some(self.allocate((*object).clone(), call.site))
+            }
+            _ => closure.this,
         };
         for (name, value) in
             function.receiver.clone().zip(this).into_iter().chain(itself).chain(gathered).chain(results)

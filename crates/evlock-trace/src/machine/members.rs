@@ -9,7 +9,7 @@ use super::{
     value::{Change, Declared, Form, Id, Kind, Limit, Object, ObjectId, Question, UNSET},
 };
 use crate::{
-    ir::{Literal, Name},
+    ir::{Literal, Name, Span},
     language::Language,
     models::{Giver, Path, Rule},
     project::Site,
@@ -292,10 +292,20 @@ impl<'a> Machine<'a, '_> {
             .is_some_and(|slot| !self.state.slots.contains_key(&slot));
         let Literal::Text(name) = key else { return stored };
         if !is_settled {
-            // One instance may serve all requests, and another thread may set the field in between.
+            // One instance may serve all requests, and another may set the field in between.
             let is_instance = matches!(self.run.graph[base].declared, Some(Declared::Class(_)));
             let stored = self.or_added_since(base, stored);
-            let is_raced = is_instance && self.language.has_threads() && !self.run.graph[stored].structural;
+            let made = self.run.graph[stored]
+                .site
+                .filter(|it| it.is_in(site.unit))
+                .map_or(site.span.start, |it| it.span.end);
+            let waits = site
+                .unit
+                .source
+                .at(Span { start: made.min(site.span.start), end: site.span.start })
+                .contains("await ");
+            let is_raced =
+                is_instance && (self.language.has_threads() || waits) && !self.run.graph[stored].structural;
             return if is_raced { self.shared(stored, name, site.unit) } else { stored };
         }
         if matches!(self.run.graph[self.run.graph.core(stored)].kind, Kind::Function(_)) {

@@ -22,7 +22,7 @@ const GO_BUILT_INS: [&str; 24] = [
 impl<'a> Machine<'a, '_> {
     pub(super) fn open_scope(&mut self, parent: Option<ScopeId>, is_function: bool) -> ScopeId {
         let (names, wildcards) = Default::default();
-        let lasting = self.setting_up > 0 || self.frame.function.is_none();
+        let lasting = self.setting_up > 0 || self.frame.function.is_none() || self.run.graph.is_start_up;
         let (unit, frame) = (self.frame.unit, self.frame.number);
         self.scopes.push(Scope {
             parent,
@@ -400,7 +400,10 @@ impl<'a> Machine<'a, '_> {
             Some((None, file)) => {
                 self.run.graph.add(Kind::Pending(file.as_str().into(), Vec::new()), Some(site))
             }
-            None if specifier.starts_with('.') && specifier.ends_with(".json") => {
+            None if specifier.starts_with('.')
+                && specifier.ends_with(".json")
+                && !self.program.writes_file(specifier) =>
+            {
                 self.setting(crate::models::Giver::Settings, None, Path::variable(specifier), site)
             }
             None if specifier.starts_with('.') => self.run.graph.unknown(

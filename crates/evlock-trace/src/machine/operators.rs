@@ -278,6 +278,13 @@ impl<'a> Machine<'a, '_> {
             );
             if_false.extend(outcomes(Trait::Among(listed), false)[1].take().map(|limit| (item, limit)));
         }
+        if !is_list
+            && self.plan.claims("prototype")
+            && self.run.graph[container].constant.is_none()
+            && site.text().contains("prototype")
+        {
+            if_false.push((item, Limit::Checked));
+        }
         self.rely_on(item);
         if !is_list {
             self.rely_on(container);

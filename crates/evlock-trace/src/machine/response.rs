@@ -13,7 +13,7 @@ use crate::{
 };
 
 const MEDIA: Slot = 0;
-const WRITTEN: Slot = 1;
+pub(super) const WRITTEN: Slot = 1;
 /// Types that no browser renders, whatever the body is (the WHATWG's MIME Sniffing standard), with
 /// the names that Express, Koa and Spring have for them.
 const INERT: &str = "text/plain text/csv text/markdown text/event-stream application/json application/octet-stream \

@@ -64,6 +64,16 @@ fn written(node: &Node) -> Option<(Vec<&Name>, Vec<&Node>)> {
     }
 }
 
+/// Whether `node` is a call that may check one of these variables, or change what it holds.
+fn is_given(node: &Node, needed: &FxHashSet<&Name>) -> bool {
+    let Op::Call { callee, arguments, .. } = &node.op else { return false };
+    let receiver = if let Op::Member(receiver, _) = &callee.op { Some(&**receiver) } else { None };
+    arguments.iter().chain(receiver).any(|operand| {
+        let operand = if let Op::Pair(_, inner) | Op::Spread(inner) = &operand.op { inner } else { operand };
+        matches!(&operand.op, Op::Name(name) if needed.contains(name))
+    })
+}
+
 impl<'a> Slice<'a> {
     /// `argument` is the one that is probed, if the place is a call.
     pub fn of(body: &'a Node, place: Span, argument: Option<usize>, picks: &[Option<Name>]) -> Self {
@@ -107,6 +117,22 @@ impl<'a> Slice<'a> {
                 );
             }
         }
+        // Any statement may write through a pointer, or call a closure that writes.
+        let is_kept = |node: &&Node| kept.contains(&std::ptr::from_ref(*node));
+        let writes_unseen = |node: &&Node| match &node.op {
+            Op::AddressOf(target) => is_kept(node) && matches!(target.op, Op::Name(_)),
+            Op::Assign { value, .. } if matches!(value.op, Op::Function(_)) => {
+                let may_write = |it: &&Node| {
+                    written(it).is_some_and(|(names, _)| names.iter().any(|name| needed.contains(name)))
+                        || is_given(it, &needed)
+                };
+                all_in(value).iter().any(may_write)
+            }
+            _ => false,
+        };
+        if all.iter().any(writes_unseen) {
+            return Self::default();
+        }
         let mut slice = Self { skippable: FxHashMap::default(), needed };
         slice.mark(body, place, &kept);
         slice
@@ -114,7 +140,6 @@ impl<'a> Slice<'a> {
 
     /// Says whether `node` must run.
     fn mark(&mut self, node: &'a Node, place: Span, kept: &FxHashSet<*const Node>) -> bool {
-        let is_needed = |node: &Node| node.first_name().is_some_and(|name| self.needed.contains(name));
         let mut must_run = node.span.contains(place)
             || kept.contains(&std::ptr::from_ref(node))
             || match &node.op {
@@ -129,11 +154,7 @@ impl<'a> Slice<'a> {
                     names_in(test).any(|name| self.needed.contains(name))
                         && all_in(then).iter().any(|it| matches!(it.op, Op::Return(_) | Op::Throw(_)))
                 }
-                // It may check the value, or fill it.
-                Op::Call { arguments, .. } => {
-                    arguments.iter().any(|it| matches!(it.op, Op::Name(_)) && is_needed(it))
-                }
-                _ => false,
+                _ => is_given(node, &self.needed),
             };
         if let Op::Function(function) = &node.op {
             // What it returns matters only if it is run.
@@ -180,6 +201,27 @@ impl<'a> Machine<'a, '_> {
         else {
             return false;
         };
+        // A call may set again the fields and the globals that this run has set.
+        let has_set_lasting = || {
+            self.state
+                .slots
+                .keys()
+                .any(|&slot| slot > super::response::WRITTEN && self.variables[slot].lasting)
+        };
+        let is_on_this = self
+            .chain(self.frame.scope)
+            .any(|scope| self.scopes[scope].this.is_some_and(|this| self.run.graph[this].structural));
+        if (is_on_this || !self.changed.is_empty() || has_set_lasting())
+            && self.site(node.span).text().contains('(')
+        {
+            return false;
+        }
+        if names
+            .iter()
+            .any(|(name, _)| self.local_slot(name).is_some_and(|slot| self.is_callable(self.read(slot))))
+        {
+            return false;
+        }
         // One object may be in another.
         let holds_object = |machine: &mut Self, name: &Name| {
             machine.local_slot(name).is_some_and(|slot| {

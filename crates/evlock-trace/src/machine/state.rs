@@ -69,7 +69,7 @@ impl<'a> Machine<'a, '_> {
 
     pub(super) fn allocate(&mut self, object: Object, site: Site<'a>) -> Id {
         self.object_count += 1;
-        if self.setting_up > 0 || self.frame.function.is_none() {
+        if self.setting_up > 0 || self.frame.function.is_none() || self.run.graph.is_start_up {
             self.lasting_objects.insert(self.object_count);
         }
         self.state.objects.insert(self.object_count, Rc::new(object));

@@ -16,6 +16,9 @@ pub(crate) struct Id(pub u32);
 /// What unreachable code gives, and a variable that was never set.
 pub(crate) const UNSET: Id = Id(0);
 
+/// The doubt on what was stored in a field: it is in the whole, and not in any other field.
+pub(crate) const IN_A_FIELD: &str = "it is in one field of what is used";
+
 pub(crate) type ObjectId = usize;
 pub(crate) type ClassId = usize;
 pub(crate) type ScopeId = usize;

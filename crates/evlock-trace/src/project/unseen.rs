@@ -69,12 +69,12 @@ impl<'a> Program<'a> {
                 let makes_itself =
                     |class: &Class| OWN_MAKERS.iter().any(|sign| unit.source.at(class.span).contains(sign));
                 let (own, owner) = (regex::escape(name), regex::escape(callee.owner()));
-                let is_registered = format!(
-                    r#"["'][\w./]*\b{owner}[.:]{own}["']|(?i:register|expose|addService)\w*\([^)]*\b{owner}\b"#
-                );
+                let by_name = format!(r#"["'][\w./]*\b{owner}[.:]{own}["']"#);
+                let is_registered = format!(r"(?i:register|expose|addService)\w*\([^)]*\b{owner}\b");
                 is_special
                     || function.kind == FunctionKind::Constructor
                         && class.is_some_and(|class| makes_itself(class))
+                    || self.first_match(unit.language, &[callee.owner(), name], &by_name).is_some()
                     || self.first_match(unit.language, &[callee.owner()], &is_registered).is_some()
                     || class.is_none() && !callee.is_only_default() && self.is_handed_whole(unit)
                     || function.kind != FunctionKind::Static

@@ -123,6 +123,13 @@ impl<'a> Program<'a> {
             .is_some()
     }
 
+    /// Whether JavaScript code that names the file writes to any.
+    pub fn writes_file(&self, path: &str) -> bool {
+        let name = regex::escape(path.rsplit('/').next().unwrap_or(path));
+        self.first_match(Language::JavaScript, &["json"], &format!(r"(write|output)\w+\([^\n]*{name}"))
+            .is_some()
+    }
+
     /// Whether code writes to this part of what a field holds, or to any.
     pub fn is_changed_inside(
         &self,

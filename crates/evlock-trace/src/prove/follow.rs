@@ -7,12 +7,14 @@ use regex::Regex;
 
 use super::{Tracer, account::may_be_input};
 use crate::{
+    ir::{Node, Op},
+    language::is_test,
     machine::{
-        Exposure, Fate, Hit, Reading, Release, Run,
-        value::{Change, Hop, Id, Kind, UNSET, Unread, Value},
+        Exposure, Fate, Hit, Leg, Reading, Release, Run,
+        value::{Change, Hop, Id, Kind, UNSET, Unread},
     },
     models::{DefaultType, Sink},
-    project::Site,
+    project::{Caller, Site},
     reason::Reason,
     strings::Syntax,
 };
@@ -22,51 +24,91 @@ const FOLLOWED: [&str; 8] = ["sql", "nosql", "ldap", "xpath", "command", "code",
 const QUERIES: [&str; 4] = ["sql", "nosql", "ldap", "xpath"];
 pub(super) const LOGGER: &str = "that the project's logger does nothing with a message but write it";
 
+/// A call that runs text into which a caught error is built.
+const RUNS_AN_ERROR: &str =
+    r"\b(query|execute|exec|execSync|system|run|raw)\([^\n]*(\+ *|% *\(?|\{)(str\()?(e|ex|exc|err|error)\b";
+
 static STATEMENT: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?is-u)select\b[[:ascii:]]+\bfrom\b|insert into|update [!-~]+ set|delete from|\bwhere [[:ascii:]]+=").expect("a valid pattern")
+    Regex::new(r"(?is)select\s.+\sfrom\s|insert into|update \S+ set|delete from|(=|\slike) *'")
+        .expect("a valid pattern")
 });
+static MARKUP: LazyLock<Regex> = LazyLock::new(|| Regex::new("</?[a-z]+[ >]").expect("a valid pattern"));
 static USE: LazyLock<Sink> =
     LazyLock::new(|| Sink { class: "use".into(), default_type: DefaultType::Document, ..Sink::default() });
 
-/// Why a value that leaves so does no harm of this class.
-pub(super) fn harmless_fate(run: &Run<'_>, release: &Release<'_>, class: &str) -> Option<&'static str> {
-    let is_statement = |value: &Value<'_>| {
-        matches!(value.kind, Kind::Derived(_, Change::Joined))
-            && value.site.is_some_and(|it| STATEMENT.is_match(it.text()))
-    };
-    match release.fate {
-        // A statement that is stored is there to be run.
-        Fate::Saved if run.graph.stems_from(release.value, is_statement) => None,
-        Fate::Logged => Some("it is only written to the log"),
-        Fate::Compared => Some("the ORM only compares a column with it"),
-        Fate::Sent => Some("it is sent to the client as data"),
-        Fate::Thrown if class != "xss" => Some("it is only the message of an error"),
-        Fate::Saved if QUERIES.contains(&class) => Some("the library takes it as a value"),
-        Fate::Returned if run.in_handler && QUERIES.contains(&class) => {
-            Some("it is the reply to the request")
-        }
-        _ => None,
-    }
-}
-
-/// Why a sink of another class does no harm of this one.
-pub(super) fn harmless_hit(hit: &Hit<'_>, class: &str) -> Option<&'static str> {
-    let callee = hit.site.text().split('(').next().unwrap_or_default().to_lowercase();
-    match hit.class {
-        "log" if class != "log" && (callee.contains("log") || callee.contains("console")) => {
-            Some("it is only written to the log")
-        }
-        "redirect" if !hit.sink.assigned && hit.name.to_lowercase().contains("redirect") => {
-            Some("it is only where the client is sent")
-        }
-        "xss" if QUERIES.contains(&class) && (!hit.sink.loose || &*hit.name == "return") => {
-            Some("it is the reply to the request")
-        }
-        _ => None,
-    }
-}
-
 impl<'a> Tracer<'a, '_> {
+    /// Why a value that leaves so does no harm of this class.
+    pub(super) fn harmless_fate(
+        &self,
+        run: &Run<'a>,
+        release: &Release<'a>,
+        class: &str,
+    ) -> Option<&'static str> {
+        let is_written_as = |form: &Regex| {
+            run.graph.stems_from(release.value, |it| {
+                matches!(it.kind, Kind::Derived(_, Change::Joined))
+                    && it.site.is_some_and(|it| form.is_match(it.text()))
+            })
+        };
+        let uses_errors =
+            || self.program.first_match(release.site.unit.language, &[], RUNS_AN_ERROR).is_some();
+        match release.fate {
+            Fate::Logged => Some("it is only written to the log"),
+            Fate::Compared => Some("the ORM only compares a column with it"),
+            // Markup is sent to be shown, and a statement is stored to be run.
+            Fate::Sent if class != "xss" || !is_written_as(&MARKUP) => {
+                Some("it is sent to the client as data")
+            }
+            Fate::Saved if QUERIES.contains(&class) && !is_written_as(&STATEMENT) => {
+                Some("the library takes it as a value")
+            }
+            Fate::Thrown if class != "xss" && !uses_errors() => Some("it is only the message of an error"),
+            Fate::Returned if run.in_handler && QUERIES.contains(&class) && self.returns_to_client() => {
+                Some("it is the reply to the request")
+            }
+            _ => None,
+        }
+    }
+
+    /// Why a sink of another class does no harm of this one.
+    pub(super) fn harmless_hit(&self, hit: &Hit<'a>, class: &str) -> Option<&'static str> {
+        let callee = hit.site.text().split('(').next().unwrap_or_default().to_lowercase();
+        match hit.class {
+            "log" if class != "log" && (callee.contains("log") || callee.contains("console")) => {
+                Some("it is only written to the log")
+            }
+            "redirect" if !hit.sink.assigned && hit.name.to_lowercase().contains("redirect") => {
+                Some("it is only where the client is sent")
+            }
+            "xss"
+                if QUERIES.contains(&class)
+                    && if &*hit.name == "return" { self.returns_to_client() } else { !hit.sink.loose } =>
+            {
+                Some("it is the reply to the request")
+            }
+            _ => None,
+        }
+    }
+
+    /// A helper takes a request too, and a decorator may use what a view returns.
+    fn returns_to_client(&self) -> bool {
+        let Leg { site: Site { unit, .. }, root: Some(function), .. } = self.plan.outermost() else {
+            return true;
+        };
+        let takes_result = |caller: &Caller| {
+            let before =
+                self.program.site(&caller.address).map(|it| &it.unit.source.text[..it.span.start as usize]);
+            !is_test(&caller.address.file)
+                && (caller.is_call || before.is_none_or(|it| it.ends_with("Depends(")))
+        };
+        let callers = self.program.callers(unit, function);
+        let is_route =
+            |it: &Node| matches!(&it.op, Op::Call { callee, .. } if matches!(callee.op, Op::Member(..)));
+        callers.are_all_found
+            && !callers.sites.iter().any(takes_result)
+            && function.decorators.iter().all(is_route)
+    }
+
     /// The class to follow the reported value for, if the place looks like what a scanner takes for a sink of it.
     pub(super) fn followed_class(&self, run: &Run<'a>) -> Option<&'static str> {
         let (target, [class]) = (self.target, &self.plan.claimed[..]) else { return None };
@@ -143,7 +185,7 @@ impl<'a> Tracer<'a, '_> {
                     made(
                         &hit.name,
                         hit.site,
-                        exposure(value, harmless_hit(hit, class), &onward),
+                        exposure(value, self.harmless_hit(hit, class), &onward),
                         hit.facts.clone(),
                     )
                 })),
@@ -167,7 +209,7 @@ impl<'a> Tracer<'a, '_> {
             let used = made(
                 name,
                 *site,
-                exposure(*value, harmless_fate(run, release, class), onward),
+                exposure(*value, self.harmless_fate(run, release, class), onward),
                 facts.clone(),
             );
             if let Fate::Unread(file) = fate

@@ -4,7 +4,7 @@ use super::{
     Tracer,
     account::Account,
     choose::Chosen,
-    follow::{LOGGER, harmless_fate, harmless_hit},
+    follow::LOGGER,
     outcome::{Conclusion, Mark, Stop, path_of, stopped},
     target::{Target, Tie},
     walk::{Doubt, Sighted, Walked},
@@ -165,11 +165,10 @@ impl<'a> Tracer<'a, '_> {
             .released
             .iter()
             .filter(|it| holds_it(it.value))
-            .map(|it| (it.site, harmless_fate(run, it, hit.class)));
-        let others = Vec::from_iter(
-            releases
-                .chain(run.hits.iter().filter(is_other_use).map(|it| (it.site, harmless_hit(it, hit.class)))),
-        );
+            .map(|it| (it.site, self.harmless_fate(run, it, hit.class)));
+        let others = Vec::from_iter(releases.chain(
+            run.hits.iter().filter(is_other_use).map(|it| (it.site, self.harmless_hit(it, hit.class))),
+        ));
         let harmless = Vec::from_iter(others.iter().filter_map(|&(site, why)| Some(Mark::safe(site, why?))));
         if harmless.len() == others.len() && !others.is_empty() && self.unrun_reader(run, holds_it).is_empty()
         {

@@ -193,32 +193,9 @@ impl<'a, 'p> Tracer<'a, 'p> {
         if self.plan.probe.is_none() {
             self.plan.steps = if self.is_blind { BLIND_STEPS } else { STEPS_FOR_A_RUN };
         }
-        let t0 = std::time::Instant::now(); // TMP
         let run = (self.runs < MOST_RUNS && self.steps <= STEPS_FOR_A_FINDING)
             .then(|| Machine::run(self.program, self.rules, &self.plan));
         (self.runs, self.steps) = (self.runs + 1, self.steps + run.as_ref().map_or(0, |run| run.steps));
-        if std::env::var("ST").is_ok()
-            && let Some(r) = &run
-        {
-            eprintln!(
-                "RUN {} {} {} {} {} {} {}",
-                t0.elapsed().as_micros(),
-                r.steps,
-                r.graph.next().0,
-                self.target.site.place(),
-                if self.plan.probe.is_some() { "probe" } else { "own" },
-                self.plan.outermost().site.place(),
-                format!(
-                    "{} {:?}",
-                    self.plan.entered.len(),
-                    self.plan.probe.as_ref().map(|p| (
-                        p.holder.name().replace(" ", "_"),
-                        format!("{:?}", p.picks).replace(" ", ""),
-                        p.class
-                    ))
-                )
-            );
-        } // TMP
         self.blind_steps += run.as_ref().filter(|_| self.is_blind).map_or(0, |run| run.steps);
         // A merge recurses without end, and what it did before the steps ran out still stands.
         let may_be_cut = self.plan.claims("prototype");

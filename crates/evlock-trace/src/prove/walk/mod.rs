@@ -19,7 +19,7 @@ use crate::{
     ir::Name,
     machine::{
         Exposure, Graph, Reading,
-        value::{Fact, Hop, Id, Kept, Kind, Origin, Question, Unread},
+        value::{Change, Fact, Hop, IN_A_FIELD, Id, Kept, Kind, Origin, Question, Unread},
     },
     models::Class,
     project::Site,
@@ -487,7 +487,11 @@ impl<'g, 'a> Walker<'g, 'a> {
     fn visit_additions(&mut self, holder: Id, since: Option<Id>, mode: Mode) {
         let (graph, moment) = (self.graph, self.moment);
         for &addition in graph.additions.get(&holder).into_iter().flatten() {
-            if Some(addition) > since && addition < moment {
+            let is_in_a_field = matches!(graph[addition].kind, Kind::Derived(_, Change::Doubted(IN_A_FIELD)));
+            if Some(addition) > since
+                && addition < moment
+                && !(is_in_a_field && self.takes_a_field(holder, mode))
+            {
                 let mode = match mode.picked && matches!(graph[holder].kind, Kind::Unknown(..)) {
                     true => self.doubting(
                         mode,

@@ -105,6 +105,16 @@ impl<'a> Walker<'_, 'a> {
         })
     }
 
+    /// Whether the way only reads a field of `whole` by its name.
+    pub(super) fn takes_a_field(&self, whole: Id, mode: Mode) -> bool {
+        let is_field = |&node: &Id| {
+            matches!(self.graph[self.graph.core(node)].kind, Kind::Part(of) if self.graph[of].identity == whole)
+                && !self.graph.is_item(self.graph.core(node))
+        };
+        mode.picks.is_some_and(|pick| self.picks[pick].name.is_some())
+            || self.trail.last().is_some_and(is_field)
+    }
+
     pub(super) fn resume(&mut self, resumed: &Resumed, value: Id, mode: Mode) -> Mode {
         let Resumed { needs_structure, unmodelled, from_numbers, kept, .. } = *resumed;
         let start = self.layout.start(resumed.lexer.clone(), resumed.tail);
