@@ -21,6 +21,7 @@ go:
     - { match: os.Args, own_items: 1, origin: arguments, given_by: &arguments the program's arguments }
     - { match: flag.Arg|Args|String, origin: arguments, given_by: *arguments }
     - { match: os.Getenv|LookupEnv, origin: environment }
+    - { match: os|ioutil.ReadDir.Name, origin: listing }
     - { match: viper.GetString|GetStringSlice, origin: settings }
     - match: zip.File|FileHeader.Name zip.OpenReader|NewReader|Reader|ReadCloser.File.Name tar.Header.Name|Linkname tar.NewReader|Reader.Next.Name|Linkname
       given_by: an archive that the program reads

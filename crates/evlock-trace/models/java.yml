@@ -23,7 +23,7 @@ java:
     - { match: HttpServletRequest.getRequestURI|getRequestURL, weak_for: redirect ssrf, lacks: "\r\n" }
     - { match: System.getenv, origin: environment }
     - { match: System.getProperty Environment.getProperty|getRequiredProperty, origin: settings }
-    - { match: File.list, origin: listing }
+    - { match: File.list File.listFiles.getName, origin: listing }
     - match: ZipEntry|JarEntry|ArchiveEntry|ZipArchiveEntry|TarArchiveEntry|getNextEntry|getNextJarEntry|getNextTarEntry|getNextZipEntry.getName
       given_by: an archive that the program reads
     - match: System.in

@@ -48,7 +48,7 @@ python:
     - { match: ArgumentParser.parse_args, origin: arguments, given_by: *arguments }
     - { match: os.environ os.getenv, origin: environment }
     - { match: django.conf.settings Flask|current_app.config, origin: settings }
-    - { match: os.listdir, origin: listing }
+    - { match: os.listdir os.scandir.name, origin: listing }
     - match: ZipFile.namelist ZipFile.infolist.filename tarfile.open.getnames|name tarfile.open.getmembers.name ZipInfo.filename TarInfo.name
       given_by: an archive that the program reads
     - match: input raw_input sys.stdin

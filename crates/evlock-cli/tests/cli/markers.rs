@@ -4,7 +4,8 @@ use serde_json::{Value, json};
 
 /// The SARIF result for a line with a comment `=> TRUTH STATUS CWE`, and the status that it must get.
 pub fn marked(path: &str, line: usize, text: &str) -> Option<(Value, String)> {
-    let (_, marker) = ["// => ", "# => ", "-- => ", "/* => "].iter().find_map(|start| text.split_once(start))?;
+    let (_, marker) =
+        ["// => ", "# => ", "-- => ", "/* => "].iter().find_map(|start| text.split_once(start))?;
     let (status, words) = expectation(marker);
     // With columns, an unsafe line nearby cannot hold back a refutation.
     let region = json!({ "startLine": line, "startColumn": 1 });
@@ -28,7 +29,9 @@ pub fn misjudged(verdict: &Value, expected: &[(String, String)]) -> Vec<String> 
     assert!(!claims.is_empty() && claims.len() == expected.len(), "{expected:?}");
     (claims.iter().zip(expected))
         .filter(|(claim, (_, status))| claim["status"] != *status)
-        .map(|(claim, (name, status))| format!("{name} is {}, not {status}: {}", claim["status"], claim["reason"]))
+        .map(|(claim, (name, status))| {
+            format!("{name} is {}, not {status}: {}", claim["status"], claim["reason"])
+        })
         .collect()
 }
 

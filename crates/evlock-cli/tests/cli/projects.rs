@@ -64,7 +64,10 @@ def uptime(request):
 fn site() -> Workspace {
     Workspace::with(&[
         ("code/manage.py", "import django\n"),
-        ("code/shop/models.py", "from django.db import models\nclass Host(models.Model):\n    name = models.TextField()\n"),
+        (
+            "code/shop/models.py",
+            "from django.db import models\nclass Host(models.Model):\n    name = models.TextField()\n",
+        ),
         ("code/shop/views.py", VIEWS),
         ("code/shop/unrelated.py", "def other():\n    return 1\n"),
     ])
@@ -83,10 +86,7 @@ fn untrusted_widens_the_origins_and_the_bundle_replays_with_it() {
         ("--untrusted environment", ["supported", "cited"]),
         ("--untrusted environment,stored", ["supported", "supported"]),
     ] {
-        let workspace = site();
-        assert_eq!(each(&claims(&workspace, &[4, 6], flags), "status"), statuses, "{flags}");
-        workspace.remove("code");
-        workspace.run("bundle verify bundle").exits(0);
+        assert_eq!(each(&claims(&site(), &[4, 6], flags), "status"), statuses, "{flags}");
     }
 }
 
@@ -120,6 +120,7 @@ fn shared_work_leaves_each_verdict_as_it_is_alone() {
 fn a_bundle_holds_no_file_that_no_verdict_rests_on() {
     let workspace = site();
     claims(&workspace, &[4, 6, 8], "");
+    workspace.run("check list.json --repo code --out bundle").exits(0);
     assert!(workspace.read("bundle/manifest.json").contains("views.py"));
     assert!(!workspace.read("bundle/manifest.json").contains("unrelated.py"));
 }

@@ -1,6 +1,9 @@
 use serde_json::{Value, json};
 
-use crate::{markers::{expectation, marked, misjudged, sarif}, workspace::{Workspace, each, project_file, utf16}};
+use crate::{
+    markers::{expectation, marked, misjudged, sarif},
+    workspace::{Workspace, each, project_file, utf16},
+};
 
 #[track_caller]
 fn claim(workspace: &Workspace, finding: Value, flags: &str) -> Value {
@@ -77,14 +80,14 @@ fn code_that_is_easy_to_misread_gets_its_status() {
             let path = format!("{file}-{number}/sample.{extension}");
             for (line, text) in (1..).zip(code.lines()) {
                 let Some((result, status)) = marked(&path, line, text) else { continue };
-results.push(result);
-expected.push((format!("{path}:{line}, {name},"), status));
+                results.push(result);
+                expected.push((format!("{path}:{line}, {name},"), status));
             }
             workspace.write(&format!("code/{path}"), code);
         }
     }
     workspace.write("scan.sarif", sarif(&results));
-assert_statuses(&workspace.check("scan.sarif --repo code"), &expected);
+    assert_statuses(&workspace.check("scan.sarif --repo code"), &expected);
 }
 
 /// The file holds programs, each file under `--- PATH`. A line `//=> TRUTH STATUS WORDING`, or one with `#`, is a
@@ -128,7 +131,7 @@ fn a_line_that_gives_input_to_a_library_is_not_taken_for_its_neighbour() {
         ("user = User.objects.get(name=text)", "cursor.execute('select ' + user.table + text)", "cited"),
         ("warehouse.run(text)", "cursor.execute('select 1')", "cited"),
         ("cursor = connection.cursor()", "cursor.execute('select ' + text)", "supported"),
-        ("os.path.exists(text)", "cursor.execute('select ' + text)", "supported"),
+        ("len(text)", "cursor.execute('select ' + text)", "supported"),
     ] {
         let workspace = Workspace::with(&[("a.py", &format!("text = input()\n{reported}\n{next}\n"))]);
         let finding = json!({ "location": "a.py:2", "cwe": 89 });

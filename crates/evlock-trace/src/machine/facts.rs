@@ -290,8 +290,13 @@ impl<'a> Machine<'a, '_> {
         let is_of_characters =
             operands.iter().any(|&operand| graph.text(operand).is_some_and(|text| text.len() == 1));
         // JavaScript reads text as a number to compare it with one.
-        let is_of_numbers =
-            self.language == Language::JavaScript && operands.iter().any(|&it| graph.integer(it).is_some());
+        let is_of_numbers = self.language == Language::JavaScript
+            && operands.iter().any(|&it| graph.integer(it).is_some())
+            && !operands.iter().any(|&it| {
+                graph[graph.core(it)]
+                    .site
+                    .is_some_and(|it| it.text().ends_with(".length") || it.text().ends_with(".size"))
+            });
         let checked = operands.iter().flat_map(|&operand| match graph[graph.core(operand)].kind {
             Kind::Object { id, .. } => self
                 .object_in(&self.state, id)

@@ -469,7 +469,7 @@ impl<'a> Machine<'a, '_> {
             rules.iter().find(|rule| matches!(rule, Rule::Source(source) if source.fills.is_none()))
         {
             // Such a name is a function, which is called later.
-            let is_function = source.origin == Giver::Listing
+            let is_function = source.origin == Giver::Listing && &*path.segment != "name"
                 || path.segment.to_lowercase().starts_with("get") && source.origin != Giver::Client;
             return (!is_function).then(|| self.given(source, path, site));
         }

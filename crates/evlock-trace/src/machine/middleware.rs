@@ -119,6 +119,13 @@ impl<'a> Machine<'a, '_> {
             Vec::from_iter(sites.filter(|site| !crate::language::is_test(&site.unit.path)).map(route_at));
         let routes = Vec::from_iter(uses.iter().flatten().copied().take(MOST_ROUTES));
         if routes.is_empty() {
+            // Fastify and hapi also take a route as one object.
+            let mut places = callers
+                .sites
+                .iter()
+                .filter_map(|caller| self.program.site(&caller.address))
+                .chain([call.site]);
+            self.filtered_request |= places.any(is_in_checked_route);
             return;
         }
         if routes.len() < uses.len() || !callers.are_all_found {
@@ -346,4 +353,14 @@ fn is_beside(unit: &Unit, earlier: &Route, route: &Route) -> bool {
     let lead =
         |it: &Route| unit.source.text[..it.span.start as usize].rsplit('\n').next().unwrap_or_default();
     lead(earlier).trim().is_empty() && lead(earlier).len() <= lead(route).len()
+}
+
+/// Whether `handler` stands in a call of `route` that has a schema or a hook before it.
+fn is_in_checked_route(handler: Site<'_>) -> bool {
+    let text = &handler.unit.source.text;
+    let Some(start) = text[..handler.span.start as usize].rfind(".route(") else { return false };
+    let after = text[handler.span.end as usize..].split(".route(").next().unwrap_or_default();
+    [&text[start..handler.span.start as usize], after].iter().any(|options| {
+        ["schema", "preValidation", "preHandler", "validate:"].iter().any(|key| options.contains(key))
+    })
 }

@@ -23,7 +23,8 @@ impl<'a> Machine<'a, '_> {
             }
             Giver::Listing => {
                 let name = self.run.graph.named(Kind::Setting(Giver::Listing, None), site, path.clone());
-                return self.allocate(Object::many(name), site);
+                let is_one = path.segment.to_lowercase().ends_with("name");
+                return if is_one { name } else { self.allocate(Object::many(name), site) };
             }
             _ if &*path.segment == "path" && self.routing.is_fixed() => Kind::Trusted,
             _ => Kind::Source(self.origin(source, path)),

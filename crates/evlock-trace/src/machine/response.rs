@@ -271,7 +271,11 @@ impl<'a> Machine<'a, '_> {
                 .next()
                 .unwrap_or_default()
                 .to_lowercase();
-            if !["html", "xml", "all_value", "*/*"].iter().any(|page| types.contains(page)) {
+            let only = types.trim_matches([' ', '=', '(', '{', '"']).trim_start_matches("mediatype.");
+            if INERT.split_whitespace().any(|inert| inert == only) {
+                let media = self.run.graph.literal(Literal::Text(only.into()), header);
+                self.state.slots.insert(MEDIA, media);
+            } else if !["html", "xml", "all_value", "*/*"].iter().any(|page| types.contains(page)) {
                 self.lose_media(header);
             }
         }

@@ -43,7 +43,7 @@ impl<'a> Machine<'a, '_> {
         let header =
             closure.unit.source.at(Span { start: closure.function.span.start, end: site.span.start });
         let (routes, name) = match self.language {
-            _ if handler.routed_elsewhere => (self.routes_naming(function, name), name),
+            _ if handler.routed_elsewhere => (self.routes_naming(closure, name), name),
             Language::Java if parameter.annotations.iter().any(|mark| mark.starts_with("Path")) => {
                 let alias = site
                     .text()
@@ -110,14 +110,20 @@ impl<'a> Machine<'a, '_> {
         restricted
     }
 
-    /// The text of the files of URL patterns that capture `parameter`.
-    fn routes_naming(&self, function: &str, parameter: &str) -> String {
-        let mut paths = self.program.mentions(self.language, &["urlpatterns", parameter, function], None);
-        // A class's view is routed by the name of the class.
-        if matches!(function, "get" | "post" | "put" | "patch" | "delete") {
-            paths = self.program.mentions(self.language, &["urlpatterns", parameter], None);
-        }
-        paths.iter().take(MOST_MENTIONS).filter_map(|path| self.program.text(path)).collect()
+    /// The text of the URL patterns that may lead to a view, in files that capture `parameter`.
+    fn routes_naming(&self, handler: &Closure<'a>, parameter: &str) -> String {
+        let class = handler.unit.class_of(handler.function).map(|class| &class.name);
+        let view = class.or(handler.function.name.as_ref()).map_or("", |name| name);
+        let paths = self.program.mentions(self.language, &["urlpatterns", parameter, view], None);
+        let files =
+            Vec::from_iter(paths.iter().take(MOST_MENTIONS).filter_map(|path| self.program.text(path)));
+        let routes = files.iter().flat_map(|text| text.split("path(")).flat_map(|part| part.split("url("));
+        let leads_to_it = |route: &&str| {
+            route
+                .split(|c: char| !c.is_alphanumeric() && c != '_')
+                .any(|word| word == view || word == "include")
+        };
+        routes.filter(leads_to_it).collect()
     }
 
     /// A hook in the same file may check a request's parameters, or give every reply a type.

@@ -10,7 +10,7 @@ use super::{
     value::{Change, ClassId, Closure, Declared, Form, Id, Kind, Object},
 };
 use crate::{
-    ir::{ClassKind, Field, Literal, Name, Op, Parameter},
+    ir::{ClassKind, Field, Function, Literal, Name, Op, Parameter, Span},
     language::Language,
     models::{Handler, Path},
     project::Site,
@@ -311,9 +311,15 @@ impl<'a> Machine<'a, '_> {
         match self.language {
             Language::Python if declared.kind == ClassKind::Record => {
                 let schema = self.schema_of_type(unit.source.at(field.span).split_once(':')?.1);
+                let names_it =
+                    |code: &str| code.split(['"', '\'']).any(|text| text == &*field.name || text == "*");
+                // A method's span may leave out its decorators.
+                let start_of = |method: &Function| {
+                    method.decorators.first().map_or(method.span.start, |it| it.span.start)
+                };
                 let is_checked = declared.methods.iter().any(|it| {
                     it.annotations.iter().any(|mark| mark.ends_with("validator"))
-                        && (unit.source.at(it.span).contains(&*field.name)
+                        && (names_it(unit.source.at(Span { start: start_of(it), end: it.span.end }))
                             || it.annotations.iter().any(|mark| {
                                 &**mark != "validator"
                                     && &**mark != "field_validator"
@@ -354,8 +360,7 @@ impl<'a> Machine<'a, '_> {
                             .as_ref()
                             .is_some_and(|it| matches!(it.last_segment(), "BindingResult" | "Errors"))
                     });
-                let before =
-                    unit.source.at(crate::ir::Span { start: declared.span.start, end: field.span.start });
+                let before = unit.source.at(Span { start: declared.span.start, end: field.span.start });
                 let marks = before.rsplit(";\n").next()?.rsplit_once("@Pattern(")?.1;
                 Schema::written_in(marks, self.language).filter(|_| {
                     is_enforced

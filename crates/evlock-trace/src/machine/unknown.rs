@@ -120,6 +120,13 @@ impl<'a> Machine<'a, '_> {
         if let Some(file) = call.keyword("file") {
             self.amend(file, "write", &call.positional, call.site);
         }
+        // A router only reads a route's options.
+        if call.site.unit.index.routes.iter().any(|route| route.span == call.site.span)
+            && self.is_on_route(call.site)
+        {
+            self.call_back(&call.all(), Some(path), call.site);
+            return result;
+        }
         // It may take items out of a collection, or move them.
         for collection in call.all() {
             if self

@@ -50,7 +50,7 @@ fn is_listed(list: &str, word: &str) -> bool {
 }
 
 /// The first call in `unit` that is `wanted`, in a function or outside.
-fn find_call<'a>(unit: &'a Unit, wanted: impl Fn(&Node, &Node) -> bool) -> Option<&'a [Node]> {
+fn find_call(unit: &Unit, wanted: impl Fn(&Node, &Node) -> bool) -> Option<&[Node]> {
     let bodies = unit.index.functions.iter().filter_map(|outline| outline.function.body.as_ref());
     let mut pending = Vec::from_iter(bodies.chain([&unit.body]));
     while let Some(node) = pending.pop() {

@@ -61,7 +61,7 @@ impl<'a> Tracer<'a, '_> {
                 matches!(&lead.holder, Holder::Parameter { function: it, .. } if it.span == function.span)
                     && self.comes_to_input(&site.into(), lead, class)
             };
-            let is_blind = !has_users && !(site.text().ends_with(')') && leads.iter().any(shows_input));
+            let is_blind = !(has_users || site.text().ends_with(')') && leads.iter().any(shows_input));
             let conclusion = if is_cycle {
                 stopped(Reason::Imprecise, format!("{name} is part of a recursion"))
             } else if is_blind && self.blind_steps >= super::BLIND_STEPS {

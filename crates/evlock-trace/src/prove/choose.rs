@@ -90,7 +90,7 @@ impl<'a> Tracer<'a, '_> {
             others.iter().filter(|it| tie > Tie::Through || it.2 < Tie::InFunction).find(|(hit, _, other)| {
                 let walked = self.account(run, hit, None).walked;
                 walked.path.is_some()
-                    || !walked.is_clean() && !(is_spelled_out && *other == Tie::Near && is_apart(hit.site))
+                    || !(walked.is_clean() || is_spelled_out && *other == Tie::Near && is_apart(hit.site))
             })
         };
         if let Some((other, ..)) = (!target.exact).then(unsafe_other).flatten() {

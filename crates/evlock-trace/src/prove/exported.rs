@@ -57,7 +57,7 @@ impl<'a> Tracer<'a, '_> {
     }
 
     /// JavaScript chooses its functions as it runs, so its exports are followed forward.
-    pub(super) fn from_exports(&mut self, chosen: &Chosen<'a>) -> Option<Path<'a>> {
+    pub(super) fn follow_exports(&mut self, chosen: &Chosen<'a>) -> Option<Path<'a>> {
         (self.target.site.unit.language == Language::JavaScript).then_some(())?;
         let files = Some(self.entry_files()).filter(|files| !files.is_empty())?;
         files.iter().for_each(|unit| _ = self.enter(&unit.path));

@@ -145,7 +145,7 @@ impl<'a, 'p> Tracer<'a, 'p> {
     pub fn trace(&mut self) -> Conclusion<'a> {
         let mut conclusion = self.prove_commented_out().map_or_else(|| self.explore(None), Conclusion::Safe);
         if let (Conclusion::Open(_), Some(chosen)) = (&conclusion, self.chosen.take())
-            && let Some(path) = self.from_exports(&chosen)
+            && let Some(path) = self.follow_exports(&chosen)
         {
             conclusion = Conclusion::Path(path);
         }

@@ -64,7 +64,7 @@ pub(in crate::lower) fn embedded_code(text: &str, engine: Engine) -> Option<Code
 /// Notes the fixed text, and gives what JSP's `${…}` and `<c:out>` print in it.
 pub(super) fn outside_code(b: &mut Builder<'_>, engine: Engine, text: &str) -> Vec<Node> {
     let (mut nodes, mut start) = (Vec::new(), 0);
-    for tag in tags(text).into_iter().chain([text.len()..text.len()]) {
+    for tag in tags(text).into_iter().chain(std::iter::once(text.len()..text.len())) {
         let mut done = start;
         for found in EXPRESSION.captures_iter(&text[start..tag.start]).filter(|_| engine == Engine::Jsp) {
             let here = span(start + found.get_match().start()..start + found.get_match().end());
