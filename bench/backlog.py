@@ -44,7 +44,9 @@ def main() -> None:
         print(f"| {checkout} | {' | '.join(map(str, counts))} | {costs} |", flush=True)
         for claim in claims:
             place = f"{checkout}/{claim['location']['source']}:{claim['location']['line']}"
-            listed.append(f"{claim['status']}\t{place}\t{claim['rule']}\t{' '.join(claim['reason'].split())}\n")
+            listed.append(
+                f"{claim['status']}\t{place}\t{claim['rule']}\t{' '.join(claim['reason'].split())}\n"
+            )
     if arguments.list:
         arguments.list.write_text("".join(listed))
 

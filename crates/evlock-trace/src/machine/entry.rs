@@ -8,7 +8,7 @@ use super::{
     value::{Closure, Declared, Form, Id, Kind, ScopeId, UNSET},
 };
 use crate::{
-    ir::{Function, FunctionKind, Unit},
+    ir::{Field, Function, FunctionKind, Unit},
     language::Language,
     project::Site,
 };
@@ -18,6 +18,7 @@ impl<'a> Machine<'a, '_> {
         match root {
             None => {
                 self.run_module(unit);
+                self.initialise_field_at(self.plan.outermost().site);
                 self.release_changes(Site { unit, span: unit.body.span });
             }
             Some(function) => {
@@ -42,6 +43,26 @@ impl<'a> Machine<'a, '_> {
             }
         }
         self.run_postponed();
+    }
+
+    /// What a field is declared with runs when an instance is made.
+    fn initialise_field_at(&mut self, site: Site<'a>) {
+        let is_there = |field: &&Field| {
+            !field.is_static && field.value.as_ref().is_some_and(|it| it.span.contains(site.span))
+        };
+        let found = site
+            .unit
+            .index
+            .classes
+            .iter()
+            .find_map(|class| Some((class, class.fields.iter().find(is_there)?)));
+        if let Some((class, field)) = found.filter(|_| !self.run.reached)
+            && let Some(class) = self.class_value(site.unit, class)
+        {
+            let instance = self.stand_in(class, site);
+            let value = self.initial_value(class, field, Some(instance));
+            self.release(value, Fate::Unknown, site);
+        }
     }
 
     fn takes_request(&self, call: &Call<'a>) -> bool {

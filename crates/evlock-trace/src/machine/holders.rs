@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use super::{
     Call, Exposure, Machine,
     state::State,
-    value::{ClassId, Declared, Form, Id, Kind, Slot, UNSET},
+    value::{ClassId, Declared, Form, Id, Kind, Slot, UNSET, Value},
 };
 use crate::{
     ir::{Function, FunctionKind, Gathers, Literal, Name, Span, Unit},
@@ -166,7 +166,18 @@ impl<'a> Machine<'a, '_> {
             matches!(graph[graph.core(base)].kind, Kind::Object { .. }) && graph.kept(base).next().is_none();
         match (owner, class) {
             (Owner::Global, _) => class.is_none() && !is_fresh,
-            (Owner::Request, _) => class.is_none() && !is_fresh && !is_library,
+            (Owner::Request, _) => {
+                // A request is passed to a function, or is kept under a name that says what it is.
+                let may_be_it = |it: &Value<'a>| {
+                    it.path.as_ref().is_some_and(|it| {
+                        it.is_variable || it.parent.is_none() || it.segment.to_lowercase().contains("req")
+                    }) || it.site.is_some_and(|it| {
+                        it.text().split('(').next().is_some_and(|name| name.to_lowercase().contains("req"))
+                    })
+                };
+                let is_kept_elsewhere = !graph.alternatives(base).into_iter().any(|it| may_be_it(&graph[it]));
+                class.is_none() && !is_fresh && !is_library && !is_kept_elsewhere
+            }
             (Owner::Class(wanted), Some(class)) => self.are_kin(class, wanted),
             (Owner::Class(_), None) => !is_fresh && !is_library,
             (Owner::File(_), _) => !is_fresh || self.frame.function.is_none(),

@@ -129,6 +129,10 @@ impl<'a> Machine<'a, '_> {
             return;
         }
         if routes.len() < uses.len() || !callers.are_all_found {
+            // A probe does without what the routes would show.
+            if self.plan.probe.is_some() {
+                return self.filtered_request |= routes.iter().any(|&(.., place)| place > 1);
+            }
             self.run.imprecise = Some("not every use of the handler is a route that was read");
         }
         self.note_patterns(routes.iter().map(|found| found.1));

@@ -19,6 +19,8 @@ use crate::{
 };
 
 const DEEPEST_INCLUDE: usize = 6;
+/// How many bytes before a value a test on it is looked for.
+const LONGEST_BRANCH: usize = 4000;
 const MARKS_SAFE: &str = r"\b(Markup|mark_safe|SafeString)\b|template\.(HTML|JS|URL|CSS)";
 
 static PRINTED: LazyLock<Sink> =
@@ -54,6 +56,7 @@ fn is_tested(print: Site<'_>) -> bool {
     let Some((_, rest)) = print.text().split_once("${") else { return false };
     let (value, before) =
         (rest.split('}').next().unwrap_or(rest).trim(), &print.unit.source.text[..print.span.start as usize]);
+    let before = &before[before.floor_char_boundary(before.len().saturating_sub(LONGEST_BRANCH))..];
     let tests = [" test=\"", "th:if=\"", "th:unless=\""]
         .into_iter()
         .flat_map(|start| before.rsplit(start).take(before.contains(start).into()));

@@ -256,15 +256,27 @@ impl<'a> Program<'a> {
                 && (top.deferred.contains_key(name) || is_function())
         };
         match (user.index.top.imports.get(first), user.language) {
-            _ if written.matches('.').count() > 1 || is_shadowed(site, first) => false,
+            _ if !written.ends_with(&**name)
+                || written.matches('.').count() > 1
+                || is_shadowed(site, first) =>
+            {
+                false
+            }
             (Some((specifier, _)), Language::Go) => {
+                // An import that cannot be resolved may still be of this package.
+                let has_its_name = || specifier.rsplit('/').next() == callee.unit.folder().rsplit('/').next();
                 !callee.is_method()
-                    && self.go_package(user, specifier).is_none_or(|folder| folder != callee.unit.folder())
+                    && self
+                        .go_package(user, specifier)
+                        .map_or_else(|| !has_its_name(), |folder| folder != callee.unit.folder())
             }
             (None, Language::Go) if callee.is_method() => first == written,
+            // A package need not have the name of its folder.
+            (None, Language::Go) if first != written => {
+                !callee.unit.source.text.lines().any(|line| line.strip_prefix("package ") == Some(first))
+            }
             (None, Language::Go) => {
-                first != written
-                    || user.folder() != callee.unit.folder() && !user.source.text.contains(". \"")
+                user.folder() != callee.unit.folder() && !user.source.text.contains(". \"")
             }
             (Some((specifier, member)), _) if !callee.is_method() => {
                 let wanted = if first == written { member.as_ref().unwrap_or(name) } else { name };

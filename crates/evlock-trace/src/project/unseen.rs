@@ -81,6 +81,12 @@ impl<'a> Program<'a> {
                         && class.is_some_and(|class| self.has_foreign_base(unit, class, 0))
             }
         };
+        let is_exported = unit.index.top.exports.iter().any(|export| export.0 == *name);
+        let is_own_class = unit.language == Language::JavaScript
+            && function.kind == FunctionKind::Constructor
+            && unit.index.top.deferred.contains_key(name)
+            && !is_exported;
+        let may_be_member = !callee.is_only_default() && !is_own_class;
         let is_in_page = || match unit.language {
             Language::JavaScript => !self
                 .matching(
@@ -99,7 +105,7 @@ impl<'a> Program<'a> {
             || function.annotations.iter().any(is_marked)
             || callee.is_default && self.is_imported_later(unit)
             || callee.is_default && users.iter().any(|user| is_used_unnamed(user, unit.stem()))
-            || !callee.is_only_default() && self.is_dispatched(callee)
+            || may_be_member && self.is_dispatched(callee)
             || is_in_page()
     }
 

@@ -38,9 +38,10 @@ impl<'a> Tracer<'a, '_> {
             .collect();
         // A sink in the callback of the reported one is another finding's, and a builder counts only at the place.
         let is_reported = |hit: &Hit<'a>| target.is_at(hit.site) && target.claims(hit.class);
+        let reported = Vec::from_iter(hits.iter().filter(|hit| is_reported(hit)));
         let is_beneath = |inner: &Hit<'a>| {
             (target.exact || !target.is_at(inner.site))
-                && hits.iter().any(|hit| is_reported(hit) && is_in_callback(hit.site, inner.site))
+                && reported.iter().any(|hit| is_in_callback(hit.site, inner.site))
         };
         tied.retain(|(hit, ..)| !is_beneath(hit) && (!hit.sink.builds || is_reported(hit)));
         let mut meant: Vec<_> = tied.iter().filter(|(hit, class, _)| target.means(hit, class)).collect();

@@ -297,7 +297,7 @@ impl<'a> Tracer<'a, '_> {
             return Some(Stop::doubting(run, account.hit, &account.class, doubt));
         };
         let (reason, why) = match self.program.unit(file) {
-            Ok(_) if self.plan.entered.contains(&file.file) => {
+            Ok(_) if self.plan.probe.is_some() || self.plan.entered.contains(&file.file) => {
                 (Reason::BudgetExhausted, "was not followed to its end".into())
             }
             Ok(_) => (Reason::BudgetExhausted, "is past the budget of files".into()),

@@ -299,7 +299,9 @@ impl<'a> Walker<'_, 'a> {
             }
             _ => None,
         });
-        let member = later.path.as_ref().filter(|_| matches!(later.kind, Kind::Setting(..)));
+        let member = later.path.as_ref().filter(|_| {
+            matches!(later.kind, Kind::Setting(..)) && later.site.is_some_and(|it| !it.text().ends_with(')'))
+        });
         let member = member.zip(later.site).map(|(path, site)| (path.segment.clone(), site.unit));
         self.found.shared.extend(
             variables.chain(member).map(|(name, unit)| Rc::new(Kept { name, unit, is_object: false })),
