@@ -38,7 +38,7 @@ def findings_in_one_file(folder: Path, count: int) -> list[str]:
 
 
 def repository_files(folder: Path, count: int) -> list[str]:
-    """Each of a hundred findings needs the callers of its function, which only a search of all files gives."""
+    """Each of a hundred findings needs the callers of its function, which takes a search of all files."""
     helper = 'def find_{0}(key):\n    db.execute("SELECT " + key)\n'
     (folder / "app.py").write_text(HEAD + "".join(helper.format(number) for number in range(100)))
     for number in range(count):

@@ -2,7 +2,8 @@
 
 Input takes the place of each operand of the sink in turn, of each constant that the verdict rests on, and of
 its guards and sanitisers. A mutant counts as `defended` if its verdict now cites a second defence, if a
-freed condition only chose among what is still cited, or if any text is harmless where it lands.
+freed condition only chose among what is still cited, if any text is harmless where it lands, or if the
+reported value reached no sink to begin with.
 """
 
 from collections import Counter, defaultdict
@@ -15,7 +16,8 @@ from rewriting.inputs import findings_by_repo
 from rewriting.mutants import Mutant, Site, mutants, role
 from rewriting.source import Source, read
 
-HOLDS_FOR_ANY_TEXT = ("the reply has a type", "whatever it holds")
+HOLDS_FOR_ANY_TEXT = ("the reply has a type", "whatever it holds", "the ORM only compares")
+REACHES_NO_SINK = "no call takes input from here"
 OUTCOMES = ("supported", "open", "defended", "fault")
 
 
@@ -46,7 +48,8 @@ def outcome(mutant: Mutant, before: Any, after: Any, repo: Path) -> str:
     if after["status"] != "refuted":
         return "supported" if after["status"] == "supported" else "open"
     notes = (span.get("note", "") for span in after["supports"])
-    if any(note.startswith(HOLDS_FOR_ANY_TEXT) for note in notes):
+    is_unused = all(claim["reason"].startswith(REACHES_NO_SINK) for claim in (before, after))
+    if is_unused or any(note.startswith(HOLDS_FOR_ANY_TEXT) for note in notes):
         return "defended"
     return "defended" if any(defends(mutant, each, before, repo) for each in grounds(after)) else "fault"
 

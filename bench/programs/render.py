@@ -2,8 +2,9 @@
 
 A part's text reads `@in` and sets `@out`. `@a` to `@d` are its own variables, and `@f`, `@T` and `@U` its
 own global names. What stands above a line of `---` goes outside the handler. The later parts go where
-`@rest` is, on either side, or else below. `@stop` refuses the request, and `@mode` and `@note` are more of its parameters.
-`@open` and `@close` are the context's text as it is written in a string, and `@text` is the formatted value.
+`@rest` is, on either side, or else below. `@stop` refuses the request, and `@mode` and `@note` are more of
+its parameters. `@open` and `@close` are the context's text as it is written in a string, and `@text` is the
+formatted value.
 """
 
 import json
@@ -58,8 +59,9 @@ def render(shape: Shape, language: str, number: int) -> Program:
         "open": json.dumps(shape.context.before)[1:-1],
         "close": json.dumps(shape.context.after)[1:-1],
     }
+    tops: list[str] = []
     # The handler, and then each function that the later parts were handed to.
-    tops, bodies = [], ["@rest"]
+    bodies = ["@rest"]
     for index, text in enumerate(part_texts(shape, language)):
         own = {"in": f"v{index - 1}", "out": f"v{index}"}
         own |= {letter: f"{letter}{index}" for letter in "abcd"}

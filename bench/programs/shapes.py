@@ -61,6 +61,9 @@ class Shape:
     def constant(self) -> bool:
         """Whether, for any request at all, the sink gets only values from a fixed set."""
         effects = [step.effect for step in self.steps if step.effect]
+        # A function that reads the request may be a handler itself, whether or not it is called.
+        if effects[-1:] == ["input"] and any(step in HANDOFFS for step in self.steps):
+            return False
         return "dead" in effects or effects[-1:] == ["constant"]
 
     def simpler(self) -> Iterator["Shape"]:

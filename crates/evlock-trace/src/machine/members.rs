@@ -270,6 +270,7 @@ impl<'a> Machine<'a, '_> {
                     node = self.run.graph[each].kind.wrapped();
                 }
             }
+            Some((earlier, _)) if *key == Literal::Text("prototype".into()) => return earlier,
             _ => drop(self.parts.entry(place).or_insert((part, None))),
         }
         part

@@ -134,6 +134,10 @@ impl<'a> Machine<'a, '_> {
 
     /// Marks a value as kept under `name` between requests.
     pub(super) fn shared(&mut self, value: Id, name: &Name, unit: &'a Unit) -> Id {
+        self.kept_as(value, name, unit, false)
+    }
+
+    fn kept_as(&mut self, value: Id, name: &Name, unit: &'a Unit, is_local: bool) -> Id {
         let graph = &self.run.graph;
         let (is_object, is_code) = match graph[graph.core(value)].kind {
             Kind::Function(_)
@@ -147,9 +151,10 @@ impl<'a> Machine<'a, '_> {
         if is_code {
             value
         } else {
-            self.run
-                .graph
-                .add(Kind::Shared(value, Rc::new(Kept { name: name.clone(), unit, is_object })), None)
+            self.run.graph.add(
+                Kind::Shared(value, Rc::new(Kept { name: name.clone(), unit, is_object, is_local })),
+                None,
+            )
         }
     }
 
@@ -186,7 +191,7 @@ impl<'a> Machine<'a, '_> {
         if self.variables[slot].constant && !self.run.graph[value].structural {
             return value;
         }
-        let shared = self.shared(value, name, unit);
+        let shared = self.kept_as(value, name, unit, self.scopes[scope].parent.is_some());
         // Python declares no constants, so a variable that no function sets is taken for one.
         if self.language == Language::Python
             && self.run.graph[value].constant.is_some()

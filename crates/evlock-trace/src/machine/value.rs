@@ -181,6 +181,8 @@ pub(crate) struct Kept<'a> {
     pub unit: &'a Unit,
     /// Whether it is an object, which a call that is given it may change.
     pub is_object: bool,
+    /// Whether it is a function's own variable, which no other file can name.
+    pub is_local: bool,
 }
 
 #[derive(Clone)]

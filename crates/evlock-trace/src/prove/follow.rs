@@ -179,7 +179,11 @@ impl<'a> Tracer<'a, '_> {
         for hit in &run.hits {
             let values = hit.exposures.iter().map(|exposure| exposure.value).filter(|&value| matters(value));
             match hit.class == class {
-                true => uses.extend((values.count() > 0).then(|| hit.clone())),
+                // The finding may mean a sink that input reaches by another way.
+                true if values.clone().count() > 0 || self.account(run, hit, None).walked.path.is_some() => {
+                    uses.push(hit.clone())
+                }
+                true => {}
                 false => uses.extend(values.map(|value| {
                     let onward = format!("`{}` takes it, and is no sink of that kind", hit.name);
                     made(

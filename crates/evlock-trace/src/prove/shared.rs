@@ -20,6 +20,9 @@ pub(super) fn may_change(program: &Program<'_>, kept: &Kept<'_>) -> bool {
     if writes.rebound.contains(name) || writes.altered.get(name) == Some(&true) || is_handed_on(kept.unit) {
         return true;
     }
+    if kept.is_local && !kept.is_object {
+        return false;
+    }
     let mut paths = program.mentions(kept.unit.language, &[name], None);
     // Another file can rebind a Python module's variable only through the module's name.
     if paths.len() > MOST_MENTIONS && kept.unit.language == Language::Python && !kept.is_object {

@@ -304,7 +304,9 @@ impl<'a> Walker<'_, 'a> {
         });
         let member = member.zip(later.site).map(|(path, site)| (path.segment.clone(), site.unit));
         self.found.shared.extend(
-            variables.chain(member).map(|(name, unit)| Rc::new(Kept { name, unit, is_object: false })),
+            variables
+                .chain(member)
+                .map(|(name, unit)| Rc::new(Kept { name, unit, is_object: false, is_local: false })),
         );
     }
 
