@@ -35,8 +35,8 @@ use crate::{
     scope::Scope,
 };
 
-const STEPS_FOR_A_RUN: usize = 100_000;
-const STEPS_FOR_A_FINDING: usize = 400_000;
+const STEPS_FOR_A_RUN: usize = 50_000;
+const STEPS_FOR_A_FINDING: usize = 100_000;
 /// For callers from which no input is seen to come.
 const BLIND_STEPS: usize = 12_000;
 const MOST_RUNS: usize = 80;

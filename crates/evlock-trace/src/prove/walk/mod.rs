@@ -29,7 +29,7 @@ use crate::{
 
 const MOST_VISITS: usize = 50_000;
 /// Values visited and facts looked at, by all the walks of one trace.
-const MOST_WORK: usize = 2_000_000;
+const MOST_WORK: usize = 300_000;
 const MOST_WAYS: usize = 24;
 const DEEPEST: usize = 5000;
 const MOST_SAFETIES: usize = 200;
