@@ -168,6 +168,11 @@ impl SourceText {
             .ok_or_else(|| "has too many syntax errors to be parsed".into())
     }
 
+    /// All the text up to where `span` begins.
+    pub fn before(&self, span: Span) -> &str {
+        self.at(Span { start: 0, end: span.start })
+    }
+
     pub fn at(&self, span: Span) -> &str {
         self.text.get(span.start as usize..span.end as usize).unwrap_or_default()
     }
@@ -205,4 +210,9 @@ pub(crate) fn is_test(path: &str) -> bool {
     folders.split('/').any(|folder| matches!(folder, "test" | "tests" | "__tests__" | "spec" | "e2e"))
         || name.starts_with("test_")
         || ["_test.", ".test.", ".spec."].iter().any(|mark| name.contains(mark))
+}
+
+/// Whether `c` can be no part of a name.
+pub(crate) fn is_word_break(c: char) -> bool {
+    !c.is_alphanumeric() && c != '_'
 }

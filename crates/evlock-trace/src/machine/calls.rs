@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     ir::{ClassKind, FunctionKind, Literal, Name, Node, Op, Over},
-    language::Language,
+    language::{Language, is_word_break},
     models::Path,
     project::Site,
 };
@@ -73,8 +73,7 @@ impl<'a> Machine<'a, '_> {
 
     fn is_in_goroutine(&self, site: Site<'a>) -> bool {
         let mut starts = site.unit.around(site.span).map(|outer| outer.function.span).chain([site.span]);
-        self.language == Language::Go
-            && starts.any(|span| site.unit.source.text[..span.start as usize].ends_with("go "))
+        self.language == Language::Go && starts.any(|span| site.unit.source.before(span).ends_with("go "))
     }
 
     /// What a bare method name is called on in Java: a class around it, or else the library's base.
@@ -366,10 +365,8 @@ impl<'a> Machine<'a, '_> {
         let (_, field) = self.field_declaration(class, &field).filter(|_| self.language == Language::Java)?;
         let is_plain = |method: &Closure<'a>| {
             let body = method.function.body.as_ref().map_or("", |body| method.unit.source.at(body.span));
-            let words: Vec<_> = body
-                .split(|c: char| !c.is_alphanumeric() && c != '_')
-                .filter(|word| !matches!(*word, "" | "this"))
-                .collect();
+            let words: Vec<_> =
+                body.split(is_word_break).filter(|word| !matches!(*word, "" | "this")).collect();
             words == ["return", &field.name]
         };
         match (call.positional.as_slice(), methods) {

@@ -37,7 +37,7 @@ impl<'a> Machine<'a, '_> {
                 if self.language != Language::JavaScript
                     && self.looping == 0
                     && self.as_object(receiver).is_some_and(|(_, it)| it.values().is_empty())
-                    && site.unit.source.text[..site.span.start as usize].ends_with("= ") =>
+                    && site.unit.source.before(site.span).ends_with("= ") =>
             {
                 self.run.graph.unknown("a view of a map that is filled later", Vec::new(), site)
             }

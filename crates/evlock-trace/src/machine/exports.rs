@@ -116,8 +116,7 @@ impl<'a> Machine<'a, '_> {
         let site = Site { unit: closure.unit, span: closure.function.span };
         let own = closure.unit.name_of(closure.function).unwrap_or(name);
         // `var extend = module.exports = function` goes by each name before it.
-        let line =
-            closure.unit.source.text[..site.span.start as usize].rsplit('\n').next().unwrap_or_default();
+        let line = closure.unit.source.before(site.span).rsplit('\n').next().unwrap_or_default();
         let assigned = Vec::from_iter(
             line.rsplit('=')
                 .skip(1)

@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     ir::{Gathers, Name, Parameter},
-    language::Language,
+    language::{Language, is_word_break},
     models::{Fit, Handler, Path, segment_fits},
     project::{Address, Holder, Site},
 };
@@ -221,8 +221,7 @@ impl<'a> Machine<'a, '_> {
     }
 
     pub(super) fn is_entry_point(&self, name: &str) -> bool {
-        let names_it =
-            |entry: &String| entry.split(|c: char| !c.is_alphanumeric() && c != '_').any(|word| word == name);
+        let names_it = |entry: &String| entry.split(is_word_break).any(|word| word == name);
         self.plan.entry_points.iter().any(|entry| !entry.contains(' ') && names_it(entry))
     }
 

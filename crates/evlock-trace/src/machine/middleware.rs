@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     ir::{Function, Literal, Name, Node, Op, Route, Unit},
-    language::Language,
+    language::{Language, is_word_break},
     project::Site,
     strings::Anchored,
 };
@@ -74,8 +74,7 @@ impl<'a> Machine<'a, '_> {
 
     /// A parameter of the route, if every route has a pattern for it.
     pub(super) fn captured(&mut self, value: Id, name: &str, site: Site<'a>) -> Option<Id> {
-        let is_own =
-            |route: &Name| route.split(|c: char| !c.is_alphanumeric() && c != '_').any(|word| word == name);
+        let is_own = |route: &Name| route.split(is_word_break).any(|word| word == name);
         if !self.routing.patterns.iter().any(is_own) {
             let restricts = format!(r#"/(\{{{0}:|:{0}\()"#, regex::escape(name));
             self.program.first_match(self.language, &[name], &restricts)?;
@@ -354,8 +353,7 @@ impl<'a> Machine<'a, '_> {
 
 /// Whether `earlier` is a statement of its own, under no condition that `route` is not under.
 fn is_beside(unit: &Unit, earlier: &Route, route: &Route) -> bool {
-    let lead =
-        |it: &Route| unit.source.text[..it.span.start as usize].rsplit('\n').next().unwrap_or_default();
+    let lead = |it: &Route| unit.source.before(it.span).rsplit('\n').next().unwrap_or_default();
     lead(earlier).trim().is_empty() && lead(earlier).len() <= lead(route).len()
 }
 

@@ -117,7 +117,7 @@ impl<'a> Machine<'a, '_> {
 
 /// Whether the line before `groups[key]` gave it a new object, whatever it held.
 fn was_just_set(item: Site<'_>) -> bool {
-    let line = item.unit.source.text[..item.span.start as usize].rsplit('\n').nth(1).unwrap_or_default();
+    let line = item.unit.source.before(item.span).rsplit('\n').nth(1).unwrap_or_default();
     line.trim_start()
         .strip_prefix(item.text())
         .is_some_and(|rest| rest.starts_with(" = {") || rest.starts_with(" = ["))

@@ -6,7 +6,7 @@ use super::{
 };
 use crate::{
     ir::{ClassKind, Parameter, Span, Unit},
-    language::Language,
+    language::{Language, is_word_break},
     models::{Giver, Handler, Path},
     project::{MOST_MENTIONS, Site},
     strings::{Charset, Edit},
@@ -118,11 +118,8 @@ impl<'a> Machine<'a, '_> {
         let files =
             Vec::from_iter(paths.iter().take(MOST_MENTIONS).filter_map(|path| self.program.text(path)));
         let routes = files.iter().flat_map(|text| text.split("path(")).flat_map(|part| part.split("url("));
-        let leads_to_it = |route: &&str| {
-            route
-                .split(|c: char| !c.is_alphanumeric() && c != '_')
-                .any(|word| word == view || word == "include")
-        };
+        let leads_to_it =
+            |route: &&str| route.split(is_word_break).any(|word| word == view || word == "include");
         routes.filter(leads_to_it).collect()
     }
 

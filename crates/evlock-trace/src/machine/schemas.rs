@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     ir::{ClassKind, Field, Function, Literal, Name, Op, Parameter, Span},
-    language::Language,
+    language::{Language, is_word_break},
     models::{Handler, Path},
     project::Site,
     strings::{Anchored, Charset, Edit, Pattern},
@@ -250,10 +250,7 @@ impl<'a> Machine<'a, '_> {
             "uuid",
             "datetime",
         ];
-        let mut types = written
-            .split(|c: char| !c.is_alphanumeric() && c != '_')
-            .filter(|word| !word.is_empty())
-            .peekable();
+        let mut types = written.split(is_word_break).filter(|word| !word.is_empty()).peekable();
         if types.peek() == Some(&"Literal") && written.trim_end().ends_with(']') && !written.contains('|') {
             return Some(Schema::Listed);
         }

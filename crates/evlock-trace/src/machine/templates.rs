@@ -55,7 +55,7 @@ fn makes_markup(value: &Value<'_>) -> bool {
 fn is_tested(print: Site<'_>) -> bool {
     let Some((_, rest)) = print.text().split_once("${") else { return false };
     let (value, before) =
-        (rest.split('}').next().unwrap_or(rest).trim(), &print.unit.source.text[..print.span.start as usize]);
+        (rest.split('}').next().unwrap_or(rest).trim(), print.unit.source.before(print.span));
     let before = &before[before.floor_char_boundary(before.len().saturating_sub(LONGEST_BRANCH))..];
     let tests = [" test=\"", "th:if=\"", "th:unless=\""]
         .into_iter()
@@ -136,7 +136,7 @@ impl<'a> Machine<'a, '_> {
             text
         };
         let is_in_script = || {
-            let before = &site.unit.source.text[..site.span.start as usize];
+            let before = site.unit.source.before(site.span);
             before.rfind("<script") > before.rfind("</script")
                 && before.trim_end().ends_with(['=', '(', ':', ','])
         };

@@ -228,8 +228,7 @@ impl<'a> Program<'a> {
                 is_bare && (callee.is_method() || !is_own && !callee.may_be_known_to(user, name));
             let is_other_member = callee.is_only_default()
                 && site.text().split('(').next().is_some_and(|written| written.contains('.'));
-            let is_only_tested =
-                !site.text().ends_with(')') && user.source.text[..span.start as usize].ends_with('!');
+            let is_only_tested = !site.text().ends_with(')') && user.source.before(*span).ends_with('!');
             if !(is_link
                 || is_variable
                 || is_other_member

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, sync::Arc};
 use super::{Address, Program, Site};
 use crate::{
     ir::{Class, Field, Name, Node, Op, Unit},
-    language::Language,
+    language::{Language, is_word_break},
 };
 
 /// Django converts these itself, whatever the database is.
@@ -42,7 +42,7 @@ impl Table {
 }
 
 fn words(text: &str) -> impl Iterator<Item = &str> {
-    text.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty())
+    text.split(is_word_break).filter(|word| !word.is_empty())
 }
 
 fn is_listed(list: &str, word: &str) -> bool {

@@ -96,8 +96,7 @@ impl<'a> Tracer<'a, '_> {
             return true;
         };
         let takes_result = |caller: &Caller| {
-            let before =
-                self.program.site(&caller.address).map(|it| &it.unit.source.text[..it.span.start as usize]);
+            let before = self.program.site(&caller.address).map(|it| it.unit.source.before(it.span));
             !is_test(&caller.address.file)
                 && (caller.is_call || before.is_none_or(|it| it.ends_with("Depends(")))
         };

@@ -7,7 +7,7 @@ use regex::Regex;
 use super::{Tracer, outcome::Path};
 use crate::{
     ir::Span,
-    language::{Language, is_test},
+    language::{Language, is_test, is_word_break},
     project::{MOST_MENTIONS, Site},
 };
 
@@ -43,7 +43,7 @@ impl<'a> Tracer<'a, '_> {
         let unit = Some(source.unit)
             .filter(|unit| unit.language == Language::JavaScript && !unit.index.routes.is_empty())?;
         let rest = unit.source.text[source.span.end as usize..].strip_prefix('.')?;
-        let field = rest.split(|c: char| !c.is_alphanumeric() && c != '_').next()?;
+        let field = rest.split(is_word_break).next()?;
         let read = format!("{}.{field}", source.text().rsplit('.').next()?);
         let files =
             self.program.matching(unit.language.extensions(), &[unit.stem(), field, "next"], r"\.use\(");
@@ -85,8 +85,7 @@ impl<'a> Tracer<'a, '_> {
     }
 
     fn middleware_reading(&self, key: &str, path: &Path<'a>) -> Option<Site<'a>> {
-        let (language, word) =
-            (path.hops[0].site.unit.language, key.rsplit(|c: char| !c.is_alphanumeric() && c != '_').next()?);
+        let (language, word) = (path.hops[0].site.unit.language, key.rsplit(is_word_break).next()?);
         let files = self.program.matching(language.extensions(), &[], PASSES_ON);
         let mentions = (!files.is_empty()).then(|| self.program.mentions(language, &[word], None))?;
         self.functions_in(files.iter().filter(|file| mentions.contains(file))).find(|function| {

@@ -12,6 +12,7 @@ use super::{
 };
 use crate::{
     ir::{Name, Span},
+    language::is_word_break,
     machine::{Run, value::Kind},
     project::{Address, Site},
     reason::Reason,
@@ -244,7 +245,7 @@ impl<'a> Tracer<'a, '_> {
             })
         };
         run.defences.iter().filter(|(_, name)| is_used(name)).find_map(|(module, name)| {
-            let word = module.rsplit(|c: char| !c.is_alphanumeric() && c != '_').next()?;
+            let word = module.rsplit(is_word_break).next()?;
             let (owner, member) = (regex::escape(word), regex::escape(name));
             let pattern = format!(r#"{owner}["')]*(\.{member}|\[["']{member}["']\]) *=[^=]|(setattr|defineProperty|object)\( *[a-z_.]*{owner} *, *["']{member}["']"#);
             let file = self.program.first_match(language, &[word, name], &pattern)?;

@@ -1,6 +1,7 @@
 //! Functions, classes and imports.
 
 use super::*;
+use crate::language::is_word_break;
 
 fn declared_type(b: &Builder<'_>, n: Syntax<'_>, field: &str) -> Option<Type> {
     let written = b
@@ -19,7 +20,7 @@ fn declared_type(b: &Builder<'_>, n: Syntax<'_>, field: &str) -> Option<Type> {
 /// type or its default: `int`, `Depends(...)`, `Field(pattern=...)`.
 fn marks_in(declaration: &str) -> Vec<Name> {
     declaration
-        .split(|c: char| !c.is_alphanumeric() && c != '_')
+        .split(is_word_break)
         .skip(1)
         .filter(|word| !word.is_empty())
         .take(32)

@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::*;
+use crate::language::is_word_break;
 
 const MOST_PARTS: usize = 32;
 /// Filters that give a number or a date.
@@ -75,9 +76,8 @@ pub(super) fn filtered(text: &str, whole: Span, by_default: Escaping) -> (Node, 
     let mut escaping = if may_be_markup(&value) { Escaping::None } else { by_default };
     let is_compound = matches!(value.op, Op::Unknown(_)) && first.trim().contains([' ', '~', '+']);
     for (number, filter) in parts.enumerate() {
-        let (name, rest) = filter.trim().split_at(
-            filter.trim().find(|c: char| !c.is_alphanumeric() && c != '_').unwrap_or(filter.trim().len()),
-        );
+        let (name, rest) =
+            filter.trim().split_at(filter.trim().find(is_word_break).unwrap_or(filter.trim().len()));
         // A filter binds more tightly than the operators around it.
         let is_whole = !is_compound && number < MOST_PARTS && !rest.contains([' ', '~', '+']);
         match name {
