@@ -5,8 +5,24 @@ use std::sync::Arc;
 use evlock_artifacts::{Options, Shelf, Source};
 use evlock_core::Evidence;
 
+const NAMES: [&str; 10] = [
+    "artifact",
+    "Recent/a.lnk",
+    "a.automaticDestinations-ms",
+    "wtmp",
+    ".bash_history",
+    ".zsh_history",
+    "fish_history",
+    "cron.d/a",
+    "a.service",
+    "etc/localtime",
+];
+
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
-    let source = Source { evidence: Arc::new(Evidence::loose("artifact", bytes)), journal: None };
+    // The last byte chooses the file's name, by which some readers go. A hive or a journal is its own companion.
+    let evidence = Arc::new(Evidence::loose("artifact", bytes));
+    let mut source = Source { companions: vec![evidence.clone()], ..Source::alone(evidence) };
+    source.origin.path = NAMES[usize::from(*bytes.last().unwrap_or(&0)) % NAMES.len()].into();
     let mut options = Options::default();
     options.year = bytes.len().is_multiple_of(2).then_some(2026);
     let mut records = Vec::new();

@@ -118,3 +118,6 @@ pub(crate) fn record(flat: &Flat, out: &mut Output) -> Record {
     }
     Record { whole, ..provider.record(event, out) }
 }
+
+/// The column in which Microsoft 365's CSV holds each event as JSON.
+pub(crate) const AUDIT_DATA: &str = "AuditData";

@@ -3,9 +3,10 @@
 use evlock_core::Result;
 
 use crate::{
-    cloud,
+    Field, Record, cloud,
+    exports::{autoruns, shipped, velociraptor, zimmerman},
     flat::Flat,
-    host::{file_exports, plaso, syslog},
+    host::{plaso, syslog},
     network::{suricata, zeek},
     output::Output,
     text::squashed,
@@ -13,90 +14,117 @@ use crate::{
     windows::{self, exports},
 };
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Dialect {
-    Zeek,
-    Suricata,
-    Plaso,
-    VirusTotal,
-    Windows,
-    Journal,
-    /// By its provider's name.
-    Cloud(&'static str),
-    EvtxECmd,
-    Hayabusa,
-    PECmd,
-    MftECmd,
+#[derive(Clone, Copy)]
+enum Reader {
+    One(fn(&Flat, &mut Output) -> Record),
+    /// It is given the row's item, and emits its own records.
+    Many(fn(&Flat, u64, &mut Output) -> Result<()>),
 }
 
-/// The columns that are read from each exporter's CSV.
-const COLUMNS: [&str; 5] = [
-    "Payload ChunkNumber Provider EventId Channel Computer TimeCreated EventRecordId Keywords",
-    "RuleTitle EventID Timestamp Computer Channel RecordID Provider Details ExtraFieldInfo AllFieldInfo",
-    "ExecutableName RunCount LastRun FilesLoaded PreviousRun0 PreviousRun1 PreviousRun2 PreviousRun3 PreviousRun4 PreviousRun5 PreviousRun6",
-    "EntryNumber InUse ParentPath FileName IsDirectory IsAds Created0x10 Created0x30",
-    "AuditData",
+use Reader::{Many, One};
+
+#[derive(Clone, Copy)]
+pub(crate) struct Dialect {
+    pub name: &'static str,
+    reader: Reader,
+    exporter: Option<&'static Exporter>,
+}
+
+/// A tool that writes down what it read in an artifact.
+struct Exporter {
+    name: &'static str,
+    /// The columns that it is known by, and the others that are read. Commas part them.
+    marks: &'static str,
+    columns: &'static str,
+    /// Whether its rows are all the events of a log.
+    is_log: bool,
+    reader: Reader,
+}
+
+const fn traces(name: &'static str, marks: &'static str, columns: &'static str, reader: Reader) -> Exporter {
+    Exporter { name, marks, columns, is_log: false, reader }
+}
+
+const fn log(name: &'static str, marks: &'static str, columns: &'static str, reader: Reader) -> Exporter {
+    Exporter { name, marks, columns, is_log: true, reader }
+}
+
+#[rustfmt::skip]
+static EXPORTERS: [Exporter; 20] = [
+    log("EvtxECmd", "Payload,ChunkNumber", "Provider,EventId,Channel,Computer,TimeCreated,EventRecordId,Keywords", One(exports::evtxecmd)),
+    log("Event Viewer", "Date and Time,Event ID,Source,Task Category", "Level,Keywords", One(exports::event_viewer)),
+    log("Get-WinEvent", "ProviderName,MachineName,Id,Message", "LogName,TimeCreated,RecordId,Keywords", One(exports::get_winevent)),
+    traces("Hayabusa", "RuleTitle,EventID,Timestamp", "Computer,Channel,RecordID,Provider,Details,ExtraFieldInfo,AllFieldInfo", One(exports::hayabusa)),
+    log("PECmd", "ExecutableName,RunCount,LastRun", "FilesLoaded,PreviousRun0,PreviousRun1,PreviousRun2,PreviousRun3,PreviousRun4,PreviousRun5,PreviousRun6", Many(zimmerman::runs)),
+    traces("MFTECmd", "EntryNumber,InUse,ParentPath", "FileName,IsDirectory,IsAds,Created0x10,Created0x30,ZoneIdContents", Many(zimmerman::file_entry)),
+    traces("MFTECmd", "UpdateReasons,UpdateTimestamp,Name", "ParentPath,FileAttributes", One(zimmerman::change)),
+    traces("Autoruns", "Entry Location,Entry,Category", "Enabled,Profile,Image Path,Launch String,MD5,SHA-1,SHA-256", One(autoruns::record)),
+    log("Velociraptor", "Executable,RunCount,PrefetchFileName", "", Many(velociraptor::runs)),
+    traces("Velociraptor", "EntryNumber,InUse,IsDir", "", Many(velociraptor::file_entry)),
+    traces("Velociraptor", "Usn,Reason,Filename", "", One(velociraptor::change)),
+    log("Velociraptor", "Pid,Ppid,Exe,Username,Name,CommandLine", "", One(velociraptor::process)),
+    log("Velociraptor", "Laddr.IP,Laddr.Port,Status", "", One(velociraptor::socket)),
+    traces("Velociraptor", "StartMode,PathName,Name", "", One(velociraptor::service)),
+    traces("Velociraptor", "TaskName,Command,OSPath", "", One(velociraptor::task)),
+    traces("Velociraptor", "Bam_time,Binary", "", One(velociraptor::moderated)),
+    traces("Velociraptor", "NumberOfExecutions,LastExecution", "", One(velociraptor::assisted)),
+    traces("Velociraptor", "SHA1,FullPath,BinaryType,Timestamp", "", One(velociraptor::inventoried)),
+    traces("Velociraptor", "Position,ModificationTime,Path", "", One(velociraptor::shimmed)),
+    traces("Velociraptor", "DeletedTimestamp,OriginalFilePath", "", One(velociraptor::deleted)),
 ];
 
-/// Gives an exporter's header its own spelling back. It is known by its first two names.
-pub(crate) fn respell(names: &mut [String]) {
+/// Gives an exporter's header its own spelling back.
+pub(crate) fn respell(names: &mut Vec<String>) {
     let has = |own: &str| names.iter().any(|name| squashed(name) == squashed(own));
-    let Some(columns) = COLUMNS.iter().find(|columns| columns.split(' ').take(2).all(has)) else { return };
-    for name in names {
-        if let Some(own) = columns.split(' ').find(|own| squashed(own) == squashed(name)) {
+    // With no columns listed, it writes JSON, and another tool's table may have the same names.
+    let exporter = EXPORTERS.iter().find(|one| !one.columns.is_empty() && one.marks.split(',').all(has));
+    let columns = exporter.map_or([cloud::AUDIT_DATA; 2], |one| [one.marks, one.columns]);
+    for name in &mut *names {
+        if let Some(own) =
+            columns.iter().flat_map(|list| list.split(',')).find(|own| squashed(own) == squashed(name))
+        {
             *name = own.into();
         }
+    }
+    // Event Viewer gives its last column no name.
+    if exporter.is_some_and(|one| one.name == "Event Viewer")
+        && names.last().is_some_and(|last| last == "Task Category")
+    {
+        names.push("Message".into());
     }
 }
 
 impl Dialect {
     pub fn of(flat: &Flat) -> Option<Self> {
-        Some(match () {
-            () if zeek::is_entry(flat) => Self::Zeek,
-            () if suricata::is_event(flat) => Self::Suricata,
-            () if plaso::is_event(flat) => Self::Plaso,
-            () if virustotal::is_report(flat) => Self::VirusTotal,
-            () if syslog::is_journal_entry(flat) => Self::Journal,
-            () if flat.has("Payload") && flat.has("ChunkNumber") => Self::EvtxECmd,
-            () if flat.has("RuleTitle") && flat.has("EventID") && flat.has("Timestamp") => Self::Hayabusa,
-            () if flat.has("ExecutableName") && flat.has("RunCount") && flat.has("LastRun") => Self::PECmd,
-            () if flat.has("EntryNumber") && flat.has("InUse") && flat.has("ParentPath") => Self::MftECmd,
-            () if windows::is_event(flat) => Self::Windows,
-            () => return cloud::name_of(flat).map(Self::Cloud),
-        })
-    }
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Zeek => "Zeek",
-            Self::Suricata => "Suricata EVE",
-            Self::Plaso => "Plaso",
-            Self::VirusTotal => "VirusTotal",
-            Self::Windows => "Windows events",
-            Self::Journal => "journal",
-            Self::Cloud(name) => name,
-            Self::EvtxECmd => "EvtxECmd",
-            Self::Hayabusa => "Hayabusa",
-            Self::PECmd => "PECmd",
-            Self::MftECmd => "MFTECmd",
-        }
+        let exporter = || EXPORTERS.iter().find(|one| one.marks.split(',').all(|mark| flat.has(mark)));
+        let (name, read): (_, fn(&Flat, &mut Output) -> Record) = match () {
+            () if zeek::is_entry(flat) => ("Zeek", |flat, out| zeek::record(flat, flat.get("_path"), out)),
+            () if suricata::is_event(flat) => ("Suricata EVE", suricata::record),
+            () if plaso::is_event(flat) => ("Plaso", plaso::record),
+            () if virustotal::is_report(flat) => ("VirusTotal", virustotal::record),
+            () if syslog::is_journal_entry(flat) => ("journal", syslog::journal_entry),
+            () if let Some(one) = exporter() => {
+                return Some(Self { name: one.name, reader: one.reader, exporter: Some(one) });
+            }
+            () if shipped::is_wazuhs(flat) => ("Wazuh", shipped::wazuh),
+            () if windows::is_event(flat) => ("Windows events", windows::record),
+            () if let Some(provider) = cloud::name_of(flat) => (provider, cloud::record),
+            () if shipped::is_line(flat) => ("shipped syslog", shipped::line),
+            () => return None,
+        };
+        Some(Self { name, reader: One(read), exporter: None })
     }
 
     pub fn read(self, flat: &Flat, item: u64, out: &mut Output) -> Result<()> {
-        let mut record = match self {
-            Self::Zeek => zeek::record(flat, flat.get("_path"), out),
-            Self::Suricata => suricata::record(flat, out),
-            Self::Plaso => plaso::record(flat, out),
-            Self::VirusTotal => virustotal::record(flat, out),
-            Self::Windows => windows::record(flat, out),
-            Self::Journal => syslog::journal_entry(flat, out),
-            Self::Cloud(_) => cloud::record(flat, out),
-            Self::EvtxECmd => exports::evtxecmd(flat, out),
-            Self::Hayabusa => exports::hayabusa(flat, out),
-            Self::PECmd => return file_exports::pecmd(flat, item, out),
-            Self::MftECmd => file_exports::mftecmd(flat, out),
+        if let Some(exporter) = self.exporter {
+            out.imported_from(exporter.name);
+            out.is_from(exporter.is_log);
+        }
+        let mut record = match self.reader {
+            One(read) => read(flat, out),
+            Many(read) => return read(flat, item, out),
         };
-        record.set(crate::Field::Alias, flat.get("evidence_id"));
+        record.set(Field::Alias, flat.get("evidence_id"));
         // A Windows event has its own names, whoever wrote it down.
         if record.whole.packed().is_empty() {
             out.emit_with(record, item, flat)

@@ -50,6 +50,10 @@ pub fn undoubled(path: &str) -> Cow<'_, str> {
     if is_doubled { path.replace(r"\\", r"\").into() } else { path.into() }
 }
 
+pub(crate) fn is_same_machine(a: &str, b: &str) -> bool {
+    a.split('.').next().zip(b.split('.').next()).is_some_and(|(a, b)| a.eq_ignore_ascii_case(b))
+}
+
 pub(crate) fn address(text: &str) -> Option<IpAddr> {
     let text = text.trim_start_matches('[').split(['%', ']']).next()?;
     text.parse::<IpAddr>().ok().map(|ip| ip.to_canonical())
@@ -149,6 +153,13 @@ impl Record {
         let fields = Vec::with_capacity(10);
         let (position, whole) = (Position::default(), Whole::default());
         Self { kind, position, locator: None, time: None, fields, whole, number: None }
+    }
+
+    /// One that is understood, and of no other kind.
+    pub(crate) fn routine() -> Self {
+        let mut record = Self::new(Kind::Other);
+        record.set(Field::Outcome, "routine");
+        record
     }
 
     pub(crate) fn has(&self, field: Field) -> bool {

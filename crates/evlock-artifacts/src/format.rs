@@ -2,12 +2,21 @@
 
 use std::ops::Range;
 
-use evlock_core::{Evidence, Result, text::Encoding};
+use evlock_core::{Result, text::Encoding};
 
 use crate::{
     Options, Source,
     browser::Database,
-    host::{auditd::Auditd, listing::Listing, prefetch::Prefetch, syslog::Syslog},
+    collection::settings::Setting,
+    explorer::{
+        jump_list::JumpList,
+        link::{self, Shortcut},
+        recycle_bin::RecycleBin,
+    },
+    host::{
+        auditd::Auditd, crontab::Crontab, history::History, listing::Listing, logins::Logins,
+        prefetch::Prefetch, syslog::Syslog, units::ServiceUnit,
+    },
     json::Json,
     mail::{Mail, is_common_header},
     network::{
@@ -16,7 +25,9 @@ use crate::{
         web::{AccessLog, W3c},
         zeek::ZeekText,
     },
+    ntfs::{journal::ChangeJournal, table::FileTable},
     output::Output,
+    registry::Hive,
     table::{csv::Csv, pairs::Pairs},
     text::Head,
     windows::{evtx::Evtx, xml::Xml},
@@ -38,8 +49,23 @@ impl Part {
     }
 }
 
+/// What a format's files tell of.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Scope {
+    /// Any machine, wherever they lie.
+    Any,
+    /// The machine that they lay on.
+    Local,
+    /// The same, but only some of its events, or the last of each.
+    Traces,
+}
+
 pub(crate) trait Format: Send + Sync {
     fn name(&self) -> String;
+
+    fn scope(&self) -> Scope {
+        Scope::Any
+    }
 
     /// Whether reading only a record's own bytes gives that record.
     fn is_seekable(&self) -> bool {
@@ -59,10 +85,8 @@ fn boxed(format: impl Format + 'static) -> Box<dyn Format> {
 }
 
 /// The format, or why the file is skipped.
-pub(crate) fn recognise(
-    evidence: &Evidence,
-    options: &Options,
-) -> Result<Result<Box<dyn Format>, &'static str>> {
+pub(crate) fn recognise(source: &Source, options: &Options) -> Result<Result<Box<dyn Format>, &'static str>> {
+    let evidence = &*source.evidence;
     let magic = evidence.read(0..4104)?;
     let has = |offset: usize, mark: &[u8]| magic.get(offset..).is_some_and(|rest| rest.starts_with(mark));
     Ok(match () {
@@ -72,11 +96,21 @@ pub(crate) fn recognise(
         () if has(1, b"\0\0\0SCCA") || has(0, b"MAM\x04") || has(0, b"MAM\x84") => Ok(boxed(Prefetch)),
         () if Capture::recognise(&magic) => Ok(boxed(Capture)),
         () if has(0, b"\x37\x7f\x06") => Err("it is a write-ahead log, which is read with its database"),
-        () if has(0, b"regf") => Err("it is a registry hive; export Amcache or Shimcache from it as CSV"),
+        () if has(0, b"regf") && !has(28, &[0; 4]) => {
+            Err("it is a transaction log, which is read with its hive")
+        }
+        () if has(0, b"regf") => Ok(boxed(Hive::default())),
+        () if let Some(table) = FileTable::recognise(&magic) => Ok(boxed(table)),
+        () if has(0, link::MAGIC) => Ok(boxed(Shortcut)),
+        () if let Some(list) = JumpList::recognise(source, &magic) => Ok(boxed(list)),
         () if has(0, b"\xd0\xcf\x11\xe0") => Err("it is an Office or Outlook file; save it as .eml or CSV"),
-        () if has(257, b"ustar") => Err("it is a tar archive; unpack it first"),
+        () if has(0, b"LPKSHHRH") => Err("it is systemd's journal; export it with journalctl -o json"),
+        () if let Some(bin) = RecycleBin::recognise(&magic, evidence.size()) => Ok(boxed(bin)),
+        () if let Some(logins) = Logins::recognise(&magic) => Ok(boxed(logins)),
+        () if let Some(journal) = ChangeJournal::recognise(evidence)? => Ok(boxed(journal)),
+        () if let Some(setting) = Setting::recognise(source)? => Ok(boxed(setting)),
         () if has(0, b"\xff\xfe\0\0") || has(0, b"\0\0\xfe\xff") => Err("it is UTF-32; save it as UTF-8"),
-        () => recognise_text(evidence, options)?.ok_or(match evidence.encoding()? {
+        () => recognise_text(source, options)?.ok_or(match evidence.encoding()? {
             Encoding::Binary => "its first bytes are of no known binary format",
             _ if memchr::memmem::find(&magic, b"expected_claims").is_some() => GROUND_TRUTH,
             _ if magic.trim_ascii_start().starts_with(b"{") => {
@@ -100,8 +134,16 @@ fn has_mail_header(start: &[u8]) -> bool {
         .any(|(name, _)| is_common_header(name))
 }
 
-fn recognise_text(evidence: &Evidence, options: &Options) -> Result<Option<Box<dyn Format>>> {
+fn recognise_text(source: &Source, options: &Options) -> Result<Option<Box<dyn Format>>> {
+    let Source { evidence, origin, .. } = source;
     let head = Head::of(evidence)?;
+    // Anything may be typed into a shell, so these go by their names first.
+    let named = (History::recognise(origin, &head).map(boxed))
+        .or_else(|| Crontab::recognise(origin, &head).map(boxed))
+        .or_else(|| ServiceUnit::recognise(origin, &head).map(boxed));
+    if named.is_some() {
+        return Ok(named);
+    }
     // A log with a run of zeroes in it looks binary, so the formats with a firm mark are tried anyway.
     let marked = Json::recognise(evidence, &head, options)?
         .map(boxed)

@@ -3,8 +3,12 @@
 
 mod archive;
 mod browser;
+mod bytes;
 mod cloud;
+mod collection;
 mod dialect;
+mod explorer;
+mod exports;
 mod fields;
 mod flat;
 mod format;
@@ -15,9 +19,11 @@ mod key_value;
 mod mail;
 mod mapping;
 mod network;
+mod ntfs;
 mod options;
 mod output;
 mod record;
+mod registry;
 mod shelf;
 mod table;
 mod text;
@@ -28,7 +34,8 @@ mod windows;
 
 use std::sync::Arc;
 
-use evlock_core::{Error, Evidence, Result};
+pub use collection::{Collection, Machine, Machines, Origin};
+use evlock_core::{Digest, Error, Evidence, Result};
 pub use fields::{parse_url, protocol, refanged, undoubled};
 pub use options::Options;
 pub use record::{Field, Kind, Position, Record, Time};
@@ -50,6 +57,9 @@ pub struct Reading {
     pub format: Option<String>,
     /// The tool whose output this is, if it is not the artifact itself.
     pub imported_from: Option<String>,
+    /// Whether it keeps only some events of its kinds, or the last of each, and so shows no absence.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_partial: bool,
     pub records: u64,
     pub lost: u64,
     /// Why it was skipped or records were lost, with the place; and what was assumed.
@@ -68,8 +78,21 @@ impl Reading {
 #[derive(Clone)]
 pub struct Source {
     pub evidence: Arc<Evidence>,
-    /// The `-wal` file beside it, if there is one.
-    pub journal: Option<Arc<Evidence>>,
+    /// See [`Collection::companions_of`].
+    pub companions: Vec<Arc<Evidence>>,
+    pub origin: Origin,
+}
+
+impl Source {
+    /// A file of which nothing else is known.
+    pub fn alone(evidence: Arc<Evidence>) -> Self {
+        Self { evidence, companions: Vec::new(), origin: Origin::default() }
+    }
+
+    /// Its own first, and then its companions'.
+    pub fn digests(&self) -> impl Iterator<Item = Digest> {
+        [&self.evidence].into_iter().chain(&self.companions).map(|file| file.record().sha256)
+    }
 }
 
 /// Gives each record of `source` to `sink`, in a fixed order. Damage is told in the readings; an error
@@ -105,16 +128,17 @@ fn read_unit(
     sink: &mut dyn FnMut(Record) -> Result<()>,
     needs_reading: fn(&dyn Format) -> bool,
 ) -> Result<Reading> {
-    let mut out = Output::new(unit.member, options, sink);
-    if let Some(damage) = unit.damage {
+    let mut out = Output::new(unit.member.clone(), options, sink);
+    if let Some(damage) = &unit.damage {
         out.lose(1, damage);
     }
     let mut name = None;
-    if let Some(content) = unit.content {
-        match format::recognise(&content.evidence, options)? {
+    if let Some(content) = &unit.content {
+        match format::recognise(content, options)? {
             Ok(format) => {
                 if needs_reading(&*format) {
-                    format.read(&content, &Part::all(&content), &mut out)?;
+                    out.begin(&*format, &content.origin);
+                    format.read(content, &Part::all(content), &mut out)?;
                 }
                 name = Some(format.name());
             }

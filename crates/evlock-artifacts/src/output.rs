@@ -5,10 +5,11 @@ use std::ops::Range;
 use evlock_core::{Result, text::shortened};
 
 use crate::{
-    Options, Position, Reading, Record, Time,
+    Field, Options, Origin, Position, Reading, Record, Time,
     fields::{MOST_FIELDS, is_blank},
     flat::Flat,
-    time::{Clock, Unread},
+    format::{Format, Scope},
+    time::{Clock, DateOrder, Unread},
 };
 
 const MOST_NOTES: usize = 24;
@@ -35,6 +36,12 @@ pub(crate) struct Output<'a> {
     pub options: &'a Options,
     /// The bytes of the records that come next.
     pub bytes: Range<u64>,
+    /// The order that the file's own dates show.
+    pub date_order: Option<DateOrder>,
+    /// Set if the file tells of the machine that it lay on.
+    origin: Option<&'a Origin>,
+    /// Whether a record was of a source that keeps only some events, and whether one was of a source that keeps all.
+    extents: [bool; 2],
     sink: &'a mut dyn FnMut(Record) -> Result<()>,
     reading: Reading,
     place: Place,
@@ -53,6 +60,9 @@ impl<'a> Output<'a> {
         Self {
             options,
             bytes: 0..0,
+            date_order: None,
+            origin: None,
+            extents: [false; 2],
             sink,
             reading,
             place: Place::File,
@@ -62,7 +72,18 @@ impl<'a> Output<'a> {
         }
     }
 
+    pub fn begin(&mut self, format: &dyn Format, origin: &'a Origin) {
+        self.origin = (format.scope() != Scope::Any || origin.is_collectors_output()).then_some(origin);
+        self.extents[0] = format.scope() == Scope::Traces;
+    }
+
+    /// For a record from a source that keeps only some events. A file that has others is a log all the same.
+    pub fn is_from(&mut self, keeps_all: bool) {
+        self.extents[usize::from(keeps_all)] = true;
+    }
+
     pub fn emit(&mut self, mut record: Record, item: u64) -> Result<()> {
+        record.set(Field::Host, self.origin.and_then(Origin::host));
         record.position = Position { member: self.reading.member.clone(), bytes: self.bytes.clone(), item };
         self.reading.records += 1;
         record.whole.decode_commands();
@@ -122,7 +143,19 @@ impl<'a> Output<'a> {
     }
 
     pub fn clock(&self) -> Clock<'a> {
-        self.options.clock()
+        let Clock { zone, order } = self.options.clock();
+        let of_machine = || self.origin?.machine.as_ref()?.zone.as_ref();
+        Clock { zone: zone.or_else(of_machine), order: order.or(self.date_order) }
+    }
+
+    /// A machine may keep the logs of others, which lie in other zones.
+    pub fn clock_of(&self, host: &str) -> Clock<'a> {
+        let own = self.origin.and_then(|origin| origin.machine.as_ref()?.name.as_deref());
+        if own.is_none_or(|own| crate::fields::is_same_machine(own, host)) {
+            self.clock()
+        } else {
+            self.options.clock()
+        }
     }
 
     /// Reads a time, and notes why if it cannot.
@@ -146,6 +179,7 @@ impl<'a> Output<'a> {
 
     pub fn finish(mut self, format: Option<&str>) -> Reading {
         self.reading.format = format.filter(|_| !self.is_skipped).map(Into::into);
+        self.reading.is_partial = self.extents == [true, false];
         for Note { reason, first, times } in self.notes {
             let more = if times > 1 { format!(" and {} more", times - 1) } else { String::new() };
             self.reading.notes.push(match first {

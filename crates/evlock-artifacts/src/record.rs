@@ -98,13 +98,18 @@ vocabulary! {
         FileDeleted = "file_deleted",
         /// A network share, the `target`, was opened: `accepted` or `failed`.
         ShareAccess = "share_access",
-        /// PowerShell code, as the `command_line`.
+        /// What a shell was given, as the `command_line`.
         Script = "script",
         /// A security product named a threat, the `target`.
         Detection = "detection",
         /// A defence, the `target`, was `disabled`, `enabled` or `changed`.
         DefenceChange = "defence_change",
-        /// An entry of a volume's file table, dated by its creation.
+        /// The last run of a program, as BAM or UserAssist keeps it.
+        LastRun = "last_run",
+        /// Another way to start by itself, such as a shortcut in a start-up folder. `disabled` if it is turned off.
+        StartupEntry = "startup_entry",
+        /// An entry of a volume's file table, dated by its creation, and `deleted` if it is no longer in use. `linked`
+        /// if a shortcut tells of it, and `seen` if the change journal names it at that time.
         FileEntry = "file_entry",
         /// At a cloud or identity provider: `accepted` or `failed`.
         SignIn = "sign_in",
@@ -196,8 +201,8 @@ vocabulary! {
         Workstation = "workstation",
         Session = "session",
         Group = "group",
- /// A provider's own name for what was done.
- Action = "action",
+        /// A provider's own name for what was done.
+        Action = "action",
         /// How many like events one line stands for.
         Repeats = "repeats",
     }
@@ -212,6 +217,16 @@ pub struct Time {
     pub is_day: bool,
     /// What happened then, such as `received` or `last run`.
     pub meaning: &'static str,
+}
+
+impl Time {
+    /// The meaning of a time by which something was in place, such as the last change to a registry key.
+    pub const PRESENT_BY: &str = "present by";
+
+    /// Whether it is only the latest that the event can have been.
+    pub fn is_bound(self) -> bool {
+        self.meaning == "listed" || self.meaning == Self::PRESENT_BY
+    }
 }
 
 /// Where a record lies: enough to read it again without reading the rest, where the format allows.

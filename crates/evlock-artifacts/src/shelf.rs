@@ -1,20 +1,21 @@
 //! Reads single records again.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
-use evlock_core::{Digest, Result};
+use evlock_core::{Digest, Result, locked};
 
 use crate::{
-    Options, Position, Record, Source, archive,
+    Options, Position, Record, Source,
+    archive::{self, Listed},
     format::{self, Format, Part},
     output::Output,
 };
 
-/// Each unpacked member holds a file open.
+/// Each unpacked member or archive holds a file open.
 const MOST_OPEN: usize = 128;
 
-type Key = (Digest, Option<Digest>, Option<String>);
-type Slot = Arc<Mutex<Option<Arc<Opened>>>>;
+/// A source's path, and the digests of its file and its companions.
+type Key = (String, Vec<Digest>);
 
 enum Opened {
     Nothing,
@@ -23,20 +24,32 @@ enum Opened {
     Whole(Vec<Record>),
 }
 
+/// The one used last is at the end.
+struct Recent<Key, Value>(Mutex<Vec<(Key, Arc<Value>)>>);
+
+impl<Key: PartialEq, Value: Default> Recent<Key, Value> {
+    fn get(&self, key: Key) -> Arc<Value> {
+        let mut all = locked(&self.0);
+        let value = all.iter().rposition(|(held, _)| *held == key).map(|index| all.remove(index).1);
+        if all.len() == MOST_OPEN {
+            all.remove(0);
+        }
+        let value = value.unwrap_or_default();
+        all.push((key, value.clone()));
+        value
+    }
+}
+
 /// Reads single records again from their sources' bytes, from any thread.
 pub struct Shelf {
     options: Options,
-    /// The one used last is at the end.
-    open: Mutex<Vec<(Key, Slot)>>,
-}
-
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+    files: Recent<(Key, Option<String>), Mutex<Option<Arc<Opened>>>>,
+    archives: Recent<Key, Listed>,
 }
 
 impl Shelf {
     pub fn new(options: Options) -> Self {
-        Self { options, open: Mutex::default() }
+        Self { options, files: Recent(Mutex::default()), archives: Recent(Mutex::default()) }
     }
 
     /// Exactly the record that [`read`](crate::read) gave for this position, if there is one.
@@ -69,44 +82,33 @@ impl Shelf {
             records.extend(Some(record).filter(&is_wanted));
             Ok(())
         };
-        format.read(content, part, &mut Output::new(position.member.clone(), &self.options, &mut sink))?;
+        let mut out = Output::new(position.member.clone(), &self.options, &mut sink);
+        out.begin(format, &content.origin);
+        format.read(content, part, &mut out)?;
         Ok(records)
     }
 
     fn opened(&self, source: &Source, position: &Position) -> Result<Arc<Opened>> {
-        let journal = source.journal.as_ref().map(|journal| journal.record().sha256);
-        let slot = self.slot((source.evidence.record().sha256, journal, position.member.clone()));
+        let key = (source.origin.path.clone(), source.digests().collect());
+        let slot = self.files.get((Key::clone(&key), position.member.clone()));
         // Threads that want the same file wait for one to open it; the others go on.
         let mut held = locked(&slot);
         if let Some(opened) = &*held {
             return Ok(opened.clone());
         }
-        Ok(held.insert(Arc::new(self.load(source, position)?)).clone())
+        Ok(held.insert(Arc::new(self.load(source, &self.archives.get(key), position)?)).clone())
     }
 
-    fn slot(&self, key: Key) -> Slot {
-        let mut open = locked(&self.open);
-        let slot = open.iter().rposition(|(held, _)| *held == key).map(|index| open.remove(index).1);
-        if open.len() == MOST_OPEN {
-            open.remove(0);
-        }
-        let slot = slot.unwrap_or_default();
-        open.push((key, slot.clone()));
-        slot
-    }
-
-    fn load(&self, source: &Source, position: &Position) -> Result<Opened> {
+    fn load(&self, source: &Source, listed: &Listed, position: &Position) -> Result<Opened> {
         let mut found = None;
-        archive::walk(source, Some(position.member.as_deref().unwrap_or_default()), &mut |unit| {
+        archive::walk(source, Some((position.member.as_deref().unwrap_or_default(), listed)), &mut |unit| {
             if unit.member == position.member && unit.content.is_some() {
                 found = unit.content;
             }
             Ok(())
         })?;
         let Some(content) = found else { return Ok(Opened::Nothing) };
-        let Ok(format) = format::recognise(&content.evidence, &self.options)? else {
-            return Ok(Opened::Nothing);
-        };
+        let Ok(format) = format::recognise(&content, &self.options)? else { return Ok(Opened::Nothing) };
         if format.is_seekable() {
             return Ok(Opened::Seekable(content, format));
         }

@@ -5,22 +5,20 @@ use std::{
     sync::{Arc, OnceLock},
 };
 
-use evlock_artifacts::{Field, Options, Position, Shelf, Source};
-use evlock_core::{Digest, Error, Evidence, Materials, Place, Result, Role, Search, Support, data};
+use evlock_artifacts::{Collection, Field, Machines, Options, Origin, Position, Shelf, Source};
+use evlock_core::{Digest, Error, Evidence, Lookup, Materials, Place, Result, Role, Search, Support, data};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use crate::{
     Entry, Index, IndexCache, Rules, Skipped,
+    cluster::{ClusterFiles, Searches},
     compare::Hosts,
     entry::{Address, record_id, unit_name},
     index::Progress,
     logs::Log,
     query::{Holding, Query, Selection, Tally},
 };
-
-/// What the name of a database's write-ahead log ends in.
-pub(crate) const JOURNAL: &str = "-wal";
 
 /// A case's part of `plan.json`. Files are named by their paths in the bundle.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -30,6 +28,8 @@ pub struct Settings {
     /// Those that no reader took, and that the bundle does not hold.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub skipped: Vec<Skipped>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cluster: Option<ClusterFiles>,
     pub timezone: Option<String>,
     /// That of the logs that give none.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -57,7 +57,14 @@ pub struct ClaimsFile {
 #[derive(Clone)]
 pub struct Casefile {
     pub(crate) sources: Arc<[String]>,
+    pub(crate) collection: Arc<Collection>,
+    machines: Arc<OnceLock<Result<Machines>>>,
+    /// The hosts as they were declared. They bear on the records too, since they overrule a collection's own names.
+    declared: Hosts,
     pub skipped: Arc<[Skipped]>,
+    /// The one of the sources that a cluster gave, and that lies among the run's own inputs.
+    hits: Option<String>,
+    pub searches: Option<Arc<Searches>>,
     pub options: Options,
     pub rules: Arc<Rules>,
     pub(crate) hosts: Hosts,
@@ -84,6 +91,10 @@ impl Exhibit {
         is_text.then(|| self.evidence.text(bytes.start..bytes.end.min(bytes.start + most))).transpose()
     }
 
+    pub(crate) fn bundle_path(&self) -> &str {
+        &self.evidence.record().path
+    }
+
     pub fn pin(&self) -> Result<Support> {
         let (entry, evidence) = (&self.entry, &self.evidence);
         let position = &entry.record.position;
@@ -108,18 +119,29 @@ impl Casefile {
         for path in &settings.rules {
             materials.kept(path)?.parsed(|bytes| rules.extend(bytes))?;
         }
+        let searches = settings.cluster.as_ref().map(|files| {
+            materials.kept(&files.searches)?.parsed(|bytes| {
+                serde_json::from_slice(bytes).map(Arc::new).map_err(|cause| cause.to_string())
+            })
+        });
+        let hits = settings.cluster.as_ref().map(|files| files.hits.clone());
         Ok(Self {
-            sources: settings.sources.as_slice().into(),
+            sources: settings.sources.iter().chain(&hits).cloned().collect(),
+            hits,
+            searches: searches.transpose()?,
+            collection: Collection::new(settings.sources.iter().map(String::as_str)).into(),
+            machines: Arc::default(),
+            declared: Hosts(settings.hosts.clone()),
             skipped: settings.skipped.as_slice().into(),
             reading_settings: data::line(&(
                 timezone,
                 settings.year,
+                &settings.hosts,
                 mapping.map(|file| file.record().sha256),
             )),
             cache: None,
             index: Arc::default(),
             shelf: Shelf::new(options.clone()).into(),
-
             hosts: Hosts(settings.hosts.clone()),
             options,
             rules: rules.into(),
@@ -135,38 +157,67 @@ impl Casefile {
         made.clone().map(|index| index.with_hosts(self.hosts.clone()))
     }
 
-    pub(crate) fn listed(&self, name: &str) -> Option<&str> {
-        let found = self.sources.binary_search_by(|source| source.as_str().cmp(name));
-        found.ok().map(|at| self.sources[at].as_str())
-    }
-
-    pub(crate) fn journal_of(&self, name: &str) -> Option<&str> {
-        self.listed(&format!("{name}{JOURNAL}"))
-    }
-
     pub(crate) fn as_skipped(&self, name: &str) -> Option<&Skipped> {
         let found = self.skipped.binary_search_by(|skipped| skipped.source.as_str().cmp(name));
         found.ok().map(|at| &self.skipped[at])
     }
 
-    /// The sources whose bytes a bundle holds.
+    fn file(&self, name: &str, materials: &dyn Materials) -> Result<Lookup> {
+        materials.file(if self.hits.as_deref() == Some(name) { Place::Bundle } else { Place::Root }, name)
+    }
+
+    /// The folder's files whose bytes a bundle holds.
     pub fn retained(&self) -> impl Iterator<Item = &str> {
-        self.sources.iter().map(String::as_str).filter(|name| self.as_skipped(name).is_none())
+        self.sources
+            .iter()
+            .map(String::as_str)
+            .filter(|name| self.as_skipped(name).is_none() && self.hits.as_deref() != Some(name))
     }
 
     /// A source's digest and size, or why it cannot be had.
     pub fn hashed(&self, name: &str, materials: &dyn Materials) -> Result<Result<(Digest, u64), String>> {
         Ok(match self.as_skipped(name) {
             Some(skipped) => Ok((skipped.sha256, skipped.size)),
-            None => materials.file(Place::Root, name)?.map(|file| (file.record().sha256, file.size())),
+            None => self.file(name, materials)?.map(|file| (file.record().sha256, file.size())),
         })
     }
 
-    /// A file with its write-ahead log, or why it cannot be had.
+    /// A file with its companions, or why it cannot be had. `file` gives each one's bytes.
+    pub(crate) fn assembled(
+        &self,
+        name: &str,
+        file: impl Fn(&str) -> Result<Lookup>,
+    ) -> Result<Result<Source, String>> {
+        let companions = self.collection.companions_of(name).into_iter().map(&file);
+        let companions = companions.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect();
+        let origin = Origin {
+            path: name.into(),
+            machine: None,
+            declared_host: self.declared.of_file(name).map(Into::into),
+            is_enabled: self.collection.is_enabled(name),
+        };
+        Ok(file(name)?.map(|evidence| Source { evidence, companions, origin }))
+    }
+
+    /// They are found once, so that must come before any claim is judged, or its evidence would list them all.
+    pub(crate) fn machines(&self, materials: &dyn Materials) -> Result<&Machines> {
+        let retained = |name: &str| match self.as_skipped(name) {
+            Some(_) => Ok(None),
+            None => Ok(self.assembled(name, |name| self.file(name, materials))?.ok()),
+        };
+        self.machines
+            .get_or_init(|| Machines::find(&self.collection, retained))
+            .as_ref()
+            .map_err(Clone::clone)
+    }
+
+    /// A file with its companions and the machine that it lay on, or why it cannot be had.
     pub(crate) fn source(&self, name: &str, materials: &dyn Materials) -> Result<Result<Source, String>> {
-        let journal = self.journal_of(name).map(|journal| materials.file(Place::Root, journal));
-        let journal = journal.transpose()?.and_then(Result::ok);
-        Ok(materials.file(Place::Root, name)?.map(|evidence| Source { evidence, journal }))
+        let (machine, witnesses) = self.machines(materials)?.of(name).unzip();
+        // A claim that rests on the file rests on these too.
+        witnesses.into_iter().flatten().try_for_each(|name| self.file(name, materials).map(drop))?;
+        let source = self.assembled(name, |name| self.file(name, materials))?;
+        Ok(source.map(|source| Source { origin: Origin { machine, ..source.origin }, ..source }))
     }
 
     pub(crate) fn inventory(&self, materials: &dyn Materials) -> Result<Vec<Holding>> {

@@ -156,7 +156,7 @@ impl Claim {
         self.errors.extend(self.misfit(rules));
     }
 
-    fn is_measured(&self) -> bool {
+    pub(crate) fn is_measured(&self) -> bool {
         self.count.is_some() || self.first.is_some() || self.last.is_some() || self.duration.is_some()
     }
 

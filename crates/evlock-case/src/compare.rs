@@ -27,6 +27,12 @@ impl Hosts {
         self.0.iter().find(|(_, place)| address(place) == Some(ip)).map(|(name, _)| name.as_str())
     }
 
+    /// The host of the longest path that holds the file, or else the one that is declared for all.
+    pub fn of_file(&self, source: &str) -> Option<&str> {
+        let holding = self.0.iter().filter(|(_, place)| place.is_empty() || lies_at(source, place));
+        holding.max_by_key(|(_, place)| place.len()).map(|(name, _)| name.as_str())
+    }
+
     /// The host of a record that names none: by its address, or else by the longest path that holds its file.
     pub fn of(&self, entry: &Entry) -> Option<&str> {
         let (source_ip, kind) = (own_address(&entry.record), entry.record.kind);
@@ -256,6 +262,7 @@ fn same_target(recorded: &str, claimed: &str, record: &Record) -> bool {
         Kind::TaskCreated => {
             same_letters(recorded.trim_start_matches('\\'), claimed.trim_start_matches('\\'))
         }
+        Kind::ServiceInstalled => recorded.strip_suffix(".service") == Some(claimed),
         Kind::WmiBinding => recorded
             .split_once('=')
             .is_some_and(|(_, name)| same_letters(name.trim_matches(['"', '\\', ' ']), claimed)),

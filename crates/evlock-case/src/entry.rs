@@ -1,7 +1,7 @@
 //! A record with its source and its stable id.
 
 use evlock_artifacts::{Field, Position, Record, Source};
-use evlock_core::{Digest, text::shortened};
+use evlock_core::{Digest, data, text::shortened};
 use serde::{Deserialize, Serialize};
 
 #[derive(Debug, Clone, PartialEq)]
@@ -19,11 +19,17 @@ pub(crate) struct Address(pub String, pub Option<String>, pub u64, pub u64, pub 
 /// What the ids of one file's or member's records begin with. It follows from the bytes alone, so ids
 /// outlast a change of name or of the other files.
 pub(crate) fn unit_name(source: &Source, member: Option<&str>) -> String {
-    let journal = source.journal.as_ref().map(|journal| journal.record().sha256);
-    format!(
-        "ev-{}",
-        Digest::of(evlock_core::data::line(&(source.evidence.record().sha256, journal, member))).short(12)
-    )
+    let companions = match &Vec::from_iter(source.digests().skip(1))[..] {
+        [] => None,
+        [only] => Some(*only),
+        all => Some(Digest::of(data::line(&all))),
+    };
+    format!("ev-{}", Digest::of(data::line(&(source.evidence.record().sha256, companions, member))).short(12))
+}
+
+/// A file of the case, or a member of one, as a person reads it.
+pub(crate) fn member_name(source: &str, member: Option<&str>) -> String {
+    member.filter(|member| !member.is_empty()).map_or(source.into(), |member| format!("{source}!{member}"))
 }
 
 pub(crate) fn record_id(unit: &str, position: &Position) -> String {

@@ -80,7 +80,7 @@ pub(crate) fn name_fit(claimed: &str, recorded: &str) -> Option<Fit> {
 
 /// On Linux, kim and Kim are two accounts.
 pub(crate) fn minds_case(record: &Record) -> bool {
-    matches!(record.get(Field::Channel), Some("syslog" | "auditd"))
+    matches!(record.get(Field::Channel), Some("syslog" | "auditd" | "wtmp"))
 }
 
 pub(crate) fn user_fit(claimed: &str, record: &Record) -> Option<Fit> {

@@ -36,8 +36,8 @@ pub struct Inquest {
     case: Arc<Casefile>,
     premises: Premises,
     checks: Vec<Box<dyn Check<Trial>>>,
-    /// The records that judging has read, by id.
-    seen: Mutex<BTreeMap<String, Entry>>,
+    /// The records that judging has read, by id and file: two machines may have the same file.
+    seen: Mutex<BTreeMap<(String, String), Entry>>,
 }
 
 impl Inquest {
@@ -62,6 +62,8 @@ impl Inquest {
                 usage = data::drafted::<Value>(&file.bytes()?).unwrap_or_default()["usage"].clone();
             }
         }
+        // A failure is told of by the claims that meet it.
+        let _ = case.machines(materials);
         let truth =
             settings.ground_truth.as_deref().map(|path| materials.kept(path)?.parsed(read_ground_truth));
         let named = settings.claims.iter().map(|file| &file.original).chain(&settings.ground_truth);
@@ -89,12 +91,14 @@ impl Inquest {
         let seen = locked(&self.seen);
         let mut claims_of = BTreeMap::<_, Vec<String>>::new();
         for claim in &verdict.claims {
-            for id in claim.spans().filter_map(|span| span.evidence_id.as_ref()).collect::<BTreeSet<_>>() {
+            for id in BTreeSet::from_iter(
+                claim.spans().filter_map(|span| Some((span.evidence_id.clone()?, span.evidence.clone()))),
+            ) {
                 claims_of.entry(id).or_default().push(claim.id.clone());
             }
         }
         let mut entries: Vec<_> =
-            claims_of.into_iter().filter_map(|(id, claims)| Some((seen.get(id)?, claims))).collect();
+            claims_of.into_iter().filter_map(|(id, claims)| Some((seen.get(&id)?, claims))).collect();
         entries
             .sort_by_key(|(entry, _)| (entry.record.time.is_none(), entry.record.time.map(|time| time.at)));
         let moment = |(entry, claims): (&Entry, _)| Moment {
@@ -146,7 +150,9 @@ impl Docket for Inquest {
         verdict.case = Some(case);
         let read = trial.cited.get().into_iter().chain(ruling.map(|ruling| &ruling.exhibits)).flatten();
         let mut seen = locked(&self.seen);
-        seen.extend(read.map(|exhibit| (exhibit.entry.id.clone(), exhibit.entry.clone())));
+        seen.extend(read.map(|exhibit| {
+            ((exhibit.entry.id.clone(), exhibit.bundle_path().into()), exhibit.entry.clone())
+        }));
         Ok(verdict)
     }
 
@@ -162,6 +168,7 @@ impl Docket for Inquest {
         changed
             .chain(self.inventory.iter().filter(|held| !is_input(held)).flat_map(warnings_of))
             .chain(outputs::partly_read_archives(&self.inventory))
+            .chain(self.case.searches.iter().flat_map(|searches| searches.warnings()))
             .chain(self.settings.notes.clone())
             .collect()
     }

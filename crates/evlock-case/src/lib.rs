@@ -5,6 +5,7 @@ mod builder;
 mod casefile;
 mod checks;
 mod claim;
+pub mod cluster;
 mod compare;
 mod condition;
 mod entry;

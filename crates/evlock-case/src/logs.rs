@@ -2,12 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use evlock_artifacts::{Field, Kind, Record};
+use evlock_artifacts::{Field, Kind, Reading, Record};
 use jiff::{SignedDuration, Timestamp};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-use crate::period::WIDEST_OFFSET;
+use crate::{entry::member_name, period::WIDEST_OFFSET};
 
 const MOST_LOGS_IN_FILE: usize = 10_000;
 const MOST_HOSTS_IN_LOG: usize = 10_000;
@@ -28,6 +28,9 @@ pub(crate) struct Log {
     pub has_unnamed: bool,
     pub kinds: BTreeSet<Kind>,
     pub records: u64,
+    /// Whether it keeps only some events of its kinds.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_partial: bool,
     pub stretches: Vec<Stretch>,
 }
 
@@ -111,7 +114,8 @@ impl Survey {
     }
 
     /// An export may be of some events only, so holes in its numbers say nothing.
-    pub fn finish(self, source: &str, member: Option<&str>, is_export: bool) -> impl Iterator<Item = Log> {
+    pub fn finish(self, source: &str, reading: &Reading) -> impl Iterator<Item = Log> {
+        let is_export = reading.format.as_deref() != Some("EVTX");
         self.logs.into_iter().map(move |mut log| {
             if is_export {
                 let whole = log.stretches.iter().copied().reduce(|a, b| a.joined(&b));
@@ -119,7 +123,12 @@ impl Survey {
             } else if log.stretches.len() >= MOST_STRETCHES {
                 log.stretches.pop();
             }
-            Log { source: source.into(), member: member.map(Into::into), ..log }
+            Log {
+                source: source.into(),
+                member: reading.member.clone(),
+                is_partial: reading.is_partial,
+                ..log
+            }
         })
     }
 }
@@ -162,10 +171,7 @@ pub(crate) fn unbroken<'a>(parts: impl Iterator<Item = &'a Log>) -> Vec<Stretch>
 
 impl Log {
     pub fn file(&self) -> String {
-        match self.member.as_deref() {
-            None | Some("") => self.source.clone(),
-            Some(member) => format!("{}!{member}", self.source),
-        }
+        member_name(&self.source, self.member.as_deref())
     }
 
     pub fn is_named(&self, channel: &str) -> bool {

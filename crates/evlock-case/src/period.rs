@@ -66,7 +66,12 @@ pub(crate) fn time_fit(subject: &Subject, record: &Record) -> Fit {
     let (span, period) = (Span::of(time), Span::as_meant(subject));
     // A listing shows only that the process started at or before its time.
     let is_listed = time.meaning == "listed";
+    let is_undated = time.meaning == Time::PRESENT_BY && span.1 >= period.0;
     match () {
+        () if is_undated && (subject.after.is_some() || span.1 > period.1) => Fit::Silent(format!(
+            "was there by {}, when its key was last written, and does not say since when",
+            time.at
+        )),
         () if period.holds(span) && is_listed && subject.after.is_some() => {
             Fit::Nearly("that it started in the period: a listing shows only that it was running then".into())
         }

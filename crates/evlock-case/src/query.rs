@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     Entry, Subject,
     compare::{Comparison, Hosts},
-    entry::Address,
+    entry::{Address, member_name},
     likeness, mention,
     rules::Pattern,
     spelling::ascii_domain,
@@ -147,9 +147,6 @@ pub(crate) struct Holding {
 
 impl Holding {
     pub fn name(&self) -> String {
-        match self.reading.member.as_deref() {
-            None | Some("") => self.source.clone(),
-            Some(member) => format!("{}!{member}", self.source),
-        }
+        member_name(&self.source, self.reading.member.as_deref())
     }
 }

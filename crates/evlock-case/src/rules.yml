@@ -65,18 +65,19 @@ rules:
     says: "{file} was present"
     needs: [[path, name, sha256, sha1, md5]]
     enough:
-      - { kinds: [file_created, file_changed, file_entry, file_stream, amcache, shimcache] }
+      - { kinds: [file_entry], outcome: [linked], leaves_open: that Windows made the shortcut that tells of it }
+      - { kinds: [file_created, file_changed, file_deleted, file_entry, file_stream, amcache, shimcache] }
       - { kinds: [process_start], unless: [failed] }
-      - { kinds: [prefetch, process] }
+      - { kinds: [prefetch, last_run, process] }
       - { kinds: [download], outcome: [complete] }
     not_enough:
       - { kinds: [download], because: a download that was started or interrupted did not save the file }
     traces:
-      [process_start, process_end, process, prefetch, file_opened, file_deleted, share_access, detection, script, amcache, connection, dns, transfer, service_installed, task_created, registry_set]
+      [process_start, process_end, process, prefetch, file_opened, share_access, detection, script, amcache, connection, dns, transfer, service_installed, task_created, registry_set, startup_entry]
     logged_as: [[file_created]]
     kept_in: [[*sysmon]]
     lasts: true
-    settle: Sysmon 11, Amcache, Shimcache, a completed download, or a record that it ran
+    settle: Sysmon 11, $MFT, $J, Amcache, Shimcache, a completed download, or a record that it ran
     leaves_open: that it was run, or is still there
 
   - type: executed
@@ -84,18 +85,19 @@ rules:
     needs: [[path, name, sha256, sha1, md5, command_line]]
     enough:
       - { kinds: [process_start], unless: [failed] }
-      - { kinds: [prefetch, process] }
+      - { kinds: [prefetch, last_run, process] }
     not_enough:
+      - { kinds: [script], because: a line that a shell was given does not show that a program in it started }
       - { kinds: [process_start], outcome: [failed], because: the call to run it failed }
       - { kinds: [download, file_created, file_entry, file_stream, amcache, shimcache, attachment], because: presence is not execution }
       - { kinds: [reputation], because: reputation is not execution }
       - { kinds: [file_opened], because: being previewed or opened by another program is not execution }
-    traces: [process_end, file_opened, amcache, shimcache, connection, dns, service_installed, task_created, script, privilege_use]
+    traces: [process_end, file_opened, amcache, shimcache, connection, dns, service_installed, task_created, startup_entry, script, privilege_use]
     logged_as: [[process_start]]
     kept_in: [[*sysmon]]
     weaker: [downloaded, file_present, flagged_file]
     partly_in: &launchers [syslog, Microsoft-Windows-TaskScheduler/Operational]
-    settle: Sysmon 1, Security 4688, auditd execve, Prefetch or a process listing from that host
+    settle: Sysmon 1, Security 4688, auditd execve, Prefetch, BAM, UserAssist or a process listing from that host
     leaves_open: who meant it to run, or what it did
 
   - type: spawned
@@ -154,25 +156,25 @@ rules:
     # A record's process is the one that made the entry, and not the program that it starts.
     ignores: [pid, guid]
     enough:
-      - { kinds: [service_installed, task_created], unless: [disabled, on_demand, unknown] }
+      - { kinds: [service_installed, task_created, startup_entry], unless: [disabled, on_demand, unknown] }
       - { kinds: [registry_set], outcome: [run_key] }
       - { kinds: [wmi_binding], outcome: [created, modified] }
       - { kinds: [wmi_binding], outcome: [active], leaves_open: "when it was made, since it is logged again at each start" }
     not_enough:
       - { kinds: [process_start, process], because: a command line does not show that it took effect }
-      - { kinds: [service_installed, task_created], outcome: [disabled], because: a disabled service or task does not start }
-      - { kinds: [service_installed, task_created], outcome: [on_demand], because: it starts only on demand }
+      - { kinds: [service_installed, task_created, startup_entry, registry_set], outcome: [disabled], because: a disabled entry does not start }
+      - { kinds: [service_installed, task_created, startup_entry], outcome: [on_demand], because: it starts only on demand }
       - { kinds: [service_installed, task_created], because: it does not show how the entry starts }
       - { kinds: [registry_set], because: that key starts no program }
       - { kinds: [wmi_binding], because: the binding was not created }
     # A file in a start-up folder, or a command that makes an entry.
-    traces: [file_created, process_start]
+    traces: [file_created, process_start, script]
     logged_as: [[service_installed], [task_created], [registry_set], [wmi_binding]]
     kept_in: [[System], [Security], [*sysmon], [*sysmon]]
     of_entry: [service_installed, task_created]
     weaker: [service_installed, task_created, executed, file_present]
     partly_in: [syslog]
-    settle: System 7045, Security 4698, Sysmon 13 on a run key, or Sysmon 21
+    settle: System 7045, Security 4698, Sysmon 13 or 21, or the entry itself in a hive, a task's file, a crontab or an enabled unit
     leaves_open: that it then ran, or is unwanted
 
   - type: service_installed
@@ -357,9 +359,11 @@ rules:
     needs: [[path, name, sha256, sha1, md5]]
     enough:
       - { kinds: [file_created] }
-    traces: [download, file_stream, file_changed]
+      - { kinds: [file_entry], unless: [seen, linked], leaves_open: that it had this name and folder when it was created }
+    traces: [download, file_stream, file_changed, file_entry]
+    logged_as: [[file_created]]
     kept_in: [[*sysmon]]
-    settle: Sysmon 11
+    settle: Sysmon 11, $J or $MFT
 
   - type: file_opened
     says: "{file} was opened or loaded"
@@ -368,7 +372,7 @@ rules:
       - { kinds: [file_opened] }
     traces: [share_access, file_changed]
     partly_in: [*sysmon]
-    settle: Security 4663 or Sysmon 7
+    settle: Security 4663, Sysmon 7, a jump list, or a shortcut in a Recent folder
     leaves_open: that a person saw it
 
   - type: file_changed
@@ -378,7 +382,7 @@ rules:
       - { kinds: [file_changed] }
     traces: [file_created, file_deleted, share_access]
     partly_in: [*sysmon]
-    settle: Security 4663 with a right to write, or Sysmon 2
+    settle: Security 4663 with a right to write, Sysmon 2, or $J
     leaves_open: what was changed
 
   - type: file_deleted
@@ -387,7 +391,7 @@ rules:
     enough:
       - { kinds: [file_deleted] }
     traces: [share_access]
-    settle: Sysmon 23 or 26
+    settle: Sysmon 23 or 26, $J, $MFT or the Recycle Bin
 
   - type: share_accessed
     says: "{user} was let into a share"
@@ -404,7 +408,7 @@ rules:
       - { kinds: [script] }
     traces: [process_start]
     partly_in: [syslog]
-    settle: PowerShell 4104, or cron's log
+    settle: PowerShell 4104, a shell's history, or cron's log
     leaves_open: that every part of it ran
 
   - type: detected

@@ -1,15 +1,15 @@
 //! The files of a case that no reader takes. A bundle describes them, and holds none of their bytes.
 
-use std::sync::Arc;
+use std::{collections::BTreeSet, sync::Arc};
 
-use evlock_artifacts::{Reading, Source};
-use evlock_core::{Digest, Materials, Result};
+use evlock_artifacts::Reading;
+use evlock_core::{Digest, Materials, Place, Result};
 use evlock_store::{Gatherer, Intake, Meter, Root};
 use rayon::prelude::*;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Casefile, casefile::JOURNAL};
+use crate::Casefile;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Skipped {
@@ -38,33 +38,29 @@ impl Skipped {
 /// Finds them where they lie, before anything is copied. They are sorted by name.
 pub fn find_skipped(case: &Casefile, root: &Root, meter: &Arc<Meter>) -> Result<Vec<Skipped>> {
     let intake = Intake::new(meter.clone());
-    let glance = |name: &str| intake.glance(root, name).map(Arc::new);
+    let glance = |name: &str| Ok(intake.glance(root, name).map(Arc::new).ok_or_else(String::new));
     // Only the bytes that were hashed have the last word, and most files need not be hashed for this.
     let may_be_skipped = |name: &&str| {
-        let journal = case.journal_of(name).and_then(glance);
-        glance(name).is_some_and(|evidence| {
-            evlock_artifacts::skipped(&Source { evidence, journal }, &case.options) != Ok(None)
-        })
+        let source = case.assembled(name, glance).ok().and_then(Result::ok);
+        source.is_some_and(|source| evlock_artifacts::skipped(&source, &case.options) != Ok(None))
     };
     let likely: Vec<_> = case.sources.par_iter().map(String::as_str).filter(may_be_skipped).collect();
     let in_place = Gatherer::unsealed(Some(root), None, meter.clone());
     in_place.gather(&likely, || ())?;
     let mut all = Vec::<Skipped>::new();
     for name in likely {
-        // A database comes before its journal.
-        let is_read = |database: &str| {
-            case.listed(database).is_some()
-                && all.binary_search_by(|skipped| skipped.source.as_str().cmp(database)).is_err()
-        };
-        if !name.strip_suffix(JOURNAL).is_some_and(is_read) {
-            all.extend(described(name, case, &in_place)?);
-        }
+        all.extend(described(name, case, &in_place)?);
     }
+    let is_read = |name: &&String| all.binary_search_by(|skipped| skipped.source.cmp(name)).is_err();
+    let needed = BTreeSet::from_iter(
+        case.sources.iter().filter(is_read).flat_map(|name| case.collection.companions_of(name)),
+    );
+    all.retain(|skipped| !needed.contains(&*skipped.source));
     Ok(all)
 }
 
 fn described(name: &str, case: &Casefile, materials: &dyn Materials) -> Result<Option<Skipped>> {
-    let Ok(source) = case.source(name, materials)? else { return Ok(None) };
+    let Ok(source) = case.assembled(name, |name| materials.file(Place::Root, name))? else { return Ok(None) };
     let reason = |Reading { member, lost, notes, .. }| SkipReason { member, lost, notes };
     Ok(evlock_artifacts::skipped(&source, &case.options)?.map(|readings| Skipped {
         source: name.into(),

@@ -3,7 +3,7 @@ use std::{ops::ControlFlow, path::PathBuf};
 use evlock::{
     Error, Resolution, Result,
     case::Rules,
-    case::{self, Case, CaseOptions, DecisionOptions, Query, Record},
+    case::{self, Case, CaseOptions, Cluster, Credentials, DecisionOptions, Query, Record},
 };
 use evlock_core::{
     data,
@@ -15,8 +15,8 @@ use crate::{
     arguments::{
         Format,
         case::{
-            CaseCommand, DecisionArguments, QueryFormat, ReadingArguments, RunArguments, SearchArguments,
-            TimelineFormat,
+            CaseCommand, DecisionArguments, FolderArguments, QueryFormat, ReadingArguments, RunArguments,
+            SearchArguments, TimelineFormat,
         },
     },
     output::{self, Exit, Stream, print},
@@ -47,8 +47,24 @@ pub fn options(folder: PathBuf, arguments: ReadingArguments) -> CaseOptions {
     options
 }
 
+fn located(arguments: FolderArguments) -> CaseOptions {
+    let variable = |name: &str| {
+        std::env::var(format!("EVLOCK_OPENSEARCH_{name}")).ok().filter(|value| !value.is_empty())
+    };
+    let mut options = options(arguments.folder.unwrap_or_default(), arguments.reading);
+    options.cluster = arguments.index.map(|index| {
+        let mut cluster = Cluster::new(arguments.opensearch, index);
+        cluster.credentials = (variable("USER")
+            .map(|user| Credentials::password(&user, &variable("PASSWORD").unwrap_or_default())))
+        .or_else(|| variable("API_KEY").map(|key| Credentials::api_key(&key)))
+        .or_else(|| variable("TOKEN").map(|token| Credentials::token(&token)));
+        cluster
+    });
+    options
+}
+
 fn run_case(arguments: RunArguments) -> Result<Exit> {
-    let mut options = options(arguments.folder.folder, arguments.folder.reading);
+    let mut options = located(arguments.folder);
     let sealing = Sealing::new(arguments.seal, &options.working_folder())?;
     (options.claims, options.ground_truth) = (arguments.claims, arguments.ground_truth);
     (options.sigma, options.rules) = (arguments.sigma, arguments.rules);
@@ -59,7 +75,11 @@ fn run_case(arguments: RunArguments) -> Result<Exit> {
     })?)
 }
 
-fn open(arguments: SearchArguments) -> Result<(Case, Query)> {
+fn open(mut arguments: SearchArguments) -> Result<(Case, Query)> {
+    // With a cluster there need be no folder, and the first word then stands in its place.
+    let word =
+        arguments.folder.folder.take_if(|folder| !arguments.folder.opensearch.is_empty() && !folder.exists());
+    arguments.words.splice(0..0, word.map(|word| word.to_string_lossy().into()));
     let mut query = Query::default();
     (query.words, query.any_words, query.kinds) = (arguments.words, arguments.any, arguments.kind);
     let pairs = |flag: &str, given: &[String]| {
@@ -75,10 +95,10 @@ fn open(arguments: SearchArguments) -> Result<(Case, Query)> {
         (pairs("--field", &arguments.field)?, pairs("--where", &arguments.source_field)?);
     let named = [("host", arguments.host), ("after", arguments.after), ("before", arguments.before)];
     query.fields.extend(named.into_iter().filter_map(|(name, value)| Some((name.into(), value?))));
-    let mut options = options(arguments.folder.folder, arguments.folder.reading);
+    let mut options = located(arguments.folder);
     let case = with_progress(|progress| {
         options.run.progress = progress;
-        Case::open(&options)
+        Case::open_for(&options, &query)
     })?;
     output::warnings(&case.warnings(), false);
     Ok((case, query))

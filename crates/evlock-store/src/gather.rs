@@ -2,6 +2,7 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet},
+    fs::File,
     io::Read,
     sync::{Arc, Mutex, OnceLock},
 };
@@ -14,7 +15,7 @@ use crate::{
     Answer, Intake, Meter, Placed, Question, Recorded, Refusal, Repository, Root,
     bundle::{Staging, evidence_path},
     input::read_at_most,
-    intake::Inflow,
+    intake::{Inflow, unreadable},
 };
 
 /// With no bundle to copy it to, a file is held in memory.
@@ -90,6 +91,20 @@ impl<'a> Gatherer<'a> {
     pub fn keep(&self, path: &str, source: &str, bytes: &[u8]) -> Result<Arc<Evidence>> {
         let copy = || self.copy(path, source, bytes, bytes.len() as u64);
         self.files.get((Place::Bundle, path.into()), || Ok(Ok(copy()?)))?.map_err(Error::Unfinished)
+    }
+
+    /// [`Self::keep`], for a file of any size that nothing else can change.
+    pub fn keep_private(&self, path: &str, source: &str, file: File) -> Result<Arc<Evidence>> {
+        let size = file.metadata().map_err(|error| unreadable(source, &error))?.len();
+        let kept = || {
+            if self.staging.is_some() {
+                return self.copy(path, source, &file, size);
+            }
+            let hashed =
+                self.intake.hash(Inflow { name: source, reader: Box::new(&file), size, copy: None })?;
+            hashed.into_evidence(path, source, || Ok(self.intake.reading(file, source))).map(Arc::new)
+        };
+        self.files.get((Place::Bundle, path.into()), || kept().map(Ok))?.map_err(Error::Unfinished)
     }
 
     fn copy(&self, path: &str, source: &str, reader: impl Read, size: u64) -> Result<Arc<Evidence>> {

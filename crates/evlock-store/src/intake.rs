@@ -191,10 +191,11 @@ impl Intake {
         let (file, metadata) = root.open_described(path).ok()?;
         let (sha256, size) = (Digest::of([]), metadata.len());
         let record = EvidenceRecord { path: String::new(), source: path.into(), sha256, size };
-        Some(Evidence::streamed(
-            record,
-            Box::new(Unhashed { file, path: path.into(), meter: self.meter.clone() }),
-        ))
+        Some(Evidence::streamed(record, self.reading(file, path)))
+    }
+
+    pub(crate) fn reading(&self, file: File, path: &str) -> Box<dyn ReadAt> {
+        Box::new(Unhashed { file, path: path.into(), meter: self.meter.clone() })
     }
 
     pub(crate) fn reopening(&self, root: &Root, path: &str, identity: Identity) -> Box<dyn ReadAt> {

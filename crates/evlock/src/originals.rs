@@ -1,6 +1,6 @@
-use std::path::Path;
+use std::{fs::File, path::Path};
 
-use evlock_core::{InputRecord, Result};
+use evlock_core::{Evidence, InputRecord, Result};
 use evlock_store::{Gatherer, bundle::OriginalNames, input::read_settings};
 
 /// The inputs of a run, each kept in `original/`.
@@ -22,11 +22,23 @@ impl<'a> Originals<'a> {
 
     /// [`Self::keep`], with a stored name that is not made from its own.
     pub fn keep_as(&mut self, stored_name: &str, name: &str, format: &str, bytes: &[u8]) -> Result<String> {
-        let (path, mut record) = (self.names.path_for(stored_name), InputRecord::named(name.into()));
-        record.sha256 = Some(self.gatherer.keep(&path, name, bytes)?.record().sha256);
-        (record.original, record.format) = (Some(path.clone()), Some(format.into()));
+        let path = self.names.path_for(stored_name);
+        let kept = self.gatherer.keep(&path, name, bytes)?;
+        Ok(self.list(&kept, format))
+    }
+
+    /// [`Self::keep`], for a temporary file.
+    pub fn keep_private(&mut self, name: &str, format: &str, file: File) -> Result<String> {
+        let kept = self.gatherer.keep_private(&self.names.path_for(name), name, file)?;
+        Ok(self.list(&kept, format))
+    }
+
+    fn list(&mut self, kept: &Evidence, format: &str) -> String {
+        let (mut record, path) = (InputRecord::named(kept.source().into()), &kept.record().path);
+        (record.sha256, record.original, record.format) =
+            (Some(kept.record().sha256), Some(path.clone()), Some(format.into()));
         self.records.push(record);
-        Ok(path)
+        path.clone()
     }
 
     pub fn keep_file(&mut self, path: &Path, format: &str) -> Result<String> {

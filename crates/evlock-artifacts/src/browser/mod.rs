@@ -14,7 +14,7 @@ use rusqlite::{
 use crate::{
     Record, Source,
     archive::disk_error,
-    format::{Format, Part},
+    format::{Format, Part, Scope},
     output::Output,
 };
 
@@ -145,6 +145,10 @@ fn open(path: &Path) -> rusqlite::Result<(Connection, Vec<String>)> {
 }
 
 impl Format for Database {
+    fn scope(&self) -> Scope {
+        Scope::Local
+    }
+
     fn name(&self) -> String {
         "browser database".into()
     }
@@ -161,7 +165,7 @@ impl Format for Database {
         let folder =
             evlock_store::Scratch::new_in(&std::env::temp_dir(), "evlock-browser-").map_err(disk_error)?;
         copy(&source.evidence, &folder.path().join("copy"))?;
-        if let Some(journal) = &source.journal {
+        if let Some(journal) = source.companions.first() {
             copy(journal, &folder.path().join("copy-wal"))?;
             out.note("read with its write-ahead log");
         }

@@ -7,7 +7,7 @@ use evlock_core::Result;
 use crate::{
     Field, Kind, Record, Source,
     flat::Flat,
-    format::{Format, Part},
+    format::{Format, Part, Scope},
     key_value::{Escapes, pairs},
     output::Output,
     text::{Head, Lines, Storage, among},
@@ -214,6 +214,10 @@ impl Auditd {
 }
 
 impl Format for Auditd {
+    fn scope(&self) -> Scope {
+        Scope::Local
+    }
+
     fn name(&self) -> String {
         "auditd".into()
     }

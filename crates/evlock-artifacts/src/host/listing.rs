@@ -7,7 +7,7 @@ use evlock_core::Result;
 use super::LONGEST_COMM;
 use crate::{
     Field, Kind, Record, Source, Whole,
-    format::{Format, Part},
+    format::{Format, Part, Scope},
     output::Output,
     text::{Head, Lines, Storage, among},
 };
@@ -127,6 +127,10 @@ fn read_labelled(mut lines: Lines, out: &mut Output) -> Result<()> {
 }
 
 impl Format for Listing {
+    fn scope(&self) -> Scope {
+        Scope::Local
+    }
+
     fn name(&self) -> String {
         if matches!(self.columns, Columns::Ps(_)) { "ps" } else { "tasklist" }.into()
     }

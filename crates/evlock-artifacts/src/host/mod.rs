@@ -1,11 +1,14 @@
 //! What a host keeps about the programs that ran on it and the people who logged on.
 
 pub(crate) mod auditd;
-pub(crate) mod file_exports;
+pub(crate) mod crontab;
+pub(crate) mod history;
 pub(crate) mod listing;
+pub(crate) mod logins;
 pub(crate) mod plaso;
 pub(crate) mod prefetch;
 pub(crate) mod syslog;
+pub(crate) mod units;
 
 /// Linux keeps this much of a program's name.
 pub(crate) const LONGEST_COMM: usize = 15;

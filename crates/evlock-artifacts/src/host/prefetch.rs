@@ -5,8 +5,9 @@ use frnsc_prefetch::decompress::xpress_huff;
 
 use crate::{
     Field, Kind, Record, Source,
+    bytes::u32_at,
     fields::file_name,
-    format::{Format, Part},
+    format::{Format, Part, Scope},
     guard::guarded,
     output::Output,
     time::from_filetime,
@@ -18,24 +19,20 @@ pub(super) const LONGEST_NAME: usize = 29;
 
 pub(crate) struct Prefetch;
 
-fn number(bytes: &[u8], at: usize) -> Option<usize> {
-    Some(u32::from_le_bytes(*bytes.get(at..)?.first_chunk()?) as usize)
-}
-
 fn unpacked(bytes: &[u8]) -> Option<Vec<u8>> {
     if !bytes.starts_with(b"MAM") {
         return Some(bytes.to_vec());
     }
     let has_checksum = bytes.get(3)? & 0x80 != 0;
     // The library takes the capacity as the size to unpack to.
-    let mut plain = Vec::with_capacity(number(bytes, 4)?);
+    let mut plain = Vec::with_capacity(u32_at(bytes, 4)?);
     let packed = bytes.get(if has_checksum { 12 } else { 8 }..)?;
     guarded(|| xpress_huff::decompress(packed, &mut plain).ok())??;
     Some(plain)
 }
 
 /// The record of a program, by its name and the files that it loaded.
-pub(super) fn program<'a>(name: &str, files: impl Iterator<Item = &'a str>) -> Record {
+pub(crate) fn program<'a>(name: &str, files: impl Iterator<Item = &'a str>) -> Record {
     let mut paths = Vec::from_iter(files.filter(|path| file_name(path) == name));
     paths.dedup();
     // The boot trace and the traces of single operations are of no program.
@@ -49,7 +46,7 @@ pub(super) fn program<'a>(name: &str, files: impl Iterator<Item = &'a str>) -> R
 
 /// One record for each time of running, and whether the list of files is whole.
 fn runs(bytes: &[u8]) -> Option<(Vec<Record>, bool)> {
-    let (first_time, times) = match number(bytes, 0).filter(|_| bytes.get(4..8) == Some(b"SCCA"))? {
+    let (first_time, times) = match u32_at(bytes, 0).filter(|_| bytes.get(4..8) == Some(b"SCCA"))? {
         17 => (120, 1),
         23 => (128, 1),
         26 | 30 | 31 => (128, 8),
@@ -57,7 +54,7 @@ fn runs(bytes: &[u8]) -> Option<(Vec<Record>, bool)> {
     };
     let name = Encoding::Utf16Le.text(bytes.get(16..76)?);
     let name = name.split('\0').next().filter(|name| !name.is_empty())?;
-    let files = bytes.get(number(bytes, 100)?..).and_then(|rest| rest.get(..number(bytes, 104)?));
+    let files = bytes.get(u32_at(bytes, 100)?..).and_then(|rest| rest.get(..u32_at(bytes, 104)?));
     let list = Encoding::Utf16Le.text(files.unwrap_or_default());
     let mut record = program(name, list.split('\0'));
     list.split('\0').filter(|path| !path.is_empty()).for_each(|path| record.whole.add("files", path, false));
@@ -76,6 +73,10 @@ fn runs(bytes: &[u8]) -> Option<(Vec<Record>, bool)> {
 }
 
 impl Format for Prefetch {
+    fn scope(&self) -> Scope {
+        Scope::Local
+    }
+
     fn name(&self) -> String {
         "Prefetch".into()
     }
@@ -86,7 +87,7 @@ impl Format for Prefetch {
 
     fn read(&self, source: &Source, part: &Part, out: &mut Output) -> Result<()> {
         let stored = source.evidence.read(0..LARGEST as u64)?;
-        let unpacked_size = number(&stored, 4).filter(|_| stored.starts_with(b"MAM"));
+        let unpacked_size = u32_at(&stored, 4).filter(|_| stored.starts_with(b"MAM"));
         if source.evidence.size() > LARGEST as u64 || unpacked_size > Some(LARGEST) {
             out.lose(1, format!("it is larger than {} MiB", LARGEST >> 20));
             return Ok(());

@@ -6,16 +6,18 @@ use std::{
 };
 
 use evlock_core::Result;
+use jiff::tz::TimeZone;
 use regex::Regex;
 use serde::Deserialize;
 
 use crate::{
-    Field, Kind, Record, Source, Whole,
+    Field, Kind, Record, Source, Time, Whole,
     flat::Flat,
-    format::{Format, Part},
+    format::{Format, Part, Scope},
     mapping::{begun, built_in},
     output::Output,
     text::{Head, Lines, Storage, among, pattern},
+    time::Clock,
     windows,
 };
 
@@ -91,6 +93,72 @@ impl<'a> Logged<'a> {
     fn month(&self) -> Option<usize> {
         MONTHS.iter().position(|month| self.time.starts_with(month))
     }
+
+    fn in_year(&self, year: i16) -> String {
+        let (day, clock) = self.time.rsplit_once(' ').unwrap_or_default();
+        format!("{day} {year} {clock}")
+    }
+
+    /// A line of a month before `first_month` is of the next year.
+    fn time(&self, first_month: usize, out: &mut Output) -> Option<Time> {
+        let text = match (self.month(), out.options.year) {
+            (None, _) => self.time.into(),
+            // Lines may be a little out of order at the turn of a month.
+            (Some(month), Some(year)) => {
+                self.in_year(year.saturating_add(i16::from(month + 1 < first_month)))
+            }
+            (Some(_), None) => {
+                out.note("a time has no year, and is left out; give --year");
+                return None;
+            }
+        };
+        out.time(out.clock_of(self.host), Some(&text), "logged")
+    }
+
+    /// Whether a shipper's time is this line's in some zone. It is not if the line was read long after it was written.
+    fn was_shipped_at(&self, shipped: Time) -> bool {
+        const QUARTER_HOUR: i64 = 900;
+        let written = Clock::utc().read(&self.in_year(shipped.at.to_zoned(TimeZone::UTC).year()), "");
+        let lead = written.map(|written| shipped.at.duration_since(written.at).as_secs());
+        lead.is_ok_and(|lead| lead.abs() <= 14 * 3600 && (lead + 5).rem_euclid(QUARTER_HOUR) <= 30)
+    }
+
+    fn record(&self, out: &mut Output, time: impl FnOnce(&mut Output) -> Option<Time>) -> Record {
+        let Self { host, program, pid, message, .. } = *self;
+        if let Some(event) = Some(message).filter(|_| program == "sysmon").and_then(windows::xml::flattened) {
+            return windows::record(&event, out);
+        }
+        let mut record = Record {
+            time: time(out),
+            whole: Whole::with_room(message.len() + 96),
+            ..record(program, message)
+        };
+        record.set(Field::Host, host);
+        // One process of sshd or login logs both ends of a session.
+        record.set(Field::Session, pid.filter(|_| matches!(record.kind, Kind::Logon | Kind::Logoff)));
+        let parts = [
+            ("timestamp", Some(self.time)),
+            ("hostname", Some(host)),
+            ("program", Some(program)),
+            ("pid", pid),
+            ("message", Some(message)),
+        ];
+        for (name, value) in parts {
+            value.into_iter().for_each(|value| record.whole.add(name, value, false));
+        }
+        record
+    }
+}
+
+pub(crate) fn is_line(text: &str) -> bool {
+    Logged::of(text).is_some_and(|line| !line.program.is_empty())
+}
+
+/// The record of a line that a shipper sent on at that time.
+pub(crate) fn line_record(line: &str, shipped: Option<Time>, out: &mut Output) -> Option<Record> {
+    let logged = Logged::of(line)?;
+    let shipped = shipped.filter(|shipped| logged.month().is_some() && logged.was_shipped_at(*shipped));
+    Some(logged.record(out, |out| shipped.or_else(|| logged.time(0, out))))
 }
 
 /// rsyslog folds like lines into `message repeated 5 times: [ … ]`.
@@ -99,7 +167,7 @@ fn unfolded(message: &str) -> Option<(&str, &str)> {
     Some((count, rest.strip_suffix(']')?.trim())).filter(|_| count.parse::<u32>().is_ok())
 }
 
-fn record(program: &str, message: &str) -> Record {
+pub(crate) fn record(program: &str, message: &str) -> Record {
     let (repeats, message) = unfolded(message).map_or((None, message), |(count, text)| (Some(count), text));
     let name = crate::fields::file_name(program);
     let mapped =
@@ -175,53 +243,28 @@ impl Syslog {
 }
 
 impl Format for Syslog {
+    fn scope(&self) -> Scope {
+        Scope::Local
+    }
+
     fn name(&self) -> String {
         "syslog".into()
     }
 
     fn read(&self, source: &Source, part: &Part, out: &mut Output) -> Result<()> {
-        Lines::new(&source.evidence, self.storage, part.bytes.clone())?.each(out, |line, out| {
-            let Some(logged) = Logged::of(line.text.trim_start_matches('\0')) else {
-                out.lose(1, "a line has no time and host");
-                return Ok(());
-            };
-            let Logged { time, host, program, pid, message } = logged;
-            if let Some(event) =
-                Some(message).filter(|_| program == "sysmon").and_then(windows::xml::flattened)
-            {
-                let record = windows::record(&event, out);
-                return out.emit(record, 0);
-            }
-            let mut record = record(program, message);
-            record.set(Field::Host, host);
-            // One process of sshd or login logs both ends of a session.
-            record.set(Field::Session, pid.filter(|_| matches!(record.kind, Kind::Logon | Kind::Logoff)));
-            record.time = match (logged.month(), out.options.year) {
-                (None, _) => out.time(out.clock(), Some(time), "logged"),
-                (Some(month), Some(year)) => {
-                    // Lines may be a little out of order at the turn of a month.
-                    let year = year.saturating_add(i16::from(month + 1 < self.first_month));
-                    let (day, clock) = time.rsplit_once(' ').unwrap_or_default();
-                    out.time(out.clock(), Some(&format!("{day} {year} {clock}")), "logged")
+        Lines::new(&source.evidence, self.storage, part.bytes.clone())?.each(
+            out,
+            |line, out| match Logged::of(line.text.trim_start_matches('\0')) {
+                Some(logged) => {
+                    let record = logged.record(out, |out| logged.time(self.first_month, out));
+                    out.emit(record, 0)
                 }
-                (Some(_), None) => {
-                    out.note("a time has no year, and is left out; give --year");
-                    None
+                None => {
+                    out.lose(1, "a line has no time and host");
+                    Ok(())
                 }
-            };
-            let mut whole = Whole::with_room(line.text.len() + 48);
-            let parts = [
-                ("timestamp", Some(time)),
-                ("hostname", Some(host)),
-                ("program", Some(program)),
-                ("pid", pid),
-                ("message", Some(message)),
-            ];
-            parts
-                .into_iter()
-                .for_each(|(name, value)| value.into_iter().for_each(|value| whole.add(name, value, false)));
-            out.emit(Record { whole, ..record }, 0)
-        })
+            },
+        )
     }
 }
 

@@ -27,7 +27,7 @@ pub(crate) struct Json {
 
 fn name_of(flat: &Flat, options: &Options) -> Option<&'static str> {
     if let Some(dialect) = Dialect::of(flat) {
-        return Some(dialect.name());
+        return Some(dialect.name);
     }
     let layout = Layout::new(flat.0.iter().map(|entry| &*entry.name), &options.mapping);
     let is_table = layout.kind != Kind::Other

@@ -24,7 +24,7 @@ pub(super) fn within(text: &str, flat: &Flat, options: &Options) -> Option<Vec<O
 
 /// How many more hits a search had than its answer holds.
 pub(super) fn hits_left_out(text: &str) -> Option<u64> {
-    let answer = text.contains("\"hits\"").then(|| parsed(text))??;
+    let answer = (text.contains("\"hits\"") && text.contains("\"total\"")).then(|| parsed(text))??;
     let hits = answer.get("hits")?;
     let total = hits["total"].as_u64().or(hits["total"]["value"].as_u64())?;
     total.checked_sub(hits["hits"].as_array()?.len() as u64).filter(|left_out| *left_out > 0)
@@ -59,7 +59,11 @@ fn delivered(text: &str, flat: &Flat) -> Option<Vec<Object>> {
         "items.id.applicationName",
     ];
     let has = |start: &str| flat.0.iter().any(|entry| entry.name.starts_with(start));
-    let document = |mut hit: Object| objects(hit.remove("_source")).next().unwrap_or(hit);
+    let document = |mut hit: Object| {
+        let Some(mut document) = objects(hit.remove("_source")).next() else { return hit };
+        hit.remove("_id").into_iter().for_each(|id| _ = document.entry("evidence_id").or_insert(id));
+        document
+    };
     if has("hits.hits._source.") {
         let hits = objects(parsed(text)?.remove("hits")).next()?.remove("hits");
         return Some(objects(hits).map(document).collect());

@@ -55,7 +55,7 @@
   events:
     - { ids: [4608], kind: other, set: { outcome: boot } }
     - { ids: [4612], kind: log_gap }
-    - { ids: [4719], when: { AuditPolicyChanges: ["%%8448", "%%8450", "%%8448, %%8450", "%%8448, %%8451", "%%8449, %%8450"] }, kind: log_gap, set: { outcome: reduced } }
+    - { ids: [4719], when: { AuditPolicyChanges: ["%%8448", "%%8450", "%%8448, %%8450", "%%8448, %%8451", "%%8449, %%8450", Success removed, Failure removed, "Success removed, Failure removed", "Success removed, Failure added", "Success Added, Failure removed"] }, kind: log_gap, set: { outcome: reduced } }
     - { ids: [4719], kind: log_gap, set: { outcome: audit_policy }, fields: { user: SubjectDomainName\SubjectUserName } }
     - ids: [4624]
       kind: logon
@@ -106,7 +106,7 @@
     # Here `TargetDomainName` is the computer that the attempts came from.
     - { ids: [4740], kind: account_change, set: { outcome: locked }, fields: { user: TargetUserName, user_id: TargetSid, workstation: TargetDomainName } }
     - { ids: [4781], kind: account_change, set: { outcome: changed }, fields: { user: TargetDomainName\NewTargetUserName, user_id: TargetSid, mention: OldTargetUserName, actor: SubjectDomainName\SubjectUserName } }
-    - { ids: [4727, 4731, 4754], kind: group_change, set: { outcome: created }, fields: &group { group: TargetDomainName\TargetUserName, user_id: MemberSid, actor: SubjectDomainName\SubjectUserName } }
+    - { ids: [4727, 4731, 4754], kind: group_change, set: { outcome: created }, fields: &group { group: TargetDomainName\TargetUserName, user: MemberAccount, user_id: MemberSid, actor: SubjectDomainName\SubjectUserName } }
     - { ids: [4730, 4734, 4758], kind: group_change, set: { outcome: deleted }, fields: *group }
     - { ids: [4728, 4732, 4756], kind: group_change, set: { outcome: added }, fields: *group }
     - { ids: [4729, 4733, 4757], kind: group_change, set: { outcome: removed }, fields: *group }

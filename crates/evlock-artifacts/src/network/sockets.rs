@@ -9,7 +9,7 @@ use regex::Regex;
 use crate::{
     Field, Kind, Record, Source, Whole,
     fields::address,
-    format::{Format, Part},
+    format::{Format, Part, Scope},
     host::LONGEST_COMM,
     output::Output,
     table::words::outcome_word,
@@ -156,6 +156,10 @@ impl Sockets {
 }
 
 impl Format for Sockets {
+    fn scope(&self) -> Scope {
+        Scope::Local
+    }
+
     fn name(&self) -> String {
         if self.tool == Tool::Ss { "ss" } else { "netstat" }.into()
     }

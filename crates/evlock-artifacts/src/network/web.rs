@@ -9,7 +9,7 @@ use regex::Regex;
 use crate::{
     Field, Kind, Record, Source,
     flat::Flat,
-    format::{Format, Part},
+    format::{Format, Part, Scope},
     output::Output,
     text::{Head, Lines, Storage, pattern},
     time::Clock,
@@ -50,6 +50,10 @@ impl AccessLog {
 }
 
 impl Format for AccessLog {
+    fn scope(&self) -> Scope {
+        Scope::Local
+    }
+
     fn name(&self) -> String {
         "access log".into()
     }
@@ -121,6 +125,10 @@ fn filtered(flat: &Flat) -> Record {
 }
 
 impl Format for W3c {
+    fn scope(&self) -> Scope {
+        Scope::Local
+    }
+
     fn name(&self) -> String {
         "W3C log".into()
     }

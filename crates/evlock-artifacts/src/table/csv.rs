@@ -127,13 +127,25 @@ impl Csv {
 
     /// One date such as 13/02 settles the order of all, unless another gainsays it.
     fn with_date_order(mut self, head: &Head) -> Self {
-        let rows = head
-            .lines()
-            .filter(|line| line.contains(['/', '-']))
-            .filter_map(|line| split(line, self.separator).ok());
+        // A row's last cell may run over several lines, or its first.
+        let cells_of = |line: &str| {
+            let owned = |line: &str| {
+                Some(Vec::from_iter(split(line, self.separator).ok()?.into_iter().map(Cow::into_owned)))
+            };
+            owned(line)
+                .or_else(|| owned(&format!("{line}\"")))
+                .filter(|cells| cells.len() >= self.names.len())
+                .or_else(|| owned(&format!("\"{line}")))
+        };
+        let rows = head.lines().filter(|line| line.contains(['/', '-'])).filter_map(cells_of);
         let mut shown = Vec::new();
         for cells in rows.filter(|cells| cells.len() >= self.names.len()) {
-            let dates = self.layout.date_columns().map(|index| &cells[index]);
+            let is_date = |index: &usize| self.dialect.is_some() && self.names[*index].contains("Time");
+            let dates = self
+                .layout
+                .date_columns()
+                .chain((0..self.names.len()).filter(is_date))
+                .map(|index| &cells[index]);
             shown.extend(
                 dates
                     .filter(|date| date.as_bytes().get(4) != Some(&b'-'))
@@ -224,7 +236,7 @@ impl Csv {
 
 impl Format for Csv {
     fn name(&self) -> String {
-        format!("{} CSV", self.dialect.map_or(self.layout.format, Dialect::name))
+        format!("{} CSV", self.dialect.map_or(self.layout.format, |dialect| dialect.name))
     }
 
     fn read(&self, source: &Source, part: &Part, out: &mut Output) -> Result<()> {
@@ -235,6 +247,7 @@ impl Format for Csv {
                 shortened(&names, 200)
             ));
         }
+        out.date_order = self.layout.order;
         let Mark { offset, number } = self.first_row;
         let mut lines =
             Lines::new(&source.evidence, self.storage, part.bytes.start.max(offset)..part.bytes.end)?;

@@ -80,19 +80,23 @@ fn fill(record: &mut Record, names: &Names, data: &Flat) {
 }
 
 /// `has_succeeded` is what the event's keywords say, if it is an audit.
-pub(super) fn record(provider: &str, id: u32, data: &Flat, has_succeeded: Option<bool>) -> Record {
+pub(super) fn record(name: &str, id: u32, data: &Flat, has_succeeded: Option<bool>) -> Record {
     let holds = |(name, values): (&String, &Vec<String>)| {
         data.get(name)
             .is_some_and(|value| values.iter().any(|known| known.eq_ignore_ascii_case(value.trim())))
     };
-    let Some((provider, event)) = entries(provider, id).find(|(_, event)| event.when.iter().all(holds))
-    else {
+    let Some((provider, event)) = entries(name, id).find(|(_, event)| event.when.iter().all(holds)) else {
         return data.summarised(Kind::Other);
     };
     let mut record = begun(event.kind, &event.set);
     fill(&mut record, &event.fields, data);
     if let Some((success, has_succeeded)) = event.audited.as_deref().zip(has_succeeded) {
         record.set(Field::Outcome, if has_succeeded { success } else { "failed" });
+    }
+    // An export may lack the very field that tells success from failure.
+    let mut conditions = entries(name, id).flat_map(|(_, event)| event.when.keys());
+    if event.kind.is_of_access() && conditions.any(|name| !data.has(name)) {
+        record.remove(&[Field::Outcome]);
     }
     if let Some(step) = event.then {
         step.take(&mut record, data);

@@ -1,10 +1,10 @@
-//! Rebuilds an event from EvtxECmd's or Hayabusa's row, so that it passes the mapping that its log would.
+//! Rebuilds an event from an exporter's row, so that it passes the mapping that its log would.
 
 use std::{collections::BTreeMap, sync::LazyLock};
 
 use serde::Deserialize;
 
-use crate::{Kind, Record, flat::Flat, mapping::built_in, output::Output};
+use crate::{Field, Kind, Record, flat::Flat, mapping::built_in, output::Output};
 
 static HAYABUSA: LazyLock<BTreeMap<String, Channel>> =
     LazyLock::new(|| built_in(include_str!("../mappings/hayabusa.yml")));
@@ -27,7 +27,7 @@ fn system<'a>(row: &'a Flat, names: &[(&'static str, &str)]) -> Flat<'a> {
 }
 
 /// With what the tool added, under its own names.
-fn record(event: &Flat, row: &Flat, out: &mut Output) -> Record {
+pub(crate) fn record(event: &Flat, row: &Flat, out: &mut Output) -> Record {
     let mut record = super::record(event, out);
     let added = Vec::from_iter(
         row.0.iter().filter(|entry| entry.name != "Payload" && record.whole.get(&entry.name).is_none()),
@@ -37,7 +37,6 @@ fn record(event: &Flat, row: &Flat, out: &mut Output) -> Record {
 }
 
 pub(crate) fn evtxecmd(row: &Flat, out: &mut Output) -> Record {
-    out.imported_from("EvtxECmd");
     let mut event = system(
         row,
         &[
@@ -58,8 +57,38 @@ pub(crate) fn evtxecmd(row: &Flat, out: &mut Output) -> Record {
     record(&event, row, out)
 }
 
+/// The row gives the event's data only within its message.
+fn rendered(mut event: Flat, row: &Flat, time: &str, out: &mut Output) -> Record {
+    let id = event.get("System.EventID").and_then(|id| id.parse().ok()).unwrap_or(0);
+    let is_plain = super::message::add_data(&mut event, row.get("Message").unwrap_or_default(), id);
+    let mut record = record(&event, row, out);
+    record.time = out.time(out.clock(), row.get(time), "logged");
+    if !is_plain && record.kind != Kind::LogGap {
+        record.kind = Kind::Other;
+        record.remove(&[Field::Outcome]);
+    }
+    record
+}
+
+pub(crate) fn event_viewer(row: &Flat, out: &mut Output) -> Record {
+    let columns =
+        [("System.Provider.Name", "Source"), ("System.EventID", "Event ID"), ("System.Keywords", "Keywords")];
+    rendered(system(row, &columns), row, "Date and Time", out)
+}
+
+pub(crate) fn get_winevent(row: &Flat, out: &mut Output) -> Record {
+    let columns = [
+        ("System.Provider.Name", "ProviderName"),
+        ("System.EventID", "Id"),
+        ("System.Channel", "LogName"),
+        ("System.Computer", "MachineName"),
+        ("System.EventRecordID", "RecordId"),
+        ("System.Keywords", "Keywords"),
+    ];
+    rendered(system(row, &columns), row, "TimeCreated", out)
+}
+
 pub(crate) fn hayabusa(row: &Flat, out: &mut Output) -> Record {
-    out.imported_from("Hayabusa");
     let mut event = system(
         row,
         &[

@@ -3,8 +3,9 @@
 mod events;
 pub(crate) mod evtx;
 pub(crate) mod exports;
-mod steps;
-mod task;
+mod message;
+pub(crate) mod steps;
+pub(crate) mod task;
 pub(crate) mod xml;
 
 use std::borrow::Cow;

@@ -136,7 +136,7 @@ fn registry(record: &mut Record, data: &Flat) {
     }
 }
 
-fn is_run_key(key: &str) -> bool {
+pub(crate) fn is_run_key(key: &str) -> bool {
     let key = key.to_lowercase().replace(r"\wow6432node", "");
     if let Some((_, rest)) = key.split_once(r"\software\microsoft\windows\currentversion\") {
         let value_under = |run: &&str| {
@@ -153,21 +153,21 @@ fn is_run_key(key: &str) -> bool {
 
 fn service(record: &mut Record, data: &Flat) {
     record.set_command(data.first(&["ImagePath", "ServiceFileName"]));
-    // 7045 writes it in the language of Windows.
-    let outcome = match data.first(&["StartType", "ServiceStartType"]).map(str::to_lowercase).as_deref() {
-        None
-        | Some("auto start" | "boot start" | "system start" | "0" | "1" | "2" | "0x0" | "0x1" | "0x2") => {
-            None
-        }
-        Some("disabled" | "4" | "0x4") => Some("disabled"),
-        Some("demand start" | "3" | "0x3") => Some("on_demand"),
-        Some(_) => Some("unknown"),
-    };
-    record.set(Outcome, outcome);
+    record.set(Outcome, data.first(&["StartType", "ServiceStartType"]).and_then(start_outcome));
 }
 
-fn stream(record: &mut Record, data: &Flat) {
-    let contents = data.get("Contents").unwrap_or_default();
+/// Nothing if a service starts with the system. 7045 writes its way of starting in the language of Windows.
+pub(crate) fn start_outcome(start: &str) -> Option<&'static str> {
+    match start.to_lowercase().trim_start_matches("0x").trim_end_matches(" start") {
+        "auto" | "boot" | "system" | "0" | "1" | "2" => None,
+        "disabled" | "4" => Some("disabled"),
+        "demand" | "manual" | "3" => Some("on_demand"),
+        _ => Some("unknown"),
+    }
+}
+
+/// Takes a file's origin from the text of its `Zone.Identifier` stream.
+pub(crate) fn describe_mark(record: &mut Record, contents: &str) {
     for word in contents.split_whitespace() {
         record.set(Url, word.strip_prefix("HostUrl="));
         record.set(Referrer, word.strip_prefix("ReferrerUrl="));
@@ -176,6 +176,10 @@ fn stream(record: &mut Record, data: &Flat) {
     let is_local = |place: &str| !place.contains("://") && place.contains('\\') || place.starts_with("file:");
     let is_unpacked = !record.has(Domain) && record.get(Referrer).is_some_and(is_local);
     record.set(Outcome, is_unpacked.then_some("unpacked"));
+}
+
+fn stream(record: &mut Record, data: &Flat) {
+    describe_mark(record, data.get("Contents").unwrap_or_default());
     let whole = data.first(&["TargetFilename", "file.path"]).unwrap_or_default();
     let whole = whole.trim_end_matches(":$DATA").trim_end_matches(':');
     match whole.rsplit_once(':').filter(|(file, stream)| file.len() > 1 && !stream.contains('\\')) {

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use crate::{Field, Record};
 
-pub(super) fn unescaped(xml: &str) -> Cow<'_, str> {
+pub(crate) fn unescaped(xml: &str) -> Cow<'_, str> {
     if !xml.contains('&') {
         return xml.into();
     }

@@ -9,7 +9,7 @@ use super::task;
 use crate::{
     Field, Kind, Record, Source,
     flat::Flat,
-    format::{Format, Part},
+    format::{Format, Part, Scope},
     output::Output,
     text::{Head, LONGEST_LINE, Storage},
 };
@@ -118,6 +118,10 @@ impl Xml {
 }
 
 impl Format for Xml {
+    fn scope(&self) -> Scope {
+        if self.element == "Task" { Scope::Traces } else { Scope::Any }
+    }
+
     fn name(&self) -> String {
         if self.element == "Task" { "task XML" } else { "Windows events XML" }.into()
     }

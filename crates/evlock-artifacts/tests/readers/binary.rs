@@ -167,7 +167,7 @@ fn database(first: &str, later: &str) -> Source {
     let connection = Connection::open(folder.path().join("db")).unwrap();
     connection.execute_batch(&format!("{first}; PRAGMA journal_mode = WAL; {later}")).unwrap();
     let file = |name| source(fs::read(folder.path().join(name)).unwrap());
-    Source { journal: Some(file("db-wal").evidence), ..file("db") }
+    Source { companions: vec![file("db-wal").evidence], ..file("db") }
 }
 
 #[test]
@@ -196,7 +196,7 @@ fn chrome_history_with_its_write_ahead_log() {
         ]
     );
     assert_eq!(whole.time(0), "2024-03-15T14:30:00Z");
-    assert_eq!(found_in(&Source { journal: None, ..history }, Options::default()).records.len(), 4);
+    assert_eq!(found_in(&Source { companions: Vec::new(), ..history }, Options::default()).records.len(), 4);
 }
 
 #[test]

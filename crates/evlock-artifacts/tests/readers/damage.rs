@@ -33,7 +33,7 @@ fn archives_within_archives_name_their_members() {
 
 #[test]
 fn nesting_has_a_limit() {
-    assert!(found(gzip(gzip(gzip(gzip(logs::PS))))).notes().contains("nested more than 3 deep"));
+    assert!(found(gzip(gzip(gzip(gzip(gzip(logs::PS)))))).notes().contains("nested more than 4 deep"));
 }
 
 #[test]

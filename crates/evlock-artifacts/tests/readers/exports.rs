@@ -62,7 +62,7 @@ fn exports_and_files_that_tell_of_programs() {
         ),
         (
             "EntryNumber,InUse,ParentPath,FileName\n8,False,.\\Temp,a.exe\n",
-            r"file_entry|\VOLUME{}\Temp\a.exe|deleted",
+            r"file_entry|\VOLUME{}\Temp\a.exe|deleted file_deleted|\VOLUME{}\Temp\a.exe|",
         ),
         (
             "<86>1 2026-03-02T09:00:00Z web sudo 12 - [a b=\"\\]\"] ann : PWD=/ ; USER=root ; COMMAND=/bin/id\n",

@@ -2,11 +2,16 @@
 #![allow(clippy::unwrap_used)]
 
 mod binary;
+mod collections;
 mod damage;
+mod explorer;
 mod exports;
 mod limits;
+mod linux;
 mod logs;
 mod mail;
+mod ntfs;
+mod registry;
 mod tables;
 mod tools;
 mod windows;
@@ -45,7 +50,7 @@ impl Found {
 }
 
 fn source(bytes: impl AsRef<[u8]>) -> Source {
-    Source { evidence: Arc::new(Evidence::loose("file", bytes.as_ref())), journal: None }
+    Source::alone(Arc::new(Evidence::loose("file", bytes.as_ref())))
 }
 
 fn found_in(source: &Source, options: Options) -> Found {
@@ -86,4 +91,48 @@ fn confirmed(bytes: impl AsRef<[u8]>) -> Found {
 
 fn utf16(text: &str) -> Vec<u8> {
     text.encode_utf16().flat_map(u16::to_le_bytes).collect()
+}
+
+/// 2026-03-02T09:00:00Z, and so many seconds.
+fn filetime(seconds: u64) -> [u8; 8] {
+    ((11_644_473_600 + 1_772_442_000 + seconds) * 10_000_000).to_le_bytes()
+}
+
+/// Zeroes, but for these bytes at these offsets.
+fn laid_out(size: usize, parts: &[(usize, &[u8])]) -> Vec<u8> {
+    let mut bytes = vec![0; size];
+    parts.iter().for_each(|(at, part)| bytes[*at..at + part.len()].copy_from_slice(part));
+    bytes
+}
+
+fn found_at(path: &str, bytes: impl AsRef<[u8]>) -> Found {
+    let mut source = source(bytes);
+    source.origin.path = path.into();
+    found_in(&source, Options::default())
+}
+
+fn tarred(files: &[(&str, &[u8])]) -> Vec<u8> {
+    let mut archive = tar::Builder::new(Vec::new());
+    for (path, bytes) in files {
+        let mut header = tar::Header::new_gnu();
+        if let Some(target) = bytes.strip_prefix(b"-> ") {
+            header.set_entry_type(tar::EntryType::Symlink);
+            header.set_size(0);
+            archive.append_link(&mut header, path, str::from_utf8(target).unwrap()).unwrap();
+        } else {
+            header.set_size(bytes.len() as u64);
+            archive.append_data(&mut header, path, *bytes).unwrap();
+        }
+    }
+    archive.into_inner().unwrap()
+}
+
+/// Cuts the file at many places and changes many of its bytes, one at a time. [`found_in`] checks what is read.
+fn survives_damage(path: &str, bytes: &[u8]) {
+    for at in (0..bytes.len()).filter(|at| bytes[*at] != 0).step_by(1 + bytes.len() / 1500) {
+        let mut changed = bytes.to_vec();
+        changed[at] = [0, 0xff, 0x7f][at % 3];
+        found_at(path, changed);
+        found_at(path, &bytes[..at]);
+    }
 }

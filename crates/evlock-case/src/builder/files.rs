@@ -13,9 +13,9 @@ use crate::{
 };
 
 const DOWNLOADS: [Kind; 2] = [Kind::Download, Kind::FileStream];
-const TRACES: [Kind; 5] =
-    [Kind::Download, Kind::FileStream, Kind::FileCreated, Kind::Amcache, Kind::Shimcache];
-const RUNS: [Kind; 3] = [Kind::ProcessStart, Kind::Prefetch, Kind::Process];
+const TRACES: [Kind; 6] =
+    [Kind::Download, Kind::FileStream, Kind::FileCreated, Kind::FileEntry, Kind::Amcache, Kind::Shimcache];
+const RUNS: [Kind; 4] = [Kind::ProcessStart, Kind::Prefetch, Kind::LastRun, Kind::Process];
 
 fn with_hash(mut subject: Subject, hash: Option<(Field, &str)>) -> Subject {
     subject.fields.extend(hash.map(|(hash, value)| (hash, value.into())));

@@ -6,7 +6,7 @@ use std::{
     ops::ControlFlow,
 };
 
-use evlock_artifacts::{Field, Kind};
+use evlock_artifacts::{Field, Kind, Time};
 use evlock_core::Result;
 
 use super::{Builder, MOST_FOR_AN_INDICATOR};
@@ -42,11 +42,22 @@ fn is_outside(ip: IpAddr) -> bool {
     }
 }
 
+/// A hive lists all that Windows came with, so of its entries only the run keys and the latest are leads.
+fn likeliest(entries: Vec<Entry>) -> Vec<Entry> {
+    let is_listed = |entry: &Entry| {
+        entry.record.kind != Kind::RegistrySet && entry.record.time.is_some_and(Time::is_bound)
+    };
+    let (mut listed, mut events): (Vec<_>, Vec<_>) = entries.into_iter().partition(is_listed);
+    listed.sort_by_key(|entry| std::cmp::Reverse(entry.record.time.map(|time| time.at)));
+    events.extend(listed.into_iter().take(MOST_FOR_AN_INDICATOR));
+    events
+}
+
 impl Builder<'_> {
     pub(super) fn hosts(&mut self) -> Result<()> {
         self.logons()?;
         for (kind, fields) in LEADS {
-            for entry in self.proofs(kind, &Subject::default(), MOST_SEEN)? {
+            for entry in likeliest(self.proofs(kind, &Subject::default(), MOST_SEEN)?) {
                 // Setting up a machine installs these by the dozen.
                 let is_driver = entry
                     .record

@@ -87,18 +87,23 @@ fn read_all(
         done = done.saturating_add(size);
         let held =
             |counted| Holding { source: name.clone(), sha256: Some(sha256), size: Some(size), ..counted };
-        let journal = case.journal_of(name).map(|journal| case.hashed(journal, materials)).transpose()?;
-        let first = *seen.entry((sha256, journal.and_then(Result::ok))).or_insert(name);
+        let source = case
+            .as_skipped(name)
+            .is_none()
+            .then(|| case.source(name, materials)?.map_err(failed))
+            .transpose()?;
+        // Two machines may each have the same file, and two users the same history.
+        let whose = source.as_ref().map(|source| (Vec::from_iter(source.digests()), source.origin.owner()));
+        let first = *seen.entry((sha256, whose)).or_insert(name);
         if first != name {
             inventory.push(held(skipped(name, format!("it has the same bytes as {first}"))));
             continue;
         }
-        if let Some(skipped) = case.as_skipped(name) {
-            inventory
-                .extend(skipped.readings().map(|reading| held(Holding { reading, ..Holding::default() })));
+        let Some(source) = source else {
+            let readings = case.as_skipped(name).into_iter().flat_map(|skipped| skipped.readings());
+            inventory.extend(readings.map(|reading| held(Holding { reading, ..Holding::default() })));
             continue;
-        }
-        let source = case.source(name, materials)?.map_err(failed)?;
+        };
         let (mut batch, mut holdings) = (Vec::new(), Vec::<(Holding, Survey)>::new());
         let readings = evlock_artifacts::read(&source, &case.options, &mut |record| {
             let member = &record.position.member;
@@ -130,14 +135,7 @@ fn read_all(
             holdings.into_iter().map(|read| (read.0.reading.member.clone(), read)).collect();
         inventory.extend(readings.into_iter().map(|reading| {
             let (counted, survey) = holdings.remove(&reading.member).unwrap_or_default();
-            // Hayabusa keeps only what a rule matched, so its rows are no log.
-            let survey =
-                if reading.imported_from.as_deref() == Some("Hayabusa") { Survey::default() } else { survey };
-            logs.extend(survey.finish(
-                name,
-                reading.member.as_deref(),
-                reading.format.as_deref() != Some("EVTX"),
-            ));
+            logs.extend(survey.finish(name, &reading));
             held(Holding { reading, ..counted })
         }));
     }

@@ -120,7 +120,7 @@ fn is_abandoned(path: &Path) -> bool {
 fn has_its_case(path: &Path) -> bool {
     let origin =
         |connection: Connection| connection.query_row("SELECT folder FROM origin", [], |row| row.get(0));
-    read_only(path).and_then(origin).is_ok_and(|folder| Path::new(&OsString::from_vec(folder)).is_dir())
+    read_only(path).and_then(origin).is_ok_and(|folder| Path::new(&OsString::from_vec(folder)).exists())
 }
 
 /// The checksum in the header, and that of all the other bytes.

@@ -103,7 +103,7 @@ impl Filter {
     pub fn add(&mut self, record: &Record) {
         let is_event = record.kind != Kind::Shimcache
             && record.get(Field::Until).or(record.get(Field::Occurred)).is_none();
-        let (first, last) = match record.time.filter(|time| is_event && time.meaning != "listed") {
+        let (first, last) = match record.time.filter(|time| is_event && !time.is_bound()) {
             Some(time) if time.has_zone && !time.is_day => (time.at.as_second() - 1, time.at.as_second() + 1),
             Some(time) => (time.at.as_second() - TWO_DAYS, time.at.as_second() + TWO_DAYS),
             None => (i64::MIN, i64::MAX),

@@ -69,12 +69,49 @@ impl Accounts {
     }
 }
 
+/// When each account logged on or failed to from each address: by wtmp and btmp, and by any other log.
+#[derive(Default)]
+struct Logons(BTreeMap<[Option<String>; 4], [Vec<i64>; 2]>);
+
+impl Logons {
+    /// In seconds. sshd writes to wtmp once it has set up the terminal.
+    const APART: u64 = 10;
+
+    fn add(&mut self, entry: &Entry) {
+        const MOST_REPEATS: u64 = 1000;
+        let record = &entry.record;
+        let Some(time) = record.time.filter(|_| record.kind == Kind::Logon) else { return };
+        let who = [Field::Host, Field::User, Field::Ip, Field::Outcome]
+            .map(|field| record.get(field).map(|value| key_spelling(field, value)));
+        let times =
+            &mut self.0.entry(who).or_default()[usize::from(record.get(Field::Channel) == Some("wtmp"))];
+        times.extend((0..entry.events().min(MOST_REPEATS)).map(|_| time.at.as_second()));
+    }
+
+    /// How many both tell of.
+    fn told_twice(self) -> u64 {
+        let pairs = |[mut others, mut own]: [Vec<i64>; 2]| {
+            others.sort_unstable();
+            own.sort_unstable();
+            let mut others = others.into_iter().peekable();
+            let has_twin = |time: &i64| {
+                while others.next_if(|other| other < time && other.abs_diff(*time) > Self::APART).is_some() {}
+                others.next_if(|other| other.abs_diff(*time) <= Self::APART).is_some()
+            };
+            own.into_iter().filter(has_twin).count() as u64
+        };
+        self.0.into_values().map(pairs).sum()
+    }
+}
+
 impl Index {
     pub(crate) fn tally(&self, selection: &Selection, distinct: Option<Field>) -> Result<Tally> {
         let (mut tally, mut copies, mut values) = (Tally::default(), Copies::new(self), BTreeSet::new());
         let (mut ends, mut accounts) = (None::<(Time, Time)>, Accounts::default());
+        let mut logons = self.about.logs.iter().any(|log| log.is_named("wtmp")).then(Logons::default);
         self.each_selected(selection, &mut |entry| {
             if copies.is_new(&entry) {
+                logons.iter_mut().for_each(|logons| logons.add(&entry));
                 (tally.records, tally.events) =
                     (tally.records + 1, tally.events.saturating_add(entry.events()));
                 if let Some(field) = distinct {
@@ -88,9 +125,10 @@ impl Index {
                         _ => values.extend(value.map(|value| key_spelling(field, value))),
                     }
                 }
-                let time = entry.record.time.filter(|time| {
-                    !time.is_day && time.meaning != "listed" && entry.record.kind != Kind::Shimcache
-                });
+                let time = entry
+                    .record
+                    .time
+                    .filter(|time| !time.is_day && !time.is_bound() && entry.record.kind != Kind::Shimcache);
                 tally.has_unordered |=
                     time.is_none_or(|time| ends.is_some_and(|(first, _)| first.has_zone != time.has_zone));
                 if let Some(time) = time {
@@ -105,6 +143,7 @@ impl Index {
             }
             ControlFlow::Continue(())
         })?;
+        tally.events -= logons.map_or(0, Logons::told_twice);
         Ok(Tally { distinct: (values.len() + accounts.count()) as u64, ..tally })
     }
 
@@ -161,7 +200,7 @@ impl Index {
         })?;
         gaps.sort();
         let mut by_name = BTreeMap::<_, Vec<&Log>>::new();
-        for log in &self.about.logs {
+        for log in self.about.logs.iter().filter(|log| !log.is_partial || log.channel.is_some()) {
             let host = log.hosts.first().filter(|_| log.hosts.len() == 1).cloned();
             by_name.entry((host, log.channel.clone().unwrap_or_else(|| log.file()))).or_default().push(log);
         }
@@ -179,7 +218,14 @@ impl Index {
     pub fn only_year(&self) -> Option<i16> {
         let lacks_year = |log: &Log| log.is_named("syslog") && log.stretches.is_empty();
         self.about.logs.iter().find(|log| lacks_year(log))?;
-        let times = self.about.inventory.iter().flat_map(|held| [held.first, held.last]).flatten();
+        // What keeps only traces reaches back to when the system was built.
+        let times = self
+            .about
+            .inventory
+            .iter()
+            .filter(|held| !held.reading.is_partial)
+            .flat_map(|held| [held.first, held.last])
+            .flatten();
         let years = BTreeSet::from_iter(times.map(|at| at.to_zoned(jiff::tz::TimeZone::UTC).year()));
         years.first().copied().filter(|_| years.len() == 1)
     }
@@ -190,7 +236,7 @@ impl Index {
             .about
             .inventory
             .iter()
-            .filter(|held| held.first.is_some())
+            .filter(|held| held.first.is_some() && !held.reading.is_partial)
             .partition(|held| held.reading.format.as_deref() == Some("syslog"));
         let (first, last) = (
             others.iter().map(|held| held.first).min().flatten(),

@@ -56,12 +56,20 @@ impl Lock<'_> {
         if let Some(doubt) = self.doubting_record(denied, &names)? {
             return Ok(doubt);
         }
+        if let Some(doubt) = self.doubting_cluster(
+            denied,
+            &if denied.lasts { subject.at_any_time() } else { subject.clone() },
+            &names,
+        ) {
+            return Ok(doubt);
+        }
         let own = Vec::from_iter(logs.iter().filter(|log| self.is_log_of(log, &names, true)));
         let spanning = self.spanning(denied, &own, (after, before));
         let bearing = spanning.as_ref().map_or(&own, |spanning| &spanning.bearing);
-        if let Some(doubt) =
-            self.doubting_gap(denied, bearing, &names)?.or(self.doubting_source(denied, &logs, &names)?)
-        {
+        if let Some(doubt) = self.doubting_gap(denied, bearing, &names)? {
+            return Ok(doubt);
+        }
+        if let Some(doubt) = self.doubting_source(denied, &logs, &names)? {
             return Ok(doubt);
         }
         let logs = match spanning {

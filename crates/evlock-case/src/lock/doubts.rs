@@ -8,6 +8,7 @@ use super::{Lock, Ruling, described, shortfall::PARENTAL, unread};
 use crate::{
     Subject,
     casefile::Exhibit,
+    cluster::{Scope, host_in_cluster},
     logs::Log,
     mention::{clues, has_word},
     query::{Holding, Loosely, Selection},
@@ -207,6 +208,29 @@ impl Lock<'_> {
             }
         }
         Ok(false)
+    }
+
+    /// Why a cluster may hold more records of that host and period than were fetched.
+    pub(super) fn doubting_cluster(
+        &self,
+        rule: &Rule,
+        subject: &Subject,
+        names: &[String],
+    ) -> Option<Ruling> {
+        let (searches, Subject { after, before, .. }) = (self.case.searches.as_ref()?, subject);
+        let mut hosts = names.iter().map(|name| Some(&**name)).chain(names.is_empty().then_some(None));
+        let scope = |host| Scope {
+            host: host_in_cluster(rule, host).map(Into::into),
+            after: *after,
+            before: *before,
+        };
+        let why = hosts.find_map(|host| searches.shortfall(&scope(host)))?;
+        let detail =
+            format!("the cluster may hold more records of that host and period than were fetched: {why}");
+        let next_step = Some(
+            "run it again when every shard answers, or claim it of one host and a shorter period".into(),
+        );
+        Some(Ruling { next_step, ..Ruling::short("not_all_fetched", detail, Vec::new()) })
     }
 
     /// The first file that lost records, which may have been of this type and host.

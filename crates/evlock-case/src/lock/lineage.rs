@@ -28,7 +28,7 @@ const LONGEST_UNENDED_ON_UNIX: SignedDuration = SignedDuration::from_mins(5);
 
 /// The time of a listing says nothing of when a process began, and a day puts nothing in order.
 pub(super) fn event_time(exhibit: &Exhibit) -> Option<Time> {
-    exhibit.entry.record.time.filter(|time| time.meaning != "listed" && !time.is_day)
+    exhibit.entry.record.time.filter(|time| !time.is_bound() && !time.is_day)
 }
 
 impl Lock<'_> {

@@ -122,6 +122,9 @@ impl Lock<'_> {
             }
             names.push(name);
         }
+        if let Some(doubt) = self.doubting_cluster(self.rule, subject, &names) {
+            return Ok(Some(doubt));
+        }
         self.doubting_loss(self.rule, &self.case.logs(self.materials)?, &names)
     }
 
@@ -173,12 +176,13 @@ impl Lock<'_> {
             if let Some(doubt) = self.unseen(subject)? {
                 return Ok(doubt);
             }
-            if let Some(run) =
-                read.iter().find(|one| one.entry.record.kind == Kind::Prefetch && !is_of_records)
+            if let Some(run) = read
+                .iter()
+                .find(|one| matches!(one.entry.record.kind, Kind::Prefetch | Kind::LastRun) && !is_of_records)
             {
                 return Ok(Ruling::short(
                     "other_count",
-                    format!("{detail}, and Prefetch keeps only the last few runs"),
+                    format!("{detail}, and Prefetch, BAM and UserAssist keep only the last few runs"),
                     vec![run.clone()],
                 ));
             }

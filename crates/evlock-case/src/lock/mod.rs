@@ -17,6 +17,7 @@ use std::collections::BTreeSet;
 
 use evlock_artifacts::Field;
 use evlock_core::{Digest, Materials, Result};
+pub(crate) use undercut::may_be_taken_back;
 
 use crate::{
     Casefile, Entry, Subject,
@@ -115,42 +116,41 @@ impl Lock<'_> {
             if self.rule.method == Method::Lineage { lock.lineage() } else { lock.one_record() }
         };
         let ruling = try_it(self)?;
-        if ruling.holds != Holds::Yes {
-            for (name, renaming) in self.former_names()? {
-                let mut claim = self.claim.clone();
-                claim.subject.require(Field::Host, &name);
-                let mut other = try_it(&Lock { claim: &claim, ..*self })?;
-                if other.holds == Holds::Yes {
-                    other.caveats.push(format!(
-                        "that no other machine was called {name}, as this one was at another time"
-                    ));
-                    other.exhibits.push(renaming);
-                    return Ok(other);
-                }
-            }
-            // A uid is given out again, and a SID never.
-            if let [sid] = &Vec::from_iter(self.user_ids()?)[..]
-                && sid.starts_with("S-")
-            {
-                let mut claim = self.claim.clone();
-                claim.subject.require(Field::User, sid);
-                let mut other = try_it(&Lock { claim: &claim, ..*self })?;
-                if other.holds == Holds::Yes {
-                    other
-                        .caveats
-                        .push(format!("what the account was called then: it is known by its SID, {sid}"));
-                    return Ok(other);
-                }
+        if ruling.holds == Holds::Yes {
+            return Ok(ruling);
+        }
+        let try_as = |field, name: &str, caveat| {
+            let mut claim = self.claim.clone();
+            claim.subject.require(field, name);
+            let mut other = try_it(&Lock { claim: &claim, ..*self })?;
+            other.caveats.push(caveat);
+            Ok(Some(other).filter(|other| other.holds == Holds::Yes))
+        };
+        for (name, renaming) in self.former_names()? {
+            let caveat = format!("that no other machine was called {name}, as this one was at another time");
+            if let Some(mut other) = try_as(Field::Host, &name, caveat)? {
+                other.exhibits.push(renaming);
+                return Ok(other);
             }
         }
-        Ok(ruling)
+        match &Vec::from_iter(self.user_ids()?)[..] {
+            // A uid is given out again, and a SID never.
+            [sid] if sid.starts_with("S-") => {
+                let caveat = format!("what the account was called then: it is known by its SID, {sid}");
+                Ok(try_as(Field::User, sid, caveat)?.unwrap_or(ruling))
+            }
+            _ => Ok(ruling),
+        }
     }
 
     fn one_record(&self) -> Result<Ruling> {
         let (rule, subject) = (self.rule, &self.claim.subject);
         let fitting = self.proofs(rule, subject, MOST_BOUND)?;
         let Some(first) = fitting.first() else {
-            return self.named_by_dns()?.or(self.entry_alone()?).map_or_else(|| self.shortfall(), Ok);
+            return match self.named_by_dns()? {
+                Some(ruling) => Ok(ruling),
+                None => self.entry_alone()?.map_or_else(|| self.shortfall(), Ok),
+            };
         };
         let mut proofs = self.standing(rule, &fitting)?;
         if proofs.is_empty() {

@@ -64,9 +64,10 @@ impl Lock<'_> {
         (after, before): (Timestamp, Timestamp),
     ) -> Result<Spanning<'a>, String> {
         let mut found = Spanning { bearing: Vec::new(), names: Vec::new() };
-        let own = Vec::from_iter(
-            own.iter().copied().filter(|log| !denied.partly_in.iter().any(|channel| log.is_named(channel))),
-        );
+        let own =
+            Vec::from_iter(own.iter().copied().filter(|log| {
+                !log.is_partial && !denied.partly_in.iter().any(|channel| log.is_named(channel))
+            }));
         for (kinds, channels) in self.wanted_logs(denied) {
             let is_usual = |log: &&&Log| channels.iter().any(|channel| log.is_named(channel));
             let holds_some = |log: &&&Log| kinds.iter().any(|kind| log.kinds.contains(kind));

@@ -1,6 +1,6 @@
 //! A record that would be proof alone, and that another record of the same event takes back.
 
-use evlock_artifacts::{Field, Kind};
+use evlock_artifacts::{Field, Kind, Record};
 use evlock_core::Result;
 use jiff::SignedDuration;
 
@@ -20,15 +20,27 @@ pub(super) struct Undercut {
     pub detail: String,
 }
 
+/// Whether [`Lock::undercut`] looks at other records for this one.
+pub(crate) fn may_be_taken_back(record: &Record) -> bool {
+    let has = |field| record.get(field).is_some();
+    match record.kind {
+        Kind::Transfer => has(Field::Flow),
+        Kind::FileStream => !has(Field::Target) && has(Field::Path),
+        Kind::Logon => {
+            record.get(Field::Outcome) == Some("accepted") && has(Field::Pid) && record.time.is_some()
+        }
+        _ => false,
+    }
+}
+
 impl Lock<'_> {
     /// It searches the whole case, since a claim cannot cite its way past such a record.
     pub(super) fn undercut(&self, rule: &Rule, proof: &Exhibit) -> Result<Option<Undercut>> {
         let record = &proof.entry.record;
-        let has = |field| record.get(field).is_some();
         let sharing = |fields: &[Field]| Subject::from_record(record, fields);
         let (found, why) = match record.kind {
-            _ if rule.name == ANY_RECORD => return Ok(None),
-            Kind::Transfer if has(Field::Flow) => {
+            _ if rule.name == ANY_RECORD || !may_be_taken_back(record) => return Ok(None),
+            Kind::Transfer => {
                 let flow = sharing(&[Field::Flow, Field::SourceIp, Field::Ip]);
                 (
                     self.one(Kind::Request, &["failed", "blocked"], flow)?,
@@ -36,7 +48,7 @@ impl Lock<'_> {
                 )
             }
             // Sysmon logs the file itself whichever stream is written.
-            Kind::FileStream if !has(Field::Target) && has(Field::Path) => {
+            Kind::FileStream => {
                 let mut file = sharing(&[Field::Host, Field::Path]);
                 let stream = self.one(Kind::FileStream, &["other_stream", "unpacked"], file.clone())?;
                 let stream = stream.filter(|stream| !rule.accepts(&stream.entry.record));
@@ -50,11 +62,7 @@ impl Lock<'_> {
                     "the stream that was written is not the one that marks a download",
                 )
             }
-            Kind::Logon
-                if record.get(Field::Outcome) == Some("accepted")
-                    && has(Field::Pid)
-                    && record.time.is_some() =>
-            {
+            Kind::Logon => {
                 let mut attempt = sharing(&[Field::Host, Field::User, Field::Pid]);
                 attempt.after = record.time.map(|time| time.at);
                 attempt.before = attempt.after.and_then(|at| at.checked_add(LONGEST_LOGIN).ok());

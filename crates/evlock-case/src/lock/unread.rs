@@ -2,14 +2,16 @@
 
 use std::collections::BTreeSet;
 
-use evlock_artifacts::Field;
+use evlock_artifacts::{Collection, Field};
 use evlock_core::Digest;
+use rustc_hash::FxHashMap;
 
 use crate::{query::Holding, rules::Rule, subject::file_name};
 
 const NOTES: [&str; 8] =
     ["readme", "notes", "note", "license", "licence", "notice", "changelog", "sha256sums"];
-const NO_LOGS: [&str; 9] = ["md", "png", "jpg", "jpeg", "gif", "exe", "dll", "ds_store", "gitkeep"];
+const NO_LOGS: [&str; 11] =
+    ["md", "blf", "regtrans-ms", "png", "jpg", "jpeg", "gif", "exe", "dll", "ds_store", "gitkeep"];
 
 /// These tell of files, and of nothing else.
 const OF_FILES: [&str; 6] = ["lnk", "automaticdestinations-ms", "customdestinations-ms", "pf", "hve", "ico"];
@@ -22,20 +24,23 @@ pub(super) fn all<'a>(
     denied: &Rule,
 ) -> impl Iterator<Item = &'a Holding> {
     let is_of_files = denied.needs.iter().flatten().any(|field| matches!(field, Field::Name | Field::Detail));
-    let is_copy = move |at: usize, held: &Holding| {
-        let is_original = |other: &Holding| other.sha256 == held.sha256 && other.source != held.source;
-        held.sha256.is_some_and(|digest| inputs.contains(&digest) || inventory[..at].iter().any(is_original))
+    let (mut firsts, names) = (FxHashMap::default(), Vec::from_iter(inventory.iter().map(Holding::name)));
+    inventory.iter().for_each(|held| _ = firsts.entry(held.sha256).or_insert(&held.source));
+    let is_copy = move |held: &Holding| {
+        held.sha256.is_some_and(|digest| inputs.contains(&digest) || *firsts[&held.sha256] != held.source)
     };
-    let is_beside_its_database = move |name: &str| {
-        let database = ["-wal", "-shm"].iter().find_map(|end| name.strip_suffix(end));
-        database.is_some_and(|database| inventory.iter().any(|other| other.name() == database))
+    let collection = Collection::new(names.iter().map(String::as_str));
+    let read = inventory.iter().zip(&names).filter(|(held, _)| held.reading.format.is_some());
+    let companions = |name: &String| {
+        collection.companions_of(name).into_iter().map(String::from).chain([format!("{name}-shm")])
     };
-    let skipped = inventory.iter().enumerate().filter(|(_, held)| held.reading.is_unread());
-    let may_hold_it = move |&(at, held): &(usize, &Holding)| {
-        let name = held.name();
-        !is_no_log(&name, is_of_files) && !is_beside_its_database(&name) && !is_copy(at, held)
-    };
-    skipped.filter(may_hold_it).map(|(_, held)| held)
+    let beside = BTreeSet::from_iter(read.flat_map(|(_, name)| companions(name)));
+    inventory.iter().filter(move |held| {
+        held.reading.is_unread()
+            && !is_no_log(&held.name(), is_of_files)
+            && !beside.contains(&held.name())
+            && !is_copy(held)
+    })
 }
 
 fn is_no_log(path: &str, is_of_files: bool) -> bool {

@@ -68,9 +68,18 @@ pub enum TimelineFormat {
 
 #[derive(Args)]
 pub struct FolderArguments {
-    /// The folder of artifacts; nothing in it is changed
-    #[arg(value_name = "DIR")]
-    pub folder: PathBuf,
+    /// The folder of artifacts, or a zip or tar of them; nothing in it is changed
+    #[arg(value_name = "DIR", required_unless_present = "opensearch")]
+    pub folder: Option<PathBuf>,
+    /// Search an OpenSearch or Elasticsearch cluster too; repeat it for further nodes
+    ///
+    /// Credentials come from EVLOCK_OPENSEARCH_USER and EVLOCK_OPENSEARCH_PASSWORD, EVLOCK_OPENSEARCH_API_KEY or
+    /// EVLOCK_OPENSEARCH_TOKEN. SSL_CERT_FILE names an authority to trust.
+    #[arg(long, value_name = "URL", requires = "index")]
+    pub opensearch: Vec<String>,
+    /// The cluster's indices, such as 'winlogbeat-*'
+    #[arg(long, value_name = "PATTERN", requires = "opensearch", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    pub index: Option<String>,
     #[command(flatten)]
     pub reading: ReadingArguments,
 }

@@ -69,7 +69,7 @@ fn a_mention_keeps_an_absence_in_doubt() {
         (
             "file_present",
             &json!({ "sha256": HASH }),
-            sysmon(23, json!({ "TargetFilename": PATH, "Hashes": format!("SHA256={HASH}") })),
+            sysmon(7, json!({ "ImageLoaded": PATH, "Hashes": format!("SHA256={HASH}") })),
         ),
         (
             "file_present",

@@ -7,6 +7,7 @@ mod backlog;
 mod cache;
 mod case;
 mod case_cloud;
+mod case_collections;
 mod case_doubts;
 mod case_hosts;
 mod case_keeping;

@@ -11,7 +11,10 @@ mod run;
 use std::path::PathBuf;
 
 pub use decide::{DecisionOptions, decide};
-pub use evlock_case::{LogSpan, Overview};
+pub use evlock_case::{
+    LogSpan, Overview,
+    cluster::{Cluster, Credentials},
+};
 pub use records::{Case, Query, Record};
 pub use rules::Rules;
 pub use run::run;
@@ -23,8 +26,10 @@ use crate::RunOptions;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CaseOptions {
-    /// The folder of artifacts. Nothing in it is changed.
+    /// The folder of artifacts, or one archive or file. Nothing in it is changed. With a cluster, it may be the empty path.
     pub folder: PathBuf,
+    /// Where further records lie. Only [`run`] and [`Case::open_for`] search it.
+    pub cluster: Option<Cluster>,
     /// The zone of times that have none: an IANA name or an offset.
     pub timezone: Option<String>,
     /// That of the first line of each syslog file that gives none. By default the case's, if it has only one.
@@ -51,13 +56,13 @@ impl CaseOptions {
     pub fn new(folder: impl Into<PathBuf>) -> Self {
         Self {
             folder: folder.into(),
+            cluster: None,
             timezone: None,
             year: None,
             hosts: Vec::new(),
             mapping: None,
             rules: Vec::new(),
             cache: None,
-
             claims: None,
             ground_truth: None,
             sigma: None,

@@ -1,14 +1,21 @@
 //! From a folder to hashed sources and their index.
 
-use std::sync::{
-    Arc,
-    atomic::{AtomicUsize, Ordering},
+use std::{
+    path::Path,
+    sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering},
+    },
 };
 
-use evlock_case::{Casefile, Index, IndexCache, Settings, lies_at};
-use evlock_core::{Error, Result};
+use evlock_case::{
+    Casefile, Index, IndexCache, Settings,
+    cluster::{self, ClusterFiles, Fetched, Need},
+    lies_at,
+};
+use evlock_core::{Error, Result, data};
 use evlock_store::{
-    EntryKind, Gatherer, Root,
+    EntryKind, Gatherer, Meter, Root,
     bundle::{is_bundle_or_staging, is_litter},
 };
 
@@ -21,6 +28,54 @@ pub(crate) struct Opened {
     pub index: Index,
 }
 
+impl CaseOptions {
+    /// The folder below which the sources lie.
+    pub(crate) fn root(&self) -> Result<Root> {
+        let has_folder = !self.folder.is_file() && !self.is_only_cluster();
+        let above =
+            self.folder.parent().filter(|above| !above.as_os_str().is_empty()).unwrap_or(Path::new("."));
+        Root::new(if has_folder { &self.folder } else { above }, "case folder")
+    }
+
+    fn is_only_cluster(&self) -> bool {
+        self.cluster.is_some() && self.folder.as_os_str().is_empty()
+    }
+
+    fn sources(&self, root: &Root) -> Result<Vec<String>> {
+        match self.folder.file_name().filter(|_| self.folder.is_file()) {
+            Some(name) => Ok(vec![name.to_string_lossy().into()]),
+            None if self.is_only_cluster() => Ok(Vec::new()),
+            None => files_below(root).map_err(|cause| Error::at(self.folder.display(), cause)),
+        }
+    }
+}
+
+/// Adds what the cluster has for `needs` to the case, if there is a cluster.
+pub(super) fn fetch(
+    options: &CaseOptions,
+    needs: &[Need],
+    (settings, case): &mut (Settings, Casefile),
+    originals: &mut Originals<'_>,
+    meter: &Meter,
+) -> Result<()> {
+    let Some(cluster) = &options.cluster else { return Ok(()) };
+    options.run.tell("searching the cluster", 0, 1);
+    let Fetched { hits, searches } = cluster::fetch(cluster, needs, case, meter)?;
+    let hits = originals.keep_private("cluster-hits.jsonl", "cluster hits", hits)?;
+    if settings.sources.contains(&hits) {
+        return Err(Error::at(
+            options.folder.join(hits).display(),
+            "the cluster's hits take this name; rename it",
+        ));
+    }
+    let searches =
+        originals.keep("cluster-searches.json", "cluster searches", data::pretty(&searches).as_bytes())?;
+    settings.cluster = Some(ClusterFiles { hits, searches });
+    // The hits are new each time, so an index of them would only push the folder's out of the cache.
+    *case = Casefile::open(settings, originals.gatherer)?;
+    Ok(())
+}
+
 /// All that can be known before a source is read, so that a bad setting is told at once.
 pub(crate) fn prepare(
     options: &CaseOptions,
@@ -28,7 +83,7 @@ pub(crate) fn prepare(
     originals: &mut Originals<'_>,
 ) -> Result<(Settings, Casefile)> {
     let cache = options.cache_outside()?;
-    let sources = files_below(root).map_err(|cause| Error::at(options.folder.display(), cause))?;
+    let sources = options.sources(root)?;
     let settings = Settings {
         timezone: options.timezone.clone(),
         year: options.year,

@@ -2,10 +2,10 @@
 
 use std::{collections::BTreeMap, ops::ControlFlow};
 
-use evlock_artifacts::{Field, Kind};
-use evlock_case::{Entry, Filter, Index, Overview, Subject};
+use evlock_artifacts::{Field, Kind, Options};
+use evlock_case::{Entry, Filter, Index, Overview, Subject, cluster::Need};
 use evlock_core::{Error, Result, credentials::Redactor};
-use evlock_store::{Gatherer, Root};
+use evlock_store::Gatherer;
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -99,6 +99,41 @@ pub struct Query {
 }
 
 impl Query {
+    fn filter(&self, options: &Options) -> Result<Filter> {
+        let mut filter =
+            Filter { words: self.words.clone(), any_words: self.any_words.clone(), ..Filter::default() };
+        for word in &self.kinds {
+            let known = || Kind::ALL.iter().map(|kind| kind.as_str()).collect::<Vec<_>>().join(", ");
+            let kind = Kind::named(&word.to_lowercase().replace('-', "_"));
+            filter.kinds.push(kind.ok_or_else(|| {
+                Error::Input(format!("{word} is not a kind of record; those are {}", known()))
+            })?);
+        }
+        let set = |subject: &mut Subject, name: &str, value: &str| {
+            match Field::named(name).filter(|field| {
+                matches!(field, Field::Outcome | Field::EventId | Field::Provider | Field::Channel)
+            }) {
+                Some(field) => subject.require(field, value),
+                None => drop(subject.set(name, value, options).map_err(Error::Input)?),
+            }
+            Ok::<_, Error>(())
+        };
+        for (name, values) in by_name(&self.fields) {
+            let alone = |value: &String| {
+                let mut subject = Subject::default();
+                set(&mut subject, name, value).map(|()| subject)
+            };
+            match &values[..] {
+                [value] => set(&mut filter.subject, name, value)?,
+                _ => filter.alternatives.push(values.iter().map(alone).collect::<Result<_>>()?),
+            }
+        }
+        by_name(&self.source_fields)
+            .into_iter()
+            .for_each(|(name, values)| filter.subject.require_own(name, values));
+        Ok(filter)
+    }
+
     pub(crate) fn is_of_words(&self) -> bool {
         self.fields.is_empty() && self.source_fields.is_empty() && self.any_words.is_empty()
     }
@@ -116,15 +151,24 @@ pub struct Case(pub(crate) Opened);
 impl Case {
     /// Hashes the sources, and indexes them unless an index of these same bytes is at hand.
     pub fn open(options: &CaseOptions) -> Result<Self> {
-        let root = Root::new(&options.folder, "case folder")?;
-        let gatherer = Gatherer::unsealed(Some(&root), None, options.run.start_meter());
-        let prepared = open::prepare(options, &root, &mut Originals::new(&gatherer))?;
+        Self::open_for(options, &Query::default())
+    }
+
+    /// The same; but of a cluster, the case has only the records that this query may want.
+    pub fn open_for(options: &CaseOptions, query: &Query) -> Result<Self> {
+        let (root, meter) = (options.root()?, options.run.start_meter());
+        let gatherer = Gatherer::unsealed(Some(&root), None, meter.clone());
+        let mut originals = Originals::new(&gatherer);
+        let mut prepared = open::prepare(options, &root, &mut originals)?;
+        let need = Need::of_filter(&query.filter(&prepared.1.options)?);
+        open::fetch(options, &[need], &mut prepared, &mut originals, &meter)?;
         open::index(options, prepared, &gatherer).map(Self)
     }
 
     /// What was skipped, lost or assumed in reading the sources.
     pub fn warnings(&self) -> Vec<String> {
-        self.0.index.warnings()
+        let of_cluster = self.0.case.searches.iter().flat_map(|searches| searches.warnings());
+        self.0.index.warnings().into_iter().chain(of_cluster).collect()
     }
 
     /// The hosts, users, kinds, logs and gaps of the case.
@@ -144,47 +188,18 @@ impl Case {
             redactor.clean_fields(&mut named);
             (named.into_values().next().unwrap_or_default(), count)
         };
-        Ok(self.0.index.totals(&self.filter(query)?, field)?.into_iter().map(masked).collect())
-    }
-
-    fn filter(&self, query: &Query) -> Result<Filter> {
-        let mut filter =
-            Filter { words: query.words.clone(), any_words: query.any_words.clone(), ..Filter::default() };
-        for word in &query.kinds {
-            let known = || Kind::ALL.iter().map(|kind| kind.as_str()).collect::<Vec<_>>().join(", ");
-            let kind = Kind::named(&word.to_lowercase().replace('-', "_"));
-            filter.kinds.push(kind.ok_or_else(|| {
-                Error::Input(format!("{word} is not a kind of record; those are {}", known()))
-            })?);
-        }
-        let set = |subject: &mut Subject, name: &str, value: &str| {
-            match Field::named(name).filter(|field| {
-                matches!(field, Field::Outcome | Field::EventId | Field::Provider | Field::Channel)
-            }) {
-                Some(field) => subject.require(field, value),
-                None => drop(subject.set(name, value, &self.0.case.options).map_err(Error::Input)?),
-            }
-            Ok::<_, Error>(())
-        };
-        for (name, values) in by_name(&query.fields) {
-            let alone = |value: &String| {
-                let mut subject = Subject::default();
-                set(&mut subject, name, value).map(|()| subject)
-            };
-            match &values[..] {
-                [value] => set(&mut filter.subject, name, value)?,
-                _ => filter.alternatives.push(values.iter().map(alone).collect::<Result<_>>()?),
-            }
-        }
-        by_name(&query.source_fields)
+        Ok(self
+            .0
+            .index
+            .totals(&query.filter(&self.0.case.options)?, field)?
             .into_iter()
-            .for_each(|(name, values)| filter.subject.require_own(name, values));
-        Ok(filter)
+            .map(masked)
+            .collect())
     }
 
     /// Gives each record that the query wants to `visit`, until that breaks off. An event that two files hold comes once.
     pub fn each(&self, query: &Query, mut visit: impl FnMut(Record) -> ControlFlow<()>) -> Result<()> {
-        let (index, filter) = (&self.0.index, self.filter(query)?);
+        let (index, filter) = (&self.0.index, query.filter(&self.0.case.options)?);
         let mut show = |entry| visit(Record::of(&entry, index));
         if let ([word], [], true) = (&query.words[..], &query.kinds[..], query.is_of_words())
             && let named @ [_, ..] = &index.cited(word)?[..]

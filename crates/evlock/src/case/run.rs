@@ -3,8 +3,8 @@
 use std::{collections::BTreeMap, ops::ControlFlow, path::Path, sync::Arc};
 
 use evlock_case::{
-    ClaimsFile, Filter, Inquest, SigmaRules, build_claims, claims_file, find_skipped, read_claims,
-    read_ground_truth,
+    ClaimsFile, Filter, Inquest, SigmaRules, build_claims, claims_file, cluster::Need, find_skipped,
+    read_claims, read_ground_truth,
 };
 use evlock_core::{
     Digest, Error, Materials, Place, Result,
@@ -40,16 +40,27 @@ const LONGEST_SHOWN: usize = 1000;
 pub fn run(options: &CaseOptions) -> Result<Run> {
     in_parallel(|| {
         let (started, meter) = (Timestamp::now(), options.run.start_meter());
-        let root = Root::new(&options.folder, "case folder")?;
+        let root = options.root()?;
         let placed = options.run_outside()?;
         let run = OpenRun::begin(&placed, Some(&root), &meter)?;
         let gatherer = run.gatherer(None);
         let mut originals = Originals::new(&gatherer);
-        let (mut settings, mut case) = open::prepare(options, &root, &mut originals)?;
+        let mut prepared = open::prepare(options, &root, &mut originals)?;
+        let (settings, case) = &mut prepared;
+        // The builder, Sigma rules and a proposer look at every record.
+        let looks_at_all =
+            options.claims.is_none() || options.sigma.is_some() || options.run.proposer.is_some();
+        let mut needs = Vec::from_iter(looks_at_all.then(Need::default));
         if let Some(path) = &options.claims {
             let (name, bytes) = input::read_one(path, &meter)?;
-            read_claims(&bytes, &case.rules, &case.options)
+            let claims = read_claims(&bytes, &case.rules, &case.options)
                 .map_err(|cause| Error::at(path.display(), cause))?;
+            needs.extend(
+                claims
+                    .iter()
+                    .filter(|_| options.cluster.is_some())
+                    .flat_map(|claim| Need::of_claim(claim, case)),
+            );
             let original = originals.keep(&name, "claims", &bytes)?;
             settings.claims.push(ClaimsFile { original, proposed_by: None, is_model: false });
         }
@@ -60,6 +71,8 @@ pub fn run(options: &CaseOptions) -> Result<Run> {
         }
         let sigma = options.sigma.as_deref().map(|path| load_sigma(path, &meter)).transpose()?;
 
+        open::fetch(options, &needs, &mut prepared, &mut originals, &meter)?;
+        let (mut settings, mut case) = prepared;
         options.run.tell("recognising", 0, 1);
         settings.skipped = find_skipped(&case, &root, &meter)?;
         case.skipped = settings.skipped.as_slice().into();

@@ -8,7 +8,7 @@ use std::{
 
 use evlock_artifacts::Kind;
 use evlock_core::{Error, Lookup, Materials, Place, Result, Search};
-use evlock_store::{Gatherer, Root, Stamp};
+use evlock_store::{Gatherer, Stamp};
 use memchr::memmem::Finder;
 
 use super::Desk;
@@ -58,7 +58,7 @@ impl Desk {
         work: impl FnOnce(&OpenCase, &CallMaterials<'_>, &mut Originals<'_>) -> Result<T>,
     ) -> Result<T> {
         let options = CaseOptions { folder: self.path(folder)?, ..self.case.clone() };
-        let root = Root::new(&options.folder, "case folder")?;
+        let root = options.root()?;
         let call = Gatherer::unsealed(Some(&root), None, self.meter());
         let mut originals = Originals::new(&call);
         let prepared = open::prepare(&options, &root, &mut originals)?;
