@@ -1,7 +1,7 @@
 """Holds the readers of a host's binary artifacts to Plaso: what each gives, and the CPU that it takes.
 
 Usage: hosts.py --plaso BIN FOLDER...
-BIN holds log2timeline and psort. Each FOLDER is searched for hives, $MFT, $J, shortcuts, jump lists, the Recycle Bin
+BIN holds log2timeline, psort, and a python with dissect.ntfs. Each FOLDER is searched for hives, $MFT, $J, shortcuts, jump lists, the Recycle Bin
 and wtmp. A fact agrees if evlock has a record with the same values. Plaso replays no transaction log,
 so each file is read alone.
 """
@@ -51,7 +51,7 @@ def typed(record: Row, name: str) -> str:
 
 def plain(text: str | None) -> str:
     """Plaso doubles a path's backslashes in some places, and each tool spells a lone surrogate in its own way."""
-    return re.sub(r"\\U0000d[89a-f]..|\ufffd", "?", (text or "").replace("\\\\", "\\")).lower()
+    return re.sub(r"\\U0000d[89a-f]..|\ufffd", "?", re.sub(r"\\+", r"\\", text or "")).lower()
 
 
 def below_mount(path: str) -> str:
@@ -138,11 +138,21 @@ def our_logins(record: Row) -> Iterator[Fact]:
     yield said(record, "ut_user"), int(said(record, "ut_pid")), second(record["time"])
 
 
+# Plaso reads a change journal only inside a volume.
+DISSECT_JOURNALS = """
+import json, pathlib
+from dissect.ntfs.usnjrnl import UsnJrnl
+with open("events.jsonl", "w") as events:
+    for path in pathlib.Path("case").glob("*/*"):
+        for change in UsnJrnl(path.open("rb")).records():
+            row = {"update_sequence_number": change.Usn, "update_reason_flags": int(change.Reason)}
+            print(json.dumps(row | {"filename": change.filename, "timestamp": change.timestamp_ns // 1000}), file=events)
+"""
 LINK = rb"L\0\0\0\x01\x14\x02"
 READERS = [
     Reader("hives", rb"regf.{24}\0", "winreg", their_keys, our_keys),
     Reader("$MFT", rb"FILE[0*]\0", "mft", their_entries, our_entries),
-    Reader("$J", rb"[8-\xff]\0\0\0\x02\0\0\0", "usnjrnl", their_changes, our_changes),
+    Reader("$J", rb"[8-\xff]\0\0\0\x02\0\0\0", "", their_changes, our_changes),
     Reader("shortcuts", LINK, "lnk", their_links, our_links),
     Reader("jump lists", rb"\xd0\xcf\x11\xe0|\x02\0\0\0.{12,200}" + LINK, "olecf/olecf_automatic_destinations,custom_destinations", their_links, our_links),
     Reader("Recycle Bin", rb"[\x01\x02]\0{7}.{16,20}[A-Z]\0:|\x05\0\0\0.{8}\x20\x03", "recycle_bin,recycle_bin_info2", their_deletions, our_deletions),
@@ -162,9 +172,13 @@ def gather(reader: Reader, folders: list[Path], case: Path) -> int:
 
 def compare(reader: Reader, folders: list[Path], plaso: Path, work: Path, list_misses: bool) -> None:
     files = gather(reader, folders, work / "case")
-    extract = ["-q", "--single-process", "--hashers", "none", "--status-view", "none", "--parsers", reader.parsers]
-    their_cost = measure([plaso / "log2timeline", *extract, "--storage-file", "events.plaso", "case"], work)
-    measure([plaso / "psort", "-q", "-a", "--status-view", "none", "-o", "json_line", "-w", "events.jsonl", "events.plaso"], work)
+    if reader.parsers:
+        quietly = ["-q", "--status-view", "none"]
+        extract = [*quietly, "--single-process", "--hashers", "none", "--parsers", reader.parsers]
+        their_cost = measure([plaso / "log2timeline", *extract, "--storage-file", "events.plaso", "case"], work)
+        measure([plaso / "psort", *quietly, "-a", "-o", "json_line", "-w", "events.jsonl", "events.plaso"], work)
+    else:
+        their_cost = measure([plaso / "python", "-c", DISSECT_JOURNALS], work)
     search = [evlock(), "case", "query", "case", "--cache", "cache"]
     our_cost = measure([*search, "--limit", "1"], work)
     listed = subprocess.run([*search, "--limit", "0", "--format", "jsonl"], cwd=work, capture_output=True, check=True)
@@ -176,7 +190,7 @@ def compare(reader: Reader, folders: list[Path], plaso: Path, work: Path, list_m
     agreed = len(theirs) - len(missed)
     print(
         f"{reader.name}: {files} files, {agreed} of {len(theirs)} facts agree ({agreed / max(len(theirs), 1):.2%}); "
-        f"{our_cost.cpu:.2f} s of CPU, Plaso {their_cost.cpu:.1f} s (1/{their_cost.cpu / our_cost.cpu:.0f})"
+        f"{our_cost.cpu:.2f} s of CPU, the peer {their_cost.cpu:.1f} s (1/{their_cost.cpu / our_cost.cpu:.0f})"
     )
     if list_misses:
         print(*missed[:20], sep="\n")

@@ -192,6 +192,7 @@ impl Casefile {
         let companions = companions.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect();
         let origin = Origin {
             path: name.into(),
+            inner_path: name.into(),
             machine: None,
             declared_host: self.declared.of_file(name).map(Into::into),
             is_enabled: self.collection.is_enabled(name),

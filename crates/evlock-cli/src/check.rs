@@ -8,6 +8,7 @@ pub fn run(arguments: CheckArguments) -> Result<Exit> {
     (options.root, options.repo, options.revision) = (arguments.root, arguments.repo, arguments.revision);
 
     (options.baseline, options.dismissals) = (arguments.baseline, arguments.dismissals);
+    options.empty_as = arguments.empty_as;
     let tracing = arguments.tracing;
     (options.models, options.review) = (tracing.models, tracing.review);
     options.untrusted = tracing.untrusted.into_iter().map(Into::into).collect();

@@ -68,6 +68,8 @@ pub enum Role {
     Clause,
     /// A record of a case.
     Record,
+    /// What decides a fact about a recorded exchange or scan.
+    Fact,
 }
 
 /// A half-open byte range of one piece of evidence, tied to a claim.

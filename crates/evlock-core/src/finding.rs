@@ -5,7 +5,7 @@ use std::{borrow::Cow, fmt, str::FromStr, sync::Arc};
 use schemars::JsonSchema;
 use serde::{Serialize, Serializer};
 
-use crate::{Digest, Opinion};
+use crate::{About, Digest, Opinion, Subject};
 
 /// An author's text that may repeat evidence. It is written as its digest, because the core files
 /// of a bundle cannot be withheld and the evidence can; the text itself stays in `original/`.
@@ -143,6 +143,8 @@ pub struct Reference {
     pub lines: Option<LineRange>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub sha256: Option<Digest>,
+    #[serde(skip)]
+    pub about: About,
 }
 
 /// The bytes of an input that a claim was read from.
@@ -200,6 +202,11 @@ pub struct Finding {
     /// The value that a secret scanner found.
     #[serde(skip)]
     pub reported_secret: Option<Box<str>>,
+    #[serde(skip)]
+    pub subject: Option<Box<Subject>>,
+    /// Whether its typed facts are all that it claims.
+    #[serde(skip)]
+    pub says_only_facts: bool,
 }
 
 /// What a SARIF input said that no check needs, and that an export passes on.

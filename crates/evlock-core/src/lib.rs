@@ -10,6 +10,7 @@ mod digest;
 mod docket;
 mod error;
 mod evidence;
+mod fact;
 mod finding;
 mod json;
 mod materials;
@@ -31,6 +32,7 @@ pub use digest::{Digest, Hasher};
 pub use docket::{Annex, Docket, Moment, RunShown, Table};
 pub use error::{Error, Result};
 pub use evidence::{Evidence, EvidenceRecord, ReadAt, Role, Support};
+pub use fact::{About, Fact, Facts, HtmlContext, Side, Subject, Which};
 pub use finding::{
     AMBIGUOUS_COLUMNS, CodeLocation, ColumnUnit, Columns, Excerpted, Finding, LineRange, Origin, Reference,
     Reported, UniqueIds, is_absolute, public_path,

@@ -1,12 +1,12 @@
 //! The checks on a statement and its citations. None bears on the claim itself, so `cited` is the best.
 
-use std::{collections::BTreeSet, ops::Range, sync::Arc};
+use std::{ops::Range, sync::Arc};
 
 use evlock_core::{
     Bearing, Check, CheckResult, Context, Evidence, Finding, Outcome, Place, Result, Role, Rule,
     checks::{check_quote, check_sentence},
     quote::{Found, find},
-    text::{Spacing, counted, shortened},
+    text::{Spacing, counted},
 };
 
 use crate::answer::{Citation, Statement, Unit};
@@ -148,7 +148,7 @@ fn literals(claim: &Cited, context: &Context<'_>) -> Result<Vec<CheckResult>> {
         });
         Ok::<_, evlock_core::Error>(result)
     };
-    let other_numbers = numbers_not_quoted(&claim.statement.statement, &passages);
+    let other_numbers = crate::numbers::compare(&claim.statement.statement, &passages);
     let in_passages = match check("the quoted text", passages)? {
         Some(result) if result.outcome == Outcome::Failed => result,
         result => return Ok(result.into_iter().chain(other_numbers).collect()),
@@ -164,23 +164,8 @@ fn literals(claim: &Cited, context: &Context<'_>) -> Result<Vec<CheckResult>> {
                 if result.outcome == Outcome::Passed { result.warning(&in_passages.detail) } else { result }
             },
         )
+        .chain(other_numbers)
         .collect())
-}
-
-/// A number may be a sum, or be spelled out in the passage, so this is told and fails nothing.
-fn numbers_not_quoted(statement: &str, passages: &str) -> Option<CheckResult> {
-    fn numbers(text: &str) -> BTreeSet<String> {
-        let words = text.split(|c: char| !c.is_alphanumeric() && c != ',' && c != '.');
-        let words = words.map(|word| word.trim_matches([',', '.']).replace(',', ""));
-        words
-            .filter(|word| word.starts_with(|c: char| c.is_ascii_digit()) && word.parse::<f64>().is_ok())
-            .collect()
-    }
-    let missing = Vec::from_iter(numbers(statement).difference(&numbers(passages)).cloned()).join(" or ");
-    let detail =
-        format!("the statement has a number that the quoted text does not: {}", shortened(&missing, 80));
-    (!missing.is_empty())
-        .then(|| CheckResult::new(Outcome::Inconclusive, "other_number", detail).next("compare the numbers"))
 }
 
 /// The `supports` check, which a policy asks for. Citations that overlap count as one.

@@ -6,6 +6,7 @@ mod chunks;
 mod corpus;
 mod index;
 mod inquiry;
+mod numbers;
 mod rank;
 mod terms;
 

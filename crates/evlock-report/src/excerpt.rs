@@ -5,9 +5,12 @@ use std::ops::Range;
 use evlock_core::{
     ClaimVerdict, Evidence, Result, Role, Support,
     credentials::{MASK, Redactor, Syntax},
-    text::{Encoding, is_deceptive},
+    text::{Encoding, is_deceptive, searchable},
 };
+use evlock_http::{Passage, Recording};
 use serde::{Deserialize, Serialize};
+
+use crate::exchange::{Decoded, ExchangeShown};
 
 /// How far from the span a credential's name is looked for, in bytes.
 const MARGIN: u64 = 1024;
@@ -17,6 +20,7 @@ const LONGEST_MARKED: u64 = 1200;
 const MOST_MARKED_LINES: usize = 10;
 /// An ambiguous quote may have a thousand matches.
 const MOST_SPANS_SHOWN: usize = 40;
+const MOST_EXCHANGES_SHOWN: usize = 3;
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Excerpt {
@@ -34,6 +38,28 @@ impl Excerpt {
         context: usize,
         redactor: &Redactor,
     ) -> Result<Option<Self>> {
+        let Some(passage) = Passage::of(span) else {
+            // Its first lines say nothing, and may hold a credential in Base64.
+            let is_encoded = span.role == Role::File
+                && Recording::of(evidence)?.is_ok_and(|recording| recording.is_encoded());
+            return if is_encoded { Ok(None) } else { Self::of_text(evidence, span, context, &[redactor]) };
+        };
+        let Some(decoded) = Decoded::open(evidence, passage.index)? else { return Ok(None) };
+        let text =
+            searchable(decoded.exchange.side(passage.side).map(|message| message.text()).unwrap_or_default());
+        let range = passage.range.start as u64..passage.range.end as u64;
+        if range.end > text.size() {
+            return Ok(None);
+        }
+        Self::of_text(&text, &text.pin(range, span.role)?, context, &[redactor, &decoded.redactor])
+    }
+
+    fn of_text(
+        evidence: &Evidence,
+        span: &Support,
+        context: usize,
+        redactors: &[&Redactor],
+    ) -> Result<Option<Self>> {
         let encoding = evidence.encoding()?;
         if encoding == Encoding::Binary || span.start >= span.end {
             return Ok(None);
@@ -48,8 +74,8 @@ impl Excerpt {
         };
         let (before, inside, after) =
             (text_of(from..span.start), text_of(span.start..end), text_of(end..end + MARGIN));
-        let secrets =
-            redactor.find(&[&*before, &inside, &after].concat(), Syntax::of_file(evidence.source()));
+        let (around, syntax) = ([&*before, &inside, &after].concat(), Syntax::of_file(evidence.source()));
+        let secrets = Vec::from_iter(redactors.iter().flat_map(|redactor| redactor.find(&around, syntax)));
         let skipped = before.rmatch_indices('\n').nth(context).map_or(0, |(at, _)| at + 1);
         let before = &before[skipped..];
         let marked_length =
@@ -103,22 +129,25 @@ pub(crate) struct Line<'a> {
 /// The text before, in and after `marked`. Masking comes before any cropping, which could part a
 /// credential from the name that gives it away.
 fn masked_parts(text: &str, marked: Range<usize>, is_secret: impl Fn(usize) -> bool) -> [String; 3] {
-    [0..marked.start, marked.clone(), marked.end..text.len()].map(|range| {
-        let mut shown = String::with_capacity(range.len());
-        for (offset, c) in text[range.clone()].char_indices() {
-            match c {
-                '\n' => shown.push(c),
-                '\r' | '\u{feff}' => {}
-                _ if is_secret(range.start + offset) => {
-                    shown += if shown.ends_with(MASK) { "" } else { MASK };
-                }
-                '\t' => shown += "    ",
-                c if is_deceptive(c) => shown.extend(c.escape_unicode()),
-                c => shown.push(c),
+    [0..marked.start, marked.clone(), marked.end..text.len()]
+        .map(|range| masked_stretch(text, range, &is_secret))
+}
+
+pub(crate) fn masked_stretch(text: &str, range: Range<usize>, is_secret: impl Fn(usize) -> bool) -> String {
+    let mut shown = String::with_capacity(range.len());
+    for (offset, c) in text[range.clone()].char_indices() {
+        match c {
+            '\n' => shown.push(c),
+            '\r' | '\u{feff}' => {}
+            _ if is_secret(range.start + offset) => {
+                shown += if shown.ends_with(MASK) { "" } else { MASK };
             }
+            '\t' => shown += "    ",
+            c if is_deceptive(c) => shown.extend(c.escape_unicode()),
+            c => shown.push(c),
         }
-        shown
-    })
+    }
+    shown
 }
 
 fn cropped_start(before: &str) -> String {
@@ -131,7 +160,11 @@ fn cropped_start(before: &str) -> String {
 
 /// The excerpts of the spans that one claim shows, in their order.
 #[derive(Debug, Default, Serialize, Deserialize)]
-pub struct Excerpts(Vec<Option<Excerpt>>);
+pub struct Excerpts {
+    of_spans: Vec<Option<Excerpt>>,
+    /// The first that those spans lie in.
+    pub(crate) exchanges: Vec<ExchangeShown>,
+}
 
 impl Excerpts {
     /// A span whose evidence `find` does not give is left without.
@@ -144,14 +177,33 @@ impl Excerpts {
         let of_span = |span: &Support| {
             find(&span.evidence).map_or(Ok(None), |evidence| Excerpt::of(evidence, span, context, redactor))
         };
-        spans_shown(claim).map(of_span).collect::<Result<_>>().map(Self)
+        let passages =
+            Vec::from_iter(spans_shown(claim).filter_map(|span| Some((&span.evidence, Passage::of(span)?))));
+        let (mut exchanges, mut seen) = (Vec::new(), std::collections::HashSet::new());
+        for (path, first) in passages
+            .iter()
+            .filter(|(path, passage)| seen.insert((path, passage.index)))
+            .take(MOST_EXCHANGES_SHOWN)
+        {
+            let Some(evidence) = find(path) else { continue };
+            let own =
+                passages.iter().filter(|(other, passage)| other == path && passage.index == first.index);
+            let own = Vec::from_iter(own.map(|(_, passage)| passage.clone()));
+            exchanges.extend(
+                Decoded::open(evidence, first.index)?
+                    .map(|decoded| decoded.shown(evidence.source(), &own, redactor)),
+            );
+        }
+        Ok(Self { of_spans: spans_shown(claim).map(of_span).collect::<Result<_>>()?, exchanges })
     }
 
     pub(crate) fn beside<'a>(
         &'a self,
         claim: &'a ClaimVerdict,
     ) -> impl Iterator<Item = (&'a Support, Option<&'a Excerpt>)> {
-        spans_shown(claim).enumerate().map(|(index, span)| (span, self.0.get(index).and_then(Option::as_ref)))
+        spans_shown(claim)
+            .enumerate()
+            .map(|(index, span)| (span, self.of_spans.get(index).and_then(Option::as_ref)))
     }
 }
 

@@ -3,6 +3,7 @@
 
 mod card;
 mod excerpt;
+mod exchange;
 pub mod export;
 mod listing;
 mod page;

@@ -22,6 +22,7 @@ mod syntax;
 pub use checks::checks;
 pub use models::{Models, ModelsFile};
 pub use scope::{DEFAULT_MAX_FILES, Scope, Untrusted};
+pub use strings::html_contexts;
 
 /// For fuzzing: lowers `file`, and gives the stored bytes of all that its index names.
 #[doc(hidden)]

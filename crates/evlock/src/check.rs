@@ -2,10 +2,10 @@
 
 use std::{collections::HashSet, num::NonZeroUsize, path::PathBuf};
 
-use evlock_core::{Digest, Docket, Error, InputRecord, Place, Result};
-use evlock_findings::{ReadError, may_hold_findings};
+use evlock_core::{Digest, Docket, Error, InputRecord, Place, Result, Subject};
+use evlock_findings::{Format, ReadError, Reading, may_hold_findings};
 use evlock_store::{
-    Answer, Meter, Question, Repository, Root,
+    Answer, Gatherer, Meter, Question, Repository, Root,
     bundle::{OriginalNames, Staging},
     input,
 };
@@ -46,6 +46,8 @@ pub struct CheckOptions {
     pub baseline: Option<PathBuf>,
     /// A file of a team's decisions, by fingerprint.
     pub dismissals: Option<PathBuf>,
+    /// The scanner whose clean scan an empty input is: `nuclei`, `trufflehog` or `gitleaks`.
+    pub empty_as: Option<String>,
     pub run: RunOptions,
 }
 
@@ -63,6 +65,7 @@ impl CheckOptions {
             review: None,
             baseline: None,
             dismissals: None,
+            empty_as: None,
             run: RunOptions::default(),
         }
     }
@@ -80,9 +83,9 @@ pub fn check(options: &CheckOptions) -> Result<Run> {
         };
         let run = OpenRun::begin(&options.run, Some(&root), &meter)?;
         let baseline = options.baseline.as_deref().map(Backlog::read_baseline).transpose()?;
-        let mut names = OriginalNames::default();
+        let (mut names, gatherer) = (OriginalNames::default(), run.gatherer(repository.as_ref()));
         let Inputs { mut understood, records, passed_over } =
-            Inputs::read(&options.inputs, &root, &run.staging, &mut names, &meter)?;
+            Inputs::read(options, &root, &run.staging, &gatherer, &mut names, &meter)?;
         let mut collector = Collector {
             staging: &run.staging,
             names: &mut names,
@@ -100,7 +103,7 @@ pub fn check(options: &CheckOptions) -> Result<Run> {
         let scope =
             Scope { max_files: options.max_files, untrusted: options.untrusted.iter().copied().collect() };
         understood.judges = collector.advice.judges(&scope);
-        let gatherer = run.gatherer(repository.as_ref());
+
         let backlog = Backlog::keep(baseline, options.dismissals.as_deref(), &gatherer, collector.names)?;
         let declared = understood.findings.iter().flat_map(|finding| &finding.references);
         gatherer.gather(&Vec::from_iter(declared.map(|reference| reference.path.as_str())), || ())?;
@@ -150,14 +153,25 @@ struct Inputs {
 
 impl Inputs {
     fn read(
-        given: &[PathBuf],
+        options: &CheckOptions,
         root: &Root,
         staging: &Staging,
+        gatherer: &Gatherer<'_>,
         names: &mut OriginalNames,
         meter: &Meter,
     ) -> Result<Self> {
         let (mut inputs, mut seen) = (Self::default(), HashSet::new());
-        for path in given {
+        let unknown = |name| {
+            Error::Input(format!(
+                "--empty-as {name}: only nuclei, trufflehog and gitleaks write nothing for a clean scan"
+            ))
+        };
+        let empty_as = options
+            .empty_as
+            .as_ref()
+            .map(|name| Format::silent_when_clean(name).ok_or_else(|| unknown(name)))
+            .transpose()?;
+        for path in &options.inputs {
             let files = input::resolve(root, path, may_hold_findings).unwrap_or_else(|cause| {
                 // An absolute path would put a folder of this host in the bundle.
                 let name = path.file_name().filter(|_| path.is_absolute()).unwrap_or(path.as_os_str());
@@ -171,20 +185,31 @@ impl Inputs {
                     Ok(bytes) if !seen.insert((file.name.clone(), Digest::of(&bytes))) => {}
                     Ok(bytes) => {
                         let original = names.path_for(&file.name);
-                        let reading = evlock_findings::read(&file.name, &original, &bytes);
+                        let reading = evlock_findings::read(&file.name, &original, &bytes, empty_as);
                         let something_else = reading.as_ref().map_or_else(
                             |error| matches!(error, ReadError::NotFindings(_)),
                             |read| read.doubtful,
                         );
                         // A clean scan is still a scan.
-                        let something_else =
-                            something_else && !reading.as_ref().is_ok_and(|read| read.findings.is_empty());
+                        let is_clean =
+                            |read: &Reading| read.findings.is_empty() && read.format != Format::Review;
+                        let something_else = something_else && !reading.as_ref().is_ok_and(is_clean);
                         if file.from_folder && something_else {
                             inputs.passed_over.push(file.name);
                             continue;
                         }
+                        let mut subjects = reading
+                            .iter()
+                            .flat_map(|read| &read.findings)
+                            .map(|finding| finding.subject.as_deref());
+                        let sha256 =
+                            match subjects.any(|subject| matches!(subject, Some(Subject::Exchanges(_)))) {
+                                // It is its own findings' evidence.
+                                true => gatherer.keep(&original, &file.name, &bytes)?.record().sha256,
+                                false => staging.write(&original, &bytes)?,
+                            };
                         let mut record = InputRecord::named(file.name);
-                        record.sha256 = Some(staging.write(&original, &bytes)?);
+                        record.sha256 = Some(sha256);
                         record.original = Some(original);
                         inputs.understood.add(&mut record, reading);
                         inputs.records.push(record);

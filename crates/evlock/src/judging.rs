@@ -4,15 +4,13 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use evlock_core::{
     Annex, Check, ClaimVerdict, Claims, Docket, Error, Evidence, Finding, InputRecord, Materials, Packed,
-    PackedVerdict, Policy, Premise, Result, UniqueIds,
-    checks::{LiteralsCheck, QuoteCheck},
-    credentials::Redactor,
-    judge, public_path,
+    PackedVerdict, Policy, Premise, Result, UniqueIds, credentials::Redactor, judge, public_path,
 };
 use evlock_findings::{
     MOST_FINDINGS, ReadError, Reading,
-    checks::{LocationCheck, ReferenceCheck, ReviewCheck},
+    checks::{LocationCheck, PackageCheck, ReferenceCheck, ReviewCheck},
 };
+use evlock_http::{Exchanges, FactsAreClaim, quotes_and_literals};
 use evlock_report::{Excerpts, card, page};
 use evlock_store::bundle::{CARD, PAGE};
 use evlock_trace::{Models, Scope};
@@ -29,14 +27,17 @@ pub(crate) type Checks = Vec<Box<dyn Check<Finding>>>;
 
 /// Every check on findings, in the order in which they run.
 pub(crate) fn registry(models: Models, scope: Scope) -> Checks {
-    let mut checks: Checks = vec![
-        Box::new(ReferenceCheck),
-        Box::new(QuoteCheck),
-        Box::new(LiteralsCheck),
+    let mut checks: Checks = vec![Box::new(ReferenceCheck)];
+    checks.extend(quotes_and_literals());
+    checks.extend::<Checks>(vec![
+        Box::new(Exchanges),
+        Box::new(FactsAreClaim),
         Box::new(LocationCheck),
         Box::new(ReviewCheck),
-    ];
+    ]);
     checks.extend(evlock_trace::checks(models, scope));
+    // It pins a place too, which is no code to trace.
+    checks.push(Box::new(PackageCheck::default()));
     checks
 }
 

@@ -167,6 +167,7 @@ impl Container {
         }
         let origin = Origin {
             path: format!("{}/{}", outer.path, entry.path),
+            inner_path: entry.path.clone(),
             // An archive that merely lay on a machine may hold another's files.
             machine: self.machines.of(&entry.path).map(|(machine, _)| machine),
             declared_host: outer.declared_host.clone(),

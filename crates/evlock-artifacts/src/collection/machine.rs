@@ -22,6 +22,8 @@ use crate::{
 pub struct Machine {
     pub name: Option<String>,
     pub(crate) zone: Option<TimeZone>,
+    /// How many steps of a path lead to the folder that holds all of it.
+    pub(crate) depth: usize,
 }
 
 /// A machine, and the files that told of it.
@@ -105,8 +107,9 @@ impl Machines {
         witnesses.sort();
         let mut machines = BTreeMap::<_, Known>::new();
         for ((rank, root), name) in witnesses {
-            let (known, witness) = (machines.entry(root).or_default(), WITNESSES[rank].1);
+            let (depth, known, witness) = (root.len(), machines.entry(root).or_default(), WITNESSES[rank].1);
             let machine = Arc::make_mut(&mut known.machine);
+            machine.depth = depth;
             if machine.name.is_some() && matches!(witness, Witness::EventLog) {
                 continue;
             }
@@ -114,7 +117,7 @@ impl Machines {
             let told = match witness {
                 Witness::Hive => registry::machine(&source)?,
                 Witness::Setting(setting) => setting.machine(&source.evidence)?,
-                Witness::EventLog => Machine { name: last_name(&source)?, zone: None },
+                Witness::EventLog => Machine { name: last_name(&source)?, ..Machine::default() },
             };
             known.witnesses.push(name.clone());
             let told_name = told.name.filter(|name| !name.starts_with("localhost"));
@@ -128,7 +131,15 @@ impl Machines {
     pub fn of(&self, path: &str) -> Option<(Arc<Machine>, &[String])> {
         self.0.first_key_value()?;
         let steps = steps(path);
-        let known = (0..steps.len()).rev().find_map(|length| self.0.get(&steps[..length]))?;
+        // KAPE puts a machine's other drives beside its first.
+        let on_other_drive = |length: usize| {
+            let (last, above) = steps[..length].split_last()?;
+            drive_of(last).filter(|letter| ('D'..='Z').contains(letter))?;
+            self.0.get(&[above, &["C".into()]].concat())
+        };
+        let known = (0..steps.len())
+            .rev()
+            .find_map(|length| self.0.get(&steps[..length]).or_else(|| on_other_drive(length)))?;
         Some((known.machine.clone(), &known.witnesses))
     }
 }

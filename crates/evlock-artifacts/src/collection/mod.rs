@@ -19,19 +19,24 @@ const STARTERS: [&str; 4] = ["service", "timer", "socket", "path"];
 #[derive(Debug, Default)]
 pub struct Collection {
     names: BTreeSet<String>,
-    /// The root and the stem of each systemd unit that another wants.
-    wanted_units: BTreeSet<(String, String)>,
+    /// The root and the stem of each systemd unit that another wants, and whether it is a user's.
+    wanted_units: BTreeSet<(String, String, bool)>,
 }
 
 fn folder_of(name: &str) -> &str {
     &name[..name.len() - file_name(name).len()]
 }
 
-/// The part of a unit's path above the folders in which systemd looks for it.
-fn unit_root(name: &str) -> Option<&str> {
-    let above = &name[..name.rfind("systemd/")?];
-    let folders = ["usr/local/lib/", "usr/lib/", "lib/", "etc/", "run/", ".config/"];
-    Some(folders.iter().find_map(|folder| above.strip_suffix(folder)).unwrap_or(above))
+/// Where systemd looks for units. Of two with one name it takes the first.
+const UNIT_FOLDERS: [&str; 6] = [".config/", "etc/", "run/", "usr/local/lib/", "usr/lib/", "lib/"];
+
+/// The part of a unit's path above those folders, the place of its own among them, and whether it is a user's.
+fn unit_place(name: &str) -> Option<(&str, usize, bool)> {
+    let (above, below) = name.rsplit_once("systemd/")?;
+    let found =
+        UNIT_FOLDERS.iter().enumerate().find_map(|(rank, folder)| Some((above.strip_suffix(folder)?, rank)));
+    let (root, rank) = found.unwrap_or((above, 0));
+    Some((root, rank, below.starts_with("user/")))
 }
 
 impl Collection {
@@ -42,7 +47,8 @@ impl Collection {
             let is_link = [".wants/", ".requires/"].iter().any(|end| folder_of(name).ends_with(end));
             // An instance is a link to its template.
             let stem = stem.split_inclusive('@').next()?;
-            (is_link && STARTERS.contains(&kind)).then_some((unit_root(name)?.to_owned(), stem.to_owned()))
+            let (root, _, is_users) = unit_place(name)?;
+            (is_link && STARTERS.contains(&kind)).then_some((root.to_owned(), stem.to_owned(), is_users))
         };
         Self { wanted_units: names.iter().filter_map(wanted).collect(), names }
     }
@@ -62,9 +68,22 @@ impl Collection {
         held(format!("{name}-wal")).into_iter().chain(TRANSACTION_LOGS.iter().filter_map(log)).collect()
     }
 
-    /// Whether systemd is set to start the service in this file.
+    /// Whether systemd is set to start the service as this file gives it: no other masks, replaces or amends it.
     pub fn is_enabled(&self, name: &str) -> bool {
-        let unit = unit_root(name).zip(file_name(name).strip_suffix(".service"));
-        unit.is_some_and(|(root, stem)| self.wanted_units.contains(&(root.into(), stem.into())))
+        let Some(((root, rank, is_users), stem)) =
+            unit_place(name).zip(file_name(name).strip_suffix(".service"))
+        else {
+            return false;
+        };
+        let path_in = |folder| {
+            format!("{root}{folder}systemd/{}/{stem}.service", if is_users { "user" } else { "system" })
+        };
+        // `lib` is often a link to `usr/lib`.
+        let is_replaced =
+            UNIT_FOLDERS[..rank.min(4)].iter().any(|folder| self.names.contains(&path_in(folder)));
+        let is_amended = UNIT_FOLDERS.iter().map(|folder| path_in(folder) + ".d/").any(|amendments| {
+            self.names.range(amendments.clone()..).next().is_some_and(|name| name.starts_with(&amendments))
+        });
+        self.wanted_units.contains(&(root.into(), stem.into(), is_users)) && !is_replaced && !is_amended
     }
 }

@@ -25,7 +25,7 @@ pub(crate) enum Setting {
 impl Setting {
     pub fn recognise(source: &Source) -> Result<Option<Self>> {
         let Some(setting) = setting_at(&source.origin.path) else { return Ok(None) };
-        let Machine { name, zone } = setting.machine(&source.evidence)?;
+        let Machine { name, zone, .. } = setting.machine(&source.evidence)?;
         Ok((name.is_some() || zone.is_some()).then_some(setting))
     }
 
@@ -38,16 +38,18 @@ impl Setting {
             TimeZone::get(name.split(' ').next()?.rsplit("zoneinfo/").next()?).ok()
         };
         Ok(match self {
-            Self::Name => Machine { name: lines.next().filter(is_name).map(Into::into), zone: None },
-            Self::Zone if bytes.starts_with(b"TZif") => {
-                Machine { name: None, zone: TimeZone::tzif("localtime", &bytes).ok() }
+            Self::Name => {
+                Machine { name: lines.next().filter(is_name).map(Into::into), ..Machine::default() }
             }
-            Self::Zone => Machine { name: None, zone: lines.find_map(zone_in) },
+            Self::Zone if bytes.starts_with(b"TZif") => {
+                Machine { zone: TimeZone::tzif("localtime", &bytes).ok(), ..Machine::default() }
+            }
+            Self::Zone => Machine { zone: lines.find_map(zone_in), ..Machine::default() },
             Self::Client => {
                 let client = Flat::from_json(&text).unwrap_or_default();
                 Machine {
                     name: client.first(&["Fqdn", "Hostname"]).filter(is_name).map(Into::into),
-                    zone: None,
+                    ..Machine::default()
                 }
             }
         })

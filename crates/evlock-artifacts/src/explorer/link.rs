@@ -155,7 +155,7 @@ impl Format for Shortcut {
         // When it was opened or put there is told only by the times of the shortcut's own file.
         let used = match () {
             () if source.origin.lies_in("Recent") => link.used(Kind::FileOpened, source),
-            () if source.origin.lies_in("Programs/Startup") => {
+            () if source.origin.lies_in("Programs/Startup") && !source.origin.is_astray() => {
                 link.used(Kind::StartupEntry, source).map(|mut entry| {
                     let command =
                         [link.target(), link.said.get("Arguments")].map(Option::unwrap_or_default).join(" ");

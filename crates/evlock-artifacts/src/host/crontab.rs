@@ -7,6 +7,7 @@ use regex::Regex;
 
 use crate::{
     Field, Kind, Origin, Record, Source, Whole,
+    fields::file_name,
     format::{Format, Part, Scope},
     output::Output,
     text::{Head, Lines, Storage, pattern},
@@ -23,6 +24,26 @@ pub(crate) struct Crontab(Storage);
 
 fn is_a_users(origin: &Origin) -> bool {
     ["spool/cron", "crontabs", "cron/tabs"].iter().any(|folder| origin.lies_in(folder))
+}
+
+/// What a job starts whatever happens: its first program, and what that is only a means of starting.
+fn programs(command: &str) -> Vec<&str> {
+    const MEANS: &str =
+        "nohup setsid nice env exec sh bash dash zsh perl php ruby node python python2 python3";
+    if let Some(quoted) = command.trim().strip_prefix('"') {
+        return Vec::from_iter(quoted.split('"').next());
+    }
+    let first = command.split([';', '&', '|', '>', '<']).next().unwrap_or_default();
+    let mut words = first.split_whitespace().filter(|word| !SETTING.is_match(word));
+    let start = words.next().unwrap_or(command.trim());
+    let started = |program: &&str| {
+        MEANS
+            .split(' ')
+            .any(|means| means == file_name(program))
+            .then(|| words.next())?
+            .filter(|next| !next.starts_with('-'))
+    };
+    std::iter::successors(Some(start), started).collect()
 }
 
 impl Crontab {
@@ -54,28 +75,39 @@ impl Format for Crontab {
         let is_of_system = origin.lies_in("cron.d") || name == "crontab";
         // Debian's cron passes over such a file, and cronie does not.
         let may_be_ignored = origin.lies_in("cron.d") && name.contains(['.', '~']);
+        let is_astray =
+            origin.is_astray() || origin.machine.is_some() && !is_of_system && !is_a_users(origin);
         Lines::new(&source.evidence, self.0, part.bytes.clone())?.each(out, |line, out| {
-            let mut record = Record::routine();
+            let (mut record, whole) = (Record::routine(), Whole::of_line(&line.text));
             if let Some((_, [_, job])) = JOB.captures(&line.text).map(|found| found.extract()) {
                 // The system's tables name a user before the command.
-                let named = job
-                    .split_once(char::is_whitespace)
-                    .filter(|(user, _)| is_of_system && !user.contains('/'));
-                record = Record::new(Kind::TaskCreated);
-                record.set(
-                    Field::User,
-                    named.map(|(user, _)| user).or(Some(&*name).filter(|_| is_a_users(origin))),
-                );
-                record.set(Field::Target, &*name);
-                record.set(Field::Outcome, may_be_ignored.then_some("unknown"));
-                record.set_command(Some(&named.map_or(job, |(_, command)| command).replace('\t', " ")));
+                let (user, command) = match job.split_once(char::is_whitespace) {
+                    Some((user, command)) if is_of_system && !user.contains('/') => (Some(user), command),
+                    _ => (is_a_users(origin).then_some(&*name), job),
+                };
+                if !is_astray {
+                    record = Record::new(Kind::TaskCreated);
+                    record.set(Field::User, user);
+                    record.set(Field::Target, &*name);
+                    record.set(
+                        Field::Outcome,
+                        (may_be_ignored || is_of_system && user.is_none()).then_some("unknown"),
+                    );
+                    record.set(Field::CommandLine, command.replace('\t', " ").trim());
+                    for (item, program) in (0..).zip(programs(command)) {
+                        let mut record = Record { whole: whole.clone(), ..record.clone() };
+                        record.set(Field::Path, program);
+                        out.emit(record, item)?;
+                    }
+                    return Ok(());
+                }
             } else if !SETTING.is_match(&line.text) {
                 out.lose(1, "a line is neither a job nor a setting");
                 return Ok(());
             } else if line.text.trim_start().starts_with('#') {
                 return Ok(());
             }
-            out.emit(Record { whole: Whole::of_line(&line.text), ..record }, 0)
+            out.emit(Record { whole, ..record }, 0)
         })
     }
 }

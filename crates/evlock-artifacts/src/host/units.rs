@@ -18,6 +18,16 @@ const OTHER_UNITS: [&str; 8] =
 
 pub(crate) struct ServiceUnit;
 
+/// That of the file, or of the unit that it amends.
+fn unit_name(origin: &Origin) -> String {
+    match &origin.steps()[..] {
+        [.., folder, name] if name.ends_with(".conf") && folder.ends_with(".service.d") => {
+            folder.trim_end_matches(".d").into()
+        }
+        _ => origin.name(),
+    }
+}
+
 /// Each setting under its section's name and its own. An empty one takes back those before it.
 fn settings(text: &str) -> Flat<'static> {
     let lines = text.lines().map(str::trim).filter(|line| !line.starts_with(['#', ';']));
@@ -39,7 +49,7 @@ fn settings(text: &str) -> Flat<'static> {
 
 impl ServiceUnit {
     pub fn recognise(origin: &Origin, head: &Head) -> Option<Self> {
-        let name = origin.name();
+        let name = unit_name(origin);
         let is_named_so = name.ends_with(".service") || OTHER_UNITS.iter().any(|end| name.ends_with(end));
         let has = |section| head.lines().any(|line| line.trim() == section);
         (is_named_so && (has("[Unit]") || has("[Service]") || has("[Timer]"))).then_some(Self)
@@ -61,7 +71,7 @@ impl Format for ServiceUnit {
 
     fn read(&self, source: &Source, part: &Part, out: &mut Output) -> Result<()> {
         const MOST_COMMANDS: usize = 100;
-        let (origin, name) = (&source.origin, source.origin.name());
+        let (origin, name) = (&source.origin, unit_name(&source.origin));
         let settings = settings(&source.evidence.text(0..part.bytes.end.min(LARGEST))?);
         let commands = Vec::from_iter(STARTING.iter().flat_map(|name| settings.all(name)));
         if part.bytes.end > LARGEST || commands.len() > MOST_COMMANDS {
@@ -72,7 +82,7 @@ impl Format for ServiceUnit {
             return Ok(());
         }
         out.bytes = part.bytes.clone();
-        if commands.is_empty() || !name.ends_with(".service") {
+        if commands.is_empty() || !name.ends_with(".service") || origin.is_astray() {
             return out.emit_with(Record::routine(), 0, &settings);
         }
         for (item, command) in (0..).zip(commands) {

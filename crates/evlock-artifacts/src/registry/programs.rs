@@ -39,7 +39,10 @@ pub(super) fn find(visit: &mut Visit, out: &mut Output) {
             visit.take_values(|value| Vec::from_iter(moderated(value, &user)));
         }
         ["hkcu", .., "explorer", "userassist", _, "count"] => {
-            visit.take_values(|value| vec![assisted(value)])
+            let mut sharing = std::collections::HashMap::<_, usize>::new();
+            visit.values.iter().for_each(|value| *sharing.entry(last_run(value)).or_default() += 1);
+            // Windows fills a new profile's Start menu by entries with made-up counts, all of one instant.
+            visit.take_values(|value| vec![assisted(value, sharing[&last_run(value)] > 2)])
         }
         _ => {}
     }
@@ -78,7 +81,11 @@ fn moderated(value: &Value, user: &str) -> Option<Record> {
     Some(record)
 }
 
-fn assisted(value: &Value) -> Record {
+fn last_run(value: &Value) -> Option<[u8; 8]> {
+    value.data.get(if value.data.len() == 16 { 8 } else { 60 }..)?.first_chunk().copied()
+}
+
+fn assisted(value: &Value, is_seeded: bool) -> Record {
     let turned = |c: char| match c {
         'a'..='m' | 'A'..='M' => char::from(c as u8 + 13),
         'n'..='z' | 'N'..='Z' => char::from(c as u8 - 13),
@@ -93,7 +100,8 @@ fn assisted(value: &Value) -> Record {
     };
     // A program that only had the focus is listed too, with no runs.
     let time = filetime_at(&value.data, time_at, "last run").filter(|_| count > 0);
-    let mut record = launched(name.trim_start_matches("UEME_RUNPATH:"), time);
+    let mut record =
+        Record { time, ..launched(name.trim_start_matches("UEME_RUNPATH:"), time.filter(|_| !is_seeded)) };
     record.whole.add("Name", &name, false);
     record.whole.add("NumberOfExecutions", &count.to_string(), true);
     record

@@ -15,7 +15,11 @@ pub(super) fn machine(cells: &Cells, set: &Key) -> Machine {
     // The second is cut to 15 characters.
     let name = text(r"Services\Tcpip\Parameters", "Hostname")
         .or_else(|| text(r"Control\ComputerName\ComputerName", "ComputerName"));
-    Machine { name, zone: cells.below(set, r"Control\TimeZoneInformation").and_then(|key| zone(cells, &key)) }
+    Machine {
+        name,
+        zone: cells.below(set, r"Control\TimeZoneInformation").and_then(|key| zone(cells, &key)),
+        depth: 0,
+    }
 }
 
 /// Made from the rules themselves, since Windows' names for zones are its own.

@@ -11,7 +11,7 @@ static LABELS: LazyLock<Labels> = LazyLock::new(|| built_in(include_str!("../map
 static SENTENCES: LazyLock<Vec<Regex>> =
     LazyLock::new(|| LABELS.sentences.iter().map(|one| pattern(one)).collect());
 static LABELLED: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"^\t?([A-Z][A-Za-z0-9 ()-]{1,60}):(?:[ \t]+(.*))?$"));
+    LazyLock::new(|| pattern(r"^(?: ?\t)?([A-Z][A-Za-z0-9 ()-]{1,60}):(?:[ \t]+(.*))?$"));
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -28,7 +28,7 @@ fn pairs(message: &str) -> Vec<(&str, &str, String)> {
     let mut is_open = false;
     for line in message.lines().map(str::trim_end) {
         match LABELLED.captures(line).and_then(|found| Some((found.get(1)?.as_str(), found.get(2)))) {
-            Some((label, None)) if !line.starts_with('\t') => (heading, is_open) = (label, false),
+            Some((label, None)) if !line.starts_with([' ', '\t']) => (heading, is_open) = (label, false),
             Some((label, value)) => {
                 pairs.push((heading, label, value.map_or("", |value| value.as_str()).into()));
                 is_open = true;
@@ -51,9 +51,11 @@ fn names(heading: &str, label: &str, value: &str, id: u32) -> Vec<String> {
     let ends: &[&str] = match (role, label) {
         (Some(_), "Security ID") if value.starts_with("S-1-") => &["UserSid", "Sid"],
         (Some("Member"), "Security ID") => &["Account"],
+        (Some("Member"), "Account Name") => &["Name"],
         (Some(_), "Account Name") => &["UserName"],
         (Some(_), "Account Domain" | "Domain Name") => &["DomainName"],
         (Some(_), "Logon ID") => &["LogonId"],
+        (_, "Name") if matches!(id, 1116..=1119) => return vec!["ThreatName".into()],
         _ if let Some(names) = LABELS.labels.get(label) => return names.clone(),
         (_, "Security ID" | "Account Name" | "Account Domain" | "Logon ID") => return Vec::new(),
         _ => return vec![label.replace(' ', "")],

@@ -140,6 +140,9 @@ impl Format for Xml {
                 None => {
                     out.lose(1, format!("an element is cut or damaged, or nested more than {DEEPEST} deep"))
                 }
+                Some(flat) if self.element == "Task" && source.origin.is_astray() => {
+                    out.emit_with(Record::routine(), 0, &flat)?;
+                }
                 // Its date is its author's word, so it has no time.
                 Some(flat) if self.element == "Task" => {
                     let mut record = Record::new(Kind::TaskCreated);

@@ -6,7 +6,10 @@ use super::sealing::{ProposerArguments, SealArguments};
 
 #[derive(Args)]
 pub struct CheckArguments {
-    /// Finding documents, SARIF, Semgrep or Strix JSON, or plain findings: files, folders, or -
+    /// Files of findings, folders of them, or -
+    ///
+    /// Finding documents, Markdown reviews, SARIF, plain findings, and the reports of Semgrep, Strix, Bandit, gosec,
+    /// gitleaks, TruffleHog, Trivy, Grype, osv-scanner, Burp, ZAP and nuclei.
     #[arg(value_name = "INPUT", required = true)]
     pub inputs: Vec<PathBuf>,
     /// The workspace that evidence paths are relative to
@@ -24,6 +27,9 @@ pub struct CheckArguments {
     /// Your team's decisions: a list of fingerprint, reason, who, and optionally expires
     #[arg(long, value_name = "FILE", env = "EVLOCK_DISMISSALS")]
     pub dismissals: Option<PathBuf>,
+    /// Take an empty input for a clean scan by this tool, and not for a failed one
+    #[arg(long, value_name = "FORMAT", value_parser = ["nuclei", "trufflehog", "gitleaks"])]
+    pub empty_as: Option<String>,
     #[command(flatten, next_help_heading = "Tracing")]
     pub tracing: TraceArguments,
     #[command(flatten)]

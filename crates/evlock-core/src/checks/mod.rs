@@ -5,14 +5,14 @@ mod quote;
 
 use std::{ops::Range, sync::Arc};
 
-pub use literals::{LiteralsCheck, check_sentence};
-pub use quote::{QuoteCheck, check_quote};
+pub use literals::{Kind, Sighting, Token, check_sentence, check_tokens, find_token, sighting, tokens};
+pub use quote::{check_quote, elided, matched};
 
 use crate::{CheckResult, Context, Evidence, Excerpted, Finding, Outcome, Place, Reference, Result};
 
 /// Applies `check` to each reference that has the text which `text_of` picks, and whose file exists.
 /// A missing file is the reference check's to report.
-fn each_cited_text(
+pub fn each_cited_text(
     finding: &Finding,
     context: &Context<'_>,
     text_of: impl Fn(&Reference) -> &Option<Excerpted>,
@@ -36,7 +36,7 @@ fn unread(evidence: &Evidence) -> CheckResult {
 }
 
 /// "authorised" is a part of "unauthorised", "admin" of "is_admin", and "10" of "10.50".
-fn cuts_a_word(evidence: &Evidence, found: &Range<u64>) -> Result<bool> {
+pub fn cuts_a_word(evidence: &Evidence, found: &Range<u64>) -> Result<bool> {
     let is_inside = |offset: u64| -> Result<bool> {
         let (before, after) =
             (evidence.text(offset.saturating_sub(16)..offset)?, evidence.text(offset..offset + 4)?);

@@ -2,29 +2,12 @@
 
 use std::ops::Range;
 
-use super::{cuts_a_word, each_cited_text, unread};
+use super::{cuts_a_word, unread};
 use crate::{
-    Check, CheckResult, Context, Evidence, Finding, LineRange, Outcome, Result, Role, Support,
+    CheckResult, Evidence, LineRange, Outcome, Result, Role, Support,
     quote::{Found, MOST_MATCHES, find, nearest},
     text::{Encoding, Spacing},
 };
-
-pub struct QuoteCheck;
-
-impl Check<Finding> for QuoteCheck {
-    fn id(&self) -> &'static str {
-        "quote"
-    }
-
-    fn run(&self, finding: &Finding, context: &Context<'_>) -> Result<Vec<CheckResult>> {
-        each_cited_text(
-            finding,
-            context,
-            |reference| &reference.quote,
-            |evidence, reference, quote| check_quote(evidence, quote, reference.lines).map(Some),
-        )
-    }
-}
 
 pub fn check_quote(evidence: &Evidence, quote: &str, lines: Option<LineRange>) -> Result<CheckResult> {
     let source = evidence.source();
@@ -32,12 +15,15 @@ pub fn check_quote(evidence: &Evidence, quote: &str, lines: Option<LineRange>) -
         Some(lines) => evidence.lines(lines)?.unwrap_or_default(),
         None => evidence.whole(),
     };
-    let (code, how, matches) = match find(evidence, within, quote, Spacing::Prose)? {
-        Found::Exact(matches) => ("exact", "an exact match", matches),
-        Found::Normalised(matches) => {
-            ("normalised", "a match once spacing and typography are normalised", matches)
+    let (is_exact, matches) = match find(evidence, within, quote, Spacing::Prose)? {
+        Found::Exact(matches) => (true, matches),
+        Found::Normalised(matches) => (false, matches),
+        Found::Elided(fragments) => {
+            let gaps =
+                fragments.windows(2).map(|pair| pair[0].end..pair[1].start).filter(|gap| !gap.is_empty());
+            let gaps = pin_all(evidence, gaps, Role::LeftOut)?;
+            return Ok(elided(evidence, pin_all(evidence, fragments.into_iter(), Role::Quote)?, gaps));
         }
-        Found::Elided(fragments) => return elided(evidence, &fragments),
         Found::Absent if evidence.encoding()? == Encoding::Binary => {
             let whole = evidence.pin(evidence.whole(), Role::File)?;
             let warning = format!("the quote was not checked: {source} is binary");
@@ -46,10 +32,26 @@ pub fn check_quote(evidence: &Evidence, quote: &str, lines: Option<LineRange>) -
         Found::Absent => return absent(evidence, quote, lines),
     };
     let supports = pin_all(evidence, matches.iter().cloned(), Role::Quote)?;
+    let cuts: Result<Vec<_>> = matches.iter().map(|found| cuts_a_word(evidence, found)).collect();
+    let place = format!("at {source}:{}", supports[0].line);
+    Ok(matched(evidence, supports, is_exact, !cuts?.contains(&false), &place))
+}
+
+/// The result for a quote that was found whole. `place` says where the first match is.
+pub fn matched(
+    evidence: &Evidence,
+    supports: Vec<Support>,
+    is_exact: bool,
+    cuts_a_word: bool,
+    place: &str,
+) -> CheckResult {
+    let source = evidence.source();
+    let (code, how) = match is_exact {
+        true => ("exact", "an exact match"),
+        false => ("normalised", "a match once spacing and typography are normalised"),
+    };
     let mut result = match supports.as_slice() {
-        [only] => {
-            CheckResult::new(Outcome::Passed, code, format!("the quote has {how} at {source}:{}", only.line))
-        }
+        [_] => CheckResult::new(Outcome::Passed, code, format!("the quote has {how} {place}")),
         several => {
             let at_least = if several.len() == MOST_MATCHES { "at least " } else { "" };
             let detail =
@@ -59,12 +61,11 @@ pub fn check_quote(evidence: &Evidence, quote: &str, lines: Option<LineRange>) -
                 .next("add `lines`, or quote more, to say which occurrence is meant")
         }
     };
-    let cuts: Result<Vec<_>> = matches.iter().map(|found| cuts_a_word(evidence, found)).collect();
-    if !cuts?.contains(&false) {
+    if cuts_a_word {
         result =
             result.warning(format!("the quote begins or ends in the middle of a word or number in {source}"));
     }
-    Ok(result.supported_by(supports))
+    result.supported_by(supports)
 }
 
 fn pin_all(
@@ -75,14 +76,13 @@ fn pin_all(
     ranges.map(|range| evidence.pin(range, role)).collect()
 }
 
-fn elided(evidence: &Evidence, fragments: &[Range<u64>]) -> Result<CheckResult> {
-    let gaps = fragments.windows(2).map(|pair| pair[0].end..pair[1].start).filter(|gap| !gap.is_empty());
+pub fn elided(evidence: &Evidence, fragments: Vec<Support>, gaps: Vec<Support>) -> CheckResult {
     let detail = format!("the quote is elided: its fragments are in order in {}", evidence.source());
-    Ok(CheckResult::new(Outcome::Passed, "elided", detail)
+    CheckResult::new(Outcome::Passed, "elided", detail)
         .warning("the quote is elided, and the text left out may change its meaning")
-        .supported_by(pin_all(evidence, fragments.iter().cloned(), Role::Quote)?)
-        .showing(pin_all(evidence, gaps, Role::LeftOut)?)
-        .next("read the text left out, or quote the passage whole"))
+        .supported_by(fragments)
+        .showing(gaps)
+        .next("read the text left out, or quote the passage whole")
 }
 
 fn absent(evidence: &Evidence, quote: &str, lines: Option<LineRange>) -> Result<CheckResult> {

@@ -16,11 +16,14 @@ use regex::Regex;
 
 use crate::{
     Evidence, Result,
-    text::{Spacing, normalise, scan_normalised},
+    text::{Derived, Spacing, normalise, scan_normalised, searchable, unmarked},
 };
 
 /// The search stops at this many matches.
 pub const MOST_MATCHES: usize = 1000;
+
+/// A longer Markdown text is searched only as it is written.
+const LONGEST_RENDERED: u64 = 16 << 20;
 
 static ELLIPSIS: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"\[(\.{3,}|…)\]|\.{3,}|…").expect("a valid pattern"));
@@ -30,7 +33,8 @@ static ELLIPSIS: LazyLock<Regex> =
 pub enum Found {
     /// Byte for byte, at each of these places.
     Exact(Vec<Range<u64>>),
-    /// Apart from white space, Unicode form, quote marks, dashes, colour codes or encoding.
+    /// Apart from white space, Unicode form, quote marks, dashes, ligatures, soft hyphens, colour codes, encoding or
+    /// Markdown's marks.
     Normalised(Vec<Range<u64>>),
     /// In these fragments, in order, with text left out where the quote has an ellipsis.
     Elided(Vec<Range<u64>>),
@@ -39,6 +43,35 @@ pub enum Found {
 
 /// Looks for `quote` in the bytes `within`.
 pub fn find(evidence: &Evidence, within: Range<u64>, quote: &str, spacing: Spacing) -> Result<Found> {
+    let extension = evidence.source().rsplit_once('.').map(|(_, extension)| extension.to_ascii_lowercase());
+    let is_markdown =
+        spacing == Spacing::Prose && matches!(extension.as_deref(), Some("md" | "markdown" | "mdx"));
+    match find_as_written(evidence, within.clone(), quote, spacing)? {
+        Found::Absent if is_markdown && within.end - within.start <= LONGEST_RENDERED => {
+            find_as_seen(evidence, within, quote)
+        }
+        found => Ok(found),
+    }
+}
+
+fn find_as_seen(evidence: &Evidence, within: Range<u64>, quote: &str) -> Result<Found> {
+    let Some(seen) = unmarked(&Derived::read(evidence, within)?) else { return Ok(Found::Absent) };
+    let text = searchable(seen.bytes().into());
+    let stored = |places: Vec<Range<u64>>| {
+        places
+            .into_iter()
+            .map(|place| seen.stored(place.start as usize..place.end as usize))
+            .collect::<Option<_>>()
+    };
+    let found = match find_as_written(&text, text.whole(), quote, Spacing::Prose)? {
+        Found::Exact(places) | Found::Normalised(places) => stored(places).map(Found::Normalised),
+        Found::Elided(places) => stored(places).map(Found::Elided),
+        Found::Absent => None,
+    };
+    Ok(found.unwrap_or(Found::Absent))
+}
+
+fn find_as_written(evidence: &Evidence, within: Range<u64>, quote: &str, spacing: Spacing) -> Result<Found> {
     let needle = normalise(quote, spacing);
     if needle.is_empty() {
         return Ok(Found::Absent);

@@ -1,8 +1,10 @@
-//! The fenced code blocks of a Markdown text.
+//! The fenced code blocks of a Markdown text, and its words without their marks.
 
 use std::ops::Range;
 
 use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag, TagEnd};
+
+use super::{Derived, Scale};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct CodeBlock {
@@ -37,4 +39,23 @@ pub fn code_blocks(text: &str) -> Vec<CodeBlock> {
         }
     }
     blocks
+}
+
+/// What a reader sees of Markdown. Struck text keeps its tildes, since they change what it says.
+pub(crate) fn unmarked(source: &Derived<'_>) -> Option<Derived<'static>> {
+    let (text, mut seen) = (str::from_utf8(source.bytes()).ok()?, source.derive());
+    for (event, range) in Parser::new(text).into_offset_iter() {
+        match event {
+            Event::Text(words) | Event::Code(words) | Event::Html(words) | Event::InlineHtml(words) => {
+                match text[range.clone()].find(&*words) {
+                    Some(at) => seen.copy(range.start + at..range.start + at + words.len()),
+                    None => seen.push(words.as_bytes(), range, Scale::Whole),
+                }
+            }
+            Event::Start(Tag::Emphasis | Tag::Strong | Tag::Link { .. })
+            | Event::End(TagEnd::Emphasis | TagEnd::Strong | TagEnd::Link) => {}
+            _ => seen.insert(" "),
+        }
+    }
+    Some(seen.finish())
 }

@@ -1,6 +1,7 @@
 //! Text as it is really stored, and as it is safe to show.
 
 mod decode;
+mod derived;
 mod encoding;
 mod markdown;
 mod normalise;
@@ -8,7 +9,9 @@ mod normalise;
 use std::borrow::Cow;
 
 pub use decode::Decoded;
+pub use derived::{Derived, Deriving, Scale, searchable};
 pub use encoding::Encoding;
+pub(crate) use markdown::unmarked;
 pub use markdown::{CodeBlock, code_blocks};
 pub use normalise::{Normalised, Spacing, normalise, scan_normalised};
 

@@ -16,6 +16,9 @@ use crate::{Evidence, Result};
 const LOOKAHEAD: usize = 256;
 const LONGEST_CLUSTER: usize = 30;
 const LONGEST_ESCAPE: usize = 48;
+const SOFT_HYPHEN: char = '\u{ad}';
+/// From ff to st. Other compatibility forms, such as a raised 2, would change what a text says.
+const LIGATURES: std::ops::RangeInclusive<char> = '\u{fb00}'..='\u{fb06}';
 
 /// What becomes of a run of white space.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -112,6 +115,13 @@ impl Normalised {
                 self.pending_space.get_or_insert(space.clone()).end = space.end;
             } else if let Some(escape) = escape_length(c, rest, encoding) {
                 length = escape;
+            } else if c == SOFT_HYPHEN {
+                // It may have been where a line broke.
+                let is_break = |&(_, c): &(usize, char)| matches!(c, '\r' | '\n');
+                let breaks = encoding.chars(rest).skip(1).take(2).take_while(is_break).count();
+                length = encoding.chars(rest).nth(1 + breaks).map_or(rest.len(), |(next, _)| next);
+            } else if LIGATURES.contains(&c) {
+                self.push_visible(String::from_iter(once(c).nfkc()).as_bytes(), stored(length));
             } else if c != '\u{feff}' {
                 let marks =
                     encoding.chars(rest).skip(1).take(LONGEST_CLUSTER).take_while(|&(_, c)| attaches(c));

@@ -1,10 +1,13 @@
 //! The `location` check: do the file, line and snippet exist in the repository?
 
-use std::{ops::Range, sync::LazyLock};
+use std::{
+    ops::Range,
+    sync::{Arc, LazyLock},
+};
 
 use evlock_core::{
     AMBIGUOUS_COLUMNS, Check, CheckResult, CodeLocation, ColumnUnit, Columns, Context, Evidence, Finding,
-    LineRange, Outcome, Result, Role, data, public_path,
+    LineRange, Outcome, Result, Role, Subject, data, public_path,
     quote::{Found, find, nearest},
     text::{Spacing, counted, shortened},
 };
@@ -26,40 +29,65 @@ impl Check<Finding> for LocationCheck {
     }
 
     fn run(&self, finding: &Finding, context: &Context<'_>) -> Result<Vec<CheckResult>> {
-        finding.locations.iter().map(|location| check_location(location, context)).collect()
+        let results = finding.locations.iter().map(|location| check_location(location, context));
+        match finding.subject.as_deref() {
+            Some(Subject::Package { .. }) => Ok(Vec::new()),
+            Some(Subject::Indirect(why)) => results.map(|result| Ok(excused(result?, why))).collect(),
+            _ => results.collect(),
+        }
     }
 }
 
-fn unavailable(code: &str, detail: String, next: &str) -> Result<CheckResult> {
-    Ok(CheckResult::new(Outcome::Unavailable, code, detail).next(next))
+/// Text that the file need not hold is not misquoted.
+fn excused(result: CheckResult, why: &str) -> CheckResult {
+    if !matches!(result.code.as_str(), "snippet_absent" | "missing_file") {
+        return result;
+    }
+    CheckResult::new(Outcome::Unavailable, "not_as_reported", format!("{}; {why}", result.detail))
+        .next("pass the commit that was scanned with --ref, or look at the file")
 }
 
-pub(super) fn check_location(location: &CodeLocation, context: &Context<'_>) -> Result<CheckResult> {
+fn unavailable(code: &str, detail: String, next: &str) -> CheckResult {
+    CheckResult::new(Outcome::Unavailable, code, detail).next(next)
+}
+
+/// A file of the repository, or the result that says why it cannot be had.
+type FoundFile = std::result::Result<(Arc<Evidence>, Match), Box<CheckResult>>;
+
+pub(super) fn find_file(location: &CodeLocation, context: &Context<'_>) -> Result<FoundFile> {
     const RENAMED: &str = "check --repo and --ref; the file may have been renamed or removed";
     let written = public_path(&location.path);
     let written = shortened(&written, 300);
     if !context.materials.has_repository() {
-        return unavailable(
-            "no_repository",
-            format!("there is no repository to find {written} in"),
-            "pass the checkout with --repo",
-        );
+        let detail = format!("there is no repository to find {written} in");
+        return Ok(Err(unavailable("no_repository", detail, "pass the checkout with --repo").into()));
     }
-    let (file, how) = match resolve(location, context.materials)? {
-        Resolution::Found(file, how) => (file, how),
+    Ok(match resolve(location, context.materials)? {
+        Resolution::Found(file, how) => Ok((file, how)),
         Resolution::Refused(reason) => {
-            return unavailable("missing_file", format!("{written} {reason}"), RENAMED);
+            Err(unavailable("missing_file", format!("{written} {reason}"), RENAMED).into())
         }
         Resolution::Ambiguous(paths) => {
             let detail = format!("{written} could be any of {}", shortened(&paths.join(", "), 300));
-            return unavailable("ambiguous_file", detail, "give the path from the top of the repository");
+            Err(unavailable("ambiguous_file", detail, "give the path from the top of the repository").into())
         }
+    })
+}
+
+pub(super) fn check_location(location: &CodeLocation, context: &Context<'_>) -> Result<CheckResult> {
+    let (file, how) = match find_file(location, context)? {
+        Ok(found) => found,
+        Err(result) => return Ok(*result),
     };
     let mut result = match &location.snippet {
         Some(snippet) => check_snippet(&file, location, &snippet.0)?,
         None => check_lines(&file, location)?,
     };
-    let resolved = format!("the path {written} was resolved to {}", file.source());
+    let resolved = format!(
+        "the path {} was resolved to {}",
+        shortened(&public_path(&location.path), 300),
+        file.source()
+    );
     match how {
         Match::AsWritten => {}
         Match::Absolute => result.detail += &format!("; {resolved}"),
@@ -84,7 +112,11 @@ fn check_lines(file: &Evidence, location: &CodeLocation) -> Result<CheckResult> 
             counted(file.line_count()? as usize, "line"),
             lines.first
         );
-        return unavailable("missing_line", detail, "check --ref: the finding may be about another version");
+        return Ok(unavailable(
+            "missing_line",
+            detail,
+            "check --ref: the finding may be about another version",
+        ));
     };
     let mut result = CheckResult::new(
         Outcome::Passed,

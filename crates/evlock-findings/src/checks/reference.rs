@@ -1,7 +1,7 @@
 //! The `reference` check: does the finding keep the evidence contract, and are its files there?
 
 use evlock_core::{
-    Check, CheckResult, Context, Finding, Outcome, Place, Reference, Result, Role, text::Encoding,
+    Check, CheckResult, Context, Finding, Outcome, Place, Reference, Result, Role, Subject, text::Encoding,
 };
 
 pub struct ReferenceCheck;
@@ -17,6 +17,9 @@ impl Check<Finding> for ReferenceCheck {
                 CheckResult::new(Outcome::Error, "unreadable", cause).next("mend that item of the input"),
             ]);
         }
+        if let Some(Subject::Unrecorded(why, next)) = finding.subject.as_deref() {
+            return Ok(vec![CheckResult::new(Outcome::Unavailable, "unrecorded", why).next(*next)]);
+        }
         let breach = |error| {
             CheckResult::new(Outcome::Failed, "contract", error)
                 .next("mend the document; `evlock validate` lists every fault")
@@ -25,7 +28,7 @@ impl Check<Finding> for ReferenceCheck {
         for reference in &finding.references {
             results.push(check_reference(reference, context)?);
         }
-        if results.is_empty() && finding.locations.is_empty() {
+        if results.is_empty() && finding.locations.is_empty() && finding.subject.is_none() {
             let none = CheckResult::new(
                 Outcome::Failed,
                 "no_evidence",

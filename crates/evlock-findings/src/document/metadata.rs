@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use evlock_core::{Excerpted, Reference, data, public_path, text::shortened};
 use serde_json::{Map, Value};
 
-use super::{Declaration, paths::check_evidence_path};
+use super::{Declaration, facts::read_about, paths::check_evidence_path};
 use crate::{
     formats::values::cwe_numbers,
     place::{names_code, parse_location},
@@ -18,7 +18,8 @@ const LONGEST_TEXT: usize = 2000;
 
 const DOCUMENT_KEYS: [&str; 8] =
     ["evidence_pointer", "evidence_manifest", "attack_steps", "location", "id", "title", "cwe", "severity"];
-const ENTRY_KEYS: [&str; 7] = ["path", "label", "role", "supports", "quote", "lines", "sha256"];
+const ENTRY_KEYS: [&str; 10] =
+    ["path", "label", "role", "supports", "quote", "lines", "sha256", "exchange", "side", "facts"];
 const STEP_KEYS: [&str; 3] = ["label", "status", "evidence_refs"];
 
 type Fields = Map<String, Value>;
@@ -82,6 +83,7 @@ impl Reader {
         }
         for (index, step) in self.list("", fields, "attack_steps", MOST_STEPS).iter().enumerate() {
             self.step(&format!("attack_steps[{index}]"), step);
+            self.declaration.has_steps = true;
         }
         let finding = &mut self.declaration.finding;
         (finding.id, finding.statement) = (id.unwrap_or_default(), title.unwrap_or_default());
@@ -107,6 +109,9 @@ impl Reader {
         }
         reference.lines = self.parsed(at, fields, "lines");
         reference.sha256 = self.parsed(at, fields, "sha256");
+        reference.about = read_about(fields)
+            .map_err(|(key, cause)| self.error(&below(at, &key), cause))
+            .unwrap_or_default();
         if let Some(path) = path
             && !self.add(at, reference)
         {

@@ -1,5 +1,6 @@
 //! Finding documents and their evidence contract.
 
+mod facts;
 mod front_matter;
 mod metadata;
 mod paths;
@@ -18,6 +19,7 @@ pub struct Declaration {
     pub named_at: Vec<String>,
     /// Whether the front matter has any key that makes it a finding.
     pub declares_finding: bool,
+    has_steps: bool,
 }
 
 impl Declaration {
@@ -50,6 +52,7 @@ pub fn read_document(bytes: &[u8]) -> Declaration {
         let heading = parts.body.lines().find_map(|line| line.strip_prefix("# "));
         declaration.finding.statement = heading.unwrap_or_default().trim().into();
     }
+    facts::let_facts_speak(&mut declaration.finding, declaration.has_steps || !parts.body.trim().is_empty());
     declaration
 }
 

@@ -6,8 +6,8 @@ use evlock_core::{CodeLocation, Excerpted, Finding, LineRange, data, data::items
 use serde_json::{Value, value::RawValue};
 
 use super::{
-    Format, Items, MOST_FINDINGS, RawObject, ReadError, bounded, foreign, item, parsed, range_in, too_many,
-    unreadable,
+    Format, Items, MOST_FINDINGS, RawObject, ReadError, bounded, foreign, item, parsed, range_in, scanners,
+    too_many, unreadable,
     values::{cwe_numbers, number, snippet, text},
 };
 use crate::place::parse_location;
@@ -35,6 +35,9 @@ pub(super) fn is_finding(item: &Value) -> bool {
 }
 
 pub(super) fn from_json(whole: &str, list: &[&RawValue]) -> Result<Items, ReadError> {
+    if let Some(read) = scanners::read_list(whole, list) {
+        return read;
+    }
     list.first().copied().map_or(Ok(()), foreign::refuse)?;
     from_values(list.iter().map(|raw| (item(raw.get()), range_in(whole, raw))))
 }
@@ -46,7 +49,16 @@ pub(super) fn from_stream(whole: &str) -> Result<Items, ReadError> {
         Ok(values) if values.len() > MOST_FINDINGS => Err(too_many()),
         Ok(values) => from_json(whole, &values),
         Err(_) if has_damaged_lines(whole) => from_lines(whole),
-        Err(error) => Err(ReadError::Refused(format!("not valid JSON: {error}"))),
+        Err(error) => {
+            // A scanner that was stopped leaves its last line cut.
+            let lines = Vec::from_iter(
+                whole.lines().filter_map(|line| serde_json::from_str(line).ok()).take(MOST_FINDINGS + 1),
+            );
+            let mut read = scanners::read_list(whole, &lines)
+                .unwrap_or_else(|| Err(ReadError::Refused(format!("not valid JSON: {error}"))))?;
+            read.fail(format!("it is not all valid JSON: {error}"));
+            Ok(read)
+        }
     }
 }
 

@@ -2,7 +2,9 @@
 
 mod foreign;
 mod listed;
+mod markdown;
 mod sarif;
+mod scanners;
 mod semgrep;
 pub(crate) mod values;
 
@@ -42,6 +44,18 @@ pub enum Format {
     Semgrep,
     Plain,
     Strix,
+    /// Markdown that holds many findings.
+    Review,
+    Bandit,
+    Gosec,
+    Gitleaks,
+    Trufflehog,
+    Trivy,
+    Grype,
+    OsvScanner,
+    Burp,
+    Zap,
+    Nuclei,
 }
 
 impl Format {
@@ -52,7 +66,25 @@ impl Format {
             Self::Semgrep => "semgrep",
             Self::Plain => "plain",
             Self::Strix => "strix",
+            Self::Review => "review",
+            Self::Bandit => "bandit",
+            Self::Gosec => "gosec",
+            Self::Gitleaks => "gitleaks",
+            Self::Trufflehog => "trufflehog",
+            Self::Trivy => "trivy",
+            Self::Grype => "grype",
+            Self::OsvScanner => "osv-scanner",
+            Self::Burp => "burp",
+            Self::Zap => "zap",
+            Self::Nuclei => "nuclei",
         }
+    }
+
+    /// Those whose tools write nothing when they find nothing.
+    pub const SILENT_WHEN_CLEAN: [Self; 3] = [Self::Nuclei, Self::Trufflehog, Self::Gitleaks];
+
+    pub fn silent_when_clean(name: &str) -> Option<Self> {
+        Self::SILENT_WHEN_CLEAN.into_iter().find(|format| format.name().eq_ignore_ascii_case(name))
     }
 }
 
@@ -82,7 +114,7 @@ impl std::fmt::Display for ReadError {
         match self {
             Self::NotFindings(what) => write!(
                 f,
-                "{what}; expected a finding document, SARIF 2.1.0, Semgrep JSON, Strix JSON or a list of plain findings"
+                "{what}; expected a finding document, a review, SARIF 2.1.0, a list of plain findings, or the report of a scanner that `evlock check --help` lists"
             ),
             Self::Refused(cause) => f.write_str(cause),
         }
@@ -125,29 +157,52 @@ fn too_many() -> ReadError {
 pub fn may_hold_findings(path: &str) -> bool {
     let extension = path.rsplit_once('.').map_or(String::new(), |(_, extension)| extension.to_lowercase());
     let in_evidence = is_evidence_path(path) || path.contains("/evidence/");
-    ["md", "json", "jsonl", "ndjson", "sarif", "yaml", "yml"].contains(&extension.as_str()) && !in_evidence
+    ["md", "json", "jsonl", "ndjson", "sarif", "xml", "yaml", "yml"].contains(&extension.as_str())
+        && !in_evidence
 }
 
-/// Reads the input called `name`, which the bundle keeps at `original`.
-pub fn read(name: &str, original: &str, bytes: &[u8]) -> Result<Reading, ReadError> {
-    let markdown = name.to_lowercase().ends_with(".md");
+/// Reads the input called `name`, which the bundle keeps at `original`. With `empty_as`, an empty file is a clean
+/// scan in that format.
+pub fn read(
+    name: &str,
+    original: &str,
+    bytes: &[u8],
+    empty_as: Option<Format>,
+) -> Result<Reading, ReadError> {
+    let is_markdown = name.to_lowercase().ends_with(".md");
     let decoded = match Decoded::new(bytes) {
-        Ok(decoded) if !markdown || is_json(&decoded.text) => decoded,
-        Err(cause) if !markdown => return Err(ReadError::Refused(cause)),
-        _ => return Ok(document(name, original, bytes)),
+        Err(_) if is_markdown => return Ok(document(name, original, bytes)),
+        decoded => decoded.map_err(ReadError::Refused)?,
     };
-    let inside = data::unfenced(&decoded.text);
+    let inside = if is_markdown { 0..decoded.text.len() } else { data::unfenced(&decoded.text) };
     let (skipped, text) = (inside.start, &decoded.text[inside]);
-    let mut items = if text.trim_start().starts_with(['{', '[']) {
+    let is_prose = is_markdown && !is_json(text) || has_front_matter(text);
+    let mut items = if is_prose {
+        let is_document = has_front_matter(text) && read_document(bytes).declares_finding;
+        match if is_document { None } else { markdown::read(text)? } {
+            Some(review) => review,
+            None => return Ok(document(name, original, bytes)),
+        }
+    } else if matches!(text.trim(), "" | "null") {
+        read_empty(empty_as)
+    } else if text.trim_start().starts_with(['{', '[']) {
         read_json(text).or_else(|error| if name.ends_with("ml") { read_yaml(text) } else { Err(error) })?
-    } else if has_front_matter(text) {
-        return Ok(document(name, original, bytes));
+    } else if text.trim_start().starts_with('<') {
+        scanners::read_xml(text)?
     } else {
-        read_yaml(text)?
+        // A review may come through a pipe, with no name.
+        read_yaml(text).or_else(|error| markdown::read(text)?.ok_or(error))?
     };
-    let doubtful = items.format == Format::Plain
-        && items.failure.is_none()
-        && items.findings.iter().all(|finding| finding.unreadable.is_some() || finding.locations.is_empty());
+    let is_ungraded = |finding: &Finding| finding.severity.is_none() && finding.cwe.is_empty();
+    let doubtful = items.format == Format::Review
+        && items.findings.iter().all(is_ungraded)
+        && check_document_path(name).is_err()
+        || items.format == Format::Plain
+            && items.failure.is_none()
+            && items
+                .findings
+                .iter()
+                .all(|finding| finding.unreadable.is_some() || finding.locations.is_empty());
     items
         .findings
         .iter()
@@ -285,6 +340,9 @@ fn read_json(text: &str) -> Result<Items, ReadError> {
     if object.contains_key("runs") {
         return sarif::read(text, &object);
     }
+    if let Some(read) = scanners::read_report(text, &object).or_else(|| scanners::read_list(text, &[only])) {
+        return read;
+    }
     foreign::refuse(only)?;
     if semgrep::recognises(&object) {
         return semgrep::read(text, &object);
@@ -310,13 +368,21 @@ fn read_json(text: &str) -> Result<Items, ReadError> {
     Ok(items)
 }
 
-fn read_yaml(text: &str) -> Result<Items, ReadError> {
-    if text.trim().is_empty() {
-        // What a tool that writes JSON Lines leaves when it finds nothing, and what a crashed one leaves.
-        let mut items = Items::new(Format::Plain);
-        items.fail("the file is empty, and a scan that found nothing is written `[]`");
-        return Ok(items);
+/// What some tools leave when they find nothing, and what any leaves when it crashes.
+fn read_empty(empty_as: Option<Format>) -> Items {
+    let mut items = Items::new(empty_as.unwrap_or(Format::Plain));
+    match empty_as {
+        Some(format) => items
+            .warnings
+            .push(format!("the file is empty, and was declared a clean scan of {}", format.name())),
+        None => items.fail(
+            "the file is empty; a scan that found nothing is written `[]`, or declared with --empty-as",
+        ),
     }
+    items
+}
+
+fn read_yaml(text: &str) -> Result<Items, ReadError> {
     if let Ok(items) = data::yaml_list(text) {
         return listed::from_values(items.into_iter().map(|(item, range)| (Ok(item), range)));
     }

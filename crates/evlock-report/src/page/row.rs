@@ -2,6 +2,8 @@
 
 use evlock_core::{ClaimVerdict, Claims, Role, Status, Support};
 
+use evlock_http::Passage;
+
 use crate::{Excerpts, caption, excerpt::Line, main_span, shown};
 
 const MOST_SOURCES: usize = 50;
@@ -12,7 +14,7 @@ pub(super) struct Row {
     pub members: Vec<ClaimVerdict>,
     /// The words that the filters look for.
     pub tags: String,
-    excerpts: Excerpts,
+    pub excerpts: Excerpts,
 }
 
 pub(super) struct Hop<'a> {
@@ -55,7 +57,11 @@ impl Row {
                 Role::Record => "record",
                 _ => "",
             },
-            lines: excerpt.map(|excerpt| excerpt.lines()).unwrap_or_default(),
+            // An exchange that is shown whole has its marks there.
+            lines: excerpt
+                .filter(|_| self.excerpts.exchanges.len() != 1 || Passage::of(span).is_none())
+                .map(|excerpt| excerpt.lines())
+                .unwrap_or_default(),
             span,
         });
         hops.collect()

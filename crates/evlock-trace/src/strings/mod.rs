@@ -15,6 +15,7 @@ mod predicate;
 pub(crate) use charset::Charset;
 pub(crate) use edit::{Edit, Escape, Piece, normalised};
 pub(crate) use image::Image;
+pub use lexers::html_contexts;
 pub(crate) use lexers::{Harm, INPUT, Lexer, OPAQUE, Setting, Syntax, Tail, placeholders};
 pub(crate) use pattern::{Anchored, Dialect, Pattern};
 pub(crate) use predicate::{Bound, Predicate, Trait};

@@ -67,7 +67,10 @@ pub(super) fn check_case_claim(desk: &Desk, request: CheckCaseClaim) -> Result<J
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct CheckFinding {
-    /// Such as {"title": "SQL injection", "location": "app/store.py:12", "cwe": 89}.
+    /// Such as {"title": "SQL injection", "location": "app/store.py:12", "cwe": 89}, or a document's front matter:
+    /// {"evidence_manifest": [{"path": "evidence/a.har", "exchange": "GET /admin", "facts": [{"type": "status",
+    /// "status": 200}]}]}. Other facts: no_credentials, header, no_header, directive, no_directive, cookie_flag,
+    /// no_cookie_flag, reflected, origin_reflected, redirect_leaves_host, same_body, port_open.
     finding: Option<Map<String, Value>>,
     /// In its place, the path of a finding document below the root.
     document: Option<String>,
@@ -78,6 +81,9 @@ pub struct CheckFinding {
 pub(super) fn check_finding(desk: &Desk, request: CheckFinding) -> Result<Judged> {
     let meter = desk.meter();
     let (name, bytes) = match (request.finding, request.document) {
+        (Some(fields), None) if fields.contains_key("evidence_manifest") => {
+            ("finding.md".into(), format!("---\n{}\n---\n", json!(fields)).into_bytes())
+        }
         (Some(finding), None) => ("finding.json".into(), json!([finding]).to_string().into_bytes()),
         (None, Some(path)) => {
             let file = desk.root.open(&path).map_err(|refusal| format!("it {refusal}"));
@@ -88,15 +94,18 @@ pub(super) fn check_finding(desk: &Desk, request: CheckFinding) -> Result<Judged
         }
         _ => return Err(Error::Input("give either `finding` or `document`".into())),
     };
-    let reading = evlock_findings::read(&name, &name, &bytes).map_err(|error| Error::at(&name, error))?;
+    let reading =
+        evlock_findings::read(&name, &name, &bytes, None).map_err(|error| Error::at(&name, error))?;
     let mut understood = Understood {
         judges: crate::aids::Advice::default().judges(&Default::default()),
         ..Understood::default()
     };
-    understood.add(&mut InputRecord::named(name), Ok(reading));
+    understood.add(&mut InputRecord::named(name.clone()), Ok(reading));
     // Git is not asked, since its folder may lie outside the root.
     let repository = Repository::folder(&desk.path(request.repo.as_deref())?)?;
-    judged(&understood, &Gatherer::unsealed(Some(&desk.root), Some(&repository), meter))
+    let gatherer = Gatherer::unsealed(Some(&desk.root), Some(&repository), meter);
+    gatherer.keep(&name, &name, &bytes)?;
+    judged(&understood, &gatherer)
 }
 
 #[derive(Deserialize, JsonSchema)]

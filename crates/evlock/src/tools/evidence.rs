@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use evlock_core::{
-    Digest, Error, Evidence, Materials, Outcome, Place, Result, Support,
-    checks::check_quote,
+    About, Digest, Error, Evidence, Materials, Outcome, Place, Result, Support,
     credentials::{redacted, redacted_part},
     text::{Decoded, shortened},
 };
 use evlock_corpus::{Spec, TermIndex};
+use evlock_http::check_quote;
 use evlock_store::{Gatherer, Stamp, input};
 use memchr::memmem;
 use schemars::JsonSchema;
@@ -263,7 +263,7 @@ pub struct Pin {
 
 pub(super) fn pin_quote(desk: &Desk, request: PinQuote) -> Result<Pin> {
     let file = desk.file(&request.path)?;
-    let result = check_quote(&file, &request.quote, None)?;
+    let result = check_quote(&file, &request.quote, None, &About::default())?;
     let found = result.outcome == Outcome::Passed;
     let nearest = result
         .context

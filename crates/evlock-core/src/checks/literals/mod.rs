@@ -11,11 +11,11 @@ use std::{
 };
 
 use regex::bytes::Regex;
-use tokens::{Kind, Token};
+pub use tokens::{Kind, Token, tokens};
 
-use super::{cuts_a_word, each_cited_text, unread};
+use super::{cuts_a_word, unread};
 use crate::{
-    Check, CheckResult, Context, Evidence, Finding, Outcome, Result, Role,
+    CheckResult, Evidence, Outcome, Result, Role, Support,
     credentials::masked,
     text::{Encoding, Spacing, normalise, scan_normalised, shortened},
 };
@@ -29,93 +29,103 @@ static STATUS: LazyLock<Regex> = LazyLock::new(|| {
 /// How much text on either side of a token decides whether it stands alone.
 const SURROUNDINGS: usize = 64;
 
-pub struct LiteralsCheck;
-
-impl Check<Finding> for LiteralsCheck {
-    fn id(&self) -> &'static str {
-        "literals"
-    }
-
-    fn run(&self, finding: &Finding, context: &Context<'_>) -> Result<Vec<CheckResult>> {
-        each_cited_text(
-            finding,
-            context,
-            |reference| &reference.supports,
-            |evidence, _, sentence| check_sentence(evidence, sentence),
-        )
-    }
-}
-
 /// Nothing if the sentence has no hard token.
 pub fn check_sentence(evidence: &Evidence, sentence: &str) -> Result<Option<CheckResult>> {
     if evidence.encoding()? == Encoding::Binary {
         return Ok(Some(unread(evidence)));
     }
-    let source = evidence.source();
-    let tokens = tokens::extract(sentence);
+    check_tokens(evidence, sentence, &tokens(sentence), |token| sighting(evidence, token))
+}
+
+/// The same, with another way of looking for each token.
+pub fn check_tokens(
+    evidence: &Evidence,
+    sentence: &str,
+    tokens: &[Token<'_>],
+    look_for: impl Fn(&Token<'_>) -> Result<Sighting>,
+) -> Result<Option<CheckResult>> {
     if tokens.is_empty() {
         return Ok(None);
     }
-    let mut result = CheckResult::new(Outcome::Passed, "present", "");
-    let mut missing = Vec::new();
-    let mut is_any_present = false;
-    for token in &tokens {
-        match (locate(evidence, token)?, token.denied) {
-            (Sighting::At(range), denied) => {
-                if !denied
-                    && token.kind == Kind::Code
-                    && cuts_a_word(evidence, &range)?
+    let (source, mut result) = (evidence.source(), CheckResult::new(Outcome::Passed, "present", ""));
+    let (mut missing, mut instead, mut unread, mut is_any_present) = (Vec::new(), None, None, false);
+    for token in tokens {
+        let named = match token.kind {
+            Kind::Status => format!("HTTP {}", token.text),
+            _ => format!("`{}`", shortened(&masked(token.text), 80)),
+        };
+        match look_for(token)? {
+            Sighting::At(span) => {
+                if token.denied {
+                    result = result.warning(format!(
+                        "{} said to be absent occurs at {source}:{}",
+                        token.kind, span.line
+                    ));
+                } else if token.kind == Kind::Code
+                    && evidence.text(span.range())? == token.text
+                    && cuts_a_word(evidence, &span.range())?
                     && whole_word(evidence, token.text)?.is_none()
                 {
                     result = result
                         .warning(format!("back-ticked text is only part of a word or number in {source}"));
                 }
-                let span = evidence.pin(range, Role::Literal)?;
-                if denied {
-                    result = result.warning(format!(
-                        "{} said to be absent occurs at {source}:{}",
-                        token.kind, span.line
-                    ));
-                }
-                is_any_present |= !denied;
+                is_any_present |= !token.denied;
                 result = result.showing([span]);
             }
-            (_, true) => {
+            _ if token.denied => {
                 result = result.leaving_open(format!("that what {source} lacks is absent anywhere else"))
             }
-            (Sighting::Instead(other), false) => {
-                missing.push(format!("HTTP {}", token.text));
-                result = result.showing([evidence.pin(other, Role::Nearest)?]);
+            _ if token.is_header() && !negation::is_readable(sentence) => unread = Some(named),
+            Sighting::Instead(span, why) => {
+                missing.push(named);
+                instead = instead.or(Some(why));
+                result = result.showing([Support { role: Role::Nearest, ..span }]);
             }
-            (Sighting::Nowhere, false) if token.kind == Kind::Status => {
-                missing.push(format!("HTTP {}", token.text))
-            }
-            (Sighting::Nowhere, false) => missing.push(format!("`{}`", shortened(&masked(token.text), 80))),
+            Sighting::Nowhere => missing.push(named),
         }
     }
-    if missing.is_empty() {
-        result.detail = match is_any_present {
-            false => format!("the supports sentence only says what {source} lacks"),
-            true => format!("{source} holds every literal that the supports sentence names"),
-        };
-        return Ok(Some(result));
-    }
-    (result.outcome, result.code) = (Outcome::Failed, "missing".into());
-    result.detail =
-        format!("the supports sentence names {}, which {source} does not hold", missing.join(" and "));
-    Ok(Some(result.next("correct the sentence, or cite the evidence that shows it")))
+    (result.outcome, result.code, result.detail) = match (missing.join(" and "), unread) {
+        (missing, _) if !missing.is_empty() => {
+            result = result.next("correct the sentence, or cite the evidence that shows it");
+            let why = instead.map_or(String::new(), |why| format!(" where the sentence says: {why}"));
+            (
+                Outcome::Failed,
+                "missing".into(),
+                format!("the supports sentence names {missing}, which {source} does not hold{why}"),
+            )
+        }
+        (_, Some(header)) => {
+            result = result.next("state it as a typed fact");
+            let detail = format!(
+                "{source} lacks {header}; the supports sentence is not English, and may be saying so"
+            );
+            (Outcome::Inconclusive, "other_language".into(), detail)
+        }
+        _ if is_any_present => (
+            Outcome::Passed,
+            "present".into(),
+            format!("{source} holds every literal that the supports sentence names"),
+        ),
+        _ => (
+            Outcome::Passed,
+            "present".into(),
+            format!("the supports sentence only says what {source} lacks"),
+        ),
+    };
+    Ok(Some(result))
 }
 
-enum Sighting {
-    At(Range<u64>),
-    /// The evidence gives another HTTP status here.
-    Instead(Range<u64>),
+pub enum Sighting {
+    At(Support),
+    /// It is not where it is said to be. This is what stands there, or where it is, and that in words.
+    Instead(Support, String),
     Nowhere,
 }
 
-fn locate(evidence: &Evidence, token: &Token<'_>) -> Result<Sighting> {
+pub fn sighting(evidence: &Evidence, token: &Token<'_>) -> Result<Sighting> {
+    let at = |range| Ok(Sighting::At(evidence.pin(range, Role::Literal)?));
     if token.kind == Kind::Hash && token.text.parse() == Ok(evidence.record().sha256) {
-        return Ok(Sighting::At(evidence.whole()));
+        return at(evidence.whole());
     }
     // Where the evidence has statuses, the 200 of `Content-Length: 200` is not one.
     if token.kind == Kind::Status {
@@ -129,12 +139,18 @@ fn locate(evidence: &Evidence, token: &Token<'_>) -> Result<Sighting> {
             })
         };
         if let Some(range) = status(Some(token.text))? {
-            return Ok(Sighting::At(range));
+            return at(range);
         }
         if let Some(range) = status(None)? {
-            return Ok(Sighting::Instead(range));
+            let why = format!("it has {}", evidence.text(range.clone())?);
+            return Ok(Sighting::Instead(evidence.pin(range, Role::Nearest)?, why));
         }
     }
+    find_token(evidence, token)?.map_or(Ok(Sighting::Nowhere), at)
+}
+
+/// The first place where a token's text stands whole.
+pub fn find_token(evidence: &Evidence, token: &Token<'_>) -> Result<Option<Range<u64>>> {
     let mut found = standing_alone(evidence, token.text, token.kind)?;
     if found.is_none() && token.kind == Kind::Url {
         // JSON may escape each slash.
@@ -151,7 +167,7 @@ fn locate(evidence: &Evidence, token: &Token<'_>) -> Result<Sighting> {
             found = standing_alone(evidence, &format!("{path} HTTP/"), Kind::Url)?;
         }
     }
-    Ok(found.map_or(Sighting::Nowhere, Sighting::At))
+    Ok(found)
 }
 
 fn whole_word(evidence: &Evidence, token: &str) -> Result<Option<Range<u64>>> {

@@ -99,3 +99,17 @@ fn denied_after(words: &[&str]) -> bool {
     });
     verb.is_some_and(|verb| among(GONE, verb) || rest.take(2).any(|word| among(GONE, word)))
 }
+
+/// Words that no other language of the Latin script uses much.
+const ENGLISH: &str = "the and with without that this it its are were has have had does did not from to by but which \
+    sets sends sent shows carries contains includes holds uses allows present value";
+
+/// Whether its denials can be read: it is English, or has no words but its tokens.
+pub(super) fn is_readable(sentence: &str) -> bool {
+    let prose =
+        sentence.split('`').step_by(2).flat_map(str::split_whitespace).filter(|word| !word.contains('/'));
+    let words =
+        Vec::from_iter(prose.map(|word| word.trim_matches(|c: char| !c.is_alphabetic()).to_lowercase()));
+    let says_nothing = |word: &String| word.is_empty() || among("http header response", word);
+    words.iter().all(says_nothing) || words.iter().any(|word| among(ENGLISH, word) || among(REPORTS, word))
+}

@@ -30,7 +30,7 @@ static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Kind {
+pub enum Kind {
     Status,
     Address,
     Hash,
@@ -85,14 +85,16 @@ impl Kind {
 
 /// Something in a sentence that is either in the evidence or not.
 #[derive(Debug)]
-pub(super) struct Token<'a> {
+pub struct Token<'a> {
     pub kind: Kind,
     pub text: &'a str,
+    /// In the sentence.
+    pub range: Range<usize>,
     /// Whether the sentence says that it is absent.
     pub denied: bool,
 }
 
-pub(super) fn extract(sentence: &str) -> Vec<Token<'_>> {
+pub fn tokens(sentence: &str) -> Vec<Token<'_>> {
     const GROUPS: [(&str, Kind); 9] = [
         ("code", Kind::Code),
         ("url", Kind::Url),
@@ -130,6 +132,16 @@ pub(super) fn extract(sentence: &str) -> Vec<Token<'_>> {
     found
         .into_iter()
         .zip(denied)
-        .map(|((kind, range), denied)| Token { kind, text: &sentence[range], denied })
+        .map(|((kind, range), denied)| Token { kind, text: &sentence[range.clone()], range, denied })
         .collect()
+}
+
+impl Token<'_> {
+    /// Such as `X-Frame-Options`, with or without a value.
+    pub(super) fn is_header(&self) -> bool {
+        let name = self.text.split([':', '=']).next().unwrap_or_default();
+        self.kind == Kind::Code
+            && (name.contains('-') || name.starts_with(char::is_uppercase))
+            && name.chars().all(|c| c.is_ascii_alphabetic() || c == '-')
+    }
 }

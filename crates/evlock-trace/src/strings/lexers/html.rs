@@ -1,5 +1,7 @@
 //! HTML, after the standard's tokeniser, with the scripts and URLs inside it.
 
+use evlock_core::HtmlContext;
+
 use super::{
     Harm, INPUT, Lex, OPAQUE,
     script::Script,
@@ -188,6 +190,25 @@ impl Html {
         }
         Harm::in_code(c, "=>")
     }
+}
+
+/// Where in `page` each of `offsets`, which rise, stands.
+pub fn html_contexts(page: &[u8], offsets: &[usize]) -> Vec<HtmlContext> {
+    let (mut html, mut read) = (Html::new(None, false), 0);
+    let context_at = |&offset: &usize| {
+        String::from_utf8_lossy(&page[read..offset]).chars().for_each(|c| _ = html.feed(c));
+        read = offset;
+        match &html.state {
+            State::Sniffing { .. } | State::NotHtml { .. } | State::Text => HtmlContext::Text,
+            State::TagName | State::Attribute => HtmlContext::Tag,
+            State::BeforeValue | State::Value(..) => HtmlContext::Attribute,
+            State::Comment => HtmlContext::Comment,
+            State::Raw(Content::Script(_)) => HtmlContext::Script,
+            State::Raw(Content::Code) => HtmlContext::Style,
+            State::Raw(_) => HtmlContext::RawText,
+        }
+    };
+    offsets.iter().map(context_at).collect()
 }
 
 impl Lex for Html {

@@ -11,6 +11,7 @@ mod sql;
 mod template;
 mod url;
 
+pub use html::html_contexts;
 pub(crate) use sql::placeholders;
 
 use super::{Bound, Charset, Image};

@@ -3,6 +3,7 @@
 use std::cell::LazyCell;
 
 use evlock_core::{Docket, Error, Materials, Result};
+use evlock_findings::Format;
 use evlock_store::bundle::{CLAIM, PLAN};
 
 use super::{Contents, Notes};
@@ -51,7 +52,8 @@ fn read_findings(contents: &Contents, files: &Files, notes: &mut Notes) -> Resul
             continue;
         };
         let mut again = input.clone();
-        understood.add(&mut again, evlock_findings::read(&input.source, original, &file.bytes()?));
+        let empty_as = input.format.as_deref().and_then(Format::silent_when_clean);
+        understood.add(&mut again, evlock_findings::read(&input.source, original, &file.bytes()?, empty_as));
         if again != *input {
             disagree(contents, notes, CLAIM, &format!("does not say what comes of reading {original}"));
         }
