@@ -88,10 +88,10 @@ fn of_report(
             let last = [Side::Response, Side::Request]
                 .into_iter()
                 .find_map(|side| Some((side, opened.exchange.side(side)?)));
-            recorded.supports.extend(
-                last.map(|(side, message)| opened.pin(side, message.start_range(), Role::Fact))
-                    .transpose()?,
-            );
+            let span = last
+                .map(|(side, message)| opened.pin(side, message.start_range(), Role::Fact))
+                .transpose()?;
+            recorded.supports.extend(span.map(|span| span.noted(format!("recorded for {}", opened.name()))));
         }
         results.insert(0, recorded);
     }

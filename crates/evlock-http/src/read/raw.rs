@@ -5,7 +5,7 @@ use std::{ops::Range, sync::LazyLock};
 use evlock_core::text::Derived;
 use regex::bytes::Regex;
 
-use super::body::chunks;
+use super::{body::chunks, range_in};
 use crate::exchange::{Exchange, Message};
 
 pub(super) const REQUEST_LINE: &str = r"[A-Z]{3,20} [^ \r\n]+ HTTP/[0-9](?:\.[0-9])?";
@@ -121,9 +121,14 @@ pub(super) fn only_response(source: &Derived<'_>) -> Option<Message> {
 
 /// A message whose head a tool keeps apart from its body, and so has whole.
 pub(super) fn from_parts(head: &Derived<'_>, body: Derived<'static>) -> Option<Message> {
-    let line = next_start(head.bytes(), 0)?;
     let mut ended = head.derive();
-    ended.copy(line.start..head.bytes().trim_ascii_end().len());
-    ended.insert("\r\n\r\n");
-    Some(Message::new(ended.finish()).with_body(body))
+    // A report that was laid out again has each line indented.
+    for line in head.bytes().trim_ascii().split(|&byte| byte == b'\n') {
+        ended.copy(range_in(head.bytes(), line.trim_ascii()));
+        ended.insert("\r\n");
+    }
+    ended.insert("\r\n");
+    let ended = ended.finish();
+    next_start(ended.bytes(), 0).filter(|line| line.start == 0)?;
+    Some(Message::new(ended).with_body(body))
 }

@@ -78,7 +78,7 @@ fn zap_alert<R: Record>(alert: R, instances: &[R]) -> Finding {
         .ok()
         .and_then(|risk: usize| ["Informational", "Low", "Medium", "High"].get(risk));
     let finding = Finding {
-        statement: if name.is_empty() { name.clone() } else { format!("{name}: {}{more}", first.trim()) },
+        statement: if name.is_empty() { name.clone() } else { format!("{name}, at {}{more}", first.trim()) },
         rule: Some(rule.clone()).filter(|rule| !rule.is_empty()),
         cwe: cwe_numbers(&alert.said("cweid").into(), true),
         severity: risk.map(|&risk| risk.into()),
@@ -112,7 +112,7 @@ fn burp_issue(issue: Node<'_, '_>) -> Finding {
         statement: if said("name").is_empty() {
             String::new()
         } else {
-            format!("{}: {}{place}", said("name"), said("host"))
+            format!("{}, at {}{place}", said("name"), said("host"))
         },
         rule: Some(said("type").into()).filter(|rule: &String| !rule.is_empty()),
         cwe: cwe_numbers(&said("vulnerabilityClassifications").into(), false),
@@ -134,7 +134,7 @@ pub(super) fn burp_task(scan: &mut Scan<'_>, task: &RawObject<'_>) -> Result<(),
         let issue = &event["issue"];
         let why = "Burp's API gives only snippets of an exchange".into();
         Some(Finding {
-            statement: format!("{}: {}{}", issue.said("name"), issue.said("origin"), issue.said("path")),
+            statement: format!("{}, at {}{}", issue.said("name"), issue.said("origin"), issue.said("path")),
             rule: text(&issue["type_index"]),
             severity: text(&issue["severity"]),
             subject: Some(Box::new(Subject::Unrecorded(
@@ -159,7 +159,7 @@ pub(super) fn nuclei(result: &Value) -> Option<Finding> {
     );
     let which = matcher.map(|matcher| format!(" ({matcher})")).unwrap_or_default();
     let finding = Finding {
-        statement: name.map(|name| format!("{name}{which}: {place}")).unwrap_or_default(),
+        statement: name.map(|name| format!("{name}{which}, at {place}")).unwrap_or_default(),
         rule,
         cwe: cwe_numbers(&result["info"]["classification"]["cwe-id"], true),
         severity: text(&result["info"]["severity"]),
