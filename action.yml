@@ -26,7 +26,7 @@ inputs:
     default: evlock
 outputs:
   sarif:
-    description: The path of the SARIF file
+    description: The path of the SARIF file for code scanning, which has only the open findings
     value: ${{ steps.check.outputs.sarif }}
   bundle:
     description: The path of the packed bundle

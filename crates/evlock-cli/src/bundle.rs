@@ -5,6 +5,7 @@ use evlock::{
     bundle::{self, Integrity, PackOptions, ReportFormat, VerifyOptions},
 };
 use evlock_core::text::printable;
+use evlock_report::export::CodeScanning;
 use evlock_store::bundle::{check_unused, enclosing_bundle, write_new};
 
 use crate::{
@@ -58,9 +59,20 @@ fn report(arguments: ReportArguments) -> Result<Exit> {
         (_, true) => return Err(Error::Input("--public is for --format html".into())),
         (Export::Html, _) => ReportFormat::Html,
         (Export::Markdown, _) => ReportFormat::Markdown,
-        (Export::Sarif, _) => ReportFormat::Sarif,
+        (Export::Sarif | Export::CodeScanning, _) => ReportFormat::Sarif,
         (Export::Csv, _) => ReportFormat::Csv,
         (Export::Defectdojo, _) => ReportFormat::DefectDojo,
+    };
+    let code_scanning = match (arguments.format, arguments.repo_prefix, arguments.root_prefix) {
+        (Export::CodeScanning, repo, root) => {
+            Some(CodeScanning { repo: repo.unwrap_or_default(), root: root.unwrap_or_default() })
+        }
+        (_, None, None) => None,
+        _ => {
+            return Err(Error::Input(
+                "--repo-prefix and --root-prefix are for --format code-scanning".into(),
+            ));
+        }
     };
     let (path, options) = split(arguments.bundle);
     if let Some(out) = &arguments.out {
@@ -72,7 +84,8 @@ fn report(arguments: ReportArguments) -> Result<Exit> {
         }
         check_unused(out)?;
     }
-    let report = waiting(|| bundle::unwritten_report(&path, &arguments.decision, format, &options))?;
+    let report =
+        waiting(|| bundle::unwritten_report(&path, &arguments.decision, format, code_scanning, &options))?;
     match arguments.out {
         Some(out) => write_new(&out, |file| output::buffered(file, report.write))?,
         None => output::print_with(report.write)?,

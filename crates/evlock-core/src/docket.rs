@@ -42,6 +42,7 @@ pub struct Annex {
 #[derive(Debug, Clone)]
 pub struct RunShown {
     pub title: String,
+    pub command: String,
     pub ending: String,
     pub fired: bool,
     pub seen: String,

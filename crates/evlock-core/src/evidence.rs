@@ -104,6 +104,18 @@ impl Support {
         self.start..self.end
     }
 
+    /// The note of a hop of a long path, before which some are left out.
+    #[doc(hidden)]
+    pub fn note_after_gap(left_out: usize, note: &str) -> String {
+        format!("({} left out) {note}", crate::text::counted(left_out, "step"))
+    }
+
+    /// How many steps of its path are left out just before it.
+    pub fn steps_left_out(&self) -> usize {
+        let gap = self.note.as_deref().and_then(|note| note.strip_prefix('(')?.split_once(" step"));
+        gap.and_then(|(count, _)| count.parse().ok()).unwrap_or_default()
+    }
+
     #[doc(hidden)]
     #[must_use]
     pub fn noted(mut self, note: impl Into<String>) -> Self {

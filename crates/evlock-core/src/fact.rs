@@ -120,6 +120,37 @@ pub enum Fact {
     },
 }
 
+impl Fact {
+    /// What is misspelt. Such a name would be absent from any exchange.
+    pub fn fault(&self) -> Option<&'static str> {
+        const FLAGS: [&str; 8] =
+            ["httponly", "secure", "samesite", "partitioned", "domain", "path", "expires", "max-age"];
+        let is_name = |name: &str| name.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c));
+        match self {
+            Self::Header { name, .. }
+            | Self::NoHeader { name, .. }
+            | Self::Directive { header: name, .. }
+            | Self::NoDirective { header: name, .. }
+                if !is_name(name) =>
+            {
+                Some("a header's name has only letters, digits and dashes")
+            }
+            Self::Directive { directive, .. } | Self::NoDirective { directive, .. }
+                if directive.contains([';', ',']) =>
+            {
+                Some("give one directive")
+            }
+            Self::CookieFlag { flag, .. } | Self::NoCookieFlag { flag, .. }
+                if flag.contains([';', ','])
+                    || !FLAGS.contains(&flag.to_lowercase().split('=').next().unwrap_or_default()) =>
+            {
+                Some("give one attribute of a cookie, such as `HttpOnly`, `Secure` or `SameSite=None`")
+            }
+            _ => None,
+        }
+    }
+}
+
 /// What it says of an exchange, or of a scan.
 impl fmt::Display for Fact {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -215,6 +215,15 @@ pub struct Reported {
     pub rule: Arc<serde_json::Value>,
     pub fingerprints: Box<[(String, String)]>,
     pub partial_fingerprints: Box<[(String, String)]>,
+    pub suppressions: Box<[Suppression]>,
+}
+
+/// That a finding was suppressed before evlock saw it, as by a comment in the code.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct Suppression {
+    pub kind: &'static str,
+    pub status: Option<&'static str>,
+    pub justification: Option<String>,
 }
 
 impl AsRef<Self> for Finding {

@@ -35,7 +35,7 @@ pub use evidence::{Evidence, EvidenceRecord, ReadAt, Role, Support};
 pub use fact::{About, Fact, Facts, HtmlContext, Side, Subject, Which};
 pub use finding::{
     AMBIGUOUS_COLUMNS, CodeLocation, ColumnUnit, Columns, Excerpted, Finding, LineRange, Origin, Reference,
-    Reported, UniqueIds, is_absolute, public_path,
+    Reported, Suppression, UniqueIds, is_absolute, public_path,
 };
 pub use materials::{Lookup, MISSING, Materials, Place, Search};
 pub use packed::{Brief, Claims, Packed, in_batches};

@@ -44,11 +44,16 @@ pub(crate) fn has_directive(header: &Header, wanted: &str) -> bool {
         words.filter(|word| !word.is_empty()).collect()
     };
     let wanted = words(wanted);
-    header.value.split([';', ',']).map(words).any(|given| match &wanted[..] {
+    let directives = Vec::from_iter(header.value.split([';', ',']).map(words));
+    match &wanted[..] {
         // A source, such as `'unsafe-inline'`, may be named without its directive.
-        [only] => given.contains(only),
-        _ => given.first() == wanted.first() && wanted.iter().all(|word| given.contains(word)),
-    })
+        [only] => directives.iter().any(|given| given.contains(only)),
+        // Of several with one name, a browser takes the first.
+        _ => directives
+            .iter()
+            .find(|given| given.first() == wanted.first())
+            .is_some_and(|given| wanted.iter().all(|word| given.contains(word))),
+    }
 }
 
 /// The type of the body, in lower case and without its parameters.

@@ -218,6 +218,11 @@ pub(crate) fn spans_shown(claim: &ClaimVerdict) -> impl Iterator<Item = &Support
     all.filter(move |span| span.role != Role::File || !has_part(span))
 }
 
+pub(crate) fn spans_left_out(claim: &ClaimVerdict) -> usize {
+    let context = claim.checks.iter().map(|check| check.context.len()).sum();
+    [claim.supports.len(), context].iter().map(|count| count.saturating_sub(MOST_SPANS_SHOWN)).sum()
+}
+
 #[cfg(test)]
 mod tests {
     use evlock_core::Role;

@@ -5,6 +5,8 @@ use anstyle::{AnsiColor, Style};
 use evlock_core::{Role, Support};
 use unicode_width::UnicodeWidthStr;
 
+use evlock_http::Passage;
+
 use crate::{Excerpt, caption, shown, terminal::BOLD};
 
 const FRAME: Style = AnsiColor::Blue.on_default().bold();
@@ -15,7 +17,8 @@ pub(crate) struct Listing<'a> {
     pub lines: Vec<String>,
     gutter: usize,
     marks: Style,
-    last_source: Option<&'a str>,
+    /// With the exchange and the side, in a recording.
+    last_source: Option<(&'a str, String)>,
     last_excerpt: Option<&'a Excerpt>,
 }
 
@@ -37,8 +40,11 @@ impl<'a> Listing<'a> {
     }
 
     pub fn span(&mut self, span: &'a Support, excerpt: Option<&'a Excerpt>) {
-        if self.last_source.replace(&span.source) != Some(&span.source) {
-            let line = excerpt.map(|_| format!(":{}", span.line)).unwrap_or_default();
+        let part = Passage::of(span)
+            .map_or(String::new(), |passage| format!(", exchange {}, {}", passage.index + 1, passage.side));
+        let source = (span.source.as_str(), part.clone());
+        if self.last_source.replace(source.clone()) != Some(source) {
+            let line = excerpt.map(|_| format!(":{}{part}", span.line)).unwrap_or_default();
             self.framed("", "-->", &(shown(&span.source) + &line));
             self.last_excerpt = None;
         }
@@ -52,8 +58,9 @@ impl<'a> Listing<'a> {
             (last.first_line, &last.text) == (excerpt.first_line, &excerpt.text) && !last.text.contains('\n')
         });
         // Under a record or a long passage, marks would add nothing.
-        let is_passage =
-            span.role == Role::Quote && excerpt.marked.start == 0 && excerpt.text.lines().count() > 3;
+        let is_passage = matches!(span.role, Role::Quote | Role::Fact)
+            && excerpt.marked.start == 0
+            && excerpt.text.lines().count() > 3;
         if span.evidence_id.is_some() || is_passage {
             (excerpt.first_line..)
                 .zip(excerpt.text.split('\n'))

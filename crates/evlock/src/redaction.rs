@@ -94,7 +94,8 @@ impl Redaction {
     pub fn clean_annex(&self, annex: &mut Annex) {
         let mut texts =
             Vec::from_iter(annex.card.iter_mut().chain(annex.facts.iter_mut().map(|(_, value)| value)));
-        texts.extend(annex.runs.iter_mut().flat_map(|run| [&mut run.seen, &mut run.output]));
+        texts
+            .extend(annex.runs.iter_mut().flat_map(|run| [&mut run.command, &mut run.seen, &mut run.output]));
         texts.extend(annex.timeline.iter_mut().map(|moment| &mut moment.summary));
         texts.extend(
             annex

@@ -103,6 +103,12 @@ pub struct ReportArguments {
     /// Leave evidence text out of the page
     #[arg(long)]
     pub public: bool,
+    /// For code-scanning: where the run's --repo lies in the checkout
+    #[arg(long, value_name = "DIR")]
+    pub repo_prefix: Option<String>,
+    /// For code-scanning: where the run's --root lies in the checkout
+    #[arg(long, value_name = "DIR")]
+    pub root_prefix: Option<String>,
     /// A new file to write [default: standard output]
     #[arg(long, value_name = "FILE")]
     pub out: Option<PathBuf>,
@@ -113,6 +119,8 @@ pub enum Export {
     Html,
     Markdown,
     Sarif,
+    /// SARIF for GitHub, without what is refuted, dismissed or suppressed
+    CodeScanning,
     Csv,
     Defectdojo,
 }

@@ -168,14 +168,14 @@ fn files_as_people_save_them_are_read_or_the_cause_is_named() {
 }
 
 #[test]
-fn a_number_that_the_quote_lacks_is_named() {
+fn a_number_that_the_quote_contradicts_is_not_cited() {
     let workspace = corpus();
     let citations = json!([{ "doc_id": "keys.md", "quote": "rotated every 90 days" }]);
     let claim =
         |days| json!({ "statement": format!("Keys rotate every {days} days."), "citations": citations });
     workspace.write("answer.json", json!([claim(30), claim(90)]).to_string());
     let claims = &asked(&workspace, "--answer answer.json")["claims"];
-    assert_eq!(each(claims, "status"), ["cited", "cited"]);
-    assert_eq!(each(claims, "reason")[0], "the statement has a number that the quoted text does not: 30");
+    assert_eq!(each(claims, "status"), ["unsupported", "cited"]);
+    assert_eq!(each(claims, "reason")[0], "the statement says 30 where the quoted text says 90 (day)");
     assert!(!each(claims, "reason")[1].contains("number"));
 }

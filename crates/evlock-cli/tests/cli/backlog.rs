@@ -236,3 +236,24 @@ fn an_id_that_is_used_again_hides_no_new_finding() {
     workspace.replace("findings/one.md", "Export is open", "Anyone can become an administrator");
     check().exits(1);
 }
+
+#[test]
+fn code_scanning_gets_only_open_findings_with_paths_from_the_checkouts_top() {
+    let workspace = Workspace::empty();
+    scan(&workspace, &format!("{CODE}    db.execute(request.args['sql'])\n"));
+    workspace.edit("scan.sarif", |scan| {
+        scan["runs"][0]["results"][3]["suppressions"] = json!([{ "kind": "inSource" }])
+    });
+    workspace.run("check scan.sarif --repo . --out b").exits(0);
+    let results = |format| {
+        workspace.run(&format!("bundle report b --format {format}")).exits(0).json()["runs"][0]["results"]
+            .take()
+    };
+    assert_eq!(results("sarif")[3]["suppressions"], json!([{ "kind": "inSource" }]));
+    let open = results("code-scanning --repo-prefix services/shop");
+    assert_eq!(open.as_array().unwrap().len(), 1);
+    assert_eq!(
+        open.to_string().matches(r#""uri":"#).count(),
+        open.to_string().matches(r#""uri":"services/shop/my%20app.py""#).count()
+    );
+}

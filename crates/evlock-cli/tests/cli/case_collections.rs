@@ -89,3 +89,28 @@ fn the_analysts_word_overrules_a_collections_own() {
          supported type: persistence, host: web, path: /tmp/miner",
     );
 }
+
+#[test]
+fn only_what_the_system_would_start_persists() {
+    let unit = |program| format!("[Service]\nExecStart=/bin/{program}\n");
+    let workspace = Workspace::with(&[
+        ("case/etc/hostname", "web\n"),
+        ("case/home/bob/etc/crontab", "* * * * * root /tmp/copy\n"),
+        (
+            "case/etc/crontab",
+            "* * * * * root A=1 nohup /bin/sh /tmp/job>/dev/null\n* * * * * /tmp/userless -x\n",
+        ),
+        ("case/usr/lib/systemd/system/a.service", &unit("vendor")),
+        ("case/etc/systemd/system/a.service", &unit("own")),
+        ("case/usr/lib/systemd/user/a.service", &unit("users")),
+        ("case/usr/lib/systemd/system/b.service", &unit("amended")),
+        ("case/etc/systemd/system/b.service.d/o.conf", "[Service]\nExecStart=\nExecStart=/bin/other\n"),
+        ("case/etc/systemd/system/multi-user.target.wants/a.service", ""),
+        ("case/etc/systemd/system/multi-user.target.wants/b.service", ""),
+    ]);
+    let claim = |(status, path)| format!("{status} type: persistence, host: web, path: {path}");
+    let persisting = ["/tmp/job", "/bin/own"].map(|path| ("supported", path));
+    let others = ["/tmp/copy", "/tmp/userless", "/bin/vendor", "/bin/users", "/bin/amended"]
+        .map(|path| ("unsupported", path));
+    hold(&workspace, "", &Vec::from_iter(persisting.into_iter().chain(others).map(claim)).join("\n"));
+}

@@ -82,11 +82,8 @@ fn a_strict_policy_in_the_checkout_opens_no_gate() {
 #[test]
 fn json_of_another_shape_is_refused_by_name() {
     for (scan, name) in [
-        (r#"{"SchemaVersion": 2, "ArtifactName": ".", "Results": [{"Target": "go.mod"}]}"#, "Trivy"),
-        (r#"{"results": [{"source": {"path": "go.mod"}, "packages": []}]}"#, "osv-scanner"),
-        ("{\"template-id\": \"a\", \"path\": \"/x\"}\n{\"template-id\": \"b\"}\n", "nuclei"),
-        (r#"{"template-id": "a", "host": "app.example"}"#, "nuclei"),
-        (r#"{"errors": [], "generated_at": "", "metrics": {}, "results": []}"#, "Bandit"),
+        (r#"{"auditReportVersion": 2, "vulnerabilities": {}}"#, "npm audit"),
+        ("<testsuites/>", "JUnit"),
         (r#"[{"filePath": "a.js", "messages": []}]"#, "ESLint"),
         (r#"[{"finding_id": "84d8", "rule_name": "A key", "matches": []}]"#, "the first has finding_id"),
         (r#"[{"finding_id": "F", "title": "Injection", "where": "a.py:3"}]"#, "the first has finding_id"),

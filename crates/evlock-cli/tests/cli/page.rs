@@ -68,3 +68,22 @@ fn markup_in_every_field_stays_text() {
         .client("reader.py", &["markup", "1/report.html", "2/report.html", "3/report.html", "4/report.html"])
         .exits(0);
 }
+
+#[test]
+fn a_backlog_is_linked_searched_and_dismissed_from_the_page() {
+    let steps = String::from_iter((0..45).map(|number| format!("    v{} = v{number} + 'a'\n", number + 1)));
+    let code = format!(
+        "import os\nfrom flask import request\ndef a():\n    v0 = request.args['a']\n    os.system(v0)\n    os.system('ls')\n{steps}    os.system(v45)\n"
+    );
+    let injection = |id: &str, line| json!({ "id": id, "title": "Command injection", "cwe": 78, "location": format!("a.py:{line}") });
+    let mut findings =
+        vec![injection("first", 5), injection("twin:&", 5), injection("safe", 6), injection("long", 52)];
+    findings.extend(
+        (0..120).map(|number| json!({ "title": "Elsewhere", "location": format!("gone{number}.py:1") })),
+    );
+    let workspace = Workspace::with(&[("a.py", &code), ("f.json", &json!(findings).to_string())]);
+    workspace.run("check f.json --repo . --out b").exits(0);
+    workspace.client("reader.py", &["backlog", "b/report.html"]).exits(0);
+    let claims = workspace.check("f.json --repo . --dismissals dismissals.yml")["claims"].take();
+    assert_eq!([0, 1, 3].map(|index| claims[index]["dismissal"].is_object()), [true, true, false]);
+}

@@ -52,6 +52,8 @@ async def drive(client):
     )
     finding = {"title": "SQL injection", "location": f"{line['path']}:{line['line']}", "cwe": 89}
     assert (await call("check_finding", finding=finding))["status"] == "supported"
+    entry = {"path": "findings/evidence/users.http", "facts": [{"type": "status", "status": 403}]}
+    assert (await call("check_finding", finding={"evidence_manifest": [entry]}))["status"] == "supported"
     missed = await call("pin_quote", path="findings/evidence/users.http", quote="HTTP/1.0 200 Forbidden")
     assert not missed["found"] and "403" in missed["nearest"]["text"]
     passage = (await call("search_corpus", corpus="case", question="overdue invoice"))["items"][0]

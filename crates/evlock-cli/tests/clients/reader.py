@@ -53,8 +53,44 @@ def many(page):
     expect(focused(page)).to_contain_text("number-1 ")
 
 
+def backlog(page):
+    page.context.grant_permissions(["clipboard-read", "clipboard-write"])
+    expect(page.get_by_role("status")).to_have_text("124, in 123 groups by sink; the first 100 are shown")
+    visible(page).nth(99).locator("summary").first.focus()
+    page.keyboard.press("j")
+    expect(page.locator("#claim-101 > summary")).to_be_focused()
+
+    page.get_by_role("heading", name="What the refutations assume").click()
+    page.locator(".topic:visible").first.click()
+    expect(visible(page)).to_contain_text("refuted")
+    page.go_back()
+    page.get_by_label("Search claims").fill("twin:&")
+    page.reload()
+    expect(visible(page)).to_have_count(1)
+    page.goto(page.url.split("#")[0] + "#claim=twin%3A%26")
+    expect(page.locator(".claim[open] > summary:focus .what i").first).to_have_text("2 findings")
+    group = page.locator(".claim:has(.members li + li)")
+    fingerprint = group.locator(".undismissed").last.text_content()
+    group.get_by_role("button", name="Copy").click()
+    expect(group.get_by_role("button")).to_have_text("Copied 2 entries")
+    Path("dismissals.yml").write_text(page.evaluate("navigator.clipboard.readText()"))
+    page.get_by_label("Search claims").fill(fingerprint)
+    expect(visible(page)).to_have_count(1)
+
+    page.get_by_label("Search claims").fill("long")
+    visible(page).locator("summary").first.click()
+    assert page.url.endswith("#claim=long&q=long")
+    expect(visible(page).locator(".gap")).to_contain_text("steps left out")
+    assert int(visible(page).locator(".path > li").last.get_attribute("data-number")) > 40
+    page.go_back()
+    expect(visible(page)).not_to_have_attribute("open", "")
+    page.evaluate("dispatchEvent(new Event('beforeprint'))")
+    assert page.locator("details:not([open], .custody):visible").count() == 0
+
+
 def triage(page):
     expect(page.locator("h1")).to_have_text("Reproduced")
+    expect(page.locator(".run .command").first).not_to_be_empty()
     first, second = (page.locator(".run").nth(number).bounding_box() for number in (0, 1))
     assert first["y"] == second["y"] and first["x"] < second["x"]
     expect(page.locator(".document[open]")).to_contain_text("Draft reply")
@@ -96,4 +132,4 @@ with sync_playwright() as playwright:
         globals()[sys.argv[2]](page)
         page.set_viewport_size({"width": 375, "height": 700})
         assert page.evaluate("document.documentElement.scrollWidth") <= 375
-        assert not faults and [request.url for request in requests] == [address], (faults, requests)
+        assert not faults and {request.url for request in requests} == {address}, (faults, requests)

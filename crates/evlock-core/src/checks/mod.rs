@@ -46,7 +46,9 @@ pub fn cuts_a_word(evidence: &Evidence, found: &Range<u64>) -> Result<bool> {
         let is_coloured = before.contains('\x1b') && before.ends_with('m');
         Ok(!is_coloured && before.ends_with(is_word) && after.starts_with(is_word)
             || before.ends_with(is_digit)
-                && after.strip_prefix('.').is_some_and(|rest| rest.starts_with(is_digit)))
+                && after.strip_prefix(['.', ',']).is_some_and(|rest| rest.starts_with(is_digit))
+            || after.starts_with(is_digit)
+                && before.strip_suffix('.').is_some_and(|rest| rest.ends_with(is_digit)))
     };
     Ok(is_inside(found.start)? || is_inside(found.end)?)
 }

@@ -95,3 +95,27 @@ proptest! {
         prop_assert!(spans.iter().all(|span| span.start < span.end && span.end <= evidence.size()));
     }
 }
+
+#[test]
+fn a_quote_is_found_as_a_reader_sees_it() {
+    let found = |name, text: &str, quote| {
+        let evidence = Evidence::loose(name, text);
+        match find(&evidence, evidence.whole(), quote, Spacing::Prose).unwrap() {
+            Found::Normalised(places) => Some(evidence.text(places[0].clone()).unwrap()),
+            _ => None,
+        }
+    };
+    assert_eq!(
+        found("a.txt", "an o\u{fb03}cial certi\u{ad}\nfied copy", "official certified").unwrap(),
+        "o\u{fb03}cial certi\u{ad}\nfied"
+    );
+    assert_eq!(
+        found("a.md", "> see **the**\n> [`key`](k) list", "the key list").unwrap(),
+        "the**\n> [`key`](k) list"
+    );
+    for (name, text, quote) in
+        [("a.txt", "2*3*4", "234"), ("a.md", "is ~~not~~ safe", "is not safe"), ("a.txt", "10\u{b2}", "102")]
+    {
+        assert_eq!(found(name, text, quote), None, "{text}");
+    }
+}

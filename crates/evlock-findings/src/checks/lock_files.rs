@@ -7,7 +7,7 @@ use regex::Regex;
 
 struct Kind {
     names: Regex,
-    /// Each has the groups `name` and `version`.
+    /// A match has the groups `name` and `version`, or `replaced` for a package whose other entries do not count.
     entries: Vec<Regex>,
     lists_all: bool,
 }
@@ -45,11 +45,24 @@ const KINDS: [(&str, bool, &[&str]); 14] = [
     (
         r"pnpm-lock\.yaml",
         true,
-        &[r#"^  ['"]?/?(?<name>(?:@[^\s/]+/)?[^\s/@'"]+)[@/](?<version>[0-9][^\s:(_'"]*)"#],
+        &[r#"^  ['"]?/?(?<name>(?:@[^\s/]+/)?[^\s/@'"]+)[@/](?<version>[0-9][^\s:(_'"]*)\S*:(?: \{\})?\r?$"#],
     ),
     (r"composer\.lock", true, &[r#""name": "(?<name>[^"]+)",\s*"version": "(?<version>[^"]+)""#]),
-    (r"Gemfile\.lock|gems\.locked", true, &[r"^    (?<name>[\w.-]+) \((?<version>[0-9][\w.]*)[^)]*\)"]),
-    (r"go\.mod", false, &[r"(?<name>[\w.~-]+\.[\w./~-]+) (?<version>v[0-9]\S*)"]),
+    (
+        r"Gemfile\.lock|gems\.locked",
+        true,
+        &[
+            r"^    (?<name>[\w.-]+) \((?<version>[0-9][\w.]*)[^)]*\)",
+            r"^    (?<name>[\w.-]+) \((?<version>[0-9][\w.]*-[^)]+)\)",
+        ],
+    ),
+    (
+        r"go\.mod",
+        false,
+        &[
+            r"^exclude (?:\([^)]*\)|.*)|(?<replaced>[\w./~-]+)(?: v\S+)? =>|(?<name>[\w.~-]+\.[\w./~-]+) (?<version>v[0-9]\S*)",
+        ],
+    ),
     (r".*\.lockfile", true, &[r"^(?<name>[\w.-]+:[\w.-]+):(?<version>[^=\s]+)"]),
     (r"packages\.lock\.json", true, &[r#""(?<name>[\w.-]+)": \{[^{}]*?"resolved": "(?<version>[^"]+)""#]),
     (
@@ -106,6 +119,7 @@ impl LockFile {
         for entry in
             kind.iter().flat_map(|kind| &kind.entries).flat_map(|entry| entry.captures_iter(&decoded.text))
         {
+            entry.name("replaced").into_iter().for_each(|name| _ = packages.remove(&folded(name.as_str())));
             let (Some(name), Some(version)) = (entry.name("name"), entry.name("version")) else { continue };
             let whole = entry
                 .name("group")

@@ -43,6 +43,9 @@ pub(super) fn read_about(entry: &Map<String, Value>) -> Result<About, (String, S
         }
         let exchange = typed(own, &format!("{at}.exchange"))?.or(about.exchange.clone());
         let fact: Fact = data::typed(value).map_err(|cause| (at.clone(), cause))?;
+        if let Some(fault) = fact.fault() {
+            return Err((at, fault.into()));
+        }
         if let Fact::SameBody { path: Some(path), .. } = &fact {
             check_evidence_path(path).map_err(|why| (format!("{at}.path"), why.to_string()))?;
         }

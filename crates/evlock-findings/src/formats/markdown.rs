@@ -1,8 +1,8 @@
 //! A review in Markdown that holds any number of findings, as people and AI reviewers write it.
 
-use std::{ops::Range, sync::LazyLock};
+use std::{collections::HashSet, ops::Range, sync::LazyLock};
 
-use evlock_core::{CodeLocation, Excerpted, Finding, LineRange, text::code_blocks};
+use evlock_core::{CodeLocation, Excerpted, Finding, text::code_blocks};
 use regex::Regex;
 
 use super::{Format, Items, ReadError, values::cwe_numbers};
@@ -11,6 +11,9 @@ use crate::place::{names_code, parse_location};
 /// Of a title that is a line in bold, an item of a list or a row of a table.
 const BELOW_HEADINGS: usize = 7;
 
+/// A folder may have brackets, as a route's has.
+const PATH: &str = r"(?:(?:[\w@.-]*|\[[\w.\[\]]+\]|\(\w+\))[/\\])*(?:(?:[\w@.-]*\w|\[[\w.]+\])\.[a-z]\w{0,9}|Dockerfile|Makefile)";
+
 fn pattern(text: &str) -> Regex {
     Regex::new(text).expect("a valid pattern")
 }
@@ -18,16 +21,20 @@ fn pattern(text: &str) -> Regex {
 static LABELLED: LazyLock<Regex> = LazyLock::new(|| {
     pattern(concat!(
         r"(?i)(?:^[\s*_>|#-]*|\s[|·•] *\**|, *\*\*)(?:affected |vulnerable |suggested |recommended |how to )?",
-        r"(?<label>severity|risk|category|type|cwe|files?|path|locations?|code location|lines?|description|details?|impact|evidence|confidence|code|",
-        r"exploit scenario|attack scenario|proof of concept|recommendations?|remediation|mitigation|fix|references?)(?:\(s\))?[*_ ]*(?:[:|][*_ ]*|$)"
+        r"(?<label>severity|risk|category|type|cwe|files?|path|locations?|where|source|sink|code location|lines?|description|details?|impact|evidence|confidence|code|",
+        r"exploit scenario|attack scenario|proof of concept|recommendations?|remediation|mitigation|fix|references?)(?:\(s\))?[*_ ]*(?:[:|(][*_ ]*|$)"
     ))
 });
 static PLACE: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
-        r"(?i)[\w@./\\-]*\w\.[a-z]\w{0,9}`?(?:#L|:L?|,? \(?(?:at |on )?lines? ?| ?\| ?)[0-9]+(?::[0-9]+)?(?: ?[-–] ?L?[0-9]+)?",
-    )
+    pattern(&format!(
+        r"(?i){PATH}`?(?:#L|:L?|,? \(?(?:at |on )?lines? ?)[0-9]+(?::[0-9]+)?(?: ?[-–] ?L?[0-9]+)?"
+    ))
 });
-static FILE: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i)[\w@./\\-]*\w\.[a-z]\w{0,9}\b"));
+static FILE: LazyLock<Regex> = LazyLock::new(|| pattern(&format!(r"(?i){PATH}\b")));
+static LINK: LazyLock<Regex> = LazyLock::new(|| pattern(r"\[`?([^\]`]+)`?\]\((?:[^)#]*)(#L[0-9]+)?[^)]*\)"));
+/// A line's number at the start of an item, or as a later cell of a row.
+static LONE_LINES: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"(?i)(?:^\W*lines? |\| *L?)([0-9]+(?: ?[-–] ?[0-9]+)?)(?: *\||[*:]| [-–—])"));
 static LINES: LazyLock<Regex> = LazyLock::new(|| pattern(r"[0-9]+(?: ?[-–] ?[0-9]+)?"));
 static NUMBERED: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
@@ -42,7 +49,13 @@ static SEVERITY_IN_TITLE: LazyLock<Regex> =
 /// The title of a part that lists no findings, or repeats them.
 static ASIDE: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
-        r"(?i)^\W*(?:[0-9.]+ )?(?:executive summary|summary|overview|scope|conclusion|next steps|false positives?|positive|not (?:an issue|vulnerable)|dismissed|excluded|(?:files?|areas?) (?:reviewed|checked|changed)|reviewed)",
+        r"(?i)^\W*(?:[0-9.]+ )?(?:(?:executive |findings )?summary(?: of findings| table)?|overview|scope|conclusions?|next steps|(?:files?|areas?) (?:reviewed|checked|changed))\W*$",
+    )
+});
+/// The title of a part that lists what its author does not claim.
+static UNCLAIMED: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"(?i)^\W*(?:[0-9.]+ )?(?:false positives?|positive (?:observations|findings)|strengths|what looks good|not (?:an issue|vulnerable)|non-issues|dismissed|excluded|ruled out|resolved|(?:already )?fixed(?: since .*)?)(?: \(.*\)| findings| issues)?\W*$",
     )
 });
 static CLEAN: LazyLock<Regex> = LazyLock::new(|| {
@@ -55,6 +68,8 @@ static CLEAN: LazyLock<Regex> = LazyLock::new(|| {
 struct Part<'a> {
     level: usize,
     title: &'a str,
+    /// The heading above it, which may name its file.
+    heading: &'a str,
     range: Range<usize>,
     /// Outside code blocks, and less the advice on a fix, which may name other places and other bugs.
     lines: Vec<&'a str>,
@@ -72,16 +87,31 @@ fn labelled(line: &str) -> Vec<(String, &str)> {
 }
 
 fn place_in(text: &str) -> Option<CodeLocation> {
+    let text = LINK.replace_all(text, "$1$2");
     let is_own = |found: &regex::Match<'_>| !found.as_str().starts_with("//");
-    let written = PLACE
-        .find_iter(text)
+    PLACE
+        .find_iter(&text)
         .filter(is_own)
-        .map(|found| found.as_str().replace(" | ", ":").replace('|', ":"));
-    written.filter(|text| names_code(text)).map(|text| parse_location(&text)).next()
+        .map(|found| found.as_str())
+        .find(|text| names_code(text))
+        .map(parse_location)
 }
 
-fn parts(text: &str) -> Vec<Part<'_>> {
+/// From a text that names a file, and one that gives its lines.
+fn place_from(file: &str, lines: Option<&str>) -> Option<CodeLocation> {
+    let file = LINK.replace_all(file, "$1");
+    let path = FILE.find(&file).filter(|_| !file.contains("://"))?.as_str().into();
+    Some(CodeLocation {
+        path,
+        lines: lines.and_then(|lines| LINES.find(lines)?.as_str().parse().ok()),
+        ..CodeLocation::default()
+    })
+}
+
+/// With `by_paragraph`, any line that names a place is a title too.
+fn parts(text: &str, by_paragraph: bool) -> Vec<Part<'_>> {
     let (blocks, mut parts, mut at, mut is_advice) = (code_blocks(text), Vec::<Part<'_>>::new(), 0, false);
+    let mut heading = "";
     for whole in text.split_inclusive('\n') {
         let (line, range) = (whole.trim_end(), at..at + whole.len());
         at = range.end;
@@ -94,8 +124,10 @@ fn parts(text: &str) -> Vec<Part<'_>> {
             .filter(|_| LABELLED.find(line).is_some_and(|found| found.start() == 0));
         let is_under_finding =
             parts.last().is_some_and(|part| part.level < BELOW_HEADINGS && part.is_finding());
-        let is_item = item.len() < line.len() && place_in(line).is_some()
-            || item.starts_with("**") && (item.len() < line.len() || item.ends_with("**"));
+        let is_listed = item.len() < line.len();
+        let is_item = (is_listed || by_paragraph) && place_in(line).is_some()
+            || is_listed && (line.starts_with(|c: char| c.is_ascii_digit()) || LONE_LINES.is_match(line))
+            || item.starts_with("**") && (is_listed || item.ends_with("**"));
         let is_continuation = is_advice && !line.starts_with(|c: char| c.is_ascii_digit() || c == '*');
         let level = match hashes {
             _ if is_code || label.is_some() => None,
@@ -103,12 +135,9 @@ fn parts(text: &str) -> Vec<Part<'_>> {
             _ => (is_item && !is_under_finding && !is_continuation).then_some(BELOW_HEADINGS),
         };
         if let Some(level) = level {
-            parts.push(Part {
-                level,
-                title: &line[hashes.max(line.len() - item.len())..],
-                range,
-                lines: Vec::new(),
-            });
+            let title = &line[hashes.max(line.len() - item.len())..];
+            parts.push(Part { level, title, heading, range, lines: Vec::new() });
+            heading = if level < BELOW_HEADINGS { title } else { heading };
             is_advice = false;
         } else if let Some(part) = parts.last_mut() {
             part.range.end = range.end;
@@ -134,17 +163,26 @@ impl<'a> Part<'a> {
 
     fn stated_place(&self) -> Option<CodeLocation> {
         let in_field = || {
-            let field = self.field(&["file", "location", "path", "code location"])?;
-            let lines =
-                self.field(&["line"]).and_then(|lines| LINES.find(lines)?.as_str().parse::<LineRange>().ok());
-            let file = FILE.find(field).filter(|_| !field.contains("://"));
-            place_in(field).or(file.map(|file| CodeLocation {
-                path: file.as_str().into(),
-                lines,
-                ..CodeLocation::default()
-            }))
+            let field = self.field(&["file", "location", "path", "code location", "where"])?;
+            place_in(field).or_else(|| place_from(field, self.field(&["line"])))
         };
-        place_in(self.title).or_else(in_field)
+        let in_parts = || {
+            let lines = LONE_LINES.captures(self.title)?.get(1)?.as_str();
+            place_from(self.title, Some(lines))
+                .filter(|_| self.title.contains('|'))
+                .or_else(|| place_from(self.heading, Some(lines)))
+        };
+        let on_its_own_line = || {
+            self.lines
+                .first()
+                .filter(|line| line.split_whitespace().count() == 1)
+                .and_then(|line| place_in(line))
+        };
+        place_in(self.title).or_else(in_field).or_else(in_parts).or_else(on_its_own_line)
+    }
+
+    fn place(&self) -> Option<CodeLocation> {
+        self.stated_place().or_else(|| self.lines.iter().find_map(|line| place_in(line)))
     }
 
     fn is_finding(&self) -> bool {
@@ -154,12 +192,17 @@ impl<'a> Part<'a> {
     }
 
     fn finding(&self) -> Finding {
+        let is_wordy = |cell: &&str| {
+            !cell.trim().chars().all(|c| c.is_ascii_digit())
+                && SEVERITY.find(cell).is_none_or(|found| found.len() < cell.trim().len())
+        };
+        let title = Vec::from_iter(self.title.split('|').filter(is_wordy)).join(" ");
         let title = PLACE
-            .replace(&NUMBERED.replace(self.title.trim_start_matches(['*', ' ']), ""), "")
+            .replace(&NUMBERED.replace(title.trim_start_matches(['*', ' ']), ""), "")
             .replace("**", "")
             .replace("``", "")
             .replace("()", "");
-        let words = Vec::from_iter(title.split_whitespace().filter(|word| !matches!(*word, "|" | "`")));
+        let words = Vec::from_iter(title.split_whitespace().filter(|word| *word != "`"));
         let prose = self.lines.join("\n");
         let in_title = SEVERITY_IN_TITLE.captures(self.title).and_then(|found| found.get(1));
         let severity = self.field(&["severity", "risk"]).and_then(|field| SEVERITY.find(field)).or(in_title);
@@ -182,45 +225,67 @@ impl<'a> Part<'a> {
                 )
             }),
             severity: severity.map(|severity| severity.as_str().into()),
-            locations: Vec::from_iter(
-                self.stated_place().or_else(|| self.lines.iter().find_map(|line| place_in(line))),
-            ),
+            locations: Vec::from_iter(self.place()),
             prose: (!prose.is_empty()).then_some(Excerpted(prose)),
             ..Finding::default()
         }
     }
 }
 
-/// Nothing if it neither places a finding in code nor says that there is none.
-pub(super) fn read(text: &str) -> Result<Option<Items>, ReadError> {
-    let (parts, mut read) = (parts(text), Items::new(Format::Review));
-    let (mut aside, mut within, mut titled, mut listed) = (None, None, Vec::new(), Vec::new());
+/// The parts that are findings, each once.
+fn chosen<'a>(parts: &'a [Part<'a>]) -> Vec<&'a Part<'a>> {
+    let (mut aside, mut skipped, mut chosen) = (None, None, Vec::new());
     for (index, part) in parts.iter().enumerate() {
-        aside =
-            aside.filter(|&level| part.level > level).or(ASIDE.is_match(part.title).then_some(part.level));
-        within = within.filter(|&level| part.level > level);
+        // The review's own title may be "Summary".
+        let is_aside = ASIDE.is_match(part.title) && (index > 0 || part.level > 1);
+        aside = aside.filter(|&level| part.level > level).or(is_aside.then_some(part.level));
+        skipped = skipped
+            .filter(|&level| part.level > level)
+            .or(UNCLAIMED.is_match(part.title).then_some(part.level));
         let below = parts[index + 1..].iter().take_while(|later| later.level > part.level);
-        let is_group = || below.filter(|later| later.level < BELOW_HEADINGS).any(Part::is_finding);
-        // A numbered heading among others needs no labels, if it names a place.
-        let names_a_place =
-            part.level < BELOW_HEADINGS && part.title.trim_start().starts_with(|c: char| c.is_ascii_digit());
+        let is_group = || {
+            !NUMBERED.is_match(part.title)
+                && below.filter(|later| later.level < BELOW_HEADINGS).any(Part::is_finding)
+        };
+        // A numbered title needs no labels, if its text names a place.
+        let is_numbered = part.title.trim_start().starts_with(|c: char| c.is_ascii_digit())
+            && part.level < BELOW_HEADINGS
+            || part.level == BELOW_HEADINGS && part.title.starts_with("**");
         let is_finding =
-            part.is_finding() || names_a_place && part.lines.iter().any(|line| place_in(line).is_some());
-        if is_finding && within.is_none() && aside != Some(part.level) && !is_group() {
-            within = Some(part.level);
-            // A summary's rows repeat the findings below it, or are all that there is.
-            if aside.is_some() && part.level == BELOW_HEADINGS { &mut listed } else { &mut titled }
-                .push(part);
+            part.is_finding() || is_numbered && part.lines.iter().any(|line| place_in(line).is_some());
+        let is_remark =
+            is_aside || aside.is_some() && part.level == BELOW_HEADINGS && !part.title.contains('|');
+        if is_finding && skipped.is_none() && !is_remark && !is_group() {
+            skipped = Some(part.level);
+            chosen.push(part);
         }
     }
-    let has_headings = titled.iter().any(|part| part.level < BELOW_HEADINGS);
-    let is_row = |part: &&Part<'_>| text[part.range.clone()].starts_with('|');
-    titled.retain(|part| !has_headings || !is_row(part));
-    listed.retain(is_row);
-    for part in if titled.is_empty() { listed } else { titled } {
-        read.push(part.finding(), part.range.clone())?;
+    // A table or a list may repeat what has a heading of its own.
+    let place =
+        |part: &Part<'_>| part.place().map(|place| (place.path, place.lines.map(|lines| lines.first)));
+    let headed = HashSet::<_>::from_iter(
+        chosen.iter().filter(|part| part.level < BELOW_HEADINGS).map(|part| place(part)),
+    );
+    chosen.retain(|part| {
+        part.level < BELOW_HEADINGS
+            || headed.is_empty()
+            || place(part).is_some() && !headed.contains(&place(part))
+    });
+    chosen
+}
+
+/// Nothing if it neither places a finding in code nor says that there is none.
+pub(super) fn read(text: &str) -> Result<Option<Items>, ReadError> {
+    for by_paragraph in [false, true] {
+        let (parts, mut read) = (parts(text, by_paragraph), Items::new(Format::Review));
+        chosen(&parts).into_iter().try_for_each(|part| read.push(part.finding(), part.range.clone()))?;
+        let is_clean = by_paragraph && read.findings.is_empty() && CLEAN.is_match(text);
+        if is_clean
+            || read.findings.len() > 1
+            || read.findings.iter().any(|finding| !finding.locations.is_empty())
+        {
+            return Ok(Some(read));
+        }
     }
-    let is_placed = read.findings.iter().any(|finding| !finding.locations.is_empty());
-    Ok((is_placed || read.findings.len() > 1 || read.findings.is_empty() && CLEAN.is_match(text))
-        .then_some(read))
+    Ok(None)
 }

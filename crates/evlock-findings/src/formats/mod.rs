@@ -343,6 +343,11 @@ fn read_json(text: &str) -> Result<Items, ReadError> {
     if let Some(read) = scanners::read_report(text, &object).or_else(|| scanners::read_list(text, &[only])) {
         return read;
     }
+    if let Some(read) =
+        object.get("results").and_then(|results| scanners::read_list(text, &raw_list(results, "").ok()?))
+    {
+        return read;
+    }
     foreign::refuse(only)?;
     if semgrep::recognises(&object) {
         return semgrep::read(text, &object);

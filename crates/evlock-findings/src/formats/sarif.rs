@@ -7,8 +7,8 @@ use std::{
 };
 
 use evlock_core::{
-    CodeLocation, ColumnUnit, Columns, Excerpted, Finding, LineRange, Reported, data::items, is_absolute,
-    text::shortened,
+    CodeLocation, ColumnUnit, Columns, Excerpted, Finding, LineRange, Reported, Suppression, data::items,
+    is_absolute, text::shortened,
 };
 use regex::{Captures, Regex};
 use serde_json::Value;
@@ -290,6 +290,7 @@ impl<'a> Run<'a> {
             rule: shared,
             fingerprints: strings("fingerprints"),
             partial_fingerprints: strings("partialFingerprints"),
+            suppressions: suppressions(result),
         };
         let finding =
             Finding {
@@ -411,6 +412,23 @@ fn weaknesses(result: &Value, rule: &Value, allowance: &Allowance) -> Vec<u32> {
     without_repeats(numbers)
 }
 
+/// Less those that an export of evlock's added, which this run decides anew.
+fn suppressions(result: &Value) -> Box<[Suppression]> {
+    let is_added = |suppression: &&Value| {
+        let why = suppression["justification"].as_str().unwrap_or_default();
+        result["properties"]["evlock"].is_object()
+            && (why.starts_with("refuted: ") || why.starts_with("dismissed by "))
+    };
+    let read = |suppression: &Value| Suppression {
+        kind: if suppression["kind"] == "inSource" { "inSource" } else { "external" },
+        status: ["accepted", "underReview", "rejected"]
+            .into_iter()
+            .find(|&status| suppression["status"] == status),
+        justification: text(&suppression["justification"]),
+    };
+    items(&result["suppressions"]).iter().filter(|suppression| !is_added(suppression)).map(read).collect()
+}
+
 #[cfg(test)]
 mod tests {
     use serde_json::json;
@@ -439,7 +457,7 @@ mod tests {
             }),
         ] {
             run["results"] = vec![result.clone(); 100].into();
-            let read = crate::read("a.sarif", "a", json!({"runs": [run]}).to_string().as_bytes());
+            let read = crate::read("a.sarif", "a", json!({"runs": [run]}).to_string().as_bytes(), None);
             assert!(read.is_err_and(|error| error.to_string().contains("repeat far more text")));
         }
     }

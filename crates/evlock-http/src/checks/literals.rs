@@ -14,7 +14,7 @@ use super::{
 use crate::{
     Message, Recording,
     facts::{Opened, reflection::carried},
-    header::cookies_set,
+    header::{Cookie, cookies_set},
 };
 
 struct Reading<'a> {
@@ -41,7 +41,12 @@ pub(super) fn check_sentence(
     };
     let mut named = sentence::named_requests(sentence);
     named.retain(|named| chosen.iter().any(|&index| recording.outline(index).is(&named.request)));
-    let tokens = checks::tokens(sentence);
+    let mut tokens = checks::tokens(sentence);
+    // How a request was made, or the pattern of its path, is in no exchange.
+    tokens.retain(|token| {
+        !token.text.starts_with("curl ")
+            && !["/{", "/:", "/<"].iter().any(|mark| token.text.contains(mark) && !token.text.contains('?'))
+    });
     let reading =
         Reading { evidence, recording: &recording, about, chosen, sentence, tokens: &tokens, named };
     for denial in sentence::denials(sentence) {
@@ -57,6 +62,21 @@ pub(super) fn check_sentence(
         }
     }
     checks::check_tokens(evidence, sentence, &tokens, |token| reading.sighting(token))
+}
+
+fn is_flag(text: &str) -> bool {
+    let name = text.split('=').next().unwrap_or_default();
+    ["httponly", "secure", "samesite"].iter().any(|flag| name.eq_ignore_ascii_case(flag))
+}
+
+/// `wanted` is a name, with or without its value.
+fn header_in(message: &Message, wanted: &str) -> Option<Range<usize>> {
+    let (name, value) =
+        wanted.split_once(':').map_or((wanted, None), |(name, value)| (name, Some(value.trim())));
+    let mut headers = message.headers_named(name).filter(|header| !header.value.is_empty());
+    headers
+        .find(|header| value.is_none_or(|value| header.value.eq_ignore_ascii_case(value)))
+        .map(|header| header.range.clone())
 }
 
 impl Reading<'_> {
@@ -93,11 +113,18 @@ impl Reading<'_> {
         let mut first = None;
         for index in self.meant(&denial.range) {
             let opened = self.open(index)?;
-            let Some(range) =
-                opened.exchange.side(denial.side).and_then(|message| self.denied_in(message, denial.text))
-            else {
-                return Ok(None);
+            let Some(message) = opened.exchange.side(denial.side) else { return Ok(None) };
+            let range = match is_flag(denial.text) {
+                true => match &self.cookies_meant(message)[..] {
+                    [] => continue,
+                    cookies => cookies
+                        .iter()
+                        .all(|cookie| cookie.has(denial.text))
+                        .then(|| cookies[0].header.range.clone()),
+                },
+                false => header_in(message, denial.text),
             };
+            let Some(range) = range else { return Ok(None) };
             if first.is_none() {
                 first = Some((opened.name(), opened.pin(denial.side, range, Role::Nearest)?));
             }
@@ -105,32 +132,14 @@ impl Reading<'_> {
         Ok(first)
     }
 
-    fn denied_in(&self, message: &Message, denied: &str) -> Option<Range<usize>> {
-        let is_flag = ["httponly", "secure", "samesite"]
+    fn cookies_meant<'a>(&self, message: &'a Message) -> Vec<Cookie<'a>> {
+        // Any other back-ticked word may be a cookie's name.
+        let names = self
+            .tokens
             .iter()
-            .any(|flag| denied.split('=').next().is_some_and(|name| name.eq_ignore_ascii_case(flag)));
-        if is_flag {
-            let mut cookies = Vec::from_iter(cookies_set(message));
-            let is_named = |name: &str| self.tokens.iter().any(|token| token.text == name);
-            // Another back-ticked word may be a cookie that is set elsewhere.
-            if self
-                .tokens
-                .iter()
-                .any(|token| token.kind == Kind::Code && !token.denied && !token.text.contains('/'))
-            {
-                cookies.retain(|cookie| is_named(cookie.name));
-            }
-            return cookies
-                .first()
-                .filter(|_| cookies.iter().all(|cookie| cookie.has(denied)))
-                .map(|cookie| cookie.header.range.clone());
-        }
-        let (name, value) =
-            denied.split_once(':').map_or((denied, None), |(name, value)| (name, Some(value.trim())));
-        let mut headers = message.headers_named(name).filter(|header| !header.value.is_empty());
-        headers
-            .find(|header| value.is_none_or(|value| header.value.eq_ignore_ascii_case(value)))
-            .map(|header| header.range.clone())
+            .filter(|token| token.kind == Kind::Code && !is_flag(token.text) && !token.text.contains('/'));
+        let names = Vec::from_iter(names.map(|token| token.text));
+        cookies_set(message).filter(|cookie| names.is_empty() || names.contains(&cookie.name)).collect()
     }
 
     fn sighting(&self, token: &Token<'_>) -> Result<Sighting> {

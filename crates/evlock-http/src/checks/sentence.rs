@@ -16,7 +16,7 @@ const HOLDS: &str = "contain(?:s|ed|ing)?|includ(?:es|ed|ing)|ha[sd]|holds|show(
 const FILLER: &str = r"(?:(?:the|an?|any|our|its|header|probe|payload|string|text|value|marker|back) )*";
 
 patterns! {
-    REQUEST = r#"(?:\b([A-Z]{3,7}) `?)?(https?://[^\s`<>"']+|\B/[^\s`<>"']*)"#;
+    REQUEST = r#"(?:\b(GET|HEAD|POST|PUT|PATCH|DELETE|OPTIONS|TRACE)`?(?: request)?(?: to| for| on)? `?)?(https?://[^\s`<>"']+|\B/[^\s`<>"']*)"#;
     /// What follows has a subject of its own.
     NEW_SUBJECT = r"(?i)(?:[,;:.]| and| but| then| while| whereas| so) +(?:the|an?|another|its|their|his|her|other|each|every|both)\b|[;.] |redirect|follow";
     ASKED_FOR = r"(?i)^`? ?(?:(?:OK|headers?|response|status|flag|is|was|missing|absent) )*(?:for|on|from|at) (?:the )?`?$";

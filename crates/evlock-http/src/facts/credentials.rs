@@ -17,10 +17,21 @@ const IMPERSONAL: &str = "accept accept-charset accept-encoding accept-language 
 static NAMES_ONE: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(?i)^authorization$|api.?key|(?:auth|access|id|session).?token|^x-auth$|sess|(?:^|[._-])sid$|jwt|^token$|^auth$").expect("a valid pattern")
 });
-/// A parameter with such a name, a long opaque word, or a user before the host.
-static MAY_BE_ONE: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r#"(?i)(?:key|token|auth|sess|sid|sig|pass|pwd|secret|jwt|ticket|code|cred)[a-z_-]*["']?\s*[=:>]|[a-z0-9]{20}|://[^/ ]*@"#).expect("a valid pattern")
+static PARAMETER: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r#"([\w.%\[\]-]+)(?:=|"\s*:)"#).expect("a valid pattern"));
+/// Parameters that choose what is asked for. Any other may say who is asking.
+static CHOOSES: LazyLock<Regex> = LazyLock::new(|| {
+    let names = "q|s|query|search|term|filter|page|per_page|size|limit|offset|start|count|sort|order|format|type|lang|locale|view|\
+        id|(?:user|order|account|item|product|doc|file|post)_?id|file|filename|path|url|next|redirect|name|from|to|year|debug";
+    Regex::new(&format!("(?i)^(?:{names})$")).expect("a valid pattern")
 });
+/// A long opaque word, or a user before the host.
+static MAY_BE_ONE: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"(?i)[a-z0-9]{20}|://[^/ ]*@").expect("a valid pattern"));
+
+fn may_identify(text: &str) -> bool {
+    MAY_BE_ONE.is_match(text) || PARAMETER.captures_iter(text).any(|found| !CHOOSES.is_match(&found[1]))
+}
 
 fn is_impersonal(header: &Header) -> bool {
     let name = header.name.to_ascii_lowercase();
@@ -59,8 +70,10 @@ pub(super) fn none_in(opened: &Opened<'_>, request: &Message) -> Result<Answer> 
     if !request.has_whole_body {
         return Ok(Answer::open("the request's body is not recorded"));
     }
-    if MAY_BE_ONE.is_match(&request.start_line)
-        || MAY_BE_ONE.is_match(&String::from_utf8_lossy(request.body.bytes()))
+    let body = String::from_utf8_lossy(request.body.bytes().trim_ascii());
+    let referer = request.header("referer").map_or("", |header| &header.value);
+    if [&request.start_line, referer, &body].into_iter().any(may_identify)
+        || !body.is_empty() && !PARAMETER.is_match(&body)
     {
         return Answer::open("its address or its body may hold a credential").at(
             opened,

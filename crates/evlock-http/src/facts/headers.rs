@@ -48,6 +48,14 @@ pub(super) fn directive(
     header: &str,
     directive: &str,
 ) -> Result<Answer> {
+    let has = |wanted: &str| response.headers_named(header).any(|header| has_directive(header, wanted));
+    if let Some((name, sources)) = directive.trim().split_once(' ')
+        && name.contains("-src")
+        && !has(name)
+        && has(&format!("default-src {sources}"))
+    {
+        return Ok(Answer::open(format!("it has no `{name}`, and `default-src` has those sources")));
+    }
     some_header(opened, (Side::Response, response), header, |header| has_directive(header, directive))
 }
 

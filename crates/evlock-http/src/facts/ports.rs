@@ -178,11 +178,11 @@ pub(crate) fn answer(evidence: &Evidence, fact: &Fact) -> Result<Answer> {
     let is_it = |port: &&Port| {
         port.number == *number && port.protocol.eq_ignore_ascii_case(protocol.as_deref().unwrap_or("tcp"))
     };
-    let answers = hosts
-        .iter()
-        .flat_map(|host| &host.ports)
-        .filter(is_it)
-        .map(|port| (port.answer(service.as_deref()), port));
+    let ports = || hosts.iter().flat_map(|host| &host.ports);
+    if protocol.is_none() && !ports().any(|port| is_it(&port)) && ports().any(|port| port.number == *number) {
+        return Ok(Answer::open("the scan lists that number, and not for TCP; give `protocol`"));
+    }
+    let answers = ports().filter(is_it).map(|port| (port.answer(service.as_deref()), port));
     let Some((mut answer, port)) = answers.min_by_key(|(answer, _)| answer.standing) else {
         return Ok(Answer::contradicted(format!(
             "the scan does not list that {}",

@@ -78,6 +78,19 @@ pub(super) fn probe(opened: &Opened<'_>, probe: &str, context: Option<HtmlContex
     answer.at(opened, Side::Request, sent)
 }
 
+/// Whether a page that has it can only have it from the request: `">` is in any page, and so is the quote after `x`.
+fn is_telling(probe: &str) -> bool {
+    const MARKUP: &str = "a b i p u br hr h1 h2 h3 li ul td tr div span img src href svg script style title html head body form \
+        input textarea table link meta iframe strong em pre code type text value name class id javascript";
+    let inside = probe
+        .trim_start_matches(['"', '\'', '`', '>', '/'])
+        .trim_end_matches(['"', '\'', '`', '>', '<', '/']);
+    let is_own_word =
+        |word: &str| !word.is_empty() && !MARKUP.split(' ').any(|known| known.eq_ignore_ascii_case(word));
+    inside.contains(['<', '>', '"', '\'', '`'])
+        && probe.split(|c: char| !c.is_alphanumeric()).any(is_own_word)
+}
+
 fn echo(opened: &Opened<'_>, probe: &str, wanted: Option<HtmlContext>) -> Result<Answer> {
     let Some(response) = opened.exchange.side(Side::Response) else {
         return Ok(Answer::open("the response is not recorded"));
@@ -104,12 +117,9 @@ fn echo(opened: &Opened<'_>, probe: &str, wanted: Option<HtmlContext>) -> Result
             _ => Ok(Answer::open("the response's body is not recorded whole, as text")),
         };
     };
-    if !probe.contains(['<', '>', '"', '\'', '`']) {
-        return Answer::open("it came back, and has no character that a page would escape").at(
-            opened,
-            Side::Response,
-            place(first),
-        );
+    if !is_telling(probe) {
+        let why = "the page has it, but it has no character to escape, or may be the page's own markup; use a probe such as `<zq7x>`";
+        return Answer::open(why).at(opened, Side::Response, place(first));
     }
     let kind = media_type(response);
     if !kind.as_ref().is_some_and(|kind| kind.contains("html")) {
@@ -146,6 +156,10 @@ fn echo(opened: &Opened<'_>, probe: &str, wanted: Option<HtmlContext>) -> Result
     answer.at(opened, Side::Response, place(start))
 }
 
+fn host_of(url: &Url) -> &str {
+    url.host_str().unwrap_or_default().trim_end_matches('.')
+}
+
 pub(super) fn origin(opened: &Opened<'_>, response: &Message) -> Result<Answer> {
     let Some(request) = opened.exchange.side(Side::Request) else {
         return Ok(Answer::open("the request is not recorded"));
@@ -165,10 +179,14 @@ pub(super) fn origin(opened: &Opened<'_>, response: &Message) -> Result<Answer> 
     };
     let own =
         url_of(&opened.recording.outline(opened.index).address).filter(|url| url.host_str() != Some(NO_HOST));
+    let sender = Url::parse(&origin.value).ok();
+    let port = |url: &Url| url.port().filter(|&port| port != 443);
     let is_own = |own: &Url| {
-        Url::parse(&origin.value)
-            .is_ok_and(|origin| (origin.host(), origin.port()) == (own.host(), own.port()))
+        sender.as_ref().is_some_and(|sender| (host_of(sender), port(sender)) == (host_of(own), port(own)))
     };
+    let site =
+        |url: &Url| Some(Vec::from_iter(url.domain()?.trim_end_matches('.').rsplit('.').take(2)).join("."));
+    let is_akin = |own: &Url| site(own).is_some() && sender.as_ref().and_then(site) == site(own);
     let answer = match own {
         // A browser takes one value, and compares both of these byte by byte.
         _ if allowed.value != origin.value || response.headers_named(ALLOWED).count() > 1 => {
@@ -176,6 +194,7 @@ pub(super) fn origin(opened: &Opened<'_>, response: &Message) -> Result<Answer> 
         }
         _ if credentials.value != "true" => Answer::contradicted("the response does not allow credentials"),
         Some(own) if is_own(&own) => Answer::contradicted("the Origin is that of the host itself"),
+        Some(own) if is_akin(&own) => Answer::open("the Origin may be of the host's own site"),
         Some(_) => Answer::new(Standing::Established, format!("it is `{}`", shortened(&origin.value, 100))),
         None => Answer::open("the request's host is not recorded"),
     };
@@ -191,7 +210,7 @@ pub(super) fn redirect(opened: &Opened<'_>, wanted: Option<&str>) -> Result<Answ
     let Some(mut at) = url_of(&opened.recording.outline(opened.index).address) else {
         return Ok(Answer::open("the request's address cannot be read"));
     };
-    let home = at.host_str().unwrap_or_default().to_owned();
+    let home = host_of(&at).to_owned();
     let wanted = wanted.map(|to| {
         Url::parse(to)
             .ok()
@@ -215,7 +234,7 @@ pub(super) fn redirect(opened: &Opened<'_>, wanted: Option<&str>) -> Result<Answ
         let Ok(next) = at.join(&location.value) else {
             return Ok(Answer::open("the redirect's address cannot be read"));
         };
-        let host = next.host_str().unwrap_or_default();
+        let host = host_of(&next);
         let seen = format!("it leads to `{}`", shortened(host, 100));
         answer = match &wanted {
             _ if host == home => Answer::contradicted("it stays on the host"),

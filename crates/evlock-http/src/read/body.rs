@@ -80,12 +80,18 @@ impl Message {
             is_whole &= !first.iter().all(u8::is_ascii_hexdigit);
         }
         let codings = self.headers_named("content-encoding").flat_map(|header| header.value.split(','));
-        for coding in Vec::from_iter(codings.map(|coding| coding.trim().to_ascii_lowercase())).iter().rev() {
+        for coding in Vec::from_iter(
+            codings.map(|coding| coding.trim().to_ascii_lowercase()).filter(|coding| coding != "identity"),
+        )
+        .iter()
+        .rev()
+        {
             match inflated(coding, body.bytes()) {
                 Some((plain, is_all)) => (body, is_whole) = (body.decoded_to(&plain, Scale::Whole), is_all),
+                // The stated length is then that of bytes which are gone.
                 None => {
-                    is_whole &=
-                        str::from_utf8(body.bytes()).is_ok_and(|text| !text.contains(['\0', '\u{fffd}']))
+                    let is_text = |text: &str| !text.trim().is_empty() && !text.contains(['\0', '\u{fffd}']);
+                    is_whole = str::from_utf8(body.bytes()).is_ok_and(is_text) && !is_excerpt(body.bytes());
                 }
             }
         }

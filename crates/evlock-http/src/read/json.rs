@@ -27,8 +27,8 @@ fn place(source: &Derived<'_>, value: &RawValue) -> Range<usize> {
     range_in(source.bytes(), value.get().as_bytes())
 }
 
-/// Adds the text of a string, and nothing for any other value.
-fn push_string(to: &mut Deriving<'_>, source: &Derived<'_>, value: Option<&&RawValue>) {
+/// Adds the text of a string, with `lead` before each line after its first, and nothing for any other value.
+fn push_string(to: &mut Deriving<'_>, source: &Derived<'_>, value: Option<&&RawValue>, lead: &str) {
     let Some(quoted) = value.filter(|value| value.get().starts_with('"')) else { return };
     let (bytes, range) = (source.bytes(), place(source, quoted));
     let (mut at, end) = (range.start + 1, range.end - 1);
@@ -55,13 +55,16 @@ fn push_string(to: &mut Deriving<'_>, source: &Derived<'_>, value: Option<&&RawV
         };
         at = end.min(escape + length);
         to.push(c.encode_utf8(&mut [0; 4]).as_bytes(), escape..at, Scale::Whole);
+        if c == '\n' && at < end {
+            to.insert(lead);
+        }
     }
     to.copy(at..end);
 }
 
 fn string(source: &Derived<'_>, object: &Object<'_>, key: &str) -> Derived<'static> {
     let mut text = source.derive();
-    push_string(&mut text, source, object.get(key));
+    push_string(&mut text, source, object.get(key), "");
     text.finish()
 }
 
@@ -109,10 +112,12 @@ pub(super) fn list_har(source: &Derived<'_>) -> Result<Listing, String> {
 fn har_heads(source: &Derived<'_>, Entry { request, response }: &Entry<'_>) -> Exchange {
     let with_headers = |mut head: Deriving<'_>, message: &Object<'_>| {
         for header in field::<Vec<Object<'_>>>(message, "headers") {
+            // Firefox gives all the cookies that a response sets as lines of one header.
+            let name = field::<String>(&header, "name");
             head.insert("\r\n");
-            push_string(&mut head, source, header.get("name"));
+            push_string(&mut head, source, header.get("name"), "");
             head.insert(": ");
-            push_string(&mut head, source, header.get("value"));
+            push_string(&mut head, source, header.get("value"), &format!("{name}: "));
         }
         head.insert("\r\n\r\n");
         Message::new(head.finish())
@@ -127,13 +132,15 @@ fn har_heads(source: &Derived<'_>, Entry { request, response }: &Entry<'_>) -> E
         }
     };
     let mut line = source.derive();
-    push_string(&mut line, source, request.get("method"));
+    push_string(&mut line, source, request.get("method"), "");
     line.insert(" ");
-    push_string(&mut line, source, request.get("url"));
+    push_string(&mut line, source, request.get("url"), "");
     line.insert(&format!(" {}", version(request)));
     let mut asked = with_headers(line, request);
     // A browser that did not see the request leave lists only the headers that the page gave.
     asked.has_all_headers &= asked.header("host").or(asked.header(":authority")).is_some();
+    asked.has_all_headers &=
+        asked.header("cookie").is_some() || field::<Vec<&RawValue>>(request, "cookies").is_empty();
     let status =
         response.get("status").filter(|&status| parsed::<u16>(status).is_some_and(|status| status >= 100));
     let answered = status.map(|status| {
@@ -141,7 +148,7 @@ fn har_heads(source: &Derived<'_>, Entry { request, response }: &Entry<'_>) -> E
         line.insert(&format!("{} ", version(response)));
         line.copy(place(source, status));
         line.insert(" ");
-        push_string(&mut line, source, response.get("statusText"));
+        push_string(&mut line, source, response.get("statusText"), "");
         let mut answered = with_headers(line, response);
         answered.has_all_headers &= !answered.headers.is_empty();
         answered
@@ -163,8 +170,14 @@ pub(super) fn har_entry(source: &Derived<'_>) -> Option<Exchange> {
             !is_cut && (!body.bytes().is_empty() || response.content_length() == Some(0));
         Message { body, ..response }
     });
-    let sent = string(source, &field(&entry.request, "postData"), "text");
-    Some(Exchange { request: heads.request.map(|request| request.with_body(sent)), response })
+    let posted: Object<'_> = field(&entry.request, "postData");
+    let request = heads.request.map(|request| {
+        let mut request = request.with_body(string(source, &posted, "text"));
+        request.has_whole_body &=
+            !request.body.bytes().is_empty() || field::<Vec<&RawValue>>(&posted, "params").is_empty();
+        request
+    });
+    Some(Exchange { request, response })
 }
 
 pub(super) fn zap_instances(source: &Derived<'_>) -> Result<Vec<Range<usize>>, String> {

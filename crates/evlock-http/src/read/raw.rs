@@ -51,7 +51,9 @@ fn frame(bytes: &[u8], from: usize) -> Option<Frame> {
             let is_next =
                 || next_start(bytes, end).is_some_and(|next| bytes[end..next.start].trim_ascii().is_empty());
             // The body of a redirect that curl followed, or of a request that was pasted without it, is not there.
-            let is_left_out = limit < bytes.len() && bytes[start..limit].trim_ascii().is_empty();
+            let is_left_out = matches!(head.status(), None | Some(300..400))
+                && limit < bytes.len()
+                && bytes[start..limit].trim_ascii().is_empty();
             end <= bytes.len() && !is_left_out && (bytes[end..].trim_ascii().is_empty() || is_next())
         }),
     };

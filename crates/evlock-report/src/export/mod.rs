@@ -11,7 +11,7 @@ use evlock_core::{
     ClaimVerdict, PackedVerdict, Role, Status, data,
     text::{csv_row, escaped, shortened, shown},
 };
-pub use sarif::sarif;
+pub use sarif::{CodeScanning, sarif};
 use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 

@@ -9,7 +9,7 @@ use std::{
 
 use evlock_core::{
     Change, ClaimVerdict, CodeLocation, ColumnUnit, Error, Evidence, Excerpted, Finding, PackedVerdict,
-    Result, Role, Status, Support,
+    Result, Role, Status, Support, Suppression,
     credentials::{Redactor, Syntax},
     data, is_absolute, public_path,
     text::{shortened, shown},
@@ -29,15 +29,58 @@ const MOST_TAGS: usize = 20;
 const LONGEST_LINE: u64 = 64 << 10;
 const IN_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_').remove(b'~');
 
+/// GitHub's code scanning reads no suppressions, and takes each path from the top of its checkout.
+#[derive(Debug, Clone, Default)]
+pub struct CodeScanning {
+    /// Where the run's repository lies in that checkout.
+    pub repo: String,
+    /// Where the run's root does.
+    pub root: String,
+}
+
+impl CodeScanning {
+    fn rebase(&self, value: &mut Value, is_code: bool) {
+        let folders = (if is_code { &self.repo } else { &self.root })
+            .split('/')
+            .filter(|folder| !matches!(*folder, "" | "."));
+        match value {
+            Value::Object(fields) if let Some(uri) = fields.get("uri").and_then(Value::as_str) => {
+                let above = folders.map(|folder| format!("{}/", utf8_percent_encode(folder, IN_PATH)));
+                fields["uri"] = (String::from_iter(above) + uri).into();
+            }
+            Value::Object(fields) => fields.values_mut().for_each(|field| self.rebase(field, is_code)),
+            Value::Array(items) => items.iter_mut().for_each(|item| self.rebase(item, is_code)),
+            _ => {}
+        }
+    }
+}
+
+/// The input's own, and then evlock's.
+fn suppressions(claim: &ClaimVerdict, finding: Option<&Finding>, redactor: &Redactor) -> Vec<Suppression> {
+    let refuted = claim.stands_as(Status::Refuted).then(|| format!("refuted: {}", claim.reason));
+    let dismissal = claim.standing.dismissal.as_ref().filter(|_| claim.standing.is_dismissed());
+    let own = refuted.into_iter().chain(dismissal.map(|by| format!("dismissed {by}")));
+    let own =
+        own.map(|why| Suppression { kind: "external", status: Some("accepted"), justification: Some(why) });
+    let given = finding
+        .and_then(|finding| finding.reported.as_ref())
+        .into_iter()
+        .flat_map(|given| given.suppressions.clone());
+    let cleaned = |one: Suppression| Suppression {
+        justification: one.justification.map(|why| shown(&redactor.text(&why))),
+        ..one
+    };
+    given.chain(own).map(cleaned).collect()
+}
+
 pub fn sarif<'a>(
     to: &mut dyn Write,
     verdict: &PackedVerdict,
     findings: &[&Finding],
     redactor: &Redactor,
+    code_scanning: Option<&CodeScanning>,
     file: impl Fn(&str) -> Option<&'a Evidence>,
 ) -> io::Result<()> {
-    let indices = Vec::from_iter(0..verdict.claims.len());
-    let parts = in_runs(&indices).map_err(io::Error::other)?;
     let findings: HashMap<_, _> = findings.iter().map(|&finding| (finding.id.as_str(), finding)).collect();
     let with_its_rule = &|&index: &usize| {
         let claim = verdict.claims.get(index);
@@ -45,7 +88,15 @@ pub fn sarif<'a>(
             claim.rule.clone().or(claim.cwe.first().cloned()).unwrap_or(format!("evlock/{}", verdict.kind));
         (findings.get(claim.id.as_str()).copied(), claim, id)
     };
-    let file = &file;
+    let is_open = |index: &usize| {
+        let (finding, claim, _) = with_its_rule(index);
+        suppressions(&claim, finding, redactor)
+            .iter()
+            .all(|one| matches!(one.status, Some("underReview" | "rejected")))
+    };
+    let indices =
+        Vec::from_iter((0..verdict.claims.len()).filter(|index| code_scanning.is_none() || is_open(index)));
+    let (parts, file) = (in_runs(&indices).map_err(io::Error::other)?, &file);
     let runs = (1..).zip(parts).map(|(number, claims)| {
         let (mut rules, mut numbers) = (Vec::new(), HashMap::new());
         for (finding, claim, id) in claims.iter().map(with_its_rule) {
@@ -60,6 +111,9 @@ pub fn sarif<'a>(
             claims.iter().map(with_its_rule).map(move |(finding, claim, id)| {
                 Fallible(result(verdict, &claim, finding, redactor, file).map(|mut result| {
                     (result["ruleId"], result["ruleIndex"]) = (json!(id), json!(numbers[&id]));
+                    let is_code = claim.location.is_some()
+                        || finding.is_some_and(|finding| !finding.locations.is_empty());
+                    code_scanning.into_iter().for_each(|checkout| checkout.rebase(&mut result, is_code));
                     result
                 }))
             })
@@ -209,15 +263,6 @@ fn result<'a>(
         location["message"] = message(&caption(span));
         hops.push(json!({ "location": location }));
     }
-    let suppression =
-        |why: String| json!({ "kind": "external", "status": "accepted", "justification": shown(&why) });
-    let refuted = claim.stands_as(Status::Refuted).then(|| suppression(format!("refuted: {}", claim.reason)));
-    let dismissed = claim
-        .standing
-        .dismissal
-        .as_ref()
-        .filter(|_| claim.standing.is_dismissed())
-        .map(|by| suppression(format!("dismissed {by}")));
     let given = finding.and_then(|finding| finding.reported.as_ref());
     // A secret scanner's fingerprints may hold the secret, or the path on its machine.
     let cleaned = |pairs: &[(String, String)]| {
@@ -233,7 +278,7 @@ fn result<'a>(
         "message": message(&format!("{} ({}: {}{provisos})", claim.statement, claim.status, claim.reason)),
         "locations": locations,
         "codeFlows": (claim.status == Status::Supported && !hops.is_empty()).then(|| json!([{ "threadFlows": [{ "locations": hops }] }])),
-        "suppressions": refuted.into_iter().chain(dismissed).collect::<Vec<_>>(),
+        "suppressions": suppressions(claim, finding, redactor),
         "baselineState": claim.standing.baseline.map(|change| match change {
             Change::New => "new",
             Change::Unchanged => "unchanged",

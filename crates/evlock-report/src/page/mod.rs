@@ -3,6 +3,7 @@
 
 mod graph;
 mod row;
+mod topics;
 
 use std::io::{self, Write};
 
@@ -14,6 +15,7 @@ use base64ct::{Base64, Encoding};
 use evlock_core::{Annex, Brief, Digest, Packed, PackedVerdict, Status, text::capitalised, text::counted};
 use graph::Graph;
 use row::Row;
+use topics::{Topics, topics};
 
 use crate::{Excerpts, against_baseline, groups, shown};
 
@@ -184,6 +186,14 @@ impl Page<'_> {
         facts
     }
 
+    fn topics(&self) -> Vec<Topics> {
+        if self.verdict.kind == "check" && self.groups.len() > 1 {
+            topics(&self.verdict.claims)
+        } else {
+            Vec::new()
+        }
+    }
+
     fn documents(&self) -> Vec<(&str, &str)> {
         let text =
             |name| self.annex.files.iter().find(|(file, _)| *file == name).map(|(_, text)| text.as_str());
@@ -235,7 +245,7 @@ pub fn public_page(to: &mut dyn Write, verdict: &PackedVerdict, mut annex: Annex
     annex.documents.clear();
     annex.opening.clear();
     annex.facts.retain(|(name, _)| PUBLIC_FACTS.contains(name));
-    annex.runs.iter_mut().for_each(|run| (run.seen, run.output) = Default::default());
+    annex.runs.iter_mut().for_each(|run| (run.command, run.seen, run.output) = Default::default());
     annex.timeline.iter_mut().for_each(|moment| moment.summary.clear());
     render(to, verdict, None, &annex)
 }

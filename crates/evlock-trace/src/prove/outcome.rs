@@ -140,7 +140,9 @@ pub(super) fn hops<'a>(run: &Run<'a>, hit: &Hit<'a>, trail: &[Id]) -> Vec<Mark<'
     hops.retain(|hop| hop.role == Role::Source || !hit.site.contains(hop.site));
     hops.dedup_by(|later, earlier| later.site == earlier.site);
     if hops.len() > MOST_HOPS {
-        hops.drain(MOST_HOPS / 2..hops.len() - MOST_HOPS / 2);
+        let left_out = hops.drain(MOST_HOPS / 2..hops.len() - MOST_HOPS / 2).count();
+        let next = &mut hops[MOST_HOPS / 2].note;
+        *next = evlock_core::Support::note_after_gap(left_out, next);
     }
     hops
 }

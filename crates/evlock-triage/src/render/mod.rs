@@ -40,6 +40,7 @@ pub(crate) fn annex(assessment: &Assessment, claim: &ClaimVerdict, triage: &Tria
     ];
     let shown = runs().map(|(run, seen)| RunShown {
         title: run.title(),
+        command: String::from_iter(assessment.plan.steps.iter().map(|step| shown_lines(&step.script))),
         ending: match assessment.called_missing_target(run) {
             true => "ended at its first call into the target, whose code was taken away".into(),
             false => run.describe_end(),

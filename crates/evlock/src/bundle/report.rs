@@ -7,7 +7,7 @@ use std::{
 };
 
 use evlock_core::{Annex, Digest, Docket, Error, Packed, PackedVerdict, Result, Status, Table};
-use evlock_report::{Excerpts, card, export, page, public_page};
+use evlock_report::{Excerpts, card, export, export::CodeScanning, page, public_page};
 
 use super::{
     VerifyOptions, Walked, require_intact,
@@ -75,7 +75,7 @@ pub fn report_with_decisions(
     format: ReportFormat,
     options: &VerifyOptions,
 ) -> Result<Report> {
-    unwritten_report(path.as_ref(), decisions, format, options)?.written()
+    unwritten_report(path.as_ref(), decisions, format, None, options)?.written()
 }
 
 /// The action's id, and what was decided by whose key.
@@ -98,6 +98,7 @@ pub fn unwritten_report(
     path: &Path,
     decisions: &[PathBuf],
     format: ReportFormat,
+    code_scanning: Option<CodeScanning>,
     options: &VerifyOptions,
 ) -> Result<UnwrittenReport<'static>> {
     let mut walked = require_intact(path, options)?;
@@ -128,7 +129,9 @@ pub fn unwritten_report(
         _ => Packed::default(),
     };
     let write: Writing<'_> = match format {
-        ReportFormat::Sarif => Box::new(move |to| sarif(to, &verdict, docket.as_deref(), &files, &redaction)),
+        ReportFormat::Sarif => Box::new(move |to| {
+            sarif(to, &verdict, docket.as_deref(), &files, &redaction, code_scanning.as_ref())
+        }),
         _ => Box::new(move |to| render(to, format, &verdict, &excerpts, &annex)),
     };
     Ok(UnwrittenReport { write, partial, cautions })
@@ -157,7 +160,7 @@ pub(crate) fn report_on(run: &Run, format: ReportFormat) -> Result<UnwrittenRepo
     let write: Writing<'_> = match format {
         ReportFormat::Sarif => {
             let Reopened { docket, files, redaction } = reopen(run)?;
-            Box::new(move |to| sarif(to, &run.verdict, docket.as_deref(), &files, &redaction))
+            Box::new(move |to| sarif(to, &run.verdict, docket.as_deref(), &files, &redaction, None))
         }
         _ => Box::new(move |to| render(to, format, &run.verdict, &run.excerpts, &run.annex)),
     };
@@ -171,9 +174,12 @@ fn sarif(
     docket: Option<&dyn Docket>,
     files: &Files,
     redaction: &Redaction,
+    code_scanning: Option<&CodeScanning>,
 ) -> io::Result<()> {
     let findings = docket.map(|docket| docket.findings()).unwrap_or_default();
-    export::sarif(to, verdict, &findings, &redaction.redactor, |path| files.get(path).map(Arc::as_ref))
+    export::sarif(to, verdict, &findings, &redaction.redactor, code_scanning, |path| {
+        files.get(path).map(Arc::as_ref)
+    })
 }
 
 fn render(

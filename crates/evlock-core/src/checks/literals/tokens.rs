@@ -22,7 +22,7 @@ static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
             | (?:answer(?:s|ed)?|return(?:s|ed)?|respond(?:s|ed)?|repl(?:ies|ied))\ (?:with\ )?(?:an?\ )?
               (?<reply>[1-5][0-9]{2})(?:$|[.,;)](?:\ |$)|\ (?:to|for|on|with|without|when|and|but|instead|rather)(?-u:\b))
             | (?<phrase>[1-5][0-9]{2})\ (?:OK|Created|Accepted|No\ Content|Moved|Bad\ (?:Request|Gateway)
-              |Unauthorized|Forbidden|Not\ Found|Internal\ Server|response|status)
+              |Unauthorized|Forbidden|Not\ Found|Internal\ Server|error|response|status)
           )(?:(?-u:\b)|$)
         | (?<v6>[0-9a-f]{0,4}(?::[0-9a-f]{0,4}){2,7})"#,
     )

@@ -1,0 +1,6 @@
+import os
+import sys
+
+from evlock import binary
+
+os.execv(binary(), ["evlock", *sys.argv[1:]])
