@@ -49,7 +49,9 @@ def events(count: int, step: int = 1, first: int = 0) -> Iterator[str]:
 
 
 def ask(method: str, address: str, body: str) -> Any:
-    request = urllib.request.Request(address, body.encode(), {"content-type": "application/json"}, method=method)
+    request = urllib.request.Request(
+        address, body.encode(), {"content-type": "application/json"}, method=method
+    )
     with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request) as answer:
         return json.load(answer)
 
@@ -57,7 +59,11 @@ def ask(method: str, address: str, body: str) -> Any:
 def load(node: str, count: int) -> None:
     keywords = {"strings": {"match_mapping_type": "string", "mapping": {"type": "keyword"}}}
     settings = {"number_of_shards": 2, "number_of_replicas": 0, "refresh_interval": -1}
-    ask("PUT", f"{node}/{INDEX}", json.dumps({"settings": settings, "mappings": {"dynamic_templates": [keywords]}}))
+    ask(
+        "PUT",
+        f"{node}/{INDEX}",
+        json.dumps({"settings": settings, "mappings": {"dynamic_templates": [keywords]}}),
+    )
     lines = (f'{{"index":{{}}}}\n{event}\n' for event in events(count))
     while batch := "".join(islice(lines, 20_000)):
         if ask("POST", f"{node}/{INDEX}/_bulk?filter_path=errors", batch)["errors"]:
@@ -88,7 +94,10 @@ def main() -> None:
         (work / "claims.json").write_text(json.dumps(CLAIMS))
         from_cluster = judge("cluster", ["--opensearch", node, "--index", INDEX], work)
         with (work / "cluster/original/cluster-hits.jsonl").open() as hits:
-            print("fetched:", dict(Counter(json.loads(hit)["_source"]["winlog"]["computer_name"] for hit in hits)))
+            print(
+                "fetched:",
+                dict(Counter(json.loads(hit)["_source"]["winlog"]["computer_name"] for hit in hits)),
+            )
         with (work / "case/events.jsonl").open("w") as file:
             file.writelines(event + "\n" for event in events(count, HOSTS, first=7))
         print("the statuses", "agree" if judge("files", [], work) == from_cluster else "DIFFER")

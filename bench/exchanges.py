@@ -1,8 +1,8 @@
-"""Records exchanges with curl and Chromium from a server on 127.0.0.1, and checks true and near-miss findings.
+"""Records exchanges with curl and Chromium on 127.0.0.1, and checks true and near-miss findings.
 
 Usage: exchanges.py [--megabytes N]
-It fails if a true finding is not established or a near miss passes. With --megabytes it also measures a HAR file
-of that size, beside jq.
+It fails if a true finding is not established or a near miss passes. With --megabytes it also measures
+a HAR file of that size, beside jq.
 """
 
 import argparse
@@ -39,7 +39,10 @@ HEADERS = {
         ("X-Frame-Options", "DENY"),
         ("Content-Security-Policy", "default-src 'self'; script-src 'self' 'unsafe-inline'"),
     ],
-    "/cookies": [("Set-Cookie", "theme=Secure; Path=/HttpOnly"), ("Set-Cookie", "pref=1; HttpOnly; SameSite=Lax")],
+    "/cookies": [
+        ("Set-Cookie", "theme=Secure; Path=/HttpOnly"),
+        ("Set-Cookie", "pref=1; HttpOnly; SameSite=Lax"),
+    ],
     "/away": [("Location", "//localhost:{port}/plain")],
     "/admin": [("Location", "/plain?from=http://elsewhere.example/")],
     "/cors": [("Access-Control-Allow-Origin", "{origin}"), ("Access-Control-Allow-Credentials", "true")],
@@ -69,7 +72,9 @@ class Site(BaseHTTPRequestHandler):
         self.send_response(STATUSES.get(address.path, 200))
         self.send_header("Content-Type", "text/html")
         for name, value in HEADERS.get(address.path, []):
-            self.send_header(name, value.format(port=self.connection.getsockname()[1], origin=self.headers["Origin"]))
+            self.send_header(
+                name, value.format(port=self.connection.getsockname()[1], origin=self.headers["Origin"])
+            )
         if address.path == "/zipped":
             body = gzip.compress(body)
             self.send_header("Content-Encoding", "gzip")
@@ -123,7 +128,10 @@ def pairs() -> list[tuple[Entry, Entry]]:
         (fact("/denied", "status", status=403), fact("/denied", "status", status=200)),
         (fact("/admin", "status", status=302), fact("/admin", "status", status=200)),
         (fact("/guarded", "no_credentials"), fact("/order", "no_credentials")),
-        (fact("/text", "no_header", name="X-Frame-Options"), fact("/guarded", "no_header", name="x-frame-options")),
+        (
+            fact("/text", "no_header", name="X-Frame-Options"),
+            fact("/guarded", "no_header", name="x-frame-options"),
+        ),
         (
             fact("/guarded", "header", name="X-Frame-Options", value="DENY"),
             fact("/guarded", "header", name="X-Frame-Options", value="SAMEORIGIN"),
@@ -179,7 +187,9 @@ def accuracy(root: Path) -> bool:
             for kind, entry in (("true", true), ("near", false)):
                 name = f"{kind}-{number}-{recording}"
                 write_finding(root, name, recording, entry)
-                wanted[name] = "unsupported" if kind == "near" else "supported" if "facts" in entry else "cited"
+                wanted[name] = (
+                    "unsupported" if kind == "near" else "supported" if "facts" in entry else "cited"
+                )
     claims = check(root / "findings", "--root", root)["claims"]
     counts = Counter((claim["id"].split("-")[0], claim["status"]) for claim in claims)
     print(", ".join(f"{count} {kind}: {status}" for (kind, status), count in sorted(counts.items())))
@@ -201,14 +211,15 @@ def speed(root: Path, megabytes: int) -> None:
             large.write(json.dumps(entry, indent=2) + ",")
         large.write(json.dumps(har["log"]["entries"][1:])[1:] + "}}")
     typed = [true for true, _ in pairs()[:3]]
-    for title, entries in (("3 typed facts", typed), ("and a quote", [*typed, {"quote": "<p>No results</p>"}])):
+    quoted: Entry = {"quote": "<p>No results</p>"}
+    for title, entries in (("3 typed facts", typed), ("and a quote", [*typed, quoted])):
         shutil.rmtree(root / "findings")
         (root / "findings").mkdir()
         for number, finding in enumerate(entries):
             write_finding(root, f"large-{number}", "large.har", finding)
         ours = median([measure_check(["findings", "--fail-on", "unsupported"], root) for _ in range(3)])
         theirs = median([measure(["jq", "empty", "evidence/large.har"], root) for _ in range(3)])
-        print(f"{megabytes} MB, {title}: {ours.cpu:.2f} s of CPU, {ours.memory_mib:.0f} MiB; jq {theirs.cpu:.2f} s")
+        print(f"{megabytes} MB, {title}: {ours.cpu:.2f} s, {ours.memory_mib:.0f} MiB; jq {theirs.cpu:.2f} s")
 
 
 def main() -> None:

@@ -1,9 +1,9 @@
 """Holds the readers of a host's binary artifacts to Plaso: what each gives, and the CPU that it takes.
 
 Usage: hosts.py --plaso BIN FOLDER...
-BIN holds log2timeline, psort, and a python with dissect.ntfs. Each FOLDER is searched for hives, $MFT, $J, shortcuts, jump lists, the Recycle Bin
-and wtmp. A fact agrees if evlock has a record with the same values. Plaso replays no transaction log,
-so each file is read alone.
+BIN holds log2timeline, psort, and a python with dissect.ntfs. Each FOLDER is searched for hives, $MFT, $J,
+shortcuts, jump lists, the Recycle Bin and wtmp. A fact agrees if evlock has a record with the same values.
+Plaso replays no transaction log, so each file is read alone.
 """
 
 import argparse
@@ -17,7 +17,7 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
-from harness import evlock, measure, processor
+from harness import Command, evlock, measure, processor
 
 Row = dict[str, Any]
 Fact = tuple[object, ...]
@@ -50,7 +50,7 @@ def typed(record: Row, name: str) -> str:
 
 
 def plain(text: str | None) -> str:
-    """Plaso doubles a path's backslashes in some places, and each tool spells a lone surrogate in its own way."""
+    """Plaso doubles some backslashes, and each tool spells a lone surrogate in its own way."""
     return re.sub(r"\\U0000d[89a-f]..|\ufffd", "?", re.sub(r"\\+", r"\\", text or "")).lower()
 
 
@@ -67,9 +67,18 @@ def their_keys(event: Row) -> Iterator[Fact]:
         for entry in event.get("entries") or []:
             name, command = entry.split(": ", 1)
             yield "run", name, command.strip()
-    elif kind == "windows:registry:userassist" and (event.get("number_of_executions") or 0) > 0 and their_second(event):
+    elif (
+        kind == "windows:registry:userassist"
+        and (event.get("number_of_executions") or 0) > 0
+        and their_second(event)
+    ):
         if event["value_name"].startswith("UEME_RUNPATH:") or not event["value_name"].startswith("UEME_"):
-            yield "ran", event["value_name"].split("\\")[-1], event["number_of_executions"], their_second(event)
+            yield (
+                "ran",
+                event["value_name"].split("\\")[-1],
+                event["number_of_executions"],
+                their_second(event),
+            )
     elif kind == "windows:registry:amcache" and event.get("full_path"):
         yield "amcache", plain(event["full_path"])
 
@@ -77,7 +86,12 @@ def their_keys(event: Row) -> Iterator[Fact]:
 def our_keys(record: Row) -> Iterator[Fact]:
     yield "key", below_mount(said(record, "Key.Path")), second(said(record, "Key.LastWritten"))
     yield "run", typed(record, "target").split("\\")[-1], typed(record, "command_line")
-    yield "ran", said(record, "Name").split("\\")[-1], int(said(record, "NumberOfExecutions") or 0), second(record["time"])
+    yield (
+        "ran",
+        said(record, "Name").split("\\")[-1],
+        int(said(record, "NumberOfExecutions") or 0),
+        second(record["time"]),
+    )
     yield "amcache", plain(typed(record, "path"))
 
 
@@ -109,7 +123,10 @@ def our_changes(record: Row) -> Iterator[Fact]:
 
 
 def their_links(event: Row) -> Iterator[Fact]:
-    if event["data_type"] == "windows:lnk:link" and event["timestamp_desc"] in ("Creation Time", "Not a time"):
+    if event["data_type"] == "windows:lnk:link" and event["timestamp_desc"] in (
+        "Creation Time",
+        "Not a time",
+    ):
         places = plain(event.get("local_path")), plain(event.get("network_path"))
         yield *places, plain(event.get("command_line_arguments")), event.get("file_size"), their_second(event)
     elif event["data_type"] == "olecf:dest_list:entry":
@@ -146,7 +163,8 @@ with open("events.jsonl", "w") as events:
     for path in pathlib.Path("case").glob("*/*"):
         for change in UsnJrnl(path.open("rb")).records():
             row = {"update_sequence_number": change.Usn, "update_reason_flags": int(change.Reason)}
-            print(json.dumps(row | {"filename": change.filename, "timestamp": change.timestamp_ns // 1000}), file=events)
+            row |= {"filename": change.filename, "timestamp": change.timestamp_ns // 1000}
+            print(json.dumps(row), file=events)
 """
 LINK = rb"L\0\0\0\x01\x14\x02"
 READERS = [
@@ -154,16 +172,30 @@ READERS = [
     Reader("$MFT", rb"FILE[0*]\0", "mft", their_entries, our_entries),
     Reader("$J", rb"[8-\xff]\0\0\0\x02\0\0\0", "", their_changes, our_changes),
     Reader("shortcuts", LINK, "lnk", their_links, our_links),
-    Reader("jump lists", rb"\xd0\xcf\x11\xe0|\x02\0\0\0.{12,200}" + LINK, "olecf/olecf_automatic_destinations,custom_destinations", their_links, our_links),
-    Reader("Recycle Bin", rb"[\x01\x02]\0{7}.{16,20}[A-Z]\0:|\x05\0\0\0.{8}\x20\x03", "recycle_bin,recycle_bin_info2", their_deletions, our_deletions),
+    Reader(
+        "jump lists",
+        rb"\xd0\xcf\x11\xe0|\x02\0\0\0.{12,200}" + LINK,
+        "olecf/olecf_automatic_destinations,custom_destinations",
+        their_links,
+        our_links,
+    ),
+    Reader(
+        "Recycle Bin",
+        rb"[\x01\x02]\0{7}.{16,20}[A-Z]\0:|\x05\0\0\0.{8}\x20\x03",
+        "recycle_bin,recycle_bin_info2",
+        their_deletions,
+        our_deletions,
+    ),
     Reader("wtmp", rb"[\x01-\x08]\0\0\0.{4}[~a-z]", "utmp", their_logins, our_logins),
-]  # fmt: skip
+]
 
 
 def gather(reader: Reader, folders: list[Path], case: Path) -> int:
     case.mkdir()
     files = sorted(path for folder in folders for path in folder.rglob("*") if path.is_file())
-    contents = {bytes_: path.name for path in files if re.match(reader.magic, bytes_ := path.read_bytes(), re.S)}
+    contents = {
+        bytes_: path.name for path in files if re.match(reader.magic, bytes_ := path.read_bytes(), re.S)
+    }
     for number, (content, name) in enumerate(contents.items()):
         (case / str(number)).mkdir()
         (case / str(number) / name).write_bytes(content)
@@ -175,13 +207,19 @@ def compare(reader: Reader, folders: list[Path], plaso: Path, work: Path, list_m
     if reader.parsers:
         quietly = ["-q", "--status-view", "none"]
         extract = [*quietly, "--single-process", "--hashers", "none", "--parsers", reader.parsers]
-        their_cost = measure([plaso / "log2timeline", *extract, "--storage-file", "events.plaso", "case"], work)
-        measure([plaso / "psort", *quietly, "-a", "-o", "json_line", "-w", "events.jsonl", "events.plaso"], work)
+        their_cost = measure(
+            [plaso / "log2timeline", *extract, "--storage-file", "events.plaso", "case"], work
+        )
+        measure(
+            [plaso / "psort", *quietly, "-a", "-o", "json_line", "-w", "events.jsonl", "events.plaso"], work
+        )
     else:
         their_cost = measure([plaso / "python", "-c", DISSECT_JOURNALS], work)
-    search = [evlock(), "case", "query", "case", "--cache", "cache"]
+    search: Command = [evlock(), "case", "query", "case", "--cache", "cache"]
     our_cost = measure([*search, "--limit", "1"], work)
-    listed = subprocess.run([*search, "--limit", "0", "--format", "jsonl"], cwd=work, capture_output=True, check=True)
+    listed = subprocess.run(
+        [*search, "--limit", "0", "--format", "jsonl"], cwd=work, capture_output=True, check=True
+    )
     # evlock gives a record that two files hold once, so facts are not kept apart by file.
     ours = {fact for record in map(json.loads, listed.stdout.splitlines()) for fact in reader.ours(record)}
     with (work / "events.jsonl").open() as events:
@@ -189,8 +227,8 @@ def compare(reader: Reader, folders: list[Path], plaso: Path, work: Path, list_m
     missed = list(theirs - ours)
     agreed = len(theirs) - len(missed)
     print(
-        f"{reader.name}: {files} files, {agreed} of {len(theirs)} facts agree ({agreed / max(len(theirs), 1):.2%}); "
-        f"{our_cost.cpu:.2f} s of CPU, the peer {their_cost.cpu:.1f} s (1/{their_cost.cpu / our_cost.cpu:.0f})"
+        f"{reader.name}: {files} files, {agreed} of {len(theirs)} facts agree; "
+        f"{our_cost.cpu:.2f} s of CPU, the peer {their_cost.cpu:.1f} s"
     )
     if list_misses:
         print(*missed[:20], sep="\n")
@@ -207,7 +245,9 @@ def main() -> None:
     for reader in READERS:
         if reader.name in (arguments.only or [reader.name]):
             with tempfile.TemporaryDirectory() as work:
-                compare(reader, arguments.folders, arguments.plaso.resolve(), Path(work), arguments.list_misses)
+                compare(
+                    reader, arguments.folders, arguments.plaso.resolve(), Path(work), arguments.list_misses
+                )
 
 
 if __name__ == "__main__":

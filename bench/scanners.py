@@ -72,7 +72,9 @@ def main() -> None:
                 command = [str(evlock()), "check", str(sample), *declared, "--format", "json", "--out", "b"]
                 done = subprocess.run(command, cwd=scratch, capture_output=True, text=True, check=False)
                 if done.returncode == 0:
-                    subprocess.run([evlock(), "bundle", "verify", "b"], cwd=scratch, capture_output=True, check=True)
+                    subprocess.run(
+                        [evlock(), "bundle", "verify", "b"], cwd=scratch, capture_output=True, check=True
+                    )
             verdict = json.loads(done.stdout or "{}")
             if not verdict or sample.stat().st_size == 0 and verdict["inputs"][0].get("scan_failure"):
                 outcome, remark = "refused", done.stderr.strip() or verdict["warnings"][0]

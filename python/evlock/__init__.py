@@ -16,7 +16,20 @@ from importlib.metadata import files
 from pathlib import Path
 from typing import Any, Literal, TypedDict, Union
 
-__all__ = ["Claim", "Error", "Result", "Span", "Status", "Verdict", "ask", "binary", "case", "check", "triage", "verify"]
+__all__ = [
+    "Claim",
+    "Error",
+    "Result",
+    "Span",
+    "Status",
+    "Verdict",
+    "ask",
+    "binary",
+    "case",
+    "check",
+    "triage",
+    "verify",
+]
 
 Status = Literal["supported", "needs_approval", "unsupported", "unverifiable", "cited", "refuted"]
 Word = Union[str, "os.PathLike[str]"]
@@ -92,7 +105,7 @@ def _run(command: list[str], inputs: Iterable[Word], flags: dict[str, Flag]) -> 
             words.extend(f"{flag}={os.fspath(item)}" for item in value)
         elif value is not None and value is not False:
             words.append(f"{flag}={value}")
-    words += ["--", *map(os.fspath, inputs)]
+    words += ["--", *(os.fspath(word) for word in inputs)]
     done = subprocess.run(words, stdin=subprocess.DEVNULL, capture_output=True, check=False)
     output = json.loads(done.stdout) if done.stdout.strip() and done.returncode >= 0 else None
     if done.returncode not in (0, 1) or output is None:
@@ -121,5 +134,5 @@ def ask(question: str, **flags: Flag) -> Result:
 
 
 def verify(bundle: Word, **flags: Flag) -> bool:
-    """Whether `evlock bundle verify` finds the bundle intact. One that is verified only in part is an `Error`."""
+    """Whether the bundle is intact. One that can be verified only in part is an `Error`."""
     return _run(["bundle", "verify"], [bundle], flags)[1]

@@ -22,9 +22,10 @@ mod network;
 mod ntfs;
 mod options;
 mod output;
+mod recognise;
 mod record;
 mod registry;
-mod shelf;
+mod rereader;
 mod table;
 mod text;
 mod time;
@@ -39,8 +40,8 @@ use evlock_core::{Digest, Error, Evidence, Result};
 pub use fields::{parse_url, protocol, refanged, undoubled};
 pub use options::Options;
 pub use record::{Field, Kind, Position, Record, Time};
+pub use rereader::Rereader;
 use serde::{Deserialize, Serialize};
-pub use shelf::Shelf;
 pub use whole::{Said, Whole};
 pub use windows::channels_of_event;
 
@@ -69,7 +70,7 @@ pub struct Reading {
 impl Reading {
     /// Whether it was skipped though its content may hold events.
     pub fn is_unread(&self) -> bool {
-        let holds_none = |note: &String| [format::EMPTY, format::GROUND_TRUTH].contains(&note.as_str());
+        let holds_none = |note: &String| [recognise::EMPTY, recognise::GROUND_TRUTH].contains(&note.as_str());
         self.format.is_none() && !self.notes.iter().any(holds_none)
     }
 }
@@ -134,7 +135,7 @@ fn read_unit(
     }
     let mut name = None;
     if let Some(content) = &unit.content {
-        match format::recognise(content, options)? {
+        match recognise::recognise(content, options)? {
             Ok(format) => {
                 if needs_reading(&*format) {
                     out.begin(&*format, &content.origin);

@@ -5,7 +5,7 @@ use std::{
     sync::{Arc, OnceLock},
 };
 
-use evlock_artifacts::{Collection, Field, Machines, Options, Origin, Position, Shelf, Source};
+use evlock_artifacts::{Collection, Field, Machines, Options, Origin, Position, Rereader, Source};
 use evlock_core::{Digest, Error, Evidence, Lookup, Materials, Place, Result, Role, Search, Support, data};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
@@ -73,7 +73,7 @@ pub struct Casefile {
     /// With none, an index lasts only as long as the case is open.
     pub cache: Option<IndexCache>,
     index: Arc<OnceLock<Result<Index>>>,
-    shelf: Arc<Shelf>,
+    rereader: Arc<Rereader>,
 }
 
 /// A record that was read again from its source.
@@ -141,7 +141,7 @@ impl Casefile {
             )),
             cache: None,
             index: Arc::default(),
-            shelf: Shelf::new(options.clone()).into(),
+            rereader: Rereader::new(options.clone()).into(),
             hosts: Hosts(settings.hosts.clone()),
             options,
             rules: rules.into(),
@@ -261,7 +261,7 @@ impl Casefile {
         let Address(name, member, start, end, item) = address;
         let source = self.source(&name, materials)?.map_err(|_| stale(&name))?;
         let position = Position { member, bytes: start..end, item };
-        let record = self.shelf.record(&source, &position)?.ok_or_else(|| stale(&name))?;
+        let record = self.rereader.record(&source, &position)?.ok_or_else(|| stale(&name))?;
         let id = record_id(&unit_name(&source, position.member.as_deref()), &position);
         Ok(Exhibit { entry: Entry { id, source: name, record }, evidence: source.evidence })
     }

@@ -21,11 +21,13 @@ const TELLING_BYTES: u64 = 64 << 10;
 const MOST_REDIRECTS: usize = 20;
 
 /// Why a file holds no exchanges, if it does not.
-type Reading = std::result::Result<Arc<Recording>, String>;
+type Listed = std::result::Result<Arc<Recording>, String>;
+
+/// Locked while its file is being read, so that two threads do not both read it.
+type Slot = Arc<Mutex<Option<Listed>>>;
 
 /// Many findings cite one file, and the page reads it again.
-static RECENT: LazyLock<Mutex<LruCache<Digest, Arc<Mutex<Option<Reading>>>>>> =
-    LazyLock::new(|| Mutex::new(LruCache::new(32)));
+static RECENT: LazyLock<Mutex<LruCache<Digest, Slot>>> = LazyLock::new(|| Mutex::new(LruCache::new(32)));
 
 pub struct Recording {
     pub(crate) form: Form,
@@ -36,7 +38,7 @@ pub struct Recording {
 }
 
 impl Recording {
-    pub fn of(evidence: &Evidence) -> Result<Reading> {
+    pub fn of(evidence: &Evidence) -> Result<Listed> {
         let slot = locked(&RECENT).entry(evidence.record().sha256).or_insert_with(Arc::default).clone();
         let mut slot = locked(&slot);
         Ok(match &*slot {
@@ -45,7 +47,7 @@ impl Recording {
         })
     }
 
-    fn read(evidence: &Evidence) -> Result<Reading> {
+    fn read(evidence: &Evidence) -> Result<Listed> {
         let Some(form) = Form::of(Derived::read(evidence, 0..TELLING_BYTES)?.bytes()) else {
             return Ok(Err(
                 "it is not raw HTTP, curl's output, HAR, or a report of Burp, ZAP or nuclei".into()

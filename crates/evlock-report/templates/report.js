@@ -95,7 +95,10 @@ function filterAnew(isNewPlace) {
   writeAddress(isNewPlace);
 }
 
-/** A group passes a gate only when each of its findings is dismissed. @param {HTMLElement} button */
+/**
+ * A group passes a gate only when each of its findings is dismissed.
+ * @param {HTMLElement} button
+ */
 async function copyDismissal(button) {
   const fingerprints = all(".undismissed", button.closest(".claim") ?? button).map((code) => code.textContent);
   const entries = fingerprints.map((one) => `- fingerprint: "${one}"\n  reason: TODO say why\n  who: TODO say who\n`).join("");

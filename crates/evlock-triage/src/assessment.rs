@@ -6,7 +6,7 @@ use evlock_core::{Evidence, Finding, Materials, Origin, Result, Role, Support};
 use evlock_sandbox::ChangeKind;
 
 use crate::{
-    Plan, Recording, Settings,
+    Recording, Settings, TriagePlan,
     absence::Absence,
     obstacle::Obstacle,
     oracles::{Scene, Sighting, without_region},
@@ -19,7 +19,7 @@ use crate::{
 pub struct Assessment {
     pub(crate) finding: Finding,
     pub(crate) settings: Settings,
-    pub(crate) plan: Plan,
+    pub(crate) plan: TriagePlan,
     pub(crate) named: Vec<Named>,
     pub(crate) recording: Recording,
     pub(crate) build_log: Arc<Evidence>,
@@ -40,7 +40,7 @@ impl AsRef<Finding> for Assessment {
 
 impl Assessment {
     pub(crate) fn make(settings: &Settings, materials: &dyn Materials) -> Result<Self> {
-        let plan = Plan::make(settings, materials)?;
+        let plan = TriagePlan::make(settings, materials)?;
         let named = places::look_up(&plan, materials)?;
         let (recording, [build_log, run_log]) = Recording::read(materials)?;
         let observe = |run| Scene { plan: &plan, named: &named, recording: &recording, run }.observe();
@@ -168,6 +168,6 @@ impl Assessment {
 }
 
 /// A title claims a cause and an impact too, and a run shows neither.
-fn shown_by(plan: &Plan, seen: &Sighting) -> String {
+fn shown_by(plan: &TriagePlan, seen: &Sighting) -> String {
     format!("The proof of concept in {} gives {}", plan.original.source(), seen.saw)
 }

@@ -1,12 +1,12 @@
-//! Reproduces a vulnerability report. [`lab`] builds the target and runs the plan; a [`Hearing`]
+//! Reproduces a vulnerability report. [`lab`] builds the target and runs the plan; a [`TriageDocket`]
 //! judges what was recorded, and executes nothing.
 
 mod absence;
 mod assessment;
 mod attachments;
 mod checks;
+mod docket;
 mod happenings;
-mod hearing;
 pub mod lab;
 mod misuse;
 mod obstacle;
@@ -24,8 +24,8 @@ mod watch;
 
 pub use attachments::LARGEST_ATTACHMENT;
 pub use checks::checks;
-pub use hearing::Hearing;
-pub use plan::Plan;
+pub use docket::TriageDocket;
+pub use plan::TriagePlan;
 pub use policy::ScopePolicy;
 pub use recording::{RECORDINGS, Recording};
 pub use report::{LARGEST_REPORT, Report, Supplied};

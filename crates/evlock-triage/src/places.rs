@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use evlock_core::{Evidence, LineRange, Materials, Place, Result, Role, Search, Support};
 
-use crate::{Plan, Report, patterns::patterns, plan::has_word, report::Quoted};
+use crate::{Report, TriagePlan, patterns::patterns, plan::has_word, report::Quoted};
 
 pub(crate) const SOURCE_EXTENSIONS: [&str; 14] =
     ["c", "h", "cc", "cpp", "hpp", "py", "js", "mjs", "cjs", "ts", "rs", "go", "java", "rb"];
@@ -88,7 +88,7 @@ fn names_in(text: &str) -> Vec<(Name, bool)> {
     names
 }
 
-pub(crate) fn look_up(plan: &Plan, materials: &dyn Materials) -> Result<Vec<Named>> {
+pub(crate) fn look_up(plan: &TriagePlan, materials: &dyn Materials) -> Result<Vec<Named>> {
     let report = &plan.report;
     let of = |quoted: &Quoted| names_in(&quoted.text);
     let is_one_word = report.component.as_ref().is_some_and(|component| !component.text.trim().contains(' '));

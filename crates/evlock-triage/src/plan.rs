@@ -25,7 +25,7 @@ patterns! {
     LOOKS_AT_FILES = r"(?i-u)\bls\b|\blist the\b|\b(?:re)?check the (?:files|folder|directory)";
 }
 
-pub struct Plan {
+pub struct TriagePlan {
     pub(crate) original: Arc<Evidence>,
     pub report: Report,
     pub(crate) steps: Vec<Step>,
@@ -41,7 +41,7 @@ pub struct Plan {
     pub(crate) quoted_from_target: Vec<String>,
 }
 
-impl Plan {
+impl TriagePlan {
     pub fn make(settings: &Settings, materials: &dyn Materials) -> Result<Self> {
         let original = materials.kept(&settings.report)?;
         let optional = |path: &Option<String>| {

@@ -7,19 +7,19 @@ use std::{
 
 use evlock_core::{Digest, Error, Materials, Place, Result, data};
 use evlock_corpus::{
-    Corpus, Inquiry, Passage, PinnedFile, Settings, Spec, read_answer, retrieval_query, retrieve,
+    Corpus, CorpusDocket, Passage, PinnedFile, Settings, Spec, read_answer, retrieval_query, retrieve,
 };
 use evlock_store::{Gatherer, Meter, Root, bundle::evidence_path, input};
 use serde_json::json;
 
 use crate::{
     Run, RunOptions,
-    aids::{accepted, ask_and_keep},
     judging::in_parallel,
-    kind::Kind,
+    kind::RunKind,
     originals::Originals,
-    record::Plan,
+    record::RunPlan,
     sealing::OpenRun,
+    side_inputs::{accepted, ask_and_keep},
 };
 
 pub(crate) const DEFAULT_MAX_CORPUS: u64 = 256 << 20;
@@ -167,7 +167,7 @@ pub fn ask(options: &AskOptions) -> Result<Run> {
             retrieve(&pinned.corpus, &questions, (spec.top_k, spec.chunk_bytes), || meter.keep_going())?;
         let passages = || retrieved.iter().flatten();
 
-        let (mut statements, mut aids) = (Vec::new(), Vec::new());
+        let (mut statements, mut side_inputs) = (Vec::new(), Vec::new());
         if let Some(path) = &options.answer {
             let (name, bytes) = input::read_one(path, &meter)?;
             statements = read_answer(&bytes).map_err(|cause| Error::at(path.display(), cause))?;
@@ -178,8 +178,8 @@ pub fn ask(options: &AskOptions) -> Result<Run> {
                 .collect();
             let request = json!({ "task": "answer", "instructions": INSTRUCTIONS, "questions": questions, "passages": shown });
             let accept = |bytes: &[u8]| read_answer(bytes).map(|read| statements = read);
-            aids = ask_and_keep(proposer, request, &meter, &mut originals, accept)?;
-            (settings.answer, settings.answered_by) = (accepted(&aids), Some(proposer.model.clone()));
+            side_inputs = ask_and_keep(proposer, request, &meter, &mut originals, accept)?;
+            (settings.answer, settings.answered_by) = (accepted(&side_inputs), Some(proposer.model.clone()));
         }
         let cited =
             statements.iter().flat_map(|statement| &statement.citations).map(|citation| &citation.doc_id);
@@ -195,9 +195,9 @@ pub fn ask(options: &AskOptions) -> Result<Run> {
             (1..).map(retrieval_query).zip(retrieved.iter().map(lines)).collect();
         gatherer.use_index(move |query| Ok(answers.get(query).cloned().unwrap_or_default()));
 
-        let inquiry = Inquiry::open(&settings, &gatherer)?;
-        let claims = run.judge(&inquiry, &gatherer)?;
-        let plan = Plan { aids, ..Plan::new(Kind::Ask(Box::new(settings))) };
-        run.seal(&run.record(originals.records, plan, &gatherer), &inquiry, claims, &gatherer)
+        let docket = CorpusDocket::open(&settings, &gatherer)?;
+        let claims = run.judge(&docket, &gatherer)?;
+        let plan = RunPlan { side_inputs, ..RunPlan::new(RunKind::Ask(Box::new(settings))) };
+        run.seal(&run.record(originals.records, plan, &gatherer), &docket, claims, &gatherer)
     })
 }

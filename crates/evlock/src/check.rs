@@ -14,12 +14,12 @@ use evlock_trace::{Scope, Untrusted};
 
 use crate::{
     Run, RunOptions,
-    aids::{Collector, Part},
     backlog::Backlog,
-    judging::{Understood, in_parallel},
-    kind::Kind,
-    record::{Plan, Record},
+    judging::{CheckDocket, in_parallel},
+    kind::RunKind,
+    record::{RunPlan, RunRecord},
     sealing::OpenRun,
+    side_inputs::{Collector, SideInputKind},
 };
 
 /// What to check, and how.
@@ -89,14 +89,14 @@ pub fn check(options: &CheckOptions) -> Result<Run> {
         let mut collector = Collector {
             staging: &run.staging,
             names: &mut names,
-            aids: Vec::new(),
+            side_inputs: Vec::new(),
             advice: Default::default(),
         };
         let files = options
             .models
             .iter()
-            .map(|path| (Part::Models, path))
-            .chain(options.review.iter().map(|path| (Part::Review, path)));
+            .map(|path| (SideInputKind::Models, path))
+            .chain(options.review.iter().map(|path| (SideInputKind::Review, path)));
         files.into_iter().try_for_each(|(part, path)| collector.add_file(part, path))?;
         collector.advice.attach(&mut understood.findings);
 
@@ -112,7 +112,7 @@ pub fn check(options: &CheckOptions) -> Result<Run> {
         if let Some(proposer) = &options.run.proposer {
             collector.consult(proposer, &understood.findings, &claims, &meter)?;
         }
-        let Collector { aids, advice, .. } = collector;
+        let Collector { side_inputs, advice, .. } = collector;
         let unmatched = advice.attach(&mut understood.findings);
         understood.warnings.extend(unmatched);
         if options.run.proposer.is_some() {
@@ -126,14 +126,14 @@ pub fn check(options: &CheckOptions) -> Result<Run> {
         }
         // They hold every parsed source file.
         (understood.judges, understood.ids) = Default::default();
-        let plan = Plan {
+        let plan = RunPlan {
             max_files: scope.max_files,
             untrusted: scope.untrusted,
-            aids,
+            side_inputs,
             backlog: Some(backlog),
-            ..Plan::new(Kind::Check)
+            ..RunPlan::new(RunKind::Check)
         };
-        let mut record = Record { passed_over, ..run.record(records, plan, &gatherer) };
+        let mut record = RunRecord { passed_over, ..run.record(records, plan, &gatherer) };
         let sources_read =
             record.lookups.iter().filter_map(|lookup| match (&lookup.question, &lookup.answer) {
                 (Question::File { place: Place::Repository, path }, Answer::Found(_)) => Some(path.as_str()),
@@ -146,7 +146,7 @@ pub fn check(options: &CheckOptions) -> Result<Run> {
 
 #[derive(Default)]
 struct Inputs {
-    understood: Understood,
+    understood: CheckDocket,
     records: Vec<InputRecord>,
     passed_over: Vec<String>,
 }

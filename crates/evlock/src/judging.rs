@@ -16,9 +16,9 @@ use evlock_store::bundle::{CARD, PAGE};
 use evlock_trace::{Models, Scope};
 
 use crate::{
-    aids::proposer_failure,
-    record::{Derived, Record},
+    record::{Derived, RunRecord},
     redaction::Redaction,
+    side_inputs::proposer_failure,
 };
 
 /// Evidence by its path in the bundle.
@@ -78,14 +78,14 @@ impl Judges {
 
 /// The findings of a run's inputs, as they are read one by one.
 #[derive(Default)]
-pub(crate) struct Understood {
+pub(crate) struct CheckDocket {
     pub findings: Vec<Finding>,
     pub warnings: Vec<String>,
     pub ids: UniqueIds,
     pub judges: Judges,
 }
 
-impl Understood {
+impl CheckDocket {
     /// Takes in one input, and notes in its record how that went.
     pub fn add(&mut self, input: &mut InputRecord, reading: Result<Reading, ReadError>) {
         let reading = reading.and_then(|reading| match self.findings.len() + reading.findings.len() {
@@ -119,7 +119,7 @@ fn passable(text: &str) -> String {
     Redactor::default().text(&Vec::from_iter(text.split(' ').map(word)).join(" ")).into_owned()
 }
 
-impl Docket for Understood {
+impl Docket for CheckDocket {
     fn findings(&self) -> Vec<&Finding> {
         self.findings.iter().collect()
     }
@@ -144,7 +144,7 @@ pub(crate) struct Conclusion {
 impl Conclusion {
     /// `claims` are redacted already.
     pub fn draw(
-        record: &Record,
+        record: &RunRecord,
         run_id: &str,
         docket: &dyn Docket,
         claims: Claims,
@@ -152,7 +152,7 @@ impl Conclusion {
         redaction: &Redaction,
     ) -> Result<Self> {
         let mut warnings = docket.warnings();
-        warnings.extend(proposer_failure(&record.plan.aids));
+        warnings.extend(proposer_failure(&record.plan.side_inputs));
         let skipped = |name| format!("{name}: passed over, since it does not hold findings");
         warnings.extend(record.passed_over.iter().map(skipped));
         warnings.extend(redaction.warnings.iter().cloned());

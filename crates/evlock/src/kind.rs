@@ -1,19 +1,19 @@
 //! The kinds of run, and what tells one from another when it is sealed or replayed.
 
-use evlock_case::{Casefile, Inquest, approval};
+use evlock_case::{CaseDocket, Casefile, approval};
 use evlock_core::{Docket, Materials, Result};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{
     judging::registry,
-    record::{Plan, PlannedCheck},
+    record::{PlannedCheck, RunPlan},
 };
 
 /// The command that decided, with the settings that only it has.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "kind", rename_all = "snake_case")]
-pub(crate) enum Kind {
+pub(crate) enum RunKind {
     Check,
     Triage(Box<evlock_triage::Settings>),
     Case(Box<evlock_case::Settings>),
@@ -22,7 +22,7 @@ pub(crate) enum Kind {
     Ask(Box<evlock_corpus::Settings>),
 }
 
-impl Kind {
+impl RunKind {
     pub const NAMES: [&str; 5] = ["check", "triage", "case", "approval", "ask"];
 
     pub fn name(&self) -> &'static str {
@@ -59,18 +59,18 @@ impl Kind {
 
 /// Reads the claims of a run from its materials. Findings have none: they are read input by input,
 /// so that one that is withheld does not hide the rest.
-pub(crate) fn open_docket(plan: &Plan, materials: &dyn Materials) -> Result<Option<Box<dyn Docket>>> {
+pub(crate) fn open_docket(plan: &RunPlan, materials: &dyn Materials) -> Result<Option<Box<dyn Docket>>> {
     Ok(match &plan.settings {
-        Kind::Check => None,
-        Kind::Ask(settings) => Some(Box::new(evlock_corpus::Inquiry::open(settings, materials)?)),
-        Kind::Case(settings) => {
+        RunKind::Check => None,
+        RunKind::Ask(settings) => Some(Box::new(evlock_corpus::CorpusDocket::open(settings, materials)?)),
+        RunKind::Case(settings) => {
             let case = Casefile::open(settings, materials)?;
-            Some(Box::new(Inquest::open(settings, case.into(), materials)?))
+            Some(Box::new(CaseDocket::open(settings, case.into(), materials)?))
         }
-        Kind::Approval => Some(Box::new(approval::Decided::open(materials)?)),
-        Kind::Triage(settings) => {
+        RunKind::Approval => Some(Box::new(approval::Decided::open(materials)?)),
+        RunKind::Triage(settings) => {
             let on_code = registry(Default::default(), plan.scope());
-            Some(Box::new(evlock_triage::Hearing::open(settings, materials, on_code)?))
+            Some(Box::new(evlock_triage::TriageDocket::open(settings, materials, on_code)?))
         }
     })
 }

@@ -22,7 +22,6 @@
 //! # }
 //! ```
 
-mod aids;
 mod ask;
 mod backlog;
 pub mod bundle;
@@ -38,6 +37,7 @@ mod redaction;
 mod run;
 mod schema;
 mod sealing;
+mod side_inputs;
 #[doc(hidden)]
 pub mod tools;
 mod triage;

@@ -23,9 +23,9 @@ use serde_json::Value;
 
 use crate::{
     EvidenceMode,
-    aids::{Aid, Part},
     backlog::Backlog,
-    kind::Kind,
+    kind::RunKind,
+    side_inputs::{SideInput, SideInputKind},
 };
 
 /// A core file, or a line of the trace, with the run that it belongs to.
@@ -67,8 +67,9 @@ pub(crate) type Derived<'a> =
 
 /// `plan.json`: which checks were to run, and with what settings.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub(crate) struct Plan {
-    pub settings: Kind,
+#[schemars(rename = "Plan")]
+pub(crate) struct RunPlan {
+    pub settings: RunKind,
     pub checks: Vec<PlannedCheck>,
     pub evidence: EvidenceMode,
     pub repository: Option<RepositoryState>,
@@ -77,17 +78,18 @@ pub(crate) struct Plan {
     /// The origins of data that traces took for input, beyond the usual ones.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub untrusted: BTreeSet<evlock_trace::Untrusted>,
-    pub aids: Vec<Aid>,
+    #[serde(rename = "aids")]
+    pub side_inputs: Vec<SideInput>,
     /// Present for a `check`.
     pub backlog: Option<Backlog>,
 }
 
-impl Plan {
+impl RunPlan {
     pub fn scope(&self) -> evlock_trace::Scope {
         evlock_trace::Scope { max_files: self.max_files, untrusted: self.untrusted.clone() }
     }
 
-    pub fn new(settings: Kind) -> Self {
+    pub fn new(settings: RunKind) -> Self {
         let (checks, max_files) = (settings.checks(), evlock_trace::DEFAULT_MAX_FILES);
         Self {
             settings,
@@ -96,7 +98,7 @@ impl Plan {
             repository: None,
             max_files,
             untrusted: BTreeSet::new(),
-            aids: Vec::new(),
+            side_inputs: Vec::new(),
             backlog: None,
         }
     }
@@ -123,7 +125,7 @@ pub(crate) enum Event {
     },
     Input(InputRecord),
     /// Added models, a review, or what a proposer answered.
-    Aid(Aid),
+    SideInput(SideInput),
     Lookup(Recorded),
     Check {
         claim: String,
@@ -142,16 +144,16 @@ pub(crate) enum Event {
 
 /// All that a run's result depends on, apart from the bytes that it names by digest.
 #[derive(Clone)]
-pub(crate) struct Record {
+pub(crate) struct RunRecord {
     pub tool_version: String,
     pub inputs: Vec<InputRecord>,
     pub passed_over: Vec<String>,
-    pub plan: Plan,
+    pub plan: RunPlan,
     pub policy: Policy,
     pub lookups: Vec<Recorded>,
 }
 
-impl Record {
+impl RunRecord {
     /// The evidence that the run recorded, by its path in the bundle.
     pub fn evidence(&self) -> BTreeMap<&str, &EvidenceRecord> {
         let found = self.lookups.iter().filter_map(|lookup| match &lookup.answer {
@@ -167,9 +169,9 @@ impl Record {
             .inputs
             .iter()
             .filter_map(|input| Some((input.original.as_deref()?, input.source.as_str(), input.sha256)));
-        inputs.chain(
-            self.plan.aids.iter().map(|aid| (aid.original.as_str(), aid.source.as_str(), Some(aid.sha256))),
-        )
+        inputs.chain(self.plan.side_inputs.iter().map(|side_input| {
+            (side_input.original.as_str(), side_input.source.as_str(), Some(side_input.sha256))
+        }))
     }
 
     pub fn run_id(&self) -> String {
@@ -182,18 +184,20 @@ impl Record {
         let name_of = |path: &String| {
             self.originals().find(|(kept, ..)| kept == path).map_or(path.clone(), |(_, name, _)| name.into())
         };
-        let models = self.plan.aids.iter().filter(|aid| aid.part == Part::Models);
-        let mut given = Vec::from_iter(models.map(|aid| (PremiseKind::Models, aid.source.clone())));
+        let models =
+            self.plan.side_inputs.iter().filter(|side_input| side_input.part == SideInputKind::Models);
+        let mut given =
+            Vec::from_iter(models.map(|side_input| (PremiseKind::Models, side_input.source.clone())));
         given.extend((!self.policy.is_built_in()).then(|| (PremiseKind::Policy, self.policy.name.clone())));
         match &self.plan.settings {
-            Kind::Case(case) => {
+            RunKind::Case(case) => {
                 given.extend(case.rules.iter().map(|path| (PremiseKind::Rules, name_of(path))));
                 given.extend(case.mapping.iter().map(|path| (PremiseKind::Mapping, name_of(path))));
                 given.extend(case.hosts.iter().map(|(name, _)| (PremiseKind::SourceHost, name.clone())));
                 given.extend(case.year.map(|year| (PremiseKind::Year, year.to_string())));
                 given.extend(case.timezone.iter().map(|zone| (PremiseKind::Timezone, zone.clone())));
             }
-            Kind::Triage(triage) => {
+            RunKind::Triage(triage) => {
                 given.extend(triage.policy.iter().map(|path| (PremiseKind::Scope, name_of(path))));
                 given.extend(triage.property.iter().map(|path| (PremiseKind::Property, name_of(path))));
                 given.extend(triage.supplied.premises().map(|premise| (premise.kind, premise.name)));
@@ -231,7 +235,7 @@ impl Record {
         [Event::Started { kind: self.plan.settings.name().into() }]
             .into_iter()
             .chain(self.inputs.iter().cloned().map(Event::Input))
-            .chain(self.plan.aids.iter().cloned().map(Event::Aid))
+            .chain(self.plan.side_inputs.iter().cloned().map(Event::SideInput))
             .chain(self.lookups.iter().cloned().map(Event::Lookup))
             .chain(judged)
             .chain([Event::Finished { summary: verdict.summary.clone() }])

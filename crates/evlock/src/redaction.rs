@@ -11,7 +11,7 @@ use evlock_store::{Question, Recorded};
 use percent_encoding::percent_decode_str;
 use rayon::prelude::*;
 
-use crate::{judging::Files, record::Record};
+use crate::{judging::Files, record::RunRecord};
 
 /// A longer span is a whole file, and not a secret in it.
 const LONGEST_REPORTED: u64 = 8 << 10;
@@ -26,7 +26,7 @@ pub(crate) struct Redaction {
 
 impl Redaction {
     /// From the files that are at hand. Redacting `claims` does not change what is learnt from them.
-    pub fn learn(record: &Record, findings: &[&Finding], claims: &Claims, files: &Files) -> Result<Self> {
+    pub fn learn(record: &RunRecord, findings: &[&Finding], claims: &Claims, files: &Files) -> Result<Self> {
         let evidence = Vec::from_iter(record.evidence().into_keys().filter_map(|path| files.get(path)));
         let held = evidence.par_iter().map(|file| held_in(file)).collect::<Result<Vec<_>>>()?;
         let (mut values, mut folders, mut warnings) = (BTreeSet::new(), BTreeSet::new(), Vec::new());

@@ -7,7 +7,7 @@ use schemars::{JsonSchema, Schema, generate::SchemaSettings};
 use crate::{
     Validation,
     bundle::{Difference, Verification},
-    record::{ClaimFile, Event, OfRun, Plan},
+    record::{ClaimFile, Event, OfRun, RunPlan},
 };
 
 type Generate = fn() -> Schema;
@@ -16,7 +16,7 @@ const SCHEMAS: [(&str, Generate); 17] = [
     ("verdict", of::<Verdict>),
     ("manifest", of::<Manifest>),
     ("claim", of::<OfRun<ClaimFile<Vec<evlock_core::Finding>>>>),
-    ("plan", of::<OfRun<Plan>>),
+    ("plan", of::<OfRun<RunPlan>>),
     ("policy", policy),
     ("trace", of::<OfRun<Event>>),
     ("environment", of::<OfRun<Environment>>),

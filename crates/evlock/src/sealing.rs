@@ -17,11 +17,11 @@ use rayon::prelude::*;
 
 use crate::{
     EvidenceMode, Run, RunOptions, VERSION,
-    aids::{drafted, proposer_failure},
     bundle::{VerifyOptions, require_intact},
     judging::Conclusion,
-    record::{Plan, Record},
+    record::{RunPlan, RunRecord},
     redaction::Redaction,
+    side_inputs::{drafted, proposer_failure},
 };
 
 /// A run whose bundle is being built. If it is dropped unsealed, it leaves nothing.
@@ -54,12 +54,12 @@ impl<'a> OpenRun<'a> {
     }
 
     /// Nothing may be looked up after this.
-    pub fn record(&self, inputs: Vec<InputRecord>, plan: Plan, gatherer: &Gatherer<'_>) -> Record {
-        Record {
+    pub fn record(&self, inputs: Vec<InputRecord>, plan: RunPlan, gatherer: &Gatherer<'_>) -> RunRecord {
+        RunRecord {
             tool_version: VERSION.into(),
             inputs,
             passed_over: Vec::new(),
-            plan: Plan { evidence: self.options.evidence, ..plan },
+            plan: RunPlan { evidence: self.options.evidence, ..plan },
             policy: self.options.policy.clone(),
             lookups: gatherer.record(),
         }
@@ -68,7 +68,7 @@ impl<'a> OpenRun<'a> {
     /// Writes what follows from the claims, and seals the bundle.
     pub fn seal(
         &self,
-        record: &Record,
+        record: &RunRecord,
         docket: &dyn Docket,
         mut claims: Claims,
         gatherer: &Gatherer<'_>,
@@ -108,7 +108,7 @@ impl<'a> OpenRun<'a> {
             excerpts,
             annex,
             never_fails: record.policy.never_fail,
-            proposer_failure: proposer_failure(&record.plan.aids),
+            proposer_failure: proposer_failure(&record.plan.side_inputs),
             bundle,
             root: root.map(Into::into),
         })

@@ -42,6 +42,9 @@ pub struct Origin {
     pub is_enabled: bool,
 }
 
+/// A file's machine and user, whether it is an enabled unit, and whether it lay where things are started from.
+pub(crate) type Owner = (Option<String>, Option<String>, [bool; 2]);
+
 /// Velociraptor escapes a path's steps as a link's are.
 pub(super) fn steps(path: &str) -> Vec<String> {
     path.split(['/', '\\']).map(|step| percent_decode_str(step).decode_utf8_lossy().into_owned()).collect()
@@ -123,7 +126,7 @@ impl Origin {
     }
 
     /// All that its place adds to a file's records, beside its name.
-    pub fn owner(&self) -> (Option<String>, Option<String>, [bool; 2]) {
+    pub fn owner(&self) -> Owner {
         (
             self.host().map(Into::into),
             self.user(),

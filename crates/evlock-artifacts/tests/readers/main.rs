@@ -1,4 +1,4 @@
-//! Each reader on small inputs. Every input also shows that the shelf gives what `read` gave.
+//! Each reader on small inputs. Every input also shows that the rereader gives what `read` gave.
 #![allow(clippy::unwrap_used)]
 
 mod binary;
@@ -18,7 +18,7 @@ mod windows;
 
 use std::sync::Arc;
 
-use evlock_artifacts::{Field, Options, Reading, Record, Shelf, Source, read};
+use evlock_artifacts::{Field, Options, Reading, Record, Rereader, Source, read};
 use evlock_core::Evidence;
 
 struct Found {
@@ -60,9 +60,9 @@ fn found_in(source: &Source, options: Options) -> Found {
         Ok(())
     };
     let readings = read(source, &options, &mut keep).unwrap();
-    let shelf = Shelf::new(options);
+    let rereader = Rereader::new(options);
     for record in &records {
-        assert_eq!(shelf.record(source, &record.position).unwrap().as_ref(), Some(record));
+        assert_eq!(rereader.record(source, &record.position).unwrap().as_ref(), Some(record));
         assert!(record.fields.iter().all(|(_, value)| !value.is_empty()), "{record:?}");
     }
     assert_eq!(readings.iter().map(|reading| reading.records).sum::<u64>(), records.len() as u64);

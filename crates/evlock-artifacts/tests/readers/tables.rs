@@ -1,4 +1,4 @@
-use evlock_artifacts::{Field::*, Options, Shelf, parse_time};
+use evlock_artifacts::{Field::*, Options, Rereader, parse_time};
 
 use crate::{confirmed, found, found_in, source, utf16};
 
@@ -34,7 +34,7 @@ fn positions_are_stored_bytes_and_no_other_position_has_a_record() {
     let mut position = found(&bytes).records[0].position.clone();
     assert_eq!(bytes[position.bytes.start as usize..position.bytes.end as usize], utf16("7,é.exe"));
     position.bytes.start += 2;
-    assert_eq!(Shelf::new(Options::default()).record(&source(&bytes), &position), Ok(None));
+    assert_eq!(Rereader::new(Options::default()).record(&source(&bytes), &position), Ok(None));
 }
 
 #[test]

@@ -5,21 +5,21 @@ use std::collections::{BTreeMap, BTreeSet};
 use evlock_artifacts::Field;
 use evlock_core::{Moment, Status, Table, Verdict, credentials::redacted, text::escaped};
 
-use crate::Inquest;
+use crate::CaseDocket;
 
 const INDICATORS: [Field; 11] = {
     use Field::*;
     [SourceIp, Ip, Domain, Url, Workstation, Sender, Path, Name, Sha256, Sha1, Md5]
 };
 
-pub(super) fn tables(inquest: &Inquest, verdict: &Verdict, timeline: &[Moment]) -> Vec<Table> {
+pub(super) fn tables(docket: &CaseDocket, verdict: &Verdict, timeline: &[Moment]) -> Vec<Table> {
     let mut times = BTreeMap::new();
     for moment in timeline {
         moment.claims.iter().for_each(|id| _ = times.entry(id).or_insert(moment.time.as_deref()));
     }
     let (mut findings, mut indicators) = (Vec::new(), BTreeMap::<_, BTreeSet<&str>>::new());
     for ((claim, _), judged) in
-        inquest.claims.iter().zip(&verdict.claims).filter(|(_, judged)| judged.status == Status::Supported)
+        docket.claims.iter().zip(&verdict.claims).filter(|(_, judged)| judged.status == Status::Supported)
     {
         let is_absence = claim.of.is_some();
         let time = times.get(&judged.id).copied().flatten().filter(|_| !is_absence);

@@ -14,7 +14,7 @@ use evlock_core::{
 use serde_json::json;
 pub(crate) use sources::{partly_read_archives, warnings_of};
 
-use crate::Inquest;
+use crate::CaseDocket;
 
 const TRANSCRIPT: &str = "transcript.txt";
 const CLAIMS: &str = "claims.json";
@@ -27,21 +27,21 @@ const ACCURACY: &str = "accuracy.md";
 /// The last is there only with ground truth.
 pub const OUTPUTS: [&str; 7] = [TRANSCRIPT, CLAIMS, SOURCES, DATASET, INTEGRITY, EXECUTION_LOG, ACCURACY];
 
-pub(crate) fn annex(inquest: &Inquest, verdict: &Verdict, timeline: Vec<Moment>) -> Annex {
-    let mut facts = sources::facts(inquest);
-    let score = inquest.truth.as_ref().map(|truth| truth.score(verdict));
+pub(crate) fn annex(docket: &CaseDocket, verdict: &Verdict, timeline: Vec<Moment>) -> Annex {
+    let mut facts = sources::facts(docket);
+    let score = docket.truth.as_ref().map(|truth| truth.score(verdict));
     facts.extend(score.as_ref().map(|score| ("ground truth", score.headline())));
     let mut files = vec![
-        (TRANSCRIPT, transcript(inquest, verdict, &facts)),
-        (CLAIMS, claims(inquest, verdict)),
-        (SOURCES, sources::manifest(inquest, verdict)),
-        (DATASET, sources::dataset(inquest)),
-        (INTEGRITY, sources::integrity(inquest)),
-        (EXECUTION_LOG, log::execution_log(inquest, verdict)),
+        (TRANSCRIPT, transcript(docket, verdict, &facts)),
+        (CLAIMS, claims(docket, verdict)),
+        (SOURCES, sources::manifest(docket, verdict)),
+        (DATASET, sources::dataset(docket)),
+        (INTEGRITY, sources::integrity(docket)),
+        (EXECUTION_LOG, log::execution_log(docket, verdict)),
     ];
     files.extend(score.map(|score| (ACCURACY, score.page())));
-    let (documents, tables) = (vec![("Transcript", TRANSCRIPT)], vec![sources::table(inquest)]);
-    let opening = findings::tables(inquest, verdict, &timeline);
+    let (documents, tables) = (vec![("Transcript", TRANSCRIPT)], vec![sources::table(docket)]);
+    let opening = findings::tables(docket, verdict, &timeline);
     let card =
         opening.iter().fold("# evlock case\n".to_owned(), |card, table| card + &findings::markdown(table));
     Annex {
@@ -56,8 +56,8 @@ pub(crate) fn annex(inquest: &Inquest, verdict: &Verdict, timeline: Vec<Moment>)
     }
 }
 
-fn claims(inquest: &Inquest, verdict: &Verdict) -> String {
-    let each = inquest.claims.iter().zip(&verdict.claims).map(|((claim, _), judged)| {
+fn claims(docket: &CaseDocket, verdict: &Verdict) -> String {
+    let each = docket.claims.iter().zip(&verdict.claims).map(|((claim, _), judged)| {
         let mut written = json!(judged.case);
         let bound: Vec<_> = judged.supports.iter().filter_map(|span| span.evidence_id.as_ref()).collect();
         let rest = json!({
@@ -74,9 +74,9 @@ fn claims(inquest: &Inquest, verdict: &Verdict) -> String {
     data::pretty(&json!({ "run_id": verdict.run_id, "claims": each.collect::<Vec<_>>() }))
 }
 
-fn transcript(inquest: &Inquest, verdict: &Verdict, facts: &[(&str, String)]) -> String {
+fn transcript(docket: &CaseDocket, verdict: &Verdict, facts: &[(&str, String)]) -> String {
     let mut lines = vec![format!("evlock case, run {}", verdict.run_id), String::new()];
-    lines.extend(inquest.inventory.iter().map(|held| match &held.reading.format {
+    lines.extend(docket.inventory.iter().map(|held| match &held.reading.format {
         Some(_) => format!(
             "read {} as {}: {}",
             held.name(),

@@ -6,7 +6,7 @@ use evlock_core::{
 };
 use serde_json::json;
 
-use crate::{Inquest, query::Holding};
+use crate::{CaseDocket, query::Holding};
 
 pub(crate) fn warnings_of(held: &Holding) -> Vec<String> {
     let (reading, name) = (&held.reading, held.name());
@@ -58,21 +58,21 @@ pub(super) fn format_of(held: &Holding) -> String {
 }
 
 /// One holding for each file.
-fn files(inquest: &Inquest) -> impl Iterator<Item = &Holding> {
-    inquest.inventory.chunk_by(|a, b| a.source == b.source).map(|same| &same[0])
+fn files(docket: &CaseDocket) -> impl Iterator<Item = &Holding> {
+    docket.inventory.chunk_by(|a, b| a.source == b.source).map(|same| &same[0])
 }
 
-fn digest_after(inquest: &Inquest, held: &Holding) -> Option<Digest> {
-    inquest.settings.changed.get(&held.source).copied().unwrap_or(held.sha256)
+fn digest_after(docket: &CaseDocket, held: &Holding) -> Option<Digest> {
+    docket.settings.changed.get(&held.source).copied().unwrap_or(held.sha256)
 }
 
-pub(super) fn facts(inquest: &Inquest) -> Vec<(&'static str, String)> {
-    let all = &inquest.inventory;
+pub(super) fn facts(docket: &CaseDocket) -> Vec<(&'static str, String)> {
+    let all = &docket.inventory;
     let (read, lost) =
         all.iter().fold((0, 0), |(read, lost), held| (read + held.reading.records, lost + held.reading.lost));
     let skipped = all.iter().filter(|held| held.reading.format.is_none()).count();
     let mut facts = vec![
-        ("sources", format!("{}, {skipped} skipped", counted(files(inquest).count(), "file"))),
+        ("sources", format!("{}, {skipped} skipped", counted(files(docket).count(), "file"))),
         ("records", format!("{read} read, {lost} lost")),
     ];
     let period =
@@ -80,7 +80,7 @@ pub(super) fn facts(inquest: &Inquest) -> Vec<(&'static str, String)> {
     facts.extend(period.map(|(first, last)| ("period", format!("{first:.0} to {last:.0}"))));
     facts.push((
         "integrity",
-        match inquest.settings.changed.len() {
+        match docket.settings.changed.len() {
             0 => "every source has the same hash before and after".into(),
             count => format!("{} CHANGED during the run", counted(count, "source")),
         },
@@ -88,18 +88,18 @@ pub(super) fn facts(inquest: &Inquest) -> Vec<(&'static str, String)> {
     facts
 }
 
-pub(super) fn manifest(inquest: &Inquest, verdict: &Verdict) -> String {
-    let sources = inquest.inventory.iter().map(|held| {
+pub(super) fn manifest(docket: &CaseDocket, verdict: &Verdict) -> String {
+    let sources = docket.inventory.iter().map(|held| {
         let mut entry = json!(held);
-        entry["sha256_after"] = json!(digest_after(inquest, held));
+        entry["sha256_after"] = json!(digest_after(docket, held));
         entry
     });
     data::pretty(&json!({ "run_id": verdict.run_id, "sources": sources.collect::<Vec<_>>() }))
 }
 
-pub(super) fn table(inquest: &Inquest) -> Table {
+pub(super) fn table(docket: &CaseDocket) -> Table {
     let row = |held: &Holding| {
-        let after = if digest_after(inquest, held) == held.sha256 { "unchanged" } else { "CHANGED" };
+        let after = if digest_after(docket, held) == held.sha256 { "unchanged" } else { "CHANGED" };
         let digest = or_none(held.sha256.map(|digest| digest.short(12)));
         vec![
             held.name(),
@@ -111,18 +111,18 @@ pub(super) fn table(inquest: &Inquest) -> Table {
         ]
     };
     let columns = &["File", "Format", "Records", "Lost", "SHA-256", "After the run"];
-    Table { title: "Sources", columns, rows: inquest.inventory.iter().map(row).collect() }
+    Table { title: "Sources", columns, rows: docket.inventory.iter().map(row).collect() }
 }
 
 fn or_none(value: Option<impl ToString>) -> String {
     value.map_or("none".into(), |value| value.to_string())
 }
 
-pub(super) fn dataset(inquest: &Inquest) -> String {
+pub(super) fn dataset(docket: &CaseDocket) -> String {
     let mut page = "# Dataset\n\nevlock read these files, and ran no other tool. Times are in UTC.\n\n\
         | Source | Format | SHA-256 | Records | Lost | From | To | Notes |\n|---|---|---|--:|--:|---|---|---|\n"
         .to_owned();
-    for held in &inquest.inventory {
+    for held in &docket.inventory {
         let (name, reading) = (held.name(), &held.reading);
         let notes: Vec<_> =
             warnings_of(held).iter().map(|warning| escaped(&warning[name.len() + 2..])).collect();
@@ -141,12 +141,12 @@ pub(super) fn dataset(inquest: &Inquest) -> String {
     page
 }
 
-pub(super) fn integrity(inquest: &Inquest) -> String {
+pub(super) fn integrity(docket: &CaseDocket) -> String {
     let mut page = "# Integrity\n\nEach source was opened read-only, and hashed before it was read and after the last claim was \
         checked.\n\n| Source | SHA-256 before | SHA-256 after | Result |\n|---|---|---|---|\n"
         .to_owned();
-    for held in files(inquest).filter(|held| held.sha256.is_some()) {
-        let after = digest_after(inquest, held);
+    for held in files(docket).filter(|held| held.sha256.is_some()) {
+        let after = digest_after(docket, held);
         let result = if after == held.sha256 { "unchanged" } else { "CHANGED" };
         page += &format!(
             "| {} | `{}` | `{}` | {result} |\n",

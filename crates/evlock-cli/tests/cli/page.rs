@@ -73,11 +73,11 @@ fn markup_in_every_field_stays_text() {
 fn a_backlog_is_linked_searched_and_dismissed_from_the_page() {
     let steps = String::from_iter((0..45).map(|number| format!("    v{} = v{number} + 'a'\n", number + 1)));
     let code = format!(
-        "import os\nfrom flask import request\ndef a():\n    v0 = request.args['a']\n    os.system(v0)\n    os.system('ls')\n{steps}    os.system(v45)\n"
+        "import os\nfrom flask import request\ndef a():\n    v0 = request.args['a']\n    os.system(v0)\n{steps}    os.system(v45)\n\n\n\ndef b():\n    os.system('ls')\n"
     );
     let injection = |id: &str, line| json!({ "id": id, "title": "Command injection", "cwe": 78, "location": format!("a.py:{line}") });
     let mut findings =
-        vec![injection("first", 5), injection("twin:&", 5), injection("safe", 6), injection("long", 52)];
+        vec![injection("first", 5), injection("twin:&", 5), injection("safe", 56), injection("long", 51)];
     findings.extend(
         (0..120).map(|number| json!({ "title": "Elsewhere", "location": format!("gone{number}.py:1") })),
     );

@@ -9,7 +9,9 @@ import evlock
 
 os.chdir("evlock-demo")
 result = evlock.check("findings", Path("scans"), root="shop", repo="shop", fail_on=["supported"], out="-b")
-assert not result.passed and {"supported", "unsupported", "refuted"} <= {claim["status"] for claim in result.claims}
+assert not result.passed and {"supported", "unsupported", "refuted"} <= {
+    claim["status"] for claim in result.claims
+}
 assert evlock.verify("-b")
 Path("-b/verdict.json").write_text("{}")
 assert not evlock.verify("-b")

@@ -35,6 +35,8 @@ def check(page):
     page.keyboard.press("p")
     expect(focused(page)).to_contain_text("assigned to statement")
     page.keyboard.press("Tab")
+    expect(focused(page)).to_contain_text("dismissals.yml")
+    page.keyboard.press("Tab")
     page.keyboard.press("Enter")
     expect(visible(page).locator(".custody li:visible")).to_have_count(7)
 

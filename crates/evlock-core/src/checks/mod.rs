@@ -5,7 +5,7 @@ mod quote;
 
 use std::{ops::Range, sync::Arc};
 
-pub use literals::{Kind, Sighting, Token, check_sentence, check_tokens, find_token, sighting, tokens};
+pub use literals::{Sighting, Token, TokenKind, check_sentence, check_tokens, find_token, sighting, tokens};
 pub use quote::{check_quote, elided, matched};
 
 use crate::{CheckResult, Context, Evidence, Excerpted, Finding, Outcome, Place, Reference, Result};

@@ -5,7 +5,7 @@ use std::{collections::HashMap, ops::Range, sync::LazyLock};
 use evlock_core::text::Decoded;
 use regex::Regex;
 
-struct Kind {
+struct LockFormat {
     names: Regex,
     /// A match has the groups `name` and `version`, or `replaced` for a package whose other entries do not count.
     entries: Vec<Regex>,
@@ -13,7 +13,7 @@ struct Kind {
 }
 
 /// A file's name, whether it lists every package that is installed, and its entries.
-const KINDS: [(&str, bool, &[&str]); 14] = [
+const FORMATS: [(&str, bool, &[&str]); 14] = [
     (
         r"(?:Cargo|poetry|uv|pdm)\.lock|pylock.*\.toml",
         true,
@@ -76,14 +76,14 @@ const KINDS: [(&str, bool, &[&str]); 14] = [
     (r"pubspec\.lock", true, &[r#"^  (?<name>\w+):\r?\n(?:    [^\n]*\n)*?    version: "(?<version>[^"]+)""#]),
 ];
 
-static COMPILED: LazyLock<Vec<Kind>> = LazyLock::new(|| {
+static COMPILED: LazyLock<Vec<LockFormat>> = LazyLock::new(|| {
     let compiled = |pattern: String| Regex::new(&pattern).expect("a valid pattern");
-    let kind = |&(names, lists_all, entries): &(&str, bool, &[&str])| Kind {
+    let kind = |&(names, lists_all, entries): &(&str, bool, &[&str])| LockFormat {
         names: compiled(format!("(?:^|/)(?:{names})$")),
         entries: entries.iter().map(|entry| compiled(format!("(?m){entry}"))).collect(),
         lists_all,
     };
-    KINDS.iter().map(kind).collect()
+    FORMATS.iter().map(kind).collect()
 });
 
 pub(super) struct Pinned {

@@ -2,7 +2,7 @@
 
 use serde_json::value::RawValue;
 
-use super::{RawObject, ReadError};
+use super::{items::ReadError, raw::RawObject};
 
 /// A tool, the keys that its report has, and how it writes SARIF.
 type Shape = (&'static str, &'static [&'static str], Option<&'static str>);

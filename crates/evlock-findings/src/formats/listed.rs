@@ -6,8 +6,10 @@ use evlock_core::{CodeLocation, Excerpted, Finding, LineRange, data, data::items
 use serde_json::{Value, value::RawValue};
 
 use super::{
-    Format, Items, MOST_FINDINGS, RawObject, ReadError, bounded, foreign, item, parsed, range_in, scanners,
-    too_many, unreadable,
+    foreign,
+    items::{Format, Items, MOST_FINDINGS, ReadError, too_many, unreadable},
+    raw::{RawObject, bounded, item, parsed, range_in},
+    scanners,
     values::{cwe_numbers, number, snippet, text},
 };
 use crate::place::parse_location;

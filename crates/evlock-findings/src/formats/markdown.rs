@@ -5,7 +5,10 @@ use std::{collections::HashSet, ops::Range, sync::LazyLock};
 use evlock_core::{CodeLocation, Excerpted, Finding, text::code_blocks};
 use regex::Regex;
 
-use super::{Format, Items, ReadError, values::cwe_numbers};
+use super::{
+    items::{Format, Items, ReadError},
+    values::cwe_numbers,
+};
 use crate::place::{names_code, parse_location};
 
 /// Of a title that is a line in bold, an item of a list or a row of a table.
@@ -46,13 +49,13 @@ static SEVERITY: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"(?i)\b(?:critical|high|medium|moderate|low|info(?:rmational)?)\b"));
 static SEVERITY_IN_TITLE: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"(?i)(?:^\W*|[\[(|] *)(critical|high|medium|low|info)\b *[\])|:–—-]"));
-/// The title of a part that lists no findings, or repeats them.
+/// The title of a section that lists no findings, or repeats them.
 static ASIDE: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
         r"(?i)^\W*(?:[0-9.]+ )?(?:(?:executive |findings )?summary(?: of findings| table)?|overview|scope|conclusions?|next steps|(?:files?|areas?) (?:reviewed|checked|changed))\W*$",
     )
 });
-/// The title of a part that lists what its author does not claim.
+/// The title of a section that lists what its author does not claim.
 static UNCLAIMED: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
         r"(?i)^\W*(?:[0-9.]+ )?(?:false positives?|positive (?:observations|findings)|strengths|what looks good|not (?:an issue|vulnerable)|non-issues|dismissed|excluded|ruled out|resolved|(?:already )?fixed(?: since .*)?)(?: \(.*\)| findings| issues)?\W*$",
@@ -65,7 +68,7 @@ static CLEAN: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 /// A title, with the lines up to the next.
-struct Part<'a> {
+struct Section<'a> {
     level: usize,
     title: &'a str,
     /// The heading above it, which may name its file.
@@ -109,8 +112,9 @@ fn place_from(file: &str, lines: Option<&str>) -> Option<CodeLocation> {
 }
 
 /// With `by_paragraph`, any line that names a place is a title too.
-fn parts(text: &str, by_paragraph: bool) -> Vec<Part<'_>> {
-    let (blocks, mut parts, mut at, mut is_advice) = (code_blocks(text), Vec::<Part<'_>>::new(), 0, false);
+fn sections(text: &str, by_paragraph: bool) -> Vec<Section<'_>> {
+    let (blocks, mut sections, mut at, mut is_advice) =
+        (code_blocks(text), Vec::<Section<'_>>::new(), 0, false);
     let mut heading = "";
     for whole in text.split_inclusive('\n') {
         let (line, range) = (whole.trim_end(), at..at + whole.len());
@@ -123,7 +127,7 @@ fn parts(text: &str, by_paragraph: bool) -> Vec<Part<'_>> {
             .next()
             .filter(|_| LABELLED.find(line).is_some_and(|found| found.start() == 0));
         let is_under_finding =
-            parts.last().is_some_and(|part| part.level < BELOW_HEADINGS && part.is_finding());
+            sections.last().is_some_and(|section| section.level < BELOW_HEADINGS && section.is_finding());
         let is_listed = item.len() < line.len();
         let is_item = (is_listed || by_paragraph) && place_in(line).is_some()
             || is_listed && (line.starts_with(|c: char| c.is_ascii_digit()) || LONE_LINES.is_match(line))
@@ -136,21 +140,21 @@ fn parts(text: &str, by_paragraph: bool) -> Vec<Part<'_>> {
         };
         if let Some(level) = level {
             let title = &line[hashes.max(line.len() - item.len())..];
-            parts.push(Part { level, title, heading, range, lines: Vec::new() });
+            sections.push(Section { level, title, heading, range, lines: Vec::new() });
             heading = if level < BELOW_HEADINGS { title } else { heading };
             is_advice = false;
-        } else if let Some(part) = parts.last_mut() {
-            part.range.end = range.end;
+        } else if let Some(section) = sections.last_mut() {
+            section.range.end = range.end;
             is_advice = label.filter(|_| !is_code).map_or(is_advice, |(label, _)| {
                 ["re", "mi", "fix"].iter().any(|start| label.starts_with(start))
             });
-            part.lines.extend((!is_code && !is_advice && !line.is_empty()).then_some(line));
+            section.lines.extend((!is_code && !is_advice && !line.is_empty()).then_some(line));
         }
     }
-    parts
+    sections
 }
 
-impl<'a> Part<'a> {
+impl<'a> Section<'a> {
     /// What follows the first label that begins with one of `names`, on its line or else on the next.
     fn field(&self, names: &[&str]) -> Option<&'a str> {
         self.lines.iter().enumerate().find_map(|(index, line)| {
@@ -232,44 +236,45 @@ impl<'a> Part<'a> {
     }
 }
 
-/// The parts that are findings, each once.
-fn chosen<'a>(parts: &'a [Part<'a>]) -> Vec<&'a Part<'a>> {
+/// The sections that are findings, each once.
+fn chosen<'a>(sections: &'a [Section<'a>]) -> Vec<&'a Section<'a>> {
     let (mut aside, mut skipped, mut chosen) = (None, None, Vec::new());
-    for (index, part) in parts.iter().enumerate() {
+    for (index, section) in sections.iter().enumerate() {
         // The review's own title may be "Summary".
-        let is_aside = ASIDE.is_match(part.title) && (index > 0 || part.level > 1);
-        aside = aside.filter(|&level| part.level > level).or(is_aside.then_some(part.level));
+        let is_aside = ASIDE.is_match(section.title) && (index > 0 || section.level > 1);
+        aside = aside.filter(|&level| section.level > level).or(is_aside.then_some(section.level));
         skipped = skipped
-            .filter(|&level| part.level > level)
-            .or(UNCLAIMED.is_match(part.title).then_some(part.level));
-        let below = parts[index + 1..].iter().take_while(|later| later.level > part.level);
+            .filter(|&level| section.level > level)
+            .or(UNCLAIMED.is_match(section.title).then_some(section.level));
+        let below = sections[index + 1..].iter().take_while(|later| later.level > section.level);
         let is_group = || {
-            !NUMBERED.is_match(part.title)
-                && below.filter(|later| later.level < BELOW_HEADINGS).any(Part::is_finding)
+            !NUMBERED.is_match(section.title)
+                && below.filter(|later| later.level < BELOW_HEADINGS).any(Section::is_finding)
         };
         // A numbered title needs no labels, if its text names a place.
-        let is_numbered = part.title.trim_start().starts_with(|c: char| c.is_ascii_digit())
-            && part.level < BELOW_HEADINGS
-            || part.level == BELOW_HEADINGS && part.title.starts_with("**");
+        let is_numbered = section.title.trim_start().starts_with(|c: char| c.is_ascii_digit())
+            && section.level < BELOW_HEADINGS
+            || section.level == BELOW_HEADINGS && section.title.starts_with("**");
         let is_finding =
-            part.is_finding() || is_numbered && part.lines.iter().any(|line| place_in(line).is_some());
+            section.is_finding() || is_numbered && section.lines.iter().any(|line| place_in(line).is_some());
         let is_remark =
-            is_aside || aside.is_some() && part.level == BELOW_HEADINGS && !part.title.contains('|');
+            is_aside || aside.is_some() && section.level == BELOW_HEADINGS && !section.title.contains('|');
         if is_finding && skipped.is_none() && !is_remark && !is_group() {
-            skipped = Some(part.level);
-            chosen.push(part);
+            skipped = Some(section.level);
+            chosen.push(section);
         }
     }
     // A table or a list may repeat what has a heading of its own.
-    let place =
-        |part: &Part<'_>| part.place().map(|place| (place.path, place.lines.map(|lines| lines.first)));
+    let place = |section: &Section<'_>| {
+        section.place().map(|place| (place.path, place.lines.map(|lines| lines.first)))
+    };
     let headed = HashSet::<_>::from_iter(
-        chosen.iter().filter(|part| part.level < BELOW_HEADINGS).map(|part| place(part)),
+        chosen.iter().filter(|section| section.level < BELOW_HEADINGS).map(|section| place(section)),
     );
-    chosen.retain(|part| {
-        part.level < BELOW_HEADINGS
+    chosen.retain(|section| {
+        section.level < BELOW_HEADINGS
             || headed.is_empty()
-            || place(part).is_some() && !headed.contains(&place(part))
+            || place(section).is_some() && !headed.contains(&place(section))
     });
     chosen
 }
@@ -277,8 +282,10 @@ fn chosen<'a>(parts: &'a [Part<'a>]) -> Vec<&'a Part<'a>> {
 /// Nothing if it neither places a finding in code nor says that there is none.
 pub(super) fn read(text: &str) -> Result<Option<Items>, ReadError> {
     for by_paragraph in [false, true] {
-        let (parts, mut read) = (parts(text, by_paragraph), Items::new(Format::Review));
-        chosen(&parts).into_iter().try_for_each(|part| read.push(part.finding(), part.range.clone()))?;
+        let (sections, mut read) = (sections(text, by_paragraph), Items::new(Format::Review));
+        chosen(&sections)
+            .into_iter()
+            .try_for_each(|section| read.push(section.finding(), section.range.clone()))?;
         let is_clean = by_paragraph && read.findings.is_empty() && CLEAN.is_match(text);
         if is_clean
             || read.findings.len() > 1

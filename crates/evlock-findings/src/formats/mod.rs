@@ -1,20 +1,16 @@
 //! Recognises an input from its content, and turns it into findings.
 
 mod foreign;
+mod items;
 mod listed;
 mod markdown;
+mod raw;
 mod sarif;
 mod scanners;
 mod semgrep;
 pub(crate) mod values;
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    fmt,
-    mem::take,
-    ops::Range,
-    sync::Arc,
-};
+use std::{collections::BTreeSet, mem::take, sync::Arc};
 
 use evlock_core::{
     CodeLocation, Finding, Origin,
@@ -22,71 +18,18 @@ use evlock_core::{
     data,
     text::{Decoded, revealed, shortened},
 };
-use serde::de::{Deserializer, IgnoredAny, SeqAccess, Visitor};
+use items::Items;
+pub use items::{Format, MOST_FINDINGS, ReadError};
+use raw::{RawObject, item, raw_list};
 use serde_json::{Value, value::RawValue};
 
 use crate::document::{check_document_path, has_front_matter, is_evidence_path, read_document};
 
 const LONGEST_STATEMENT: usize = 2000;
 const LONGEST_ID: usize = 200;
-/// Of one run.
-pub const MOST_FINDINGS: usize = 500_000;
-/// Parsed, a JSON value takes up to sixteen times its text.
-const LARGEST_VALUE: usize = 16 << 20;
 const MOST_NEIGHBOURS: usize = 16;
 /// Keys under which a tool may wrap its list of findings.
 const LIST_KEYS: [&str; 4] = ["findings", "vulnerabilities", "results", "issues"];
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Format {
-    Document,
-    Sarif,
-    Semgrep,
-    Plain,
-    Strix,
-    /// Markdown that holds many findings.
-    Review,
-    Bandit,
-    Gosec,
-    Gitleaks,
-    Trufflehog,
-    Trivy,
-    Grype,
-    OsvScanner,
-    Burp,
-    Zap,
-    Nuclei,
-}
-
-impl Format {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Document => "document",
-            Self::Sarif => "sarif",
-            Self::Semgrep => "semgrep",
-            Self::Plain => "plain",
-            Self::Strix => "strix",
-            Self::Review => "review",
-            Self::Bandit => "bandit",
-            Self::Gosec => "gosec",
-            Self::Gitleaks => "gitleaks",
-            Self::Trufflehog => "trufflehog",
-            Self::Trivy => "trivy",
-            Self::Grype => "grype",
-            Self::OsvScanner => "osv-scanner",
-            Self::Burp => "burp",
-            Self::Zap => "zap",
-            Self::Nuclei => "nuclei",
-        }
-    }
-
-    /// Those whose tools write nothing when they find nothing.
-    pub const SILENT_WHEN_CLEAN: [Self; 3] = [Self::Nuclei, Self::Trufflehog, Self::Gitleaks];
-
-    pub fn silent_when_clean(name: &str) -> Option<Self> {
-        Self::SILENT_WHEN_CLEAN.into_iter().find(|format| format.name().eq_ignore_ascii_case(name))
-    }
-}
 
 /// What one input holds.
 #[derive(Debug)]
@@ -99,58 +42,6 @@ pub struct Reading {
     pub failure: Option<String>,
     /// Whether nothing in it marks it as findings. Such a file is passed over when met in a folder.
     pub doubtful: bool,
-}
-
-#[derive(Debug, PartialEq, Eq)]
-pub enum ReadError {
-    /// It is well formed, and is something else.
-    NotFindings(String),
-    /// It is damaged, too large, or findings in a format that is not read.
-    Refused(String),
-}
-
-impl std::fmt::Display for ReadError {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        match self {
-            Self::NotFindings(what) => write!(
-                f,
-                "{what}; expected a finding document, a review, SARIF 2.1.0, a list of plain findings, or the report of a scanner that `evlock check --help` lists"
-            ),
-            Self::Refused(cause) => f.write_str(cause),
-        }
-    }
-}
-
-/// Findings whose origins are still places in the decoded text.
-struct Items {
-    format: Format,
-    findings: Vec<Finding>,
-    warnings: Vec<String>,
-    failure: Option<String>,
-}
-
-impl Items {
-    fn new(format: Format) -> Self {
-        Self { format, findings: Vec::new(), warnings: Vec::new(), failure: None }
-    }
-
-    fn push(&mut self, mut finding: Finding, place: Range<usize>) -> Result<(), ReadError> {
-        if self.findings.len() == MOST_FINDINGS {
-            return Err(too_many());
-        }
-        (finding.origin.start, finding.origin.end) = (place.start as u64, place.end as u64);
-        finding.locations.shrink_to_fit();
-        self.findings.push(finding);
-        Ok(())
-    }
-
-    fn fail(&mut self, why: impl fmt::Display) {
-        self.failure.get_or_insert(format!("the scan failed, so findings may be missing: {why}"));
-    }
-}
-
-fn too_many() -> ReadError {
-    ReadError::Refused(format!("it has more than the limit of {MOST_FINDINGS} findings; check it in parts"))
 }
 
 /// Whether a file met in a folder is worth opening.
@@ -274,60 +165,6 @@ fn completed(mut finding: Finding, origin: Origin) -> Finding {
     Finding { origin, ..finding }
 }
 
-type RawObject<'a> = BTreeMap<String, &'a RawValue>;
-
-/// Where `part`, which was parsed out of `text`, lies in it.
-fn range_in(text: &str, part: &RawValue) -> Range<usize> {
-    let start = part.get().as_ptr().addr() - text.as_ptr().addr();
-    start..start + part.get().len()
-}
-
-/// The items of a list, each still unparsed; null is an empty list. Too many are refused before any is read.
-fn raw_list<'a>(list: &'a RawValue, at: &str) -> Result<Vec<&'a RawValue>, ReadError> {
-    struct Bounded;
-    impl<'de> Visitor<'de> for Bounded {
-        type Value = Vec<&'de RawValue>;
-
-        fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-            f.write_str("a list")
-        }
-
-        fn visit_unit<E>(self) -> Result<Self::Value, E> {
-            Ok(Vec::new())
-        }
-
-        fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Self::Value, A::Error> {
-            let first = std::iter::from_fn(|| items.next_element().transpose()).take(MOST_FINDINGS + 1);
-            let first: Vec<_> = first.collect::<Result<_, _>>()?;
-            while first.len() > MOST_FINDINGS && items.next_element::<IgnoredAny>()?.is_some() {}
-            Ok(first)
-        }
-    }
-    match serde_json::Deserializer::from_str(list.get()).deserialize_any(Bounded) {
-        Ok(items) if items.len() > MOST_FINDINGS => Err(too_many()),
-        read => read.map_err(|_| ReadError::Refused(format!("{at}: must be a list"))),
-    }
-}
-
-/// The text of one value, if it is small enough to parse.
-fn bounded(value: &str) -> Result<&str, String> {
-    match value.len() {
-        ..=LARGEST_VALUE => Ok(value),
-        _ => Err(format!("it is larger than the limit of {} MiB for one value", LARGEST_VALUE >> 20)),
-    }
-}
-
-fn item(text: &str) -> Result<Value, String> {
-    data::json(bounded(text)?).map_err(|error| error.to_string())
-}
-
-/// The value under `key`, or null.
-fn parsed(object: &RawObject<'_>, key: &str) -> Result<Value, ReadError> {
-    let text = bounded(object.get(key).map_or("null", |raw| raw.get()));
-    Ok(serde_json::from_str(text.map_err(|cause| ReadError::Refused(format!("{key}: {cause}")))?)
-        .unwrap_or_default())
-}
-
 fn read_json(text: &str) -> Result<Items, ReadError> {
     let mut values = serde_json::Deserializer::from_str(text).into_iter::<&RawValue>();
     let only = match (values.next(), values.next()) {
@@ -399,13 +236,4 @@ fn read_yaml(text: &str) -> Result<Items, ReadError> {
         None => return Err(ReadError::NotFindings("neither JSON nor a YAML list".into())),
     };
     listed::from_values(items.into_iter().map(|item| (Ok(item), 0..text.len())))
-}
-
-/// The finding for an item of a list that cannot be read.
-fn unreadable(at: &str, cause: impl std::fmt::Display) -> Finding {
-    Finding {
-        statement: format!("{at} of the input"),
-        unreadable: Some(format!("{at} cannot be read: {cause}")),
-        ..Finding::default()
-    }
 }

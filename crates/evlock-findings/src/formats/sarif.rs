@@ -14,7 +14,8 @@ use regex::{Captures, Regex};
 use serde_json::Value;
 
 use super::{
-    Format, Items, RawObject, ReadError, bounded, parsed, range_in, raw_list, unreadable,
+    items::{Format, Items, ReadError, unreadable},
+    raw::{RawObject, bounded, parsed, range_in, raw_list},
     values::{cwe_numbers, number, snippet, text, without_repeats},
 };
 

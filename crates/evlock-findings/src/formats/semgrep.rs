@@ -8,9 +8,9 @@ use evlock_core::{
 use serde_json::Value;
 
 use super::{
-    Format, Items, RawObject, ReadError, item,
+    items::{Format, Items, ReadError, unreadable},
     listed::own_failure,
-    parsed, range_in, raw_list, unreadable,
+    raw::{RawObject, item, parsed, range_in, raw_list},
     values::{cwe_numbers, number, snippet, text},
 };
 

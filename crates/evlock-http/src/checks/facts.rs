@@ -11,7 +11,7 @@ use evlock_core::{
 use super::{no_recording, not_recorded};
 use crate::{
     Recording,
-    facts::{Answer, Opened, Standing, ports},
+    facts::{Answer, FactStatus, Opened, ports},
 };
 
 const ID: &str = "facts";
@@ -120,15 +120,15 @@ fn held_to(
             .iter()
             .all(|fact| matches!(fact, Fact::RedirectLeavesHost { .. } | Fact::Reflected { .. }));
     let is_vague = facts.exchange.is_none() && !is_about_chain && !chosen.iter().all(is_one_request);
-    let mut best: Option<(Vec<Standing>, String, Vec<Answer>)> = None;
+    let mut best: Option<(Vec<FactStatus>, String, Vec<Answer>)> = None;
     for &index in &chosen {
         context.materials.keep_going()?;
         let opened = Opened::new(evidence, recording, index)?;
         let answers =
             facts.all.iter().map(|fact| answer(&opened, fact, context)).collect::<Result<Vec<_>>>()?;
-        let mut rank = Vec::from_iter(answers.iter().map(|answer| answer.standing));
+        let mut rank = Vec::from_iter(answers.iter().map(|answer| answer.status));
         rank.sort_by(|one, other| other.cmp(one));
-        let is_all = rank.first() == Some(&Standing::Established);
+        let is_all = rank.first() == Some(&FactStatus::Established);
         if best.as_ref().is_none_or(|(best, ..)| rank < *best) {
             best = Some((rank, format!("{} in {}", opened.name(), evidence.source()), answers));
         }
@@ -139,7 +139,7 @@ fn held_to(
     Ok(match (best, &facts.exchange) {
         (None, Some(which)) => vec![not_recorded(evidence, recording, which)],
         (None, None) => vec![no_recording(evidence, "it has none")],
-        (Some((rank, ..)), _) if is_vague && !rank.contains(&Standing::Contradicted) => {
+        (Some((rank, ..)), _) if is_vague && !rank.contains(&FactStatus::Contradicted) => {
             let detail = format!(
                 "{} records {}, and the facts do not say which they are about",
                 evidence.source(),
@@ -182,22 +182,22 @@ fn answer(opened: &Opened<'_>, fact: &Fact, context: &Context<'_>) -> Result<Ans
         .map(|&index| Opened::new(evidence, &recording, index))
         .collect::<Result<Vec<_>>>()?;
     Ok(match opened.answer(fact, &others)? {
-        answer if answer.standing == Standing::Contradicted && chosen.len() > MOST_COMPARED => {
+        answer if answer.status == FactStatus::Contradicted && chosen.len() > MOST_COMPARED => {
             Answer::open("too many requests may be the other; give `other`")
         }
         answer => answer,
     })
 }
 
-fn result(fact: &Fact, Answer { standing, seen, spans }: Answer, place: &str) -> CheckResult {
+fn result(fact: &Fact, Answer { status, seen, spans }: Answer, place: &str) -> CheckResult {
     let fact = shortened(&fact.to_string(), 400).into_owned();
-    match standing {
-        Standing::Established => {
+    match status {
+        FactStatus::Established => {
             let said = if seen.is_empty() { fact } else { format!("{fact} ({seen})") };
             CheckResult::new(Outcome::Passed, ESTABLISHED, format!("{place} shows that {said}"))
                 .supported_by(spans.into_iter().map(|span| span.noted(format!("established: {said}"))))
         }
-        Standing::Open => CheckResult::new(
+        FactStatus::Open => CheckResult::new(
             Outcome::Inconclusive,
             "not_shown",
             format!("{place} does not show that {fact}: {seen}"),
@@ -205,7 +205,7 @@ fn result(fact: &Fact, Answer { standing, seen, spans }: Answer, place: &str) ->
         .showing(spans.into_iter().map(|span| span.noted(&seen)))
         .leaving_open(format!("that {fact}"))
         .next("record the whole exchange, with all its headers and bodies"),
-        Standing::Contradicted => CheckResult::new(
+        FactStatus::Contradicted => CheckResult::new(
             Outcome::Failed,
             "contradicted",
             format!("{place} contradicts that {fact}: {seen}"),

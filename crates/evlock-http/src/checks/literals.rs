@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use evlock_core::{
     About, CheckResult, Evidence, Outcome, Result, Role, Side, Support,
-    checks::{self, Kind, Sighting, Token},
+    checks::{self, Sighting, Token, TokenKind},
 };
 
 use super::{
@@ -17,7 +17,7 @@ use crate::{
     header::{Cookie, cookies_set},
 };
 
-struct Reading<'a> {
+struct SentenceCheck<'a> {
     evidence: &'a Evidence,
     recording: &'a Recording,
     about: &'a About,
@@ -48,7 +48,7 @@ pub(super) fn check_sentence(
             && !["/{", "/:", "/<"].iter().any(|mark| token.text.contains(mark) && !token.text.contains('?'))
     });
     let reading =
-        Reading { evidence, recording: &recording, about, chosen, sentence, tokens: &tokens, named };
+        SentenceCheck { evidence, recording: &recording, about, chosen, sentence, tokens: &tokens, named };
     for denial in sentence::denials(sentence) {
         if let Some((name, span)) = reading.contradiction(&denial)? {
             let detail = format!(
@@ -79,7 +79,7 @@ fn header_in(message: &Message, wanted: &str) -> Option<Range<usize>> {
         .map(|header| header.range.clone())
 }
 
-impl Reading<'_> {
+impl SentenceCheck<'_> {
     fn open(&self, index: usize) -> Result<Opened<'_>> {
         Opened::new(self.evidence, self.recording, index)
     }
@@ -95,7 +95,7 @@ impl Reading<'_> {
     /// Those of them that also have the status which their clause gives.
     fn meant(&self, range: &Range<usize>) -> Vec<usize> {
         let (all, clause) = (self.of_subject(range), sentence::clause(self.sentence, range));
-        let statuses = self.tokens.iter().filter(|token| token.kind == Kind::Status && !token.denied);
+        let statuses = self.tokens.iter().filter(|token| token.kind == TokenKind::Status && !token.denied);
         let [status] = Vec::from_iter(statuses.filter(|token| clause.contains(&token.range.start)))[..]
         else {
             return all;
@@ -134,27 +134,26 @@ impl Reading<'_> {
 
     fn cookies_meant<'a>(&self, message: &'a Message) -> Vec<Cookie<'a>> {
         // Any other back-ticked word may be a cookie's name.
-        let names = self
-            .tokens
-            .iter()
-            .filter(|token| token.kind == Kind::Code && !is_flag(token.text) && !token.text.contains('/'));
+        let names = self.tokens.iter().filter(|token| {
+            token.kind == TokenKind::Code && !is_flag(token.text) && !token.text.contains('/')
+        });
         let names = Vec::from_iter(names.map(|token| token.text));
         cookies_set(message).filter(|cookie| names.is_empty() || names.contains(&cookie.name)).collect()
     }
 
     fn sighting(&self, token: &Token<'_>) -> Result<Sighting> {
-        if token.kind == Kind::Status {
+        if token.kind == TokenKind::Status {
             return self.status(token);
         }
-        let said = (token.kind == Kind::Code && !token.denied)
+        let said = (token.kind == TokenKind::Code && !token.denied)
             .then(|| sentence::side_of(self.sentence, &token.range))
             .flatten();
-        let is_tied = said.is_some() || token.kind == Kind::Code && token.text.contains(": ");
+        let is_tied = said.is_some() || token.kind == TokenKind::Code && token.text.contains(": ");
         let mut meant = if is_tied { self.meant(&token.range) } else { self.chosen.clone() };
         if said == Some(Side::Response) && self.about.exchange.is_none() && meant.len() < self.chosen.len() {
             meant = meant.into_iter().flat_map(|index| self.recording.chain(index)).collect();
         }
-        let side = said.or(self.about.side.filter(|_| token.kind != Kind::Url));
+        let side = said.or(self.about.side.filter(|_| token.kind != TokenKind::Url));
         if let Some((_, _, span)) = self.first(&meant, side, token)? {
             return Ok(Sighting::At(span));
         }
@@ -211,12 +210,14 @@ impl Reading<'_> {
                     .map(|found| found.start as usize..found.end as usize);
                 let asked = || match token.kind {
                     _ if here == Side::Response => None,
-                    Kind::Url | Kind::Code
+                    TokenKind::Url | TokenKind::Code
                         if token.text.contains('/') && self.recording.outline(index).is(token.text) =>
                     {
                         Some(message.start_range())
                     }
-                    Kind::Code => carried(message, token.text).filter(|range| range.len() > token.text.len()),
+                    TokenKind::Code => {
+                        carried(message, token.text).filter(|range| range.len() > token.text.len())
+                    }
                     _ => None,
                 };
                 if let Some(range) = found.or_else(asked) {
@@ -255,7 +256,7 @@ impl Reading<'_> {
         }
         Ok(match answered {
             Some((index, other)) => {
-                Sighting::Instead(pin(index)?, format!("{} got {other}", self.recording.name(index)))
+                Sighting::Instead(pin(index)?, format!("the status of {} is {other}", self.recording.name(index)))
             }
             None => Sighting::Nowhere,
         })

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use evlock_core::{Result, Side};
 use regex::Regex;
 
-use super::{Answer, Opened, Standing};
+use super::{Answer, FactStatus, Opened};
 use crate::{Message, exchange::Header, header::name_and_value};
 
 /// Headers that say nothing of who is asking. Any other may.
@@ -105,7 +105,7 @@ pub(super) fn same_body(one: &Opened<'_>, others: &[Opened<'_>]) -> Result<Answe
         others.iter().filter(is_another).map(|other| compared(one, other)).collect::<Result<Vec<_>>>()?;
     Ok(answers
         .into_iter()
-        .min_by_key(|answer| answer.standing)
+        .min_by_key(|answer| answer.status)
         .unwrap_or(Answer::contradicted("no second such request is recorded")))
 }
 
@@ -139,7 +139,7 @@ fn compared(one: &Opened<'_>, other: &Opened<'_>) -> Result<Answer> {
         None if body.is_empty() || !is_served(first) || !is_served(second) => {
             Answer::open("the bodies are alike, and are empty or not those of a success")
         }
-        None => Answer::new(Standing::Established, format!("it is {}", other.name())),
+        None => Answer::new(FactStatus::Established, format!("it is {}", other.name())),
     };
     let shown = |response: &Message| {
         if response.body.bytes().is_empty() { response.start_range() } else { response.body_range() }

@@ -13,7 +13,7 @@ use crate::{Exchange, Message, Passage, Recording, exchange::SENSITIVE_HEADERS};
 
 /// The order is from best to worst for the fact.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Standing {
+pub(crate) enum FactStatus {
     Established,
     /// The recording does not say.
     Open,
@@ -22,27 +22,27 @@ pub(crate) enum Standing {
 
 /// What a recording says to one fact.
 pub(crate) struct Answer {
-    pub standing: Standing,
+    pub status: FactStatus,
     /// What was seen, or why nothing was. Empty where that is just the fact.
     pub seen: String,
     pub spans: Vec<Support>,
 }
 
 impl Answer {
-    pub fn new(standing: Standing, seen: impl Into<String>) -> Self {
-        Self { standing, seen: seen.into(), spans: Vec::new() }
+    pub fn new(status: FactStatus, seen: impl Into<String>) -> Self {
+        Self { status, seen: seen.into(), spans: Vec::new() }
     }
 
     pub fn open(why: impl Into<String>) -> Self {
-        Self::new(Standing::Open, why)
+        Self::new(FactStatus::Open, why)
     }
 
     fn established() -> Self {
-        Self::new(Standing::Established, "")
+        Self::new(FactStatus::Established, "")
     }
 
     fn contradicted(seen: impl Into<String>) -> Self {
-        Self::new(Standing::Contradicted, seen)
+        Self::new(FactStatus::Contradicted, seen)
     }
 
     fn at(mut self, opened: &Opened<'_>, side: Side, range: Range<usize>) -> Result<Self> {
@@ -134,10 +134,10 @@ impl<'a> Opened<'a> {
 impl Answer {
     /// The answer to the opposite fact, which `seen` would contradict.
     fn denied(self, seen: String) -> Self {
-        match self.standing {
-            Standing::Established => Self { spans: self.spans, ..Self::contradicted(seen) },
-            Standing::Contradicted => Self { spans: self.spans, ..Self::established() },
-            Standing::Open => self,
+        match self.status {
+            FactStatus::Established => Self { spans: self.spans, ..Self::contradicted(seen) },
+            FactStatus::Contradicted => Self { spans: self.spans, ..Self::established() },
+            FactStatus::Open => self,
         }
     }
 }

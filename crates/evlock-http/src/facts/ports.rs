@@ -8,7 +8,7 @@ use evlock_core::{
 };
 use regex::Regex;
 
-use super::{Answer, Standing};
+use super::{Answer, FactStatus};
 use crate::{child, parse_xml};
 
 const LARGEST_SCAN: u64 = 256 << 20;
@@ -120,11 +120,11 @@ impl Port {
                     || service == "tcpwrapped";
                 Answer::new(
                     if is_named {
-                        Standing::Established
+                        FactStatus::Established
                     } else if is_akin {
-                        Standing::Open
+                        FactStatus::Open
                     } else {
-                        Standing::Contradicted
+                        FactStatus::Contradicted
                     },
                     seen,
                 )
@@ -183,7 +183,7 @@ pub(crate) fn answer(evidence: &Evidence, fact: &Fact) -> Result<Answer> {
         return Ok(Answer::open("the scan lists that number, and not for TCP; give `protocol`"));
     }
     let answers = ports().filter(is_it).map(|port| (port.answer(service.as_deref()), port));
-    let Some((mut answer, port)) = answers.min_by_key(|(answer, _)| answer.standing) else {
+    let Some((mut answer, port)) = answers.min_by_key(|(answer, _)| answer.status) else {
         return Ok(Answer::contradicted(format!(
             "the scan does not list that {}",
             if hosts.is_empty() { "host" } else { "port" }

@@ -6,7 +6,7 @@ use evlock_core::{HtmlContext, Result, Side, text::shortened};
 use memchr::memmem;
 use url::Url;
 
-use super::{Answer, Opened, Standing};
+use super::{Answer, FactStatus, Opened};
 use crate::{
     Message,
     exchange::{NO_HOST, url_of},
@@ -50,7 +50,7 @@ pub(super) fn probe(opened: &Opened<'_>, probe: &str, context: Option<HtmlContex
     let Some(sent) = request.and_then(|request| carried(request, probe)) else {
         return match request.filter(|request| request.has_all_headers && request.has_whole_body) {
             // It may have been stored by an earlier request, or sent in a coding that is not read.
-            Some(_) if echo(opened, probe, context)?.standing == Standing::Established => {
+            Some(_) if echo(opened, probe, context)?.status == FactStatus::Established => {
                 Ok(Answer::open("the response holds it, and the request is not seen to"))
             }
             Some(request) => Answer::contradicted("neither the request nor the response has it").at(
@@ -59,7 +59,7 @@ pub(super) fn probe(opened: &Opened<'_>, probe: &str, context: Option<HtmlContex
                 request.start_range(),
             ),
             None => match echo(opened, probe, context)? {
-                answer if answer.standing == Standing::Contradicted => Ok(answer),
+                answer if answer.status == FactStatus::Contradicted => Ok(answer),
                 _ => Ok(Answer::open("what was sent is not recorded whole")),
             },
         };
@@ -68,7 +68,7 @@ pub(super) fn probe(opened: &Opened<'_>, probe: &str, context: Option<HtmlContex
     let last = chain.last().unwrap_or(opened);
     let answer = match echo(last, probe, context)? {
         answer
-            if answer.standing != Standing::Established
+            if answer.status != FactStatus::Established
                 && opened.recording.outline(last.index).location.is_some() =>
         {
             Answer::open("the page that it redirects to is not recorded")
@@ -127,21 +127,23 @@ fn echo(opened: &Opened<'_>, probe: &str, wanted: Option<HtmlContext>) -> Result
             "the response is {}, and not HTML",
             kind.as_ref().map_or("of no stated type".into(), |kind| shortened(kind, 60))
         );
-        let standing = match (wanted, kind) {
-            (None, _) => Standing::Established,
-            (Some(_), Some(_)) => Standing::Contradicted,
-            (Some(_), None) => Standing::Open,
+        let status = match (wanted, kind) {
+            (None, _) => FactStatus::Established,
+            (Some(_), Some(_)) => FactStatus::Contradicted,
+            (Some(_), None) => FactStatus::Open,
         };
-        return Answer::new(standing, seen).at(opened, Side::Response, place(first));
+        return Answer::new(status, seen).at(opened, Side::Response, place(first));
     }
     let contexts = evlock_trace::html_contexts(body, &starts);
     let best = wanted.unwrap_or(HtmlContext::Text);
     let (answer, start) = match (contexts.iter().position(|&context| context == best), wanted) {
         (Some(index), Some(_)) => (Answer::established(), starts[index]),
         (Some(index), None) => {
-            (Answer::new(Standing::Established, format!("it stands in {best}")), starts[index])
+            (Answer::new(FactStatus::Established, format!("it stands in {best}")), starts[index])
         }
-        (None, None) => (Answer::new(Standing::Established, format!("it stands in {}", contexts[0])), first),
+        (None, None) => {
+            (Answer::new(FactStatus::Established, format!("it stands in {}", contexts[0])), first)
+        }
         (None, Some(_)) if response.has_whole_body => {
             (Answer::contradicted(format!("it stands in {}", contexts[0])), first)
         }
@@ -195,7 +197,7 @@ pub(super) fn origin(opened: &Opened<'_>, response: &Message) -> Result<Answer> 
         _ if credentials.value != "true" => Answer::contradicted("the response does not allow credentials"),
         Some(own) if is_own(&own) => Answer::contradicted("the Origin is that of the host itself"),
         Some(own) if is_akin(&own) => Answer::open("the Origin may be of the host's own site"),
-        Some(_) => Answer::new(Standing::Established, format!("it is `{}`", shortened(&origin.value, 100))),
+        Some(_) => Answer::new(FactStatus::Established, format!("it is `{}`", shortened(&origin.value, 100))),
         None => Answer::open("the request's host is not recorded"),
     };
     let answer = answer.at(opened, Side::Request, origin.range.clone())?;
@@ -241,10 +243,10 @@ pub(super) fn redirect(opened: &Opened<'_>, wanted: Option<&str>) -> Result<Answ
             _ if host.is_empty() => Answer::contradicted("it leads to no host"),
             Some(wanted) if wanted != host => Answer::contradicted(seen),
             _ if home == NO_HOST => Answer::open("the request's host is not recorded"),
-            _ => Answer::new(Standing::Established, seen),
+            _ => Answer::new(FactStatus::Established, seen),
         }
         .at(&hop, Side::Response, location.range.clone())?;
-        if answer.standing == Standing::Established {
+        if answer.status == FactStatus::Established {
             break;
         }
         at = next;

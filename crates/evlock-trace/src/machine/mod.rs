@@ -77,7 +77,7 @@ use crate::{
 
 /// The reported place, or a call site that leads to it.
 #[derive(Clone, Copy)]
-pub(crate) struct Leg<'a> {
+pub(crate) struct RouteSite<'a> {
     pub site: Site<'a>,
     /// The function that it lies in, or none for the top level of its file.
     pub root: Option<&'a Function>,
@@ -87,7 +87,7 @@ pub(crate) struct Leg<'a> {
     pub routed: bool,
 }
 
-impl<'a> Leg<'a> {
+impl<'a> RouteSite<'a> {
     pub fn new(site: Site<'a>, root: Option<&'a Function>) -> Self {
         Self { site, root, assumed: false, routed: false }
     }
@@ -106,7 +106,7 @@ pub(crate) enum Start<'a> {
 /// What one run is to do.
 pub(crate) struct Plan<'a> {
     /// The reported place, and then each call site that leads to it. Never empty.
-    pub route: Vec<Leg<'a>>,
+    pub route: Vec<RouteSite<'a>>,
     /// The files whose functions may be run.
     pub entered: Vec<Name>,
     /// The functions of those files that are run when another file calls them. A call is run only if its result matters.
@@ -133,7 +133,7 @@ impl<'a> Plan<'a> {
     }
 
     /// The leg around which the run starts.
-    pub fn outermost(&self) -> Leg<'a> {
+    pub fn outermost(&self) -> RouteSite<'a> {
         self.route[self.level()]
     }
 }
@@ -312,7 +312,7 @@ pub(crate) struct Machine<'a, 'p> {
 
 impl<'a, 'p> Machine<'a, 'p> {
     pub fn run(program: &'p Program<'a>, rules: &'p Rules<'a>, plan: &'p Plan<'a>) -> Run<'a> {
-        let Leg { site, root, .. } = plan.outermost();
+        let RouteSite { site, root, .. } = plan.outermost();
         let mut machine = Self {
             program,
             rules,
@@ -392,7 +392,10 @@ impl<'a, 'p> Machine<'a, 'p> {
 
     /// Whether `code` holds or touches a site of the route.
     fn is_on_route(&self, code: Site<'a>) -> bool {
-        self.plan.route.iter().any(|Leg { site, .. }| site.is_in(code.unit) && site.span.overlaps(code.span))
+        self.plan
+            .route
+            .iter()
+            .any(|RouteSite { site, .. }| site.is_in(code.unit) && site.span.overlaps(code.span))
     }
 }
 

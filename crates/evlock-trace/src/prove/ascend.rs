@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     language::is_test,
-    machine::{Leg, Start},
+    machine::{RouteSite, Start},
     models::Class,
     project::{Holder, Nature, Site},
     reason::Reason,
@@ -26,7 +26,7 @@ impl<'a> Tracer<'a, '_> {
         chosen: Option<&Chosen<'a>>,
         leads: &[(&Lead, &Class)],
     ) -> Conclusion<'a> {
-        let Leg { site: Site { unit, .. }, root, .. } = self.plan.outermost();
+        let RouteSite { site: Site { unit, .. }, root, .. } = self.plan.outermost();
         let Some(function) = root else {
             return stopped(Reason::SharedState, "the value is set outside the code that was traced");
         };
@@ -71,7 +71,7 @@ impl<'a> Tracer<'a, '_> {
                 )
             } else if self.enter(&site.unit.path) {
                 let was_blind = std::mem::replace(&mut self.is_blind, is_blind);
-                self.plan.route.push(Leg { assumed: plausible, ..Leg::new(site, root) });
+                self.plan.route.push(RouteSite { assumed: plausible, ..RouteSite::new(site, root) });
                 let conclusion = self.explore(chosen);
                 self.plan.route.pop();
                 self.is_blind = was_blind;

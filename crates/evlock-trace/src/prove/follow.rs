@@ -10,7 +10,7 @@ use crate::{
     ir::{Node, Op},
     language::is_test,
     machine::{
-        Exposure, Fate, Hit, Leg, Reading, Release, Run,
+        Exposure, Fate, Hit, Reading, Release, RouteSite, Run,
         value::{Change, Hop, Id, Kind, UNSET, Unread},
     },
     models::{DefaultType, Sink},
@@ -92,7 +92,7 @@ impl<'a> Tracer<'a, '_> {
 
     /// A helper takes a request too, and a decorator may use what a view returns.
     fn returns_to_client(&self) -> bool {
-        let Leg { site: Site { unit, .. }, root: Some(function), .. } = self.plan.outermost() else {
+        let RouteSite { site: Site { unit, .. }, root: Some(function), .. } = self.plan.outermost() else {
             return true;
         };
         let takes_result = |caller: &Caller| {

@@ -12,7 +12,7 @@ use super::{
 use crate::{
     ir::FunctionKind,
     machine::{
-        Fate, Hit, Leg, OpaqueCall, Run,
+        Fate, Hit, OpaqueCall, RouteSite, Run,
         value::{Hop, Id, Kind},
     },
     project::{Column, Holder, Site},
@@ -311,7 +311,7 @@ impl<'a> Tracer<'a, '_> {
 
     /// A syntax error in any function that was run may hide anything.
     pub(super) fn damage(&self, run: &Run<'a>, hit: &Hit<'a>) -> Option<Stop<'a>> {
-        let Leg { site, root, .. } = self.plan.outermost();
+        let RouteSite { site, root, .. } = self.plan.outermost();
         let statement =
             root.is_none().then(|| Site { span: site.unit.source.lines_around(site.span, 20), ..site });
         run.invoked
@@ -324,7 +324,7 @@ impl<'a> Tracer<'a, '_> {
     }
 
     pub(super) fn without_sink(&mut self, run: &Run<'a>, chosen: Option<&Chosen<'a>>) -> Conclusion<'a> {
-        let (target, Leg { site: last, root, .. }) = (self.target, self.plan.outermost());
+        let (target, RouteSite { site: last, root, .. }) = (self.target, self.plan.outermost());
         let whole = root.map_or(target.near(), |function| function.span);
         if let Some(damage) =
             damage_in(Site { span: if self.plan.level() == 0 { whole } else { last.span }, ..last })

@@ -26,7 +26,7 @@ use target::Tie;
 use crate::{
     ir::Name,
     machine::{
-        Hit, Leg, Machine, Plan, Run, Start,
+        Hit, Machine, Plan, RouteSite, Run, Start,
         value::{Id, Kind, Unread},
     },
     models::Rules,
@@ -76,7 +76,7 @@ impl<'a, 'p> Tracer<'a, 'p> {
     ) -> Self {
         let files: Vec<Name> = vec![target.site.unit.path.as_str().into()];
         let plan = Plan {
-            route: vec![Leg::new(target.site, target.root())],
+            route: vec![RouteSite::new(target.site, target.root())],
             entered: files.clone(),
             called: Default::default(),
             entry_points,

@@ -7,7 +7,7 @@ use evlock_store::{Root, input::read_at_most, is_plain_relative};
 use serde_json::Value;
 
 use super::detect::TOOLS;
-use crate::{Plan, patterns::patterns, report::shell};
+use crate::{TriagePlan, patterns::patterns, report::shell};
 
 pub(super) const FOLDER: &str = "/sandbox/app";
 const MANIFESTS: [&str; 4] = ["package.json", "setup.py", "pyproject.toml", "Cargo.toml"];
@@ -74,7 +74,7 @@ impl Exports {
     }
 
     /// Whether the plan needs to begin in `tree`: it has a block, or uses the target's files by their paths.
-    pub fn needs_root(&self, plan: &Plan, tree: &Path) -> bool {
+    pub fn needs_root(&self, plan: &TriagePlan, tree: &Path) -> bool {
         let imports_by_name = |text: &str| {
             let quoted =
                 self.module.iter().flat_map(|name| ["'", "\""].map(|quote| format!("{quote}{name}")));

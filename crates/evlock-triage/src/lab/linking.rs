@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, fs, path::Path};
 use evlock_sandbox::{FETCHED, Job, WORK};
 
 use super::cache::walk;
-use crate::{Plan, patterns::patterns};
+use crate::{TriagePlan, patterns::patterns};
 
 const INCLUDES: &str = "/sandbox/include";
 
@@ -17,7 +17,7 @@ patterns! {
 }
 
 /// Sets the variables that the plan's commands use, if they use any.
-pub(super) fn prepare(plan: &Plan, tree: &Path, job: &mut Job) {
+pub(super) fn prepare(plan: &TriagePlan, tree: &Path, job: &mut Job) {
     let script = plan.script();
     if !script.contains("$TARGET_") && !plan.texts().any(|text| INCLUDE.is_match(&text)) {
         return;
@@ -51,7 +51,7 @@ pub(super) fn prepare(plan: &Plan, tree: &Path, job: &mut Job) {
 }
 
 /// The folders in which the program's headers lie. One that is installed under another folder's name gets a link.
-fn headers(plan: &Plan, files: &[&str], job: &mut Job) -> Vec<String> {
+fn headers(plan: &TriagePlan, files: &[&str], job: &mut Job) -> Vec<String> {
     let mut folders = Vec::new();
     for text in plan.texts() {
         let names = INCLUDE.captures_iter(&text).filter_map(|found| found.get(1)).map(|name| name.as_str());
@@ -87,7 +87,7 @@ fn headers(plan: &Plan, files: &[&str], job: &mut Job) -> Vec<String> {
 }
 
 /// The libraries that the build made or, where it made none, the sources that are no program of their own.
-fn objects(plan: &Plan, tree: &Path, files: &[&str]) -> String {
+fn objects(plan: &TriagePlan, tree: &Path, files: &[&str]) -> String {
     let with = |ends: &[&str]| {
         Vec::from_iter(files.iter().copied().filter(|path| ends.iter().any(|end| path.ends_with(end))))
     };

@@ -34,7 +34,7 @@ use series::Series;
 pub use upkeep::Cached;
 
 use crate::{
-    Plan, Recording,
+    Recording, TriagePlan,
     recording::{At, Build},
     report::Oracle,
 };
@@ -64,7 +64,7 @@ struct Built<'a> {
 }
 
 impl Lab<'_> {
-    pub fn record(&self, plan: &Plan, target: &Source, compare: Option<&Source>) -> Result<Recording> {
+    pub fn record(&self, plan: &TriagePlan, target: &Source, compare: Option<&Source>) -> Result<Recording> {
         let mut limits = self.recipe.run_limits();
         let is_hang = plan.expect.oracles == [Oracle::Timeout] && !self.recipe.sets_time();
         limits.time_ms = self
@@ -159,7 +159,7 @@ impl Lab<'_> {
 }
 
 /// The inputs that would replace something in the built tree, or be written through a link of it.
-fn collisions(plan: &Plan, built: &Built<'_>) -> Vec<String> {
+fn collisions(plan: &TriagePlan, built: &Built<'_>) -> Vec<String> {
     let tree = built.folder.join(cache::TREE);
     let collides = |path: &Path, bytes: &[u8]| {
         let is_blocked = path

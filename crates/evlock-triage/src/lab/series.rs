@@ -6,13 +6,13 @@ use evlock_core::Result;
 use evlock_sandbox::{Job, Limit, Limits, Placed, Purpose, WORK};
 
 use super::{Built, Lab, cache::TREE, linking, probes, services, versions::Versions};
-use crate::{Plan, Recording, oracles::Scene, recording::At, report::Oracle};
+use crate::{Recording, TriagePlan, oracles::Scene, recording::At, report::Oracle};
 
 const RUNS: usize = 3;
 
 pub(super) struct Series<'a> {
     pub lab: &'a Lab<'a>,
-    pub plan: &'a Plan,
+    pub plan: &'a TriagePlan,
     pub limits: Limits,
     pub recording: Recording,
 }
@@ -99,7 +99,7 @@ impl Series<'_> {
 }
 
 /// Adds the report's files, and sets the sanitizers for what it claims.
-fn instrument(plan: &Plan, job: &mut Job, is_watched: bool) {
+fn instrument(plan: &TriagePlan, job: &mut Job, is_watched: bool) {
     let claimed =
         plan.expect.signature.as_deref().or(plan.expect.regex.as_deref()).unwrap_or_default().to_lowercase();
     let is_sanitizer = plan.expect.oracles.contains(&Oracle::Sanitizer);

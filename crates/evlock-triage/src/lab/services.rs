@@ -3,7 +3,7 @@
 
 use std::{collections::HashSet, ops::Range};
 
-use crate::{Plan, report::shell};
+use crate::{TriagePlan, report::shell};
 
 /// Only builtins and `sleep`, so that no failure of theirs is taken for the report's.
 const HELPERS: &str = r#"_ports() { for _table in /proc/net/tcp /proc/net/tcp6; do
@@ -23,7 +23,7 @@ const NO_SERVERS: &str = "cd export set unset source . alias ulimit umask trap w
     while until do done case esac echo printf cat ls mkdir rm cp mv ln touch chmod tar unzip grep sed cc gcc g++ c++ clang rustc curl wget";
 
 /// The plan's steps, as the shell gets them.
-pub(super) fn scripts(plan: &Plan) -> Vec<String> {
+pub(super) fn scripts(plan: &TriagePlan) -> Vec<String> {
     let parts = Vec::from_iter(plan.steps.iter().map(|step| parts(&step.script)));
     let texts = || {
         plan.steps

@@ -13,7 +13,7 @@ use regex::Regex;
 
 use super::cache::walk;
 use crate::{
-    Plan, Recording,
+    Recording, TriagePlan,
     oracles::Scene,
     patterns::patterns,
     places::is_source_file,
@@ -114,7 +114,7 @@ impl Versions {
         Some(format!("working code at {}:{}", place.file, place.line))
     }
 
-    pub fn rejection(&self, plan: &Plan, recording: &Recording) -> Option<Rejection> {
+    pub fn rejection(&self, plan: &TriagePlan, recording: &Recording) -> Option<Rejection> {
         let (run, errors) = (recording.at(At::Compare).next()?, &recording.watch(At::WatchedCompare)?.errors);
         if let Some(raised) = errors.iter().rfind(|raised| raised.owner == Owner::Target) {
             return self
@@ -148,7 +148,7 @@ impl Versions {
     }
 
     /// A function, option, flag or route that the plan uses, that the ref has, and that the other lacks.
-    pub fn renamed(&self, plan: &Plan) -> Option<String> {
+    pub fn renamed(&self, plan: &TriagePlan) -> Option<String> {
         let names_in = |pattern: &Regex, text: &str| {
             let names = pattern
                 .captures_iter(text)

@@ -13,7 +13,7 @@ use regex::bytes::{Regex, RegexBuilder};
 use serde::Serialize;
 
 use crate::{
-    Plan, Recording,
+    Recording, TriagePlan,
     patterns::patterns,
     places::{Name, Named, is_same_file},
     recording::{At, Run, place_of},
@@ -66,7 +66,7 @@ pub(crate) struct Sighting {
 /// One run, and what the oracles need beside it.
 #[derive(Clone, Copy)]
 pub(crate) struct Scene<'a> {
-    pub plan: &'a Plan,
+    pub plan: &'a TriagePlan,
     pub named: &'a [Named],
     pub recording: &'a Recording,
     pub run: &'a Run,

@@ -57,7 +57,7 @@ pub(crate) fn annex(assessment: &Assessment, claim: &ClaimVerdict, triage: &Tria
             escaped(&claim.statement)
         )),
         runs: shown.collect(),
-        documents: vec![("Draft reply", "draft_reply.md"), ("Plan", "plan.txt")],
+        documents: vec![("Draft reply", "draft_reply.md"), ("TriagePlan", "plan.txt")],
         facts,
         ..Annex::default()
     }

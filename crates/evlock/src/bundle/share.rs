@@ -21,7 +21,7 @@ use super::{
     VerifyOptions, require_intact,
     verify::{Contents, Walked},
 };
-use crate::kind::Kind;
+use crate::kind::RunKind;
 
 /// Signs a bundle's manifest with an Ed25519 OpenSSH private key, and gives the key's fingerprint.
 /// A verdict of another version that this one contradicts is not signed.
@@ -192,7 +192,7 @@ fn to_withhold<'a>(walked: &'a Walked, globs: &[String]) -> Result<BTreeSet<&'a 
         );
     }
     let is_input = |path: &&str| !derived.contains(path) && !evlock_triage::is_source_archive(path);
-    if contents.record.plan.settings != Kind::Check && withheld.iter().any(is_input) {
+    if contents.record.plan.settings != RunKind::Check && withheld.iter().any(is_input) {
         // Logs and transcripts can repeat any input.
         let recorded =
             evlock_triage::RECORDINGS.into_iter().filter(|&path| walked.listing.files.contains_key(path));
@@ -204,9 +204,13 @@ fn to_withhold<'a>(walked: &'a Walked, globs: &[String]) -> Result<BTreeSet<&'a 
                 .extend(walked.listing.files.get_key_value(&claim.original).map(|(path, _)| path.as_str()));
             withheld.extend([CARD, PAGE]);
             // A review may quote what it is about.
-            let reviews =
-                contents.record.plan.aids.iter().filter(|aid| aid.part != crate::aids::Part::Models);
-            withheld.extend(reviews.map(|aid| aid.original.as_str()));
+            let reviews = contents
+                .record
+                .plan
+                .side_inputs
+                .iter()
+                .filter(|side_input| side_input.part != crate::side_inputs::SideInputKind::Models);
+            withheld.extend(reviews.map(|side_input| side_input.original.as_str()));
         }
     }
     Ok(withheld)

@@ -9,9 +9,9 @@ use evlock_store::{bundle::signature, input::read_settings};
 use crate::{
     Run, RunOptions,
     bundle::{self, VerifyOptions, require_intact},
-    kind::Kind,
+    kind::RunKind,
     originals::Originals,
-    record::Plan,
+    record::RunPlan,
     sealing::OpenRun,
 };
 
@@ -88,7 +88,7 @@ pub fn decide(options: &DecisionOptions) -> Result<Run> {
     }
     let decided = Decided::open(&gatherer)?;
     let claims = run.judge(&decided, &gatherer)?;
-    let record = run.record(originals.records, Plan::new(Kind::Approval), &gatherer);
+    let record = run.record(originals.records, RunPlan::new(RunKind::Approval), &gatherer);
     let run = run.seal(&record, &decided, claims, &gatherer)?;
     bundle::sign(run.bundle(), &options.key)?;
     Ok(run)

@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, ops::ControlFlow, path::Path, sync::Arc};
 
 use evlock_case::{
-    ClaimsFile, Filter, Inquest, SigmaRules, build_claims, claims_file, cluster::Need, find_skipped,
+    CaseDocket, ClaimsFile, Filter, SigmaRules, build_claims, claims_file, cluster::Need, find_skipped,
     read_claims, read_ground_truth,
 };
 use evlock_core::{
@@ -20,12 +20,12 @@ use super::{
 };
 use crate::{
     Run, RunOptions,
-    aids::{Aid, accepted, ask_and_keep},
     judging::in_parallel,
-    kind::Kind,
+    kind::RunKind,
     originals::Originals,
-    record::Plan,
+    record::RunPlan,
     sealing::OpenRun,
+    side_inputs::{SideInput, accepted, ask_and_keep},
 };
 
 const INSTRUCTIONS: &str = "Propose claims about this incident. Answer with JSON alone: {\"claims\": [{\"id\", \"type\", the fields of its \
@@ -79,18 +79,18 @@ pub fn run(options: &CaseOptions) -> Result<Run> {
         let mut opened = open::index(options, (settings, case), &gatherer)?;
         let indexed = Timestamp::now();
         let built = add_built_claims(options, sigma, &mut opened, &mut originals)?;
-        let aids = match &options.run.proposer {
+        let side_inputs = match &options.run.proposer {
             Some(proposer) => add_drafted_claims(proposer, built, &mut opened, &mut originals, &meter)?,
             None => Vec::new(),
         };
-        let mut inquest = Inquest::open(&opened.settings, opened.case.clone(), &gatherer)?;
-        let claims = run.judge(&inquest, &gatherer)?;
+        let mut docket = CaseDocket::open(&opened.settings, opened.case.clone(), &gatherer)?;
+        let claims = run.judge(&docket, &gatherer)?;
         options.run.tell("hashing again", 0, 1);
-        inquest.settings.changed = changed_sources(&opened, &root, &gatherer, &meter)?;
-        inquest.times = Some((started, indexed));
+        docket.settings.changed = changed_sources(&opened, &root, &gatherer, &meter)?;
+        docket.times = Some((started, indexed));
 
-        let plan = Plan { aids, ..Plan::new(Kind::Case(Box::new(inquest.settings.clone()))) };
-        run.seal(&run.record(originals.records, plan, &gatherer), &inquest, claims, &gatherer)
+        let plan = RunPlan { side_inputs, ..RunPlan::new(RunKind::Case(Box::new(docket.settings.clone()))) };
+        run.seal(&run.record(originals.records, plan, &gatherer), &docket, claims, &gatherer)
     })
 }
 
@@ -151,7 +151,7 @@ fn add_drafted_claims(
     opened: &mut Opened,
     originals: &mut Originals<'_>,
     meter: &Meter,
-) -> Result<Vec<Aid>> {
+) -> Result<Vec<SideInput>> {
     let (Opened { case, index, .. }, mut records) = (&*opened, Vec::new());
     for &kind in evlock_artifacts::Kind::ALL {
         let enough = records.len() + MOST_SHOWN;

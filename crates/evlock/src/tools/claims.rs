@@ -1,6 +1,6 @@
 //! The tools that test claims, and those that show the bundles that hold them.
 
-use evlock_case::{ClaimsFile, Inquest, RulesFile, claims_file};
+use evlock_case::{CaseDocket, ClaimsFile, RulesFile, claims_file};
 use evlock_core::{
     ClaimVerdict, Docket, Error, InputRecord, Materials, Policy, Result, Status, credentials::Redactor,
 };
@@ -14,7 +14,7 @@ use crate::{
     Validation,
     bundle::{self, Explanation, Verification, VerifyOptions},
     case,
-    judging::Understood,
+    judging::CheckDocket,
 };
 
 #[derive(Serialize, JsonSchema)]
@@ -60,7 +60,7 @@ pub(super) fn check_case_claim(desk: &Desk, request: CheckCaseClaim) -> Result<J
         let original =
             originals.keep("claim.json", "claims", claims_file(vec![request.claim.into()]).as_bytes())?;
         settings.claims.push(ClaimsFile { original, proposed_by: None, is_model: false });
-        judged(&Inquest::open(&settings, opened.case.clone(), materials)?, materials)
+        judged(&CaseDocket::open(&settings, opened.case.clone(), materials)?, materials)
     })
 }
 
@@ -96,9 +96,9 @@ pub(super) fn check_finding(desk: &Desk, request: CheckFinding) -> Result<Judged
     };
     let reading =
         evlock_findings::read(&name, &name, &bytes, None).map_err(|error| Error::at(&name, error))?;
-    let mut understood = Understood {
-        judges: crate::aids::Advice::default().judges(&Default::default()),
-        ..Understood::default()
+    let mut understood = CheckDocket {
+        judges: crate::side_inputs::Advice::default().judges(&Default::default()),
+        ..CheckDocket::default()
     };
     understood.add(&mut InputRecord::named(name.clone()), Ok(reading));
     // Git is not asked, since its folder may lie outside the root.

@@ -57,7 +57,7 @@ impl Session<'_> {
             submission.target.as_ref().map(|target| Repository::folder(&target.folder)).transpose()?;
         let gatherer = Gatherer::unsealed(None, repository.as_ref(), meter.clone());
         let (settings, _) = submission.keep(&mut Originals::new(&gatherer), false)?;
-        let hearing = self.hear(submission, &settings, &gatherer, &meter)?;
-        Ok(hearing.judge(0, &gatherer, &options.run.policy)?.status)
+        let docket = self.hear(submission, &settings, &gatherer, &meter)?;
+        Ok(docket.judge(0, &gatherer, &options.run.policy)?.status)
     }
 }

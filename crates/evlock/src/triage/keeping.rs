@@ -8,8 +8,8 @@ use evlock_triage::{Attachment, Revision, Settings, lab::Source};
 
 use super::submission::{Named, Submission};
 use crate::{
-    aids::{self, Aid, Part},
     originals::Originals,
+    side_inputs::{self, SideInput, SideInputKind},
 };
 
 /// A larger source is left out of the bundle, and a rerun needs the checkout.
@@ -17,7 +17,11 @@ const LARGEST_KEPT_SOURCE: u64 = 16 << 20;
 
 impl Submission {
     /// Gives the part that each file plays, and the earlier draft if there is one.
-    pub fn keep(&self, originals: &mut Originals<'_>, include_source: bool) -> Result<(Settings, Vec<Aid>)> {
+    pub fn keep(
+        &self,
+        originals: &mut Originals<'_>,
+        include_source: bool,
+    ) -> Result<(Settings, Vec<SideInput>)> {
         let Named(name, bytes) = &self.report;
         let extension = name.rsplit_once('.').map_or("md", |(_, extension)| extension).to_lowercase();
         let mut settings = Settings {
@@ -49,9 +53,15 @@ impl Submission {
         if let Some(Named(model, bytes)) = &self.draft {
             let original = originals.names.path_for("proposer-1.json");
             let sha256 = originals.gatherer.keep(&original, model, bytes)?.record().sha256;
-            drafts.push(Aid { part: Part::Draft, source: model.clone(), original, sha256, error: None });
+            drafts.push(SideInput {
+                part: SideInputKind::Draft,
+                source: model.clone(),
+                original,
+                sha256,
+                error: None,
+            });
         }
-        settings.draft = aids::accepted(&drafts);
+        settings.draft = side_inputs::accepted(&drafts);
         Ok((settings, drafts))
     }
 }

@@ -7,7 +7,7 @@ use evlock_store::{
     Root,
     bundle::{Bundle, VERDICT},
 };
-use evlock_triage::{Hearing, Known, lacks_line, tidied_line};
+use evlock_triage::{Known, TriageDocket, lacks_line, tidied_line};
 
 use crate::bundle::{VerifyOptions, require_intact};
 
@@ -64,11 +64,11 @@ impl Archive {
     }
 
     /// Only those that resemble the report are verified, and a broken one is passed over.
-    pub fn resembling(&self, hearing: &Hearing) -> Vec<Known> {
+    pub fn resembling(&self, docket: &TriageDocket) -> Vec<Known> {
         let is_intact = |path: &Option<PathBuf>| {
             path.as_ref().is_none_or(|path| require_intact(path, &VerifyOptions::default()).is_ok())
         };
-        let alike = self.0.iter().filter(|(known, path)| hearing.resembles(known) && is_intact(path));
+        let alike = self.0.iter().filter(|(known, path)| docket.resembles(known) && is_intact(path));
         alike.take(MOST_LISTED).map(|(known, _)| known.clone()).collect()
     }
 }

@@ -20,14 +20,14 @@ use crate::{
     Run,
     bundle::{VerifyOptions, Walked, require_intact},
     judging::in_parallel,
-    kind::Kind,
+    kind::RunKind,
 };
 
 /// Runs the plan of the bundle at `options.report` again, under the bundle's own recipe and policy.
 /// The bundle may be a stranger's, so only `options` can fetch or show a folder to the sandbox.
 pub fn rerun(options: &TriageOptions) -> Result<Run> {
     let (path, walked) = (&options.report, require_intact(&options.report, &VerifyOptions::default())?);
-    let Kind::Triage(settings) = &walked.contents.record.plan.settings else {
+    let RunKind::Triage(settings) = &walked.contents.record.plan.settings else {
         return Err(Error::Input(format!(
             "{} is not a triage's bundle, so it has nothing to run",
             path.display()

@@ -7,7 +7,7 @@ use evlock_store::{
     Gatherer, Meter, Repository, Root, Scratch, bundle::parent_of, describe, input::below_root,
 };
 use evlock_triage::{
-    Hearing, Plan, Recording, Report, Settings, Supplied,
+    Recording, Report, Settings, Supplied, TriageDocket, TriagePlan,
     lab::{Cache, Dependency, HostPaths, Lab, Package, Source},
 };
 use serde_json::json;
@@ -19,12 +19,12 @@ use super::{
 };
 use crate::{
     Run, RunOptions,
-    aids::{self},
     judging::registry,
-    kind::Kind,
+    kind::RunKind,
     originals::Originals,
     record::{self},
     sealing::OpenRun,
+    side_inputs::{self},
 };
 
 const INSTRUCTIONS: &str = "Choose from this vulnerability report the commands and files that reproduce it. Copy each exactly as it stands in \
@@ -193,7 +193,7 @@ impl<'a> Session<'a> {
         let gatherer = run.gatherer(repository.as_ref());
         let mut originals = Originals::new(&gatherer);
         let (mut settings, mut drafts) = submission.keep(&mut originals, options.include_source)?;
-        let plan = Plan::make(&settings, &gatherer)?;
+        let plan = TriagePlan::make(&settings, &gatherer)?;
         if let Some(proposer) =
             options.run.proposer.as_ref().filter(|_| plan.report.wants_a_draft() && drafts.is_empty())
         {
@@ -201,18 +201,18 @@ impl<'a> Session<'a> {
             let request = json!({ "task": "plan", "instructions": INSTRUCTIONS, "report": plan.report.text });
             let accept =
                 |draft: &[u8]| Report::read(name, bytes, Some(draft), &submission.supplied).map(drop);
-            drafts = aids::ask_and_keep(proposer, request, &meter, &mut originals, accept)?;
-            settings.draft = aids::accepted(&drafts);
+            drafts = side_inputs::ask_and_keep(proposer, request, &meter, &mut originals, accept)?;
+            settings.draft = side_inputs::accepted(&drafts);
             if let Some(draft) = &settings.draft {
                 submission.draft = Some(Named(proposer.model.clone(), gatherer.kept(draft)?.bytes()?.into()));
             }
         }
-        let mut hearing = self.hear(submission, &settings, &gatherer, &meter)?;
-        settings.known = self.known.resembling(&hearing);
+        let mut docket = self.hear(submission, &settings, &gatherer, &meter)?;
+        settings.known = self.known.resembling(&docket);
         if !settings.known.is_empty() {
-            hearing = open_hearing(&settings, &gatherer)?;
+            docket = open_hearing(&settings, &gatherer)?;
         }
-        let claims = run.judge(&hearing, &gatherer)?;
+        let claims = run.judge(&docket, &gatherer)?;
         let repository = submission.target.as_ref().map(|target| {
             let mut state = RepositoryState::default();
             (state.commit, state.working_tree) = (target.commit.clone(), target.commit.is_none());
@@ -222,9 +222,12 @@ impl<'a> Session<'a> {
             }
             state
         });
-        let plan =
-            record::Plan { repository, aids: drafts, ..record::Plan::new(Kind::Triage(settings.into())) };
-        let run = run.seal(&run.record(originals.records, plan, &gatherer), &hearing, claims, &gatherer)?;
+        let plan = record::RunPlan {
+            repository,
+            side_inputs: drafts,
+            ..record::RunPlan::new(RunKind::Triage(settings.into()))
+        };
+        let run = run.seal(&run.record(originals.records, plan, &gatherer), &docket, claims, &gatherer)?;
         self.known.add(run.verdict());
         Ok(run)
     }
@@ -236,8 +239,8 @@ impl<'a> Session<'a> {
         settings: &Settings,
         gatherer: &Gatherer<'_>,
         meter: &Meter,
-    ) -> Result<Hearing> {
-        let plan = Plan::make(settings, gatherer)?;
+    ) -> Result<TriageDocket> {
+        let plan = TriagePlan::make(settings, gatherer)?;
         let recording =
             if plan.is_runnable() { self.record(&plan, submission, meter)? } else { Recording::default() };
         for (name, bytes) in recording.files() {
@@ -260,7 +263,7 @@ impl<'a> Session<'a> {
         Dependency { folder: folder.into(), place: place.map(Into::into) }
     }
 
-    fn record(&self, plan: &Plan, submission: &Submission, meter: &Meter) -> Result<Recording> {
+    fn record(&self, plan: &TriagePlan, submission: &Submission, meter: &Meter) -> Result<Recording> {
         let target = submission.target.as_ref().ok_or_else(|| {
             let named =
                 plan.report.repo.as_ref().map(|repo| {
@@ -305,8 +308,8 @@ impl<'a> Session<'a> {
     }
 }
 
-fn open_hearing(settings: &Settings, gatherer: &Gatherer<'_>) -> Result<Hearing> {
-    Hearing::open(settings, gatherer, registry(Default::default(), Default::default()))
+fn open_hearing(settings: &Settings, gatherer: &Gatherer<'_>) -> Result<TriageDocket> {
+    TriageDocket::open(settings, gatherer, registry(Default::default(), Default::default()))
 }
 
 /// The folder that the report names, if it lies plainly below the report's own or the current one.

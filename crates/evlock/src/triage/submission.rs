@@ -14,7 +14,7 @@ use evlock_store::{
     is_plain_relative,
 };
 use evlock_triage::{
-    LARGEST_ATTACHMENT, LARGEST_REPORT, Plan, Report, Supplied,
+    LARGEST_ATTACHMENT, LARGEST_REPORT, Report, Supplied, TriagePlan,
     lab::{HostPaths, Recipe, Source},
 };
 
@@ -208,7 +208,7 @@ impl House {
         }
         let recipe = house.recipe()?;
         house.property = given(&options.property)?;
-        if let (None, Some(name)) = (&house.property, Plan::property_wanted(report)) {
+        if let (None, Some(name)) = (&house.property, TriagePlan::property_wanted(report)) {
             let only = || recipe.properties.iter().next().filter(|_| recipe.properties.len() == 1);
             if let Some((name, script)) = recipe.properties.get_key_value(name).or_else(only) {
                 let file = is_plain_relative(script).then(|| own(script).ok().flatten()).flatten();

@@ -11,7 +11,7 @@ use std::{
 };
 
 use regex::bytes::Regex;
-pub use tokens::{Kind, Token, tokens};
+pub use tokens::{Token, TokenKind, tokens};
 
 use super::{cuts_a_word, unread};
 use crate::{
@@ -51,7 +51,7 @@ pub fn check_tokens(
     let (mut missing, mut instead, mut unread, mut is_any_present) = (Vec::new(), None, None, false);
     for token in tokens {
         let named = match token.kind {
-            Kind::Status => format!("HTTP {}", token.text),
+            TokenKind::Status => format!("HTTP {}", token.text),
             _ => format!("`{}`", shortened(&masked(token.text), 80)),
         };
         match look_for(token)? {
@@ -61,7 +61,7 @@ pub fn check_tokens(
                         "{} said to be absent occurs at {source}:{}",
                         token.kind, span.line
                     ));
-                } else if token.kind == Kind::Code
+                } else if token.kind == TokenKind::Code
                     && evidence.text(span.range())? == token.text
                     && cuts_a_word(evidence, &span.range())?
                     && whole_word(evidence, token.text)?.is_none()
@@ -87,7 +87,7 @@ pub fn check_tokens(
     (result.outcome, result.code, result.detail) = match (missing.join(" and "), unread) {
         (missing, _) if !missing.is_empty() => {
             result = result.next("correct the sentence, or cite the evidence that shows it");
-            let why = instead.map_or(String::new(), |why| format!(" where the sentence says: {why}"));
+            let why = instead.map_or(String::new(), |why| format!(" as said: {why}"));
             (
                 Outcome::Failed,
                 "missing".into(),
@@ -124,11 +124,11 @@ pub enum Sighting {
 
 pub fn sighting(evidence: &Evidence, token: &Token<'_>) -> Result<Sighting> {
     let at = |range| Ok(Sighting::At(evidence.pin(range, Role::Literal)?));
-    if token.kind == Kind::Hash && token.text.parse() == Ok(evidence.record().sha256) {
+    if token.kind == TokenKind::Hash && token.text.parse() == Ok(evidence.record().sha256) {
         return at(evidence.whole());
     }
     // Where the evidence has statuses, the 200 of `Content-Length: 200` is not one.
-    if token.kind == Kind::Status {
+    if token.kind == TokenKind::Status {
         let status = |wanted: Option<&str>| {
             first(evidence, 0, |text| {
                 let codes = STATUS.captures_iter(text).filter_map(|found| found.get(1));
@@ -152,19 +152,19 @@ pub fn sighting(evidence: &Evidence, token: &Token<'_>) -> Result<Sighting> {
 /// The first place where a token's text stands whole.
 pub fn find_token(evidence: &Evidence, token: &Token<'_>) -> Result<Option<Range<u64>>> {
     let mut found = standing_alone(evidence, token.text, token.kind)?;
-    if found.is_none() && token.kind == Kind::Url {
+    if found.is_none() && token.kind == TokenKind::Url {
         // JSON may escape each slash.
-        found = standing_alone(evidence, &token.text.replace('/', "\\/"), Kind::Url)?;
+        found = standing_alone(evidence, &token.text.replace('/', "\\/"), TokenKind::Url)?;
     }
     // A captured request has the path on its first line and the host in a header.
     if found.is_none()
-        && token.kind == Kind::Url
+        && token.kind == TokenKind::Url
         && let Some((_, rest)) = token.text.split_once("://")
     {
         let (host, path) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
-        found = standing_alone(evidence, &format!("Host: {host}"), Kind::Address)?;
+        found = standing_alone(evidence, &format!("Host: {host}"), TokenKind::Address)?;
         if found.is_some() && !path.is_empty() {
-            found = standing_alone(evidence, &format!("{path} HTTP/"), Kind::Url)?;
+            found = standing_alone(evidence, &format!("{path} HTTP/"), TokenKind::Url)?;
         }
     }
     Ok(found)
@@ -182,13 +182,13 @@ fn whole_word(evidence: &Evidence, token: &str) -> Result<Option<Range<u64>>> {
 }
 
 /// The first place where `token` is not just a part of something longer.
-fn standing_alone(evidence: &Evidence, token: &str, kind: Kind) -> Result<Option<Range<u64>>> {
+fn standing_alone(evidence: &Evidence, token: &str, kind: TokenKind) -> Result<Option<Range<u64>>> {
     // HTTP/2 writes the names of headers in lower case.
     let name = token.split(':').next().unwrap_or_default();
     let is_header = name.starts_with(char::is_uppercase)
         && name.contains('-')
         && name.chars().all(|c| c.is_ascii_alphabetic() || c == '-');
-    let any_case = matches!(kind, Kind::Hash | Kind::Cve | Kind::Address) || is_header;
+    let any_case = matches!(kind, TokenKind::Hash | TokenKind::Cve | TokenKind::Address) || is_header;
     let needle = normalise(&if any_case { token.to_ascii_lowercase() } else { token.into() }, Spacing::Prose);
     first(evidence, needle.len(), |text| {
         let lowered = any_case.then(|| text.to_ascii_lowercase());

@@ -30,7 +30,7 @@ static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Kind {
+pub enum TokenKind {
     Status,
     Address,
     Hash,
@@ -39,7 +39,7 @@ pub enum Kind {
     Code,
 }
 
-impl fmt::Display for Kind {
+impl fmt::Display for TokenKind {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::Status => "an HTTP status",
@@ -52,7 +52,7 @@ impl fmt::Display for Kind {
     }
 }
 
-impl Kind {
+impl TokenKind {
     /// Whether the match is the whole token: 10.0.0.1 is not in 10.0.0.15, nor 200 in 1.200.
     pub(super) fn stands_alone(self, text: &[u8], found: &Range<usize>) -> bool {
         let token = &text[found.clone()];
@@ -86,7 +86,7 @@ impl Kind {
 /// Something in a sentence that is either in the evidence or not.
 #[derive(Debug)]
 pub struct Token<'a> {
-    pub kind: Kind,
+    pub kind: TokenKind,
     pub text: &'a str,
     /// In the sentence.
     pub range: Range<usize>,
@@ -95,25 +95,25 @@ pub struct Token<'a> {
 }
 
 pub fn tokens(sentence: &str) -> Vec<Token<'_>> {
-    const GROUPS: [(&str, Kind); 9] = [
-        ("code", Kind::Code),
-        ("url", Kind::Url),
-        ("cve", Kind::Cve),
-        ("hash", Kind::Hash),
-        ("v4", Kind::Address),
-        ("v6", Kind::Address),
-        ("status", Kind::Status),
-        ("reply", Kind::Status),
-        ("phrase", Kind::Status),
+    const GROUPS: [(&str, TokenKind); 9] = [
+        ("code", TokenKind::Code),
+        ("url", TokenKind::Url),
+        ("cve", TokenKind::Cve),
+        ("hash", TokenKind::Hash),
+        ("v4", TokenKind::Address),
+        ("v6", TokenKind::Address),
+        ("status", TokenKind::Status),
+        ("reply", TokenKind::Status),
+        ("phrase", TokenKind::Status),
     ];
-    let mut found: Vec<(Kind, Range<usize>)> = Vec::new();
+    let mut found: Vec<(TokenKind, Range<usize>)> = Vec::new();
     for captures in TOKEN.captures_iter(sentence) {
         let Some((token, kind)) = GROUPS.iter().find_map(|&(name, kind)| Some((captures.name(name)?, kind)))
         else {
             continue;
         };
         let text = match kind {
-            Kind::Url => token.as_str().trim_end_matches(['.', ',', ';', ':', '!', '?', ')', ']']),
+            TokenKind::Url => token.as_str().trim_end_matches(['.', ',', ';', ':', '!', '?', ')', ']']),
             _ => token.as_str(),
         };
         // `std::fs` and 12:30:45 are not addresses.
@@ -123,7 +123,7 @@ pub fn tokens(sentence: &str) -> Vec<Token<'_>> {
             || text.parse::<Ipv6Addr>().is_ok()
                 && text.contains(|c: char| c.is_ascii_digit())
                 && !word_beside;
-        if kind != Kind::Address || is_address {
+        if kind != TokenKind::Address || is_address {
             found.push((kind, token.start()..token.start() + text.len()));
         }
     }
@@ -140,7 +140,7 @@ impl Token<'_> {
     /// Such as `X-Frame-Options`, with or without a value.
     pub(super) fn is_header(&self) -> bool {
         let name = self.text.split([':', '=']).next().unwrap_or_default();
-        self.kind == Kind::Code
+        self.kind == TokenKind::Code
             && (name.contains('-') || name.starts_with(char::is_uppercase))
             && name.chars().all(|c| c.is_ascii_alphabetic() || c == '-')
     }

@@ -7,7 +7,8 @@ use serde_json::Value;
 
 use super::{Scan, list};
 use crate::formats::{
-    RawObject, ReadError, parsed,
+    items::ReadError,
+    raw::{RawObject, parsed},
     values::{cwe_numbers, number, text},
 };
 

@@ -5,7 +5,8 @@ use serde_json::{Value, value::RawValue};
 
 use super::{Scan, list, object, secrets::Leak};
 use crate::formats::{
-    RawObject, ReadError, parsed,
+    items::ReadError,
+    raw::{RawObject, parsed},
     values::{cwe_numbers, number, text},
 };
 

@@ -10,7 +10,10 @@ use evlock_core::Finding;
 use serde_json::{Value, value::RawValue};
 pub(super) use web::read_xml;
 
-use super::{Format, Items, RawObject, ReadError, item, range_in, raw_list, unreadable};
+use super::{
+    items::{Format, Items, ReadError, unreadable},
+    raw::{RawObject, item, range_in, raw_list},
+};
 
 type ReadReport = fn(&mut Scan<'_>, &RawObject<'_>) -> Result<(), ReadError>;
 /// Nothing for an item that reports no finding.

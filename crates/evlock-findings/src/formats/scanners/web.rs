@@ -12,7 +12,8 @@ use super::{
     web_rules::{self, Rule},
 };
 use crate::formats::{
-    Format, Items, RawObject, ReadError, parsed,
+    items::{Format, Items, ReadError},
+    raw::{RawObject, parsed},
     values::{cwe_numbers, text},
 };
 
@@ -30,23 +31,23 @@ fn of_exchange(number: usize, all: Vec<Fact>) -> Facts {
 }
 
 /// An alert of ZAP's, or one of its instances, in either of its formats.
-trait Record: Copy {
+trait ZapRecord: Copy {
     fn said(self, key: &str) -> String;
 }
 
-impl Record for &Value {
+impl ZapRecord for &Value {
     fn said(self, key: &str) -> String {
         text(&self[key]).unwrap_or_default()
     }
 }
 
-impl Record for Node<'_, '_> {
+impl ZapRecord for Node<'_, '_> {
     fn said(self, key: &str) -> String {
         child_text(self, &key.replace('-', "")).into()
     }
 }
 
-fn zap_alert<R: Record>(alert: R, instances: &[R]) -> Finding {
+fn zap_alert<R: ZapRecord>(alert: R, instances: &[R]) -> Finding {
     let (rule, name) = (
         alert.said("pluginid"),
         Some(alert.said("alert")).filter(|name| !name.is_empty()).unwrap_or(alert.said("name")),

@@ -21,12 +21,12 @@ use super::{Listing, Notes};
 use crate::{
     VERSION,
     bundle::Link,
-    record::{Event, OfRun, Plan, Record},
+    record::{Event, OfRun, RunPlan, RunRecord},
 };
 
 /// The core files as the bundle gives them. Nothing in them is believed yet.
 pub(crate) struct Contents {
-    pub record: Record,
+    pub record: RunRecord,
     pub verdict: PackedVerdict,
     /// The entries of `claim.json`.
     pub understood: Vec<Entry>,
@@ -94,7 +94,7 @@ impl Contents {
             },
         );
         let environment = reader.json(ENVIRONMENT, |file: &OfRun<Environment>| file.run_id == run_id);
-        let plan = reader.json(PLAN, |file: &OfRun<Plan>| file.run_id == run_id);
+        let plan = reader.json(PLAN, |file: &OfRun<RunPlan>| file.run_id == run_id);
         let policy = reader.json(POLICY, |file: &OfRun<Policy>| file.run_id == run_id);
         let (claims, environment) = (noted(claims, notes), noted(environment, notes));
         let (plan, policy) = (noted(plan, notes), noted(policy, notes));
@@ -102,7 +102,7 @@ impl Contents {
         let (claims, (lookups, events)) = (claims?, trace?);
         Some(Self {
             same_version: manifest.tool_version == VERSION,
-            record: Record {
+            record: RunRecord {
                 tool_version: manifest.tool_version.clone(),
                 inputs: claims.inputs,
                 passed_over: claims.passed_over,

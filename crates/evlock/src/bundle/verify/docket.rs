@@ -8,10 +8,10 @@ use evlock_store::bundle::{CLAIM, PLAN};
 
 use super::{Contents, Notes};
 use crate::{
-    aids::Advice,
     bundle::Link,
-    judging::{Files, Understood},
+    judging::{CheckDocket, Files},
     kind::open_docket,
+    side_inputs::Advice,
 };
 
 /// Nothing, if something that every claim rests on is not at hand.
@@ -41,7 +41,7 @@ fn disagree(contents: &Contents, notes: &mut Notes, file: &str, why: &str) {
 
 /// Reads the inputs of `check` again, with the models and reviews that it used.
 fn read_findings(contents: &Contents, files: &Files, notes: &mut Notes) -> Result<Option<Box<dyn Docket>>> {
-    let (dependants, mut understood) = (LazyCell::new(|| contents.dependants()), Understood::default());
+    let (dependants, mut understood) = (LazyCell::new(|| contents.dependants()), CheckDocket::default());
     for input in &contents.record.inputs {
         let Some(original) = &input.original else { continue };
         let Some(file) = files.get(original) else {
@@ -59,10 +59,10 @@ fn read_findings(contents: &Contents, files: &Files, notes: &mut Notes) -> Resul
         }
     }
     let (plan, mut advice) = (&contents.record.plan, Advice::default());
-    for aid in plan.aids.iter().filter(|aid| aid.error.is_none()) {
-        let Some(file) = files.get(&aid.original) else { return Ok(None) };
-        if let Err(cause) = advice.take_in(aid.part, &aid.source, &file.bytes()?) {
-            disagree(contents, notes, &aid.original, &format!("cannot be read again: {cause}"));
+    for side_input in plan.side_inputs.iter().filter(|side_input| side_input.error.is_none()) {
+        let Some(file) = files.get(&side_input.original) else { return Ok(None) };
+        if let Err(cause) = advice.take_in(side_input.part, &side_input.source, &file.bytes()?) {
+            disagree(contents, notes, &side_input.original, &format!("cannot be read again: {cause}"));
             return Ok(None);
         }
     }

@@ -19,7 +19,7 @@ use serde_json::{Value, value::RawValue};
 use super::Notes;
 use crate::{
     bundle::{Link, Signature},
-    kind::Kind,
+    kind::RunKind,
 };
 
 const LARGEST_MANIFEST: u64 = 256 << 20;
@@ -163,7 +163,7 @@ fn parse(bytes: &[u8], notes: &mut Notes) -> Result<(Option<Manifest>, BTreeMap<
         notes
             .leave_unchecked(Link::Span, "this is another tool's bundle: only its files were checked".into());
     } else if value["schema_version"] != SCHEMA_VERSION
-        || Kind::NAMES.iter().all(|&name| value["kind"] != name)
+        || RunKind::NAMES.iter().all(|&name| value["kind"] != name)
     {
         notes.leave_unchecked(
             Link::Span,

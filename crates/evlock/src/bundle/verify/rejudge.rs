@@ -18,7 +18,7 @@ use super::{
 use crate::{
     bundle::{Agreement, Link, Replayed},
     judging::Files,
-    kind::Kind,
+    kind::RunKind,
 };
 
 pub(super) struct Rejudger<'a> {
@@ -94,7 +94,7 @@ impl Rejudger<'_> {
             return unknown;
         };
         // A scanner's or a tester's statement is the claim. In the other kinds it is evlock's own wording.
-        let is_wording = self.contents.record.plan.settings != Kind::Check;
+        let is_wording = self.contents.record.plan.settings != RunKind::Check;
         let is_same = |found: &Finding| {
             let text = |text| self.redactor.text(text);
             found.origin.original == claim.original

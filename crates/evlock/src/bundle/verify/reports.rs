@@ -13,7 +13,7 @@ use super::{Contents, Listing, Notes, contents::digest_of};
 use crate::{
     bundle::Link,
     judging::{Conclusion, Files, excerpts},
-    kind::Kind,
+    kind::RunKind,
     record::Derived,
     redaction::Redaction,
 };
@@ -43,7 +43,7 @@ pub(super) fn check(
     } else {
         // A file that is not at hand may hold a secret that the page masks.
         let has_evidence = record.evidence().keys().all(|&path| files.contains_key(path));
-        let (plain, is_check) = (Annex::default(), record.plan.settings == Kind::Check);
+        let (plain, is_check) = (Annex::default(), record.plan.settings == RunKind::Check);
         let has_all =
             is_check && has_evidence && record.originals().all(|(path, ..)| files.contains_key(path));
         let excerpts = has_all.then(|| excerpts(&verdict.claims, files, &redaction.redactor)).transpose()?;
@@ -149,7 +149,7 @@ fn check_identity(listing: &Listing, contents: &Contents, notes: &mut Notes) {
         }
     }
     if manifest.environment != contents.environment
-        || manifest.drafted != crate::aids::drafted(&record.plan)
+        || manifest.drafted != crate::side_inputs::drafted(&record.plan)
         || manifest.kind != verdict.kind
     {
         notes.fail(Link::Manifest, MANIFEST, format!("does not agree with {ENVIRONMENT} and {TRACE}"));

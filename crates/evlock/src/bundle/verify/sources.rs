@@ -7,7 +7,7 @@ use evlock_core::{Error, Materials, Place, Result, Search};
 use evlock_store::{Answer, Intake, Meter, Question, Replay, Repository, bundle::TRACE};
 
 use super::{Contents, Notes};
-use crate::{bundle::Link, kind::Kind};
+use crate::{bundle::Link, kind::RunKind};
 
 /// The retained files are the repository's own.
 pub(super) fn compare_files(
@@ -48,7 +48,7 @@ pub(super) fn case_index(
     materials: &dyn Materials,
     notes: &mut Notes,
 ) -> Result<Option<Index>> {
-    let Kind::Case(settings) = &contents.record.plan.settings else { return Ok(None) };
+    let RunKind::Case(settings) = &contents.record.plan.settings else { return Ok(None) };
     match Casefile::open(settings, materials).and_then(|case| Index::temporary(&case, materials)) {
         Err(Error::NotRecorded(what)) if contents.same_version => {
             Ok(notes.stop(Link::Check, TRACE, format!("{TRACE} does not record {what}")))
@@ -87,7 +87,7 @@ pub(super) fn search_again(
 }
 
 pub(super) fn note_unproven_searches(contents: &Contents, notes: &mut Notes) {
-    if matches!(contents.record.plan.settings, Kind::Ask(_)) {
+    if matches!(contents.record.plan.settings, RunKind::Ask(_)) {
         let limit = "not established: that the recorded passages are the best in the corpus; replay never searches again";
         notes.limitations.push(limit.into());
     }

@@ -17,9 +17,9 @@ use serde_json::{Value, json};
 
 use crate::{
     judging::{Judges, registry},
-    kind::Kind,
+    kind::RunKind,
     originals::Originals,
-    record::Plan,
+    record::RunPlan,
 };
 
 /// Malformed output is tried once more.
@@ -32,7 +32,7 @@ const INSTRUCTIONS: &str = "Review each finding by reading the repository. Answe
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-pub(crate) enum Part {
+pub(crate) enum SideInputKind {
     Models,
     Review,
     /// One attempt of a proposer at a draft.
@@ -40,8 +40,8 @@ pub(crate) enum Part {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-pub(crate) struct Aid {
-    pub part: Part,
+pub(crate) struct SideInput {
+    pub part: SideInputKind,
     /// The file's name, or the proposer's model.
     pub source: String,
     /// Its path in the bundle.
@@ -52,22 +52,26 @@ pub(crate) struct Aid {
     pub error: Option<String>,
 }
 
-pub(crate) fn drafted(plan: &Plan) -> Vec<DraftedPart> {
+pub(crate) fn drafted(plan: &RunPlan) -> Vec<DraftedPart> {
     let part = match plan.settings {
-        Kind::Check => "review",
-        Kind::Triage(_) => "plan",
-        Kind::Ask(_) => "answer",
+        RunKind::Check => "review",
+        RunKind::Triage(_) => "plan",
+        RunKind::Ask(_) => "answer",
         _ => "claims",
     };
-    let drafts = plan.aids.iter().filter(|aid| aid.part == Part::Draft);
+    let drafts = plan.side_inputs.iter().filter(|side_input| side_input.part == SideInputKind::Draft);
     drafts
-        .map(|aid| DraftedPart { part: part.into(), model: aid.source.clone(), path: aid.original.clone() })
+        .map(|side_input| DraftedPart {
+            part: part.into(),
+            model: side_input.source.clone(),
+            path: side_input.original.clone(),
+        })
         .collect()
 }
 
 /// Why the proposer gave nothing, if its last attempt failed.
-pub(crate) fn proposer_failure(aids: &[Aid]) -> Option<String> {
-    let last = aids.iter().rfind(|aid| aid.part == Part::Draft)?;
+pub(crate) fn proposer_failure(side_inputs: &[SideInput]) -> Option<String> {
+    let last = side_inputs.iter().rfind(|side_input| side_input.part == SideInputKind::Draft)?;
     Some(format!(
         "the proposer {} failed {ATTEMPTS} times, and nothing it wrote was used: {}",
         last.source,
@@ -75,7 +79,7 @@ pub(crate) fn proposer_failure(aids: &[Aid]) -> Option<String> {
     ))
 }
 
-/// What the aids say.
+/// What the side inputs say.
 #[derive(Default)]
 pub(crate) struct Advice {
     /// Each file of added models, by name.
@@ -84,8 +88,8 @@ pub(crate) struct Advice {
 }
 
 impl Advice {
-    pub fn take_in(&mut self, part: Part, source: &str, bytes: &[u8]) -> Result<(), String> {
-        if part == Part::Models {
+    pub fn take_in(&mut self, part: SideInputKind, source: &str, bytes: &[u8]) -> Result<(), String> {
+        if part == SideInputKind::Models {
             self.models.push((source.into(), bytes.into()));
             return self.models_but(|_| false).map(drop);
         }
@@ -137,21 +141,21 @@ impl Advice {
     }
 }
 
-/// Gathers the aids of a live run.
+/// Gathers the side inputs of a live run.
 pub(crate) struct Collector<'a> {
     pub staging: &'a Staging,
     pub names: &'a mut OriginalNames,
-    pub aids: Vec<Aid>,
+    pub side_inputs: Vec<SideInput>,
     pub advice: Advice,
 }
 
 impl Collector<'_> {
-    pub fn add_file(&mut self, part: Part, path: &Path) -> Result<()> {
+    pub fn add_file(&mut self, part: SideInputKind, path: &Path) -> Result<()> {
         let (bytes, name) = (read_settings(path)?, path.file_name().unwrap_or_default().to_string_lossy());
         self.advice.take_in(part, &name, &bytes).map_err(|cause| Error::at(path.display(), cause))?;
         let original = self.names.path_for(&name);
         let sha256 = self.staging.write(&original, &bytes)?;
-        self.aids.push(Aid { part, source: name.into(), original, sha256, error: None });
+        self.side_inputs.push(SideInput { part, source: name.into(), original, sha256, error: None });
         Ok(())
     }
 
@@ -181,8 +185,8 @@ impl Collector<'_> {
             let original = self.names.path_for(&format!("{name}.md"));
             Ok((self.staging.write(&original, bytes)?, original))
         };
-        let accept = |bytes: &[u8]| self.advice.take_in(Part::Draft, &proposer.model, bytes);
-        self.aids.extend(ask(proposer, request, meter, accept, keep)?);
+        let accept = |bytes: &[u8]| self.advice.take_in(SideInputKind::Draft, &proposer.model, bytes);
+        self.side_inputs.extend(ask(proposer, request, meter, accept, keep)?);
         Ok(())
     }
 }
@@ -194,8 +198,8 @@ pub(crate) fn ask(
     meter: &Meter,
     mut accept: impl FnMut(&[u8]) -> Result<(), String>,
     mut keep: impl FnMut(&str, &[u8]) -> Result<(Digest, String)>,
-) -> Result<Vec<Aid>> {
-    let mut attempts: Vec<Aid> = Vec::new();
+) -> Result<Vec<SideInput>> {
+    let mut attempts: Vec<SideInput> = Vec::new();
     request["model"] = json!(proposer.model);
     while attempts.len() < ATTEMPTS && attempts.last().is_none_or(|last| last.error.is_some()) {
         request["previous_error"] = json!(attempts.last().and_then(|last| last.error.as_ref()));
@@ -203,7 +207,13 @@ pub(crate) fn ask(
         let error = output.as_ref().map_err(String::clone).and_then(|bytes| accept(bytes)).err();
         let (sha256, original) =
             keep(&format!("proposer-{}", attempts.len() + 1), &output.unwrap_or_default())?;
-        attempts.push(Aid { part: Part::Draft, source: proposer.model.clone(), original, sha256, error });
+        attempts.push(SideInput {
+            part: SideInputKind::Draft,
+            source: proposer.model.clone(),
+            original,
+            sha256,
+            error,
+        });
     }
     Ok(attempts)
 }
@@ -215,7 +225,7 @@ pub(crate) fn ask_and_keep(
     meter: &Meter,
     originals: &mut Originals<'_>,
     accept: impl FnMut(&[u8]) -> Result<(), String>,
-) -> Result<Vec<Aid>> {
+) -> Result<Vec<SideInput>> {
     ask(proposer, request, meter, accept, |name, bytes| {
         let original = originals.names.path_for(&format!("{name}.json"));
         Ok((originals.gatherer.keep(&original, &proposer.model, bytes)?.record().sha256, original))
@@ -223,6 +233,6 @@ pub(crate) fn ask_and_keep(
 }
 
 /// The path of the draft that was accepted.
-pub(crate) fn accepted(attempts: &[Aid]) -> Option<String> {
+pub(crate) fn accepted(attempts: &[SideInput]) -> Option<String> {
     attempts.iter().find(|attempt| attempt.error.is_none()).map(|attempt| attempt.original.clone())
 }

@@ -90,7 +90,7 @@ pub fn retrieval_query(number: usize) -> String {
     format!("for the passages of question {number}")
 }
 
-pub struct Inquiry {
+pub struct CorpusDocket {
     settings: Settings,
     spec: Spec,
     retrieved: Vec<(String, Vec<Passage>)>,
@@ -99,7 +99,7 @@ pub struct Inquiry {
     documents: BTreeMap<String, Arc<Evidence>>,
 }
 
-impl Inquiry {
+impl CorpusDocket {
     pub fn open(settings: &Settings, materials: &dyn Materials) -> Result<Self> {
         let spec_file = materials.kept(&settings.spec)?;
         let spec: Spec = spec_file.parsed(data::settings)?;
@@ -217,7 +217,7 @@ fn of_passages(retrieved: &[(String, Vec<Passage>)]) -> Vec<Statement> {
     (1..).zip(retrieved).flat_map(of_question).collect()
 }
 
-impl Docket for Inquiry {
+impl Docket for CorpusDocket {
     fn findings(&self) -> Vec<&Finding> {
         self.claims.iter().map(|claim| &claim.finding).collect()
     }

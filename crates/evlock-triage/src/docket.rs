@@ -47,7 +47,7 @@ const FLAGS: [&str; 28] = [
     "names_missing_code",
 ];
 
-pub struct Hearing {
+pub struct TriageDocket {
     assessment: Assessment,
     /// For a report with nothing to run: its code location, as a claim to trace.
     location: Option<Finding>,
@@ -75,7 +75,7 @@ impl Check<Finding> for Invented {
     }
 }
 
-impl Hearing {
+impl TriageDocket {
     pub fn open(
         settings: &Settings,
         materials: &dyn Materials,
@@ -170,7 +170,7 @@ fn location_claim(assessment: &Assessment) -> Option<Finding> {
     })
 }
 
-impl Docket for Hearing {
+impl Docket for TriageDocket {
     fn findings(&self) -> Vec<&Finding> {
         [&self.assessment.finding].into_iter().chain(&self.location).collect()
     }

@@ -22,7 +22,7 @@ use crate::{
     query::Holding,
 };
 
-pub struct Inquest {
+pub struct CaseDocket {
     pub settings: Settings,
     /// When a live run began, and when its index was ready.
     pub times: Option<(Timestamp, Timestamp)>,
@@ -40,7 +40,7 @@ pub struct Inquest {
     seen: Mutex<BTreeMap<(String, String), Entry>>,
 }
 
-impl Inquest {
+impl CaseDocket {
     pub fn open(settings: &Settings, case: Arc<Casefile>, materials: &dyn Materials) -> Result<Self> {
         let (mut claims, mut ids, mut usage) = (Vec::new(), UniqueIds::default(), Value::Null);
         for given in &settings.claims {
@@ -114,7 +114,7 @@ impl Inquest {
     }
 }
 
-impl Docket for Inquest {
+impl Docket for CaseDocket {
     fn findings(&self) -> Vec<&Finding> {
         self.claims.iter().map(|(_, finding)| finding).collect()
     }

@@ -7,8 +7,9 @@ use evlock_core::{Digest, Result, locked};
 use crate::{
     Options, Position, Record, Source,
     archive::{self, Listed},
-    format::{self, Format, Part},
+    format::{Format, Part},
     output::Output,
+    recognise::recognise,
 };
 
 /// Each unpacked member or archive holds a file open.
@@ -40,14 +41,16 @@ impl<Key: PartialEq, Value: Default> Recent<Key, Value> {
     }
 }
 
+type Slot = Mutex<Option<Arc<Opened>>>;
+
 /// Reads single records again from their sources' bytes, from any thread.
-pub struct Shelf {
+pub struct Rereader {
     options: Options,
-    files: Recent<(Key, Option<String>), Mutex<Option<Arc<Opened>>>>,
+    files: Recent<(Key, Option<String>), Slot>,
     archives: Recent<Key, Listed>,
 }
 
-impl Shelf {
+impl Rereader {
     pub fn new(options: Options) -> Self {
         Self { options, files: Recent(Mutex::default()), archives: Recent(Mutex::default()) }
     }
@@ -108,7 +111,7 @@ impl Shelf {
             Ok(())
         })?;
         let Some(content) = found else { return Ok(Opened::Nothing) };
-        let Ok(format) = format::recognise(&content, &self.options)? else { return Ok(Opened::Nothing) };
+        let Ok(format) = recognise(&content, &self.options)? else { return Ok(Opened::Nothing) };
         if format.is_seekable() {
             return Ok(Opened::Seekable(content, format));
         }
