@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use evlock_artifacts::{Options, Shelf, Source};
+use evlock_artifacts::{Options, Rereader, Source};
 use evlock_core::Evidence;
 
 const NAMES: [&str; 10] = [
@@ -32,12 +32,12 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     };
     let readings = evlock_artifacts::read(&source, &options, &mut sink).expect("damage is no error");
     assert_eq!(readings.iter().map(|reading| reading.records).sum::<u64>(), records.len() as u64);
-    let shelf = Shelf::new(options);
+    let rereader = Rereader::new(options);
     for record in &records {
         let position = &record.position;
         assert!(position.bytes.start <= position.bytes.end, "{position:?}");
         assert!(position.member.is_some() || position.bytes.end <= bytes.len() as u64, "{position:?}");
         assert!(record.fields.iter().all(|(_, value)| !value.is_empty()), "{record:?}");
-        assert_eq!(shelf.record(&source, position).unwrap().as_ref(), Some(record));
+        assert_eq!(rereader.record(&source, position).unwrap().as_ref(), Some(record));
     }
 });

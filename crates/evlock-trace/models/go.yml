@@ -1,4 +1,4 @@
-# Go. Names begin with the last segment of their package. docs/tracing.md describes the format.
+# Go. Names begin with the last segment of their package. docs/reference/tracing.md describes the format.
 go:
   sources:
     # A route's parameter is one segment, and may have a pattern.

@@ -1,4 +1,4 @@
-# Java. Types go by their simple names. docs/tracing.md describes the format.
+# Java. Types go by their simple names. docs/reference/tracing.md describes the format.
 java:
   handlers:
     # Spring and JAX-RS.

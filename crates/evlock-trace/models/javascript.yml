@@ -1,4 +1,4 @@
-# JavaScript and TypeScript. docs/tracing.md describes the format.
+# JavaScript and TypeScript. docs/reference/tracing.md describes the format.
 javascript:
   handlers:
     # What a framework is given is a handler, and its place in the call says what each parameter is.

@@ -1,4 +1,4 @@
-# Python. docs/tracing.md describes the format.
+# Python. docs/reference/tracing.md describes the format.
 python:
   handlers:
     # Flask. The text that a view returns is sent as HTML.

@@ -1,6 +1,6 @@
 //! Why a trace leaves a finding open.
 
-/// `docs/tracing.md` lists the codes, which do not change.
+/// `docs/reference/tracing.md` lists the codes, which do not change.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Reason {
     NoLine,

@@ -20,7 +20,7 @@ known:
   - { kind: visit, source: BrowsingHistoryView, has: [url, title, visittime, visitcount] }
   - { kind: connection, source: "FortiGate: traffic", has: [devid, logid, srcip, dstip, sentbyte], lacks: url }
   - { kind: request, source: "FortiGate: webfilter", has: [devid, logid, url] }
-  # docs/artifacts.md gives these three.
+  # docs/reference/artifacts.md gives these three.
   - { kind: coverage, source: evlock, has: [host hostname computer, kind logtype, from start starttime since, until to end endtime] }
   - kind: reputation
     source: evlock

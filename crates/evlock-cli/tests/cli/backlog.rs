@@ -240,7 +240,10 @@ fn an_id_that_is_used_again_hides_no_new_finding() {
 #[test]
 fn code_scanning_gets_only_open_findings_with_paths_from_the_checkouts_top() {
     let workspace = Workspace::empty();
-    scan(&workspace, &format!("{CODE}\n\n\n@app.route('/d')\ndef any():\n    db.execute(request.args['sql'])\n"));
+    scan(
+        &workspace,
+        &format!("{CODE}\n\n\n@app.route('/d')\ndef any():\n    db.execute(request.args['sql'])\n"),
+    );
     workspace.edit("scan.sarif", |scan| {
         scan["runs"][0]["results"][3]["suppressions"] = json!([{ "kind": "inSource" }])
     });

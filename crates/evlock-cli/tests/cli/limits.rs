@@ -1,4 +1,4 @@
-//! Input past each limit of `docs/limits.md`, given to a process that cannot hold it all.
+//! Input past each limit of `docs/reference/limits.md`, given to a process that cannot hold it all.
 
 use crate::{mcp::session, workspace::Workspace};
 

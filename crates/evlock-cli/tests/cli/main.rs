@@ -24,6 +24,7 @@ mod gate;
 mod http;
 mod leaks;
 mod limits;
+mod manual;
 mod markers;
 mod mcp;
 mod packages;

@@ -97,7 +97,7 @@ fn a_shared_table_is_no_constant_once_a_part_of_it_is_written_to() {
 
 #[test]
 fn an_open_finding_has_a_documented_code_and_says_what_would_settle_it() {
-    let manual = std::fs::read_to_string(project_file("docs/tracing.md")).unwrap();
+    let manual = std::fs::read_to_string(project_file("docs/reference/tracing.md")).unwrap();
     for (text, expected) in [
         ("os.system(tidy.clean(input()))", "unmodelled_call"),
         ("subprocess.run(['ls'], env={'A': input()})", "unmodelled_argument"),

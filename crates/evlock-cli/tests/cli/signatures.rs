@@ -66,7 +66,7 @@ fn a_broken_bundle_or_an_unusable_key_signs_nothing() {
 
 #[test]
 fn the_documented_steps_verify_a_bundle_without_evlock() {
-    let manual = fs::read_to_string(project_file("docs/bundles.md")).unwrap();
+    let manual = fs::read_to_string(project_file("docs/reference/bundles.md")).unwrap();
     let section = manual.split("## Verifying without evlock").nth(1).unwrap();
     let steps = section.split("```sh\n").nth(1).unwrap().split("```").next().unwrap().replace("BUNDLE", "b");
     let changes: [fn(&Workspace); 5] = [

@@ -99,6 +99,10 @@ impl<'a> Marker<'a> {
             digests.push(match (statement, evidence) {
                 (Some(statement), _) => statement.digests()[1],
                 (None, Some(evidence)) => Digest::of(statements::unformatted(&evidence.text(span.range())?)),
+                // A new scan has another date and other cookies, and shows the same fact.
+                (None, None) if span.role == Role::Fact => Digest::of(
+                    span.note.as_deref().unwrap_or_default().replace(|c: char| c.is_ascii_digit(), ""),
+                ),
                 (None, None) => span.sha256,
             });
         }

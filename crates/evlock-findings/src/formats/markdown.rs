@@ -13,6 +13,7 @@ use crate::place::{names_code, parse_location};
 
 /// Of a title that is a line in bold, an item of a list or a row of a table.
 const BELOW_HEADINGS: usize = 7;
+const LONGEST_REVIEW: usize = 16 << 20;
 
 /// A folder may have brackets, as a route's has.
 const PATH: &str = r"(?:(?:[\w@.-]*|\[[\w.\[\]]+\]|\(\w+\))[/\\])*(?:(?:[\w@.-]*\w|\[[\w.]+\])\.[a-z]\w{0,9}|Dockerfile|Makefile)";
@@ -115,7 +116,7 @@ fn place_from(file: &str, lines: Option<&str>) -> Option<CodeLocation> {
 fn sections(text: &str, by_paragraph: bool) -> Vec<Section<'_>> {
     let (blocks, mut sections, mut at, mut is_advice) =
         (code_blocks(text), Vec::<Section<'_>>::new(), 0, false);
-    let mut heading = "";
+    let (mut heading, mut is_under_finding) = ("", false);
     for whole in text.split_inclusive('\n') {
         let (line, range) = (whole.trim_end(), at..at + whole.len());
         at = range.end;
@@ -126,8 +127,6 @@ fn sections(text: &str, by_paragraph: bool) -> Vec<Section<'_>> {
             .into_iter()
             .next()
             .filter(|_| LABELLED.find(line).is_some_and(|found| found.start() == 0));
-        let is_under_finding =
-            sections.last().is_some_and(|section| section.level < BELOW_HEADINGS && section.is_finding());
         let is_listed = item.len() < line.len();
         let is_item = (is_listed || by_paragraph) && place_in(line).is_some()
             || is_listed && (line.starts_with(|c: char| c.is_ascii_digit()) || LONE_LINES.is_match(line))
@@ -136,13 +135,18 @@ fn sections(text: &str, by_paragraph: bool) -> Vec<Section<'_>> {
         let level = match hashes {
             _ if is_code || label.is_some() => None,
             1..=6 => Some(hashes),
-            _ => (is_item && !is_under_finding && !is_continuation).then_some(BELOW_HEADINGS),
+            _ if !is_item || is_continuation || is_under_finding => None,
+            _ => {
+                is_under_finding =
+                    sections.last().is_some_and(|last| last.level < BELOW_HEADINGS && last.is_finding());
+                (!is_under_finding).then_some(BELOW_HEADINGS)
+            }
         };
         if let Some(level) = level {
             let title = &line[hashes.max(line.len() - item.len())..];
             sections.push(Section { level, title, heading, range, lines: Vec::new() });
             heading = if level < BELOW_HEADINGS { title } else { heading };
-            is_advice = false;
+            (is_advice, is_under_finding) = (false, false);
         } else if let Some(section) = sections.last_mut() {
             section.range.end = range.end;
             is_advice = label.filter(|_| !is_code).map_or(is_advice, |(label, _)| {
@@ -281,6 +285,14 @@ fn chosen<'a>(sections: &'a [Section<'a>]) -> Vec<&'a Section<'a>> {
 
 /// Nothing if it neither places a finding in code nor says that there is none.
 pub(super) fn read(text: &str) -> Result<Option<Items>, ReadError> {
+    if text.len() > LONGEST_REVIEW {
+        return Err(ReadError::Refused(format!(
+            "it is larger than the limit of {} MiB for a review",
+            LONGEST_REVIEW >> 20
+        )));
+    }
+    // Each line end keeps its length, and so each finding its place.
+    let text = &text.replace("\r\n", " \n").replace('\r', "\n");
     for by_paragraph in [false, true] {
         let (sections, mut read) = (sections(text, by_paragraph), Items::new(Format::Review));
         chosen(&sections)

@@ -82,7 +82,9 @@ pub fn read(
         scanners::read_xml(text)?
     } else {
         // A review may come through a pipe, with no name.
-        read_yaml(text).or_else(|error| markdown::read(text)?.ok_or(error))?
+        read_yaml(text).or_else(|error| {
+            markdown::read(text).ok().flatten().filter(|_| !name.ends_with("ml")).ok_or(error)
+        })?
     };
     let is_ungraded = |finding: &Finding| finding.severity.is_none() && finding.cwe.is_empty();
     let doubtful = items.format == Format::Review

@@ -255,9 +255,10 @@ impl SentenceCheck<'_> {
             return Ok(Sighting::At(span));
         }
         Ok(match answered {
-            Some((index, other)) => {
-                Sighting::Instead(pin(index)?, format!("the status of {} is {other}", self.recording.name(index)))
-            }
+            Some((index, other)) => Sighting::Instead(
+                pin(index)?,
+                format!("the status of {} is {other}", self.recording.name(index)),
+            ),
             None => Sighting::Nowhere,
         })
     }

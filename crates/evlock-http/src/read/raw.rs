@@ -11,6 +11,8 @@ use crate::exchange::{Exchange, Message};
 pub(super) const REQUEST_LINE: &str = r"[A-Z]{3,20} [^ \r\n]+ HTTP/[0-9](?:\.[0-9])?";
 pub(super) const STATUS_LINE: &str = r"HTTP/[0-9](?:\.[0-9])? [1-5][0-9]{2}(?: [^\r\n]*)?";
 
+const LONGEST_START_LINE: usize = 16 << 10;
+
 static START_LINE: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&format!(r"(?m-u)^(?:\xEF\xBB\xBF)?({REQUEST_LINE}|{STATUS_LINE})[ \t]*\r?$"))
         .expect("a valid pattern")
@@ -48,8 +50,10 @@ fn frame(bytes: &[u8], from: usize) -> Option<Frame> {
     let stated = match head.is_chunked() {
         true => chunks(&bytes[start..]).map(|(_, end)| start + end),
         false => head.content_length().and_then(|length| start.checked_add(length)).filter(|&end| {
-            let is_next =
-                || next_start(bytes, end).is_some_and(|next| bytes[end..next.start].trim_ascii().is_empty());
+            let is_next = || {
+                let rest = bytes[end..].trim_ascii_start();
+                next_start(&rest[..rest.len().min(LONGEST_START_LINE)], 0).is_some_and(|next| next.start == 0)
+            };
             // The body of a redirect that curl followed, or of a request that was pasted without it, is not there.
             let is_left_out = matches!(head.status(), None | Some(300..400))
                 && limit < bytes.len()

@@ -1,4 +1,4 @@
-//! The format of a models file. `docs/tracing.md` describes it for users.
+//! The format of a models file. `docs/reference/tracing.md` describes it for users.
 
 use std::collections::BTreeMap;
 
