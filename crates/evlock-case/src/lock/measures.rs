@@ -17,6 +17,23 @@ use crate::{
 /// How many records are read again, to find a pair or one that is taken back.
 const MOST_READ: usize = 200;
 
+/// How many sorts of record were written within moments of another sort, as Windows' 4647 and 4634 are of one logoff.
+fn sorts_told_together(records: &[Exhibit]) -> u64 {
+    const MOMENTS: SignedDuration = SignedDuration::from_secs(60);
+    let sort =
+        |one: &Exhibit| (one.entry.record.kind, one.entry.record.get(Field::EventId).map(String::from));
+    let may_be_one = |one: &Exhibit, other: &Exhibit| {
+        let times = event_time(one).zip(event_time(other));
+        sort(one) != sort(other)
+            && times.is_none_or(|(one, other)| one.at.duration_since(other.at).abs() <= MOMENTS)
+    };
+    let mut sorts = Vec::new();
+    for one in records.iter().filter(|one| records.iter().any(|other| may_be_one(one, other))) {
+        sorts.extend((!sorts.contains(&sort(one))).then(|| sort(one)));
+    }
+    sorts.len().max(1) as u64
+}
+
 impl Lock<'_> {
     pub(super) fn measured(&self) -> Result<Ruling> {
         let claim = self.claim;
@@ -166,6 +183,12 @@ impl Lock<'_> {
                 detail,
                 shown,
             ));
+        }
+        let sorts = if is_of_records || distinct.is_some() { 1 } else { sorts_told_together(&read) };
+        if bounds.at_least.is_some_and(|least| number.div_ceil(sorts) < least) {
+            let detail = format!("{detail}, of {sorts} sorts that may each tell of the same event");
+            let next_step = Some("count one sort, as with `where: { EventID: ... }`".into());
+            return Ok(Ruling { next_step, ..Ruling::short("other_count", detail, shown) });
         }
         for one in &read {
             if let Some(undercut) = self.undercut(self.rule, one)? {

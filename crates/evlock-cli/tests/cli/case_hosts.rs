@@ -310,3 +310,19 @@ fn a_whole_records_secrets_reach_neither_a_search_nor_a_proposer() {
     let request = workspace.read("request");
     assert!(request.contains("a.exe") && !request.contains("Hunter2"), "{request}");
 }
+
+#[test]
+fn two_records_of_one_logoff_are_not_two_logoffs() {
+    let event = |id: u32| {
+        format!(
+            r#"{{"EventID": {id}, "Channel": "Security", "SourceName": "Microsoft-Windows-Security-Auditing", "Hostname": "ws", "EventTime": "2026-01-01T00:00:00Z", "TargetUserName": "ann"}}"#
+        )
+    };
+    hold(
+        &Workspace::with(&[("case/security.jsonl", &[event(4647), event(4634)].join("\n"))]),
+        "",
+        "unsupported type: logoff, user: ann, count: { at_least: 2 }
+         supported type: logoff, user: ann, count: { at_least: 1 }
+         supported type: logoff, user: ann, where: { EventID: 4634 }, count: 1",
+    );
+}
