@@ -10,7 +10,7 @@ use evlock_core::{
 use evlock_http::{Passage, Recording};
 use serde::{Deserialize, Serialize};
 
-use crate::exchange::{Decoded, ExchangeShown};
+use crate::exchange::{ExchangeShown, OpenedExchange};
 
 /// How far from the span a credential's name is looked for, in bytes.
 const MARGIN: u64 = 1024;
@@ -44,7 +44,7 @@ impl Excerpt {
                 && Recording::of(evidence)?.is_ok_and(|recording| recording.is_encoded());
             return if is_encoded { Ok(None) } else { Self::of_text(evidence, span, context, &[redactor]) };
         };
-        let Some(decoded) = Decoded::open(evidence, passage.index)? else { return Ok(None) };
+        let Some(decoded) = OpenedExchange::open(evidence, passage.index)? else { return Ok(None) };
         let text =
             searchable(decoded.exchange.side(passage.side).map(|message| message.text()).unwrap_or_default());
         let range = passage.range.start as u64..passage.range.end as u64;
@@ -190,7 +190,7 @@ impl Excerpts {
                 passages.iter().filter(|(other, passage)| other == path && passage.index == first.index);
             let own = Vec::from_iter(own.map(|(_, passage)| passage.clone()));
             exchanges.extend(
-                Decoded::open(evidence, first.index)?
+                OpenedExchange::open(evidence, first.index)?
                     .map(|decoded| decoded.shown(evidence.source(), &own, redactor)),
             );
         }

@@ -31,13 +31,13 @@ pub(crate) struct ExchangeShown {
 }
 
 /// An exchange with the values of its own credentials, which a stored form such as Base64 hid from the run.
-pub(crate) struct Decoded {
+pub(crate) struct OpenedExchange {
     pub name: String,
     pub exchange: Exchange,
     pub redactor: Redactor,
 }
 
-impl Decoded {
+impl OpenedExchange {
     pub fn open(evidence: &Evidence, index: usize) -> Result<Option<Self>> {
         let Ok(recording) = Recording::of(evidence)? else { return Ok(None) };
         let exchange = recording.exchange(evidence, index)?;

@@ -51,7 +51,7 @@ impl Format {
     }
 
     /// Those whose tools write nothing when they find nothing.
-    pub const SILENT_WHEN_CLEAN: [Self; 3] = [Self::Nuclei, Self::Trufflehog, Self::Gitleaks];
+    const SILENT_WHEN_CLEAN: [Self; 3] = [Self::Nuclei, Self::Trufflehog, Self::Gitleaks];
 
     pub fn silent_when_clean(name: &str) -> Option<Self> {
         Self::SILENT_WHEN_CLEAN.into_iter().find(|format| format.name().eq_ignore_ascii_case(name))
