@@ -4,7 +4,8 @@ use evlock_core::{About, Evidence};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let evidence = Evidence::loose("recording", bytes);
-    let result = evlock_http::check_quote(&evidence, "HTTP/", None, &About::default()).expect("it is in memory");
+    let result =
+        evlock_http::check_quote(&evidence, "HTTP/", None, &About::default()).expect("it is in memory");
     for span in result.supports {
         assert!(span.start < span.end && span.end <= evidence.size(), "{span:?}");
     }
