@@ -125,6 +125,7 @@ pub(crate) enum Event {
     },
     Input(InputRecord),
     /// Added models, a review, or what a proposer answered.
+    #[serde(rename = "aid")]
     SideInput(SideInput),
     Lookup(Recorded),
     Check {
