@@ -2,7 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use evlock_core::{CheckResult, Outcome, text::shortened};
+use evlock_core::{
+    CheckResult, Outcome,
+    text::{among, shortened},
+};
 
 const SMALL: &str = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen \
     seventeen eighteen nineteen";
@@ -43,15 +46,11 @@ fn quantities(text: &str) -> Vec<Quantity> {
         Some(Quantity {
             value: in_digits.or(spelled(&word).map(|number| number as f64))?.to_string(),
             before: index.checked_sub(1).map_or("", |index| words[index]).into(),
-            unit: if is_among(NO_UNIT, unit) { String::new() } else { unit.trim_end_matches('s').into() },
+            unit: if among(NO_UNIT, unit) { String::new() } else { unit.trim_end_matches('s').into() },
             is_in_digits: in_digits.is_some(),
         })
     };
     words.iter().enumerate().filter_map(quantity).collect()
-}
-
-fn is_among(list: &str, word: &str) -> bool {
-    list.split(' ').any(|listed| listed == word)
 }
 
 /// It fails a number where the passages give just one other for the same unit. Any other that they lack may be a
@@ -61,7 +60,7 @@ pub(crate) fn compare(statement: &str, passages: &str) -> Option<CheckResult> {
     let lacking =
         Vec::from_iter(said.iter().filter(|one| quoted.iter().all(|other| other.value != one.value)));
     for one in lacking.iter().filter(|one| {
-        !one.unit.is_empty() && !is_among(LOOSE, &one.before) && (one.is_in_digits || one.value != "1")
+        !one.unit.is_empty() && !among(LOOSE, &one.before) && (one.is_in_digits || one.value != "1")
     }) {
         let of_unit = Vec::from_iter(quoted.iter().filter(|other| other.unit == one.unit));
         let is_repeated = |other: &Quantity| {

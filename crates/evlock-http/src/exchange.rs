@@ -154,13 +154,18 @@ pub(crate) fn url_of(address: &str) -> Option<Url> {
     Url::parse(&format!("http://{NO_HOST}/")).ok()?.join(address).ok()
 }
 
+/// Nothing for the usual port of either scheme, since a recording may not say which was used.
+pub(crate) fn port(url: &Url) -> Option<u16> {
+    url.port().filter(|&port| port != 443)
+}
+
 /// Whether `recorded` is what `wanted` names. What one of them leaves out, such as the host, does not count.
 pub(crate) fn is_addressed(recorded: &str, wanted: &str) -> bool {
     let (Some(one), Some(other)) = (url_of(recorded), url_of(wanted)) else { return false };
     let decoded = |text: &str| Vec::from_iter(percent_encoding::percent_decode_str(text));
     let query = |url: &Url| decoded(&url.query().unwrap_or_default().replace('+', " "));
     let has_host = |url: &Url| url.host_str() != Some(NO_HOST);
-    let port = |url: &Url| url.port().filter(|&port| port != 443);
+
     let has_scheme = |address: &str| address.starts_with("http");
     decoded(one.path()) == decoded(other.path())
         && (other.query().is_none() || query(&one) == query(&other))
@@ -181,6 +186,10 @@ impl Outline {
         !self.method.is_empty()
             && method.is_none_or(|method| method.eq_ignore_ascii_case(&self.method))
             && is_addressed(&self.address, address)
+    }
+
+    pub fn asks_as(&self, other: &Self) -> bool {
+        (&self.method, &self.address) == (&other.method, &other.address)
     }
 
     /// Nothing if the request was not recorded.

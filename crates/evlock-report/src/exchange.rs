@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use evlock_core::{
     Evidence, Result, Side,
-    credentials::{Redactor, Syntax, held_in},
+    credentials::{Redactor, Syntax, held_in, joined},
     text::searchable,
 };
 use evlock_http::{Exchange, Passage, Recording};
@@ -86,11 +86,8 @@ fn stretches(
     let mut windows =
         Vec::from_iter(marks.iter().map(|mark| mark.start.saturating_sub(AROUND)..mark.end + AROUND));
     windows.push(0..head.min(LONGEST_HEAD) + OPENING);
-    windows.sort_by_key(|window| window.start);
-    windows
-        .dedup_by(|next, last| (next.start <= last.end).then(|| last.end = last.end.max(next.end)).is_some());
     let mut shown = Vec::new();
-    for window in windows.into_iter().map(|window| window.start..window.end.min(text.len())) {
+    for window in joined(windows).into_iter().map(|window| window.start..window.end.min(text.len())) {
         let mut cuts = vec![
             window.start.saturating_sub(MARGIN),
             window.start,

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::{cuts_a_word, unread};
 use crate::{
     CheckResult, Evidence, LineRange, Outcome, Result, Role, Support,
-    quote::{Found, MOST_MATCHES, find, nearest},
+    quote::{Found, MOST_MATCHES, find, gaps, nearest},
     text::{Encoding, Spacing},
 };
 
@@ -19,9 +19,7 @@ pub fn check_quote(evidence: &Evidence, quote: &str, lines: Option<LineRange>) -
         Found::Exact(matches) => (true, matches),
         Found::Normalised(matches) => (false, matches),
         Found::Elided(fragments) => {
-            let gaps =
-                fragments.windows(2).map(|pair| pair[0].end..pair[1].start).filter(|gap| !gap.is_empty());
-            let gaps = pin_all(evidence, gaps, Role::LeftOut)?;
+            let gaps = pin_all(evidence, gaps(&fragments), Role::LeftOut)?;
             return Ok(elided(evidence, pin_all(evidence, fragments.into_iter(), Role::Quote)?, gaps));
         }
         Found::Absent if evidence.encoding()? == Encoding::Binary => {

@@ -62,7 +62,8 @@ pub fn redacted(text: &str, path: &str) -> String {
     redacted_part(text, 0..text.len(), path)
 }
 
-fn joined(mut ranges: Vec<Range<usize>>) -> Vec<Range<usize>> {
+/// In order, with those that touch made one.
+pub fn joined(mut ranges: Vec<Range<usize>>) -> Vec<Range<usize>> {
     ranges.sort_by_key(|range| range.start);
     ranges.dedup_by(|next, last| {
         let touches = next.start <= last.end;

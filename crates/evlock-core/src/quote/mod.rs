@@ -94,6 +94,11 @@ fn find_as_written(evidence: &Evidence, within: Range<u64>, quote: &str, spacing
     Ok(find_fragments(evidence, within, quote, spacing)?.map_or(Found::Absent, Found::Elided))
 }
 
+/// The text that an elided quote leaves out between its fragments.
+pub fn gaps(fragments: &[Range<u64>]) -> impl Iterator<Item = Range<u64>> {
+    fragments.windows(2).map(|pair| pair[0].end..pair[1].start).filter(|gap| !gap.is_empty())
+}
+
 /// Every start of the needle at or after `from`, overlapping ones too.
 fn starts<'a>(finder: &'a Finder<'_>, haystack: &'a [u8], mut from: usize) -> impl Iterator<Item = usize> {
     std::iter::from_fn(move || {

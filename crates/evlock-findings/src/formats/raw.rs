@@ -15,8 +15,7 @@ pub(super) type RawObject<'a> = BTreeMap<String, &'a RawValue>;
 
 /// Where `part`, which was parsed out of `text`, lies in it.
 pub(super) fn range_in(text: &str, part: &RawValue) -> Range<usize> {
-    let start = part.get().as_ptr().addr() - text.as_ptr().addr();
-    start..start + part.get().len()
+    evlock_core::text::range_in(text.as_bytes(), part.get().as_bytes())
 }
 
 /// The items of a list, each still unparsed; null is an empty list. Too many are refused before any is read.

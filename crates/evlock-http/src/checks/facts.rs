@@ -109,8 +109,7 @@ fn held_to(
     let chosen = recording.chosen(among, facts.exchange.as_ref());
     let is_one_request = |&index: &usize| {
         let (one, first) = (recording.outline(index), recording.outline(chosen[0]));
-        index == chosen[0]
-            || !one.method.is_empty() && (&one.method, &one.address) == (&first.method, &first.address)
+        index == chosen[0] || !one.method.is_empty() && one.asks_as(first)
     };
     // The rest of a chain of redirects is no other request.
     let chain = chosen.first().map(|&first| recording.chain(first)).unwrap_or_default();
@@ -171,11 +170,7 @@ fn answer(opened: &Opened<'_>, fact: &Fact, context: &Context<'_>) -> Result<Ans
     };
     let own = opened.recording.outline(opened.index);
     let mut chosen = recording.chosen(recording.all(), other.as_ref());
-    chosen.retain(|&index| {
-        other.is_some()
-            || (&recording.outline(index).method, &recording.outline(index).address)
-                == (&own.method, &own.address)
-    });
+    chosen.retain(|&index| other.is_some() || recording.outline(index).asks_as(own));
     let others = chosen
         .iter()
         .take(MOST_COMPARED)

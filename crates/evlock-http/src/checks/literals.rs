@@ -248,9 +248,10 @@ impl SentenceCheck<'_> {
         let is_narrowed = meant.len() < self.recording.outlines.len();
         let answered = meant.iter().find_map(|&index| Some((index, status_of(index)?)));
         // A transcript may give more statuses than it has whole exchanges.
-        if let Sighting::At(span) = checks::sighting(self.evidence, token)?
-            && (answered.is_none() && !is_narrowed
-                || !self.recording.is_encoded() && !self.is_in_a_message(&span)?)
+        let is_unanswered = answered.is_none() && !is_narrowed;
+        if (is_unanswered || !self.recording.is_encoded())
+            && let Sighting::At(span) = checks::sighting(self.evidence, token)?
+            && (is_unanswered || !self.is_in_a_message(&span)?)
         {
             return Ok(Sighting::At(span));
         }

@@ -3,7 +3,7 @@
 use evlock_core::{
     About, CheckResult, Evidence, LineRange, Outcome, Result, Role, Side,
     checks::{self, cuts_a_word},
-    quote::{Found, MOST_MATCHES, find},
+    quote::{Found, MOST_MATCHES, find, gaps},
     text::Spacing,
 };
 
@@ -79,9 +79,7 @@ fn in_messages(
                         .iter()
                         .map(|part| pin(part, Role::Quote))
                         .collect::<Result<Option<Vec<_>>>>()?;
-                    let gaps =
-                        parts.windows(2).map(|pair| pair[0].end..pair[1].start).filter(|gap| !gap.is_empty());
-                    let gaps = gaps
+                    let gaps = gaps(&parts)
                         .map(|gap| opened.pin(side, gap.start as usize..gap.end as usize, Role::LeftOut))
                         .collect::<Result<Vec<_>>>()?;
                     elided = fragments.map(|fragments| checks::elided(evidence, fragments, gaps));

@@ -9,7 +9,7 @@ use url::Url;
 use super::{Answer, FactStatus, Opened};
 use crate::{
     Message,
-    exchange::{NO_HOST, url_of},
+    exchange::{NO_HOST, port, url_of},
     header::media_type,
 };
 
@@ -64,8 +64,10 @@ pub(super) fn probe(opened: &Opened<'_>, probe: &str, context: Option<HtmlContex
             },
         };
     };
-    let chain = opened.chain()?;
-    let last = chain.last().unwrap_or(opened);
+    let redirected = opened.recording.chain(opened.index).pop().filter(|&last| last != opened.index);
+    let redirected =
+        redirected.map(|last| Opened::new(opened.evidence, opened.recording, last)).transpose()?;
+    let last = redirected.as_ref().unwrap_or(opened);
     let answer = match echo(last, probe, context)? {
         answer
             if answer.status != FactStatus::Established
@@ -182,7 +184,7 @@ pub(super) fn origin(opened: &Opened<'_>, response: &Message) -> Result<Answer> 
     let own =
         url_of(&opened.recording.outline(opened.index).address).filter(|url| url.host_str() != Some(NO_HOST));
     let sender = Url::parse(&origin.value).ok();
-    let port = |url: &Url| url.port().filter(|&port| port != 443);
+
     let is_own = |own: &Url| {
         sender.as_ref().is_some_and(|sender| (host_of(sender), port(sender)) == (host_of(own), port(own)))
     };

@@ -100,7 +100,8 @@ pub(super) fn list_har(source: &Derived<'_>) -> Result<Listing, String> {
         log.creator.is_some_and(|creator| creator.name.is_some_and(|name| name == "WebInspector"));
     let mut listing = Listing { outlines: Vec::new(), may_be_sanitised: is_chrome };
     for (number, stored) in (1..).zip(log.entries) {
-        let heads = har_heads(source, &parsed(stored).ok_or(format!("entry {number} has no request"))?);
+        let heads =
+            har_heads(source, &parsed(stored).ok_or_else(|| format!("entry {number} has no request"))?);
         let is_telling =
             |message: &Message| SENSITIVE_HEADERS.iter().any(|name| message.header(name).is_some());
         listing.may_be_sanitised &= !heads.request.iter().chain(&heads.response).any(is_telling);

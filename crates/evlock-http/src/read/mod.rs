@@ -8,7 +8,7 @@ mod xml;
 
 use std::ops::Range;
 
-use evlock_core::text::Derived;
+use evlock_core::text::{Derived, range_in};
 pub use xml::{child, child_text, parse_xml};
 
 use crate::exchange::{Exchange, Outline};
@@ -34,12 +34,6 @@ pub(crate) struct Listing {
 
 fn unmarked(bytes: &[u8]) -> &[u8] {
     bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes)
-}
-
-/// Where `part`, which is a slice of `whole`, lies in it.
-fn range_in(whole: &[u8], part: &[u8]) -> Range<usize> {
-    let start = part.as_ptr().addr() - whole.as_ptr().addr();
-    start..start + part.len()
 }
 
 fn text_of<'a>(source: &'a Derived<'_>) -> Result<&'a str, String> {

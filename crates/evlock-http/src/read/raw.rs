@@ -26,7 +26,8 @@ static HEADER_NEXT: LazyLock<Regex> =
 struct Frame {
     head: Range<usize>,
     body: Range<usize>,
-    is_response: bool,
+    /// Nothing for a request.
+    status: Option<u16>,
 }
 
 pub(super) fn recognises(start: &[u8]) -> bool {
@@ -61,11 +62,7 @@ fn frame(bytes: &[u8], from: usize) -> Option<Frame> {
             end <= bytes.len() && !is_left_out && (bytes[end..].trim_ascii().is_empty() || is_next())
         }),
     };
-    Some(Frame {
-        head: line.start..start,
-        body: start..stated.unwrap_or(limit),
-        is_response: head.status().is_some(),
-    })
+    Some(Frame { head: line.start..start, body: start..stated.unwrap_or(limit), status: head.status() })
 }
 
 /// Less the answers that only say to go on, or that a tunnel is open.
@@ -87,10 +84,10 @@ pub(super) fn exchanges(bytes: &[u8]) -> Vec<Range<usize>> {
     for frame in frames(bytes) {
         match ranges.last_mut() {
             // After several requests in a row, nothing says which of them is answered.
-            Some(last) if frame.is_response && unanswered == 1 => last.end = frame.body.end,
+            Some(last) if frame.status.is_some() && unanswered == 1 => last.end = frame.body.end,
             _ => ranges.push(frame.head.start..frame.body.end),
         }
-        unanswered = if frame.is_response { 0 } else { unanswered + 1 };
+        unanswered = if frame.status.is_some() { 0 } else { unanswered + 1 };
     }
     ranges
 }
@@ -98,7 +95,7 @@ pub(super) fn exchanges(bytes: &[u8]) -> Vec<Range<usize>> {
 pub(super) fn exchange(source: &Derived<'_>) -> Exchange {
     let mut exchange = Exchange::default();
     for frame in frames(source.bytes()) {
-        let side = if frame.is_response { &mut exchange.response } else { &mut exchange.request };
+        let side = if frame.status.is_some() { &mut exchange.response } else { &mut exchange.request };
         side.get_or_insert_with(|| Message::new(source.part(frame.head)).with_body(source.part(frame.body)));
     }
     exchange
@@ -112,12 +109,7 @@ pub(super) fn message(source: &Derived<'_>) -> Option<Message> {
 
 /// The only response of a field in which a tool may have put those of a whole chain of redirects.
 pub(super) fn only_response(source: &Derived<'_>) -> Option<Message> {
-    let is_redirect = |frame: &Frame| {
-        source.bytes()[frame.head.clone()]
-            .split(|&byte| byte == b' ')
-            .nth(1)
-            .is_some_and(|status| status.starts_with(b"3"))
-    };
+    let is_redirect = |frame: &Frame| matches!(frame.status, Some(300..400));
     let all = Vec::from_iter(frames(source.bytes()));
     match all.iter().find(|frame| !is_redirect(frame)).filter(|_| all.iter().any(is_redirect)) {
         Some(last) => message(&source.part(last.head.start..last.body.end)),

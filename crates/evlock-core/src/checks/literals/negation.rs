@@ -3,6 +3,8 @@
 
 use std::ops::Range;
 
+use crate::text::among;
+
 /// Stands for a token among the words.
 const TOKEN: &str = "\0";
 
@@ -20,10 +22,6 @@ const GONE: &str = "not no never missing absent nowhere unset omitted removed go
 const THERE: &str = "set sent returned present found included";
 const JOINS: &str = ", and or nor the a an";
 const BREAKS: &str = ", ; . and but yet although though while whereas because so then";
-
-fn among(list: &str, word: &str) -> bool {
-    list.split(' ').any(|listed| listed == word)
-}
 
 /// For each token, whether the sentence says that it is absent.
 pub(super) fn is_denied(sentence: &str, tokens: &[Range<usize>]) -> Vec<bool> {
