@@ -120,6 +120,8 @@ def audit(event: str, arguments: tuple[Any, ...]) -> None:
         note_error(arguments[2], arguments[3], is_uncaught=True)
     elif event == "open" and arguments[2] & os.O_CREAT and not target_frames(sys._getframe()):
         note("wrote", os.path.basename(str(arguments[0])))
+    elif event.startswith("_thread.start_") and target_frames(sys._getframe()):
+        note("deferred", None)
     elif event in ("os.system", "subprocess.Popen") and not target_frames(sys._getframe()):
         command = arguments[-1 if event == "os.system" else 1]
         words = command if isinstance(command, (list, tuple)) else [command]

@@ -10,7 +10,7 @@ const { fileURLToPath } = require("url");
 const Module = require("module");
 
 const [NOTES, WORK, TREE] = ["/sandbox/notes", "/sandbox/work/", "/evlock/tree/"];
-const [MOST_NOTES, MOST_FRAMES] = [200, 8];
+const [MOST_NOTES, MOST_FRAMES, MOST_LOOKS] = [200, 8, 5000];
 
 /** @typedef {{ owner: string, file: string }} Script */
 /** @typedef {import("inspector").Debugger.CallFrame} Frame */
@@ -150,6 +150,23 @@ function noteOwnCalls(library, names, record) {
   }
 }
 
+/** Notes whether a call into the target puts work off until later. */
+function noteDeferring() {
+  let looks = 0;
+  const hook = require("async_hooks").createHook({
+    init(_, type) {
+      if (loading || !/^(PROMISE|Timeout|Immediate|Microtask|FSREQ\w+|PROCESSWRAP|TickObject)$/.test(type)) return;
+      const stack = String(new Error().stack);
+      const files = stack.match(/\/sandbox\/work\/[^:)]+/g) ?? [];
+      // Printing queues a callback of its own.
+      const isTargets = !stack.includes("node:internal/streams/") && files.some((file) => whose(file).owner === "target");
+      if (isTargets) note("deferred", null);
+      if (isTargets || ++looks > MOST_LOOKS) hook.disable();
+    },
+  });
+  hook.enable();
+}
+
 if (require("worker_threads").isMainThread) {
   session.connect();
   session.on("Debugger.scriptParsed", ({ params }) => parsed(params));
@@ -161,6 +178,7 @@ if (require("worker_threads").isMainThread) {
   const main = whose(fs.existsSync(process.argv[1] ?? "") ? fs.realpathSync(process.argv[1]) : "");
   if (main.owner === "target") enter(main.file);
   ignoreLoading();
+  noteDeferring();
   const wrote = (/** @type {any[]} */ [file]) => note("wrote", path.basename(String(file)));
   const ran = (/** @type {any[]} */ [program, words]) =>
     note("ran", [program, ...(Array.isArray(words) ? words : [])].join(" ").slice(0, 400));

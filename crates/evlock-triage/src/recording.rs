@@ -112,6 +112,9 @@ pub struct Recording {
     /// A name of the target's that the plan uses, and that the compared version no longer has.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) renamed: Option<String>,
+    /// The words of the result that are the target's own, if the compared version no longer has them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) reworded: Option<String>,
     pub(crate) runs: Vec<Run>,
     #[serde(skip)]
     pub(crate) builds: Vec<Build>,

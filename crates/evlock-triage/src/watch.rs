@@ -33,6 +33,9 @@ pub(crate) struct Watch {
     pub wrote: Vec<String>,
     /// The commands that it ran itself.
     pub ran: Vec<String>,
+    /// Whether the target put work off, to a callback, a promise or a thread.
+    #[serde(default)]
+    pub defers: bool,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -60,6 +63,7 @@ enum Note {
     Error(Raised),
     Wrote(String),
     Ran(String),
+    Deferred,
 }
 
 impl Watch {
@@ -74,6 +78,7 @@ impl Watch {
                 }
                 Note::Wrote(name) => watch.wrote.push(name),
                 Note::Ran(command) => watch.ran.push(command),
+                Note::Deferred => watch.defers = true,
             }
         }
         watch

@@ -1,19 +1,21 @@
 //! Is the result gone at the compared version, although the proof of concept still got to the target there?
 
-use evlock_core::{CheckResult, Context, Outcome, Result};
+use evlock_core::{CheckResult, Context, Outcome, Result, text::shortened};
 use evlock_sandbox::Owner;
 
 use super::{Found, has_failed, inconclusive, passed, result_of};
 use crate::{
     assessment::Assessment,
     obstacle::Obstacle,
-    oracles::NOISE,
+    oracles::{NOISE, is_respelled},
     patterns::patterns,
     recording::{At, Rejection},
+    report::Oracle,
     watch::{Raised, SourceLine},
 };
 
 patterns! {
+    WAITS = r"(?-u)\bawait\b|\.then\(";
     // A test of which version it is, or of the target's text.
     TELLS_VERSIONS = r"(?ix-u) (?:\bif\b|\?|&&|\|\|)(?u:[^\n]){0,80}?(?:version|getsource|\.toString\(\)\.(?:includes|length)|__code__|\bhasattr\b)(?u:[^\n]){0,40}?(?:[=<>!]=|\ [<>]\ |\bin\b|startswith|includes|\))
         | (?:version|getsource)[\w'\x22)\]]*\ *(?:[=!]==?|[<>]=?|\.startswith)\ *[('\x22\[]+[0-9]";
@@ -63,6 +65,26 @@ pub(super) fn compare(assessment: &Assessment, context: &Context<'_>) -> Found {
     Ok(vec![result.showing([assessment.cite_end(first)?])])
 }
 
+/// Why a text that was printed at the ref may be missing at the compared version although the bug is not.
+fn only_shows_otherwise(assessment: &Assessment) -> Option<String> {
+    let (plan, recording) = (&assessment.plan, &assessment.recording);
+    assessment.sighting().filter(|seen| seen.oracle == Oracle::Output && recording.rejection.is_none())?;
+    if let Some(words) = &recording.reworded {
+        return Some(format!(
+            "the source no longer has the words \"{}\", so it may only print otherwise",
+            shortened(words, 80)
+        ));
+    }
+    let respelled = |run| is_respelled(assessment.scene(run));
+    if recording.at(At::Compare).any(respelled) {
+        return Some("it prints the same with other quotes, spaces or capitals".into());
+    }
+    let defers = |at| recording.watch(at).is_some_and(|watch| watch.defers);
+    let waits = plan.texts().any(|text| WAITS.is_match(&text));
+    (defers(At::WatchedCompare) && !defers(At::WatchedRef) && !waits)
+        .then(|| "the target puts its work off, and the proof of concept does not wait for it".into())
+}
+
 /// Why the runs at the compared version were no fair try.
 fn obstacle(assessment: &Assessment) -> Result<Option<Obstacle>> {
     let recording = &assessment.recording;
@@ -75,6 +97,9 @@ fn obstacle(assessment: &Assessment) -> Result<Option<Obstacle>> {
     }
     if let Some(name) = &recording.renamed {
         return Ok(Some(said(format!("is no {name}, which the proof of concept uses"))));
+    }
+    if let Some(doubt) = only_shows_otherwise(assessment) {
+        return Ok(Some(said(doubt)));
     }
     let on_stack = assessment
         .sighting()

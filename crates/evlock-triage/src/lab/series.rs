@@ -6,7 +6,7 @@ use evlock_core::Result;
 use evlock_sandbox::{Job, Limit, Limits, Placed, Purpose, WORK};
 
 use super::{Built, Lab, cache::TREE, linking, probes, services, versions::Versions};
-use crate::{Recording, TriagePlan, oracles::Scene, recording::At, report::Oracle};
+use crate::{Recording, TriagePlan, oracles::Scene, recording::At, report::Oracle, watch::Watch};
 
 const RUNS: usize = 3;
 
@@ -49,10 +49,10 @@ impl Series<'_> {
                 self.recording.rejection = versions.rejection(self.plan, &self.recording);
                 self.recording.renamed =
                     versions.renamed(self.plan).or_else(|| versions.withdrawn(&self.recording));
+                self.recording.reworded = versions.reworded(self.plan);
             }
-            let has_errors =
-                self.recording.watch(At::WatchedCompare).is_some_and(|watch| !watch.errors.is_empty());
-            if has_errors
+            let needs_contrast = |watch: &Watch| !watch.errors.is_empty() || watch.defers;
+            if self.recording.watch(At::WatchedCompare).is_some_and(needs_contrast)
                 && self.recording.rejection.is_none()
                 && self.recording.watch(At::WatchedRef).is_none()
             {

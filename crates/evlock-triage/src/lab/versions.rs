@@ -1,5 +1,5 @@
 //! What the two versions' sources say of a result that is gone: whether an error came from a line that the
-//! fix added, and whether the plan uses a name that is no longer there.
+//! fix added, and whether the plan relies on a name or a message that is no longer there.
 
 use std::{
     collections::{BTreeSet, HashSet},
@@ -19,6 +19,7 @@ use crate::{
     places::is_source_file,
     plan::has_word,
     recording::{At, Rejection},
+    report::Oracle,
     watch::SourceLine,
 };
 
@@ -37,6 +38,8 @@ patterns! {
         | ['"](?:--([\w-]+)|(/[\w-]+))"#;
     // The words of a message, between its quotes and its placeholders.
     MESSAGE = r#"["'`][^"'`%{\\\n]*?([A-Za-z][A-Za-z,:-]*(?: [A-Za-z,:-]+)+)"#;
+    // The same, even if they are one word.
+    WORDS = r#"["'`}][^"'`%{\\\nA-Za-z]*([A-Za-z][A-Za-z ,-]{2,}[A-Za-z])"#;
 }
 
 /// The folders of the ref and of the compared version.
@@ -157,17 +160,29 @@ impl Versions {
         };
         let used =
             BTreeSet::from_iter(plan.texts().flat_map(|text| names_in(&USED_NAME, &text)).take(MOST_NAMES));
+        self.first_gone(|before| names_in(&GIVEN_NAME, before).intersection(&used).cloned().collect())
+    }
+
+    /// Words of the expected output that the ref has in a string, and that the other lacks.
+    pub fn reworded(&self, plan: &TriagePlan) -> Option<String> {
+        let expected =
+            plan.expect.signature.as_ref().filter(|_| plan.expect.oracles.contains(&Oracle::Output))?;
+        let is_targets =
+            |words: &&str| has_word(expected, words) && !plan.texts().any(|text| has_word(&text, words));
+        self.first_gone(|before| {
+            let strings = WORDS.captures_iter(before).filter_map(|found| Some(found.get(1)?.as_str()));
+            strings.filter(is_targets).map(String::from).collect()
+        })
+    }
+
+    /// Of what `relied_on` finds in the files of the ref that changed, the first that no file of the other has.
+    fn first_gone(&self, relied_on: impl Fn(&str) -> BTreeSet<String>) -> Option<String> {
         let [old, new] = &self.0;
         let mut gone = BTreeSet::new();
         for file in source_files(old) {
             let [before, now] = [old, new].map(|root| text(root, &file));
             if before != now {
-                gone.extend(
-                    names_in(&GIVEN_NAME, &before)
-                        .intersection(&used)
-                        .filter(|name| !has_name(&now, name))
-                        .cloned(),
-                );
+                gone.extend(relied_on(&before).into_iter().filter(|name| !has_name(&now, name)));
             }
         }
         gone.first()?;

@@ -124,6 +124,20 @@ fn nearly(scene: Scene<'_>) -> Option<Sighting> {
     Some(Sighting { mismatch: Some("with other marks between them".into()), ..seen })
 }
 
+/// Whether the output has the report's text but for capitals, spaces and the quotes within it. Other marks count, since
+/// a fix may escape them.
+pub(crate) fn is_respelled(scene: Scene<'_>) -> bool {
+    let Some(text) = &scene.plan.expect.signature else { return false };
+    let kept = text.chars().filter(|c| !c.is_whitespace() && !matches!(c, '"' | '\''));
+    let pattern = Vec::from_iter(kept.map(|c| regex::escape(&c.to_string())))
+        .join(&format!(r#"(?:[ \t"']|{COLOUR})*"#));
+    // A quote that opens the text may be the very thing that gets through.
+    let opening = if text.starts_with(['"', '\'']) { r#"["'] *"# } else { "" };
+    compile(&format!("(?i){opening}{pattern}")).is_ok_and(|pattern| {
+        pattern.find_iter(scene.output()).take(MOST_TRIED).any(|place| is_meant(scene, &place.range()))
+    })
+}
+
 pub(super) fn output(scene: Scene<'_>) -> Option<Sighting> {
     let Some(found) = find_text(scene) else { return nearly(scene) };
     let saw = match (&scene.plan.expect.signature, &found) {

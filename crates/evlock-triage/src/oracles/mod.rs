@@ -8,7 +8,7 @@ mod marker;
 use std::{borrow::Cow, ops::Range};
 
 use evlock_sandbox::{Frame, Limit, Owner};
-pub(crate) use marker::NOISE;
+pub(crate) use marker::{NOISE, is_respelled};
 use regex::bytes::{Regex, RegexBuilder};
 use serde::Serialize;
 
