@@ -2,10 +2,11 @@
 
 use std::{borrow::Cow, net::IpAddr};
 
+use evlock_core::text::among;
 use jiff::Timestamp;
 use url::Url;
 
-use crate::{Field, Kind, Position, Record, Whole, text::among};
+use crate::{Field, Kind, Position, Record, Whole};
 
 const EXTENSIONS: [&str; 9] = [".exe", ".dll", ".sys", ".bat", ".cmd", ".com", ".scr", ".ps1", ".vbs"];
 /// Keeps the search for repeats short, however many links a mail holds.
@@ -85,7 +86,7 @@ pub fn parse_url(text: &str) -> Option<Url> {
 
 /// The server that a browser would ask. A bare word, as in `about:blank` or `mailto:`, names none.
 fn url_host(text: &str) -> Option<String> {
-    let url = parse_url(text).filter(|url| among(url.scheme(), "http https ftp ftps sftp ws wss"))?;
+    let url = parse_url(text).filter(|url| among("http https ftp ftps sftp ws wss", url.scheme()))?;
     let start = text.split([':', '/']).next()?;
     let is_link = start.contains('.') || start.eq_ignore_ascii_case(url.scheme());
     Some(url.host_str().filter(|_| is_link)?.trim_matches(['[', ']']).into())
@@ -212,7 +213,7 @@ impl Record {
             Field::Referrer | Field::Sender | Field::Recipient => refanged(value).into_owned(),
             Field::Protocol => protocol(value),
             // Windows' SID of nobody, and Linux's uid of no login.
-            Field::UserId | Field::Actor if among(value, "S-1-0-0 4294967295 -1 unset") => return Some(()),
+            Field::UserId | Field::Actor if among("S-1-0-0 4294967295 -1 unset", value) => return Some(()),
             _ => value.into(),
         };
         self.push(field, spelled);

@@ -61,6 +61,9 @@ pub struct Reading {
     /// Whether it keeps only some events of its kinds, or the last of each, and so shows no absence.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_partial: bool,
+    /// Its path through any archives, if its times have no year of their own.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub yearless: Option<String>,
     pub records: u64,
     pub lost: u64,
     /// Why it was skipped or records were lost, with the place; and what was assumed.

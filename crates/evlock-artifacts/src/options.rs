@@ -18,8 +18,10 @@ use crate::{
 /// What the records depend on, beside the bytes.
 #[derive(Debug, Clone, Default)]
 pub struct Options {
-    /// That of the first line of each log that gives none.
+    /// That of the first line of a log that gives none.
     pub year: Option<i16>,
+    /// The same for a file, or the files of a folder, by its path through any archives.
+    pub years: BTreeMap<String, Option<i16>>,
     zone: Option<TimeZone>,
     pub(crate) mapping: Mapping,
 }
@@ -35,7 +37,13 @@ impl Options {
             })
         });
         let mapping = mapping.map(Mapping::new).transpose()?.unwrap_or_default();
-        Ok(Self { year: None, zone: zone.transpose()?, mapping })
+        Ok(Self { zone: zone.transpose()?, mapping, ..Self::default() })
+    }
+
+    /// What `years` says of this file, or else of the nearest folder above it.
+    pub fn year_given_for(&self, path: &str) -> Option<Option<i16>> {
+        let mut places = std::iter::successors(Some(path), |place| Some(place.rsplit_once('/')?.0));
+        places.find_map(|place| self.years.get(place).copied())
     }
 
     pub(crate) fn clock(&self) -> Clock<'_> {

@@ -42,6 +42,7 @@ pub(crate) struct Output<'a> {
     origin: Option<&'a Origin>,
     /// Whether a record was of a source that keeps only some events, and whether one was of a source that keeps all.
     extents: [bool; 2],
+    path: &'a str,
     sink: &'a mut dyn FnMut(Record) -> Result<()>,
     reading: Reading,
     place: Place,
@@ -63,6 +64,7 @@ impl<'a> Output<'a> {
             date_order: None,
             origin: None,
             extents: [false; 2],
+            path: "",
             sink,
             reading,
             place: Place::File,
@@ -75,6 +77,21 @@ impl<'a> Output<'a> {
     pub fn begin(&mut self, format: &dyn Format, origin: &'a Origin) {
         self.origin = (format.scope() != Scope::Any || origin.is_collectors_output()).then_some(origin);
         self.extents[0] = format.scope() == Scope::Traces;
+        self.path = &origin.path;
+    }
+
+    /// That of the file's first line, for times that give none.
+    pub fn year(&mut self) -> Option<i16> {
+        let given = self.options.year_given_for(self.path);
+        let is_first = self.reading.yearless.is_none();
+        self.reading.yearless.get_or_insert_with(|| self.path.into());
+        match given {
+            None if self.options.year.is_none() => self.note("a time has no year, and is left out; give --year"),
+            Some(None) => self.note("a time has no year, and is left out, since the log may lie on either side of New Year; give --year YEAR=PATH"),
+            Some(Some(year)) if is_first && self.options.year != Some(year) => self.note(format!("its times begin in {year}")),
+            _ => {}
+        }
+        given.unwrap_or(self.options.year)
     }
 
     /// For a record from a source that keeps only some events. A file that has others is a log all the same.

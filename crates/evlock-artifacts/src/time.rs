@@ -151,7 +151,8 @@ fn billionths(fraction: &str) -> Option<i32> {
 pub(crate) fn zone(name: &str) -> Option<TimeZone> {
     let name = name.trim();
     let upper = name.to_ascii_uppercase();
-    if let Some((_, hours)) = ABBREVIATIONS.iter().find(|(names, _)| crate::text::among(&upper, names)) {
+    if let Some((_, hours)) = ABBREVIATIONS.iter().find(|(names, _)| evlock_core::text::among(names, &upper))
+    {
         return Some(TimeZone::fixed(Offset::from_hours(*hours).ok()?));
     }
     let offset = upper.trim_start_matches("UTC").trim_start_matches("GMT");

@@ -1,7 +1,7 @@
 //! The sources of a case, and the way from a search to a record that was read again from their bytes.
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
     sync::{Arc, OnceLock},
 };
 
@@ -34,6 +34,9 @@ pub struct Settings {
     /// That of the logs that give none.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub year: Option<i16>,
+    /// The files and folders that have another, or none that is certain.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub years: BTreeMap<String, Option<i16>>,
     /// Each declared host, with its address or the path of its files.
     pub hosts: Vec<(String, String)>,
     pub mapping: Option<String>,
@@ -44,6 +47,14 @@ pub struct Settings {
     pub notes: Vec<String>,
     /// The sources whose digest was another after the run; null if one could not be read.
     pub changed: BTreeMap<String, Option<Digest>>,
+}
+
+impl Settings {
+    /// Each year that was given to a log, as in `2025, 2026`.
+    pub fn years_said(&self) -> Option<String> {
+        let years = BTreeSet::from_iter(self.years.values().flatten().chain([&self.year?]).copied());
+        Some(Vec::from_iter(years.iter().map(i16::to_string)).join(", "))
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -63,7 +74,7 @@ pub struct Casefile {
     declared: Hosts,
     pub skipped: Arc<[Skipped]>,
     /// The one of the sources that a cluster gave, and that lies among the run's own inputs.
-    hits: Option<String>,
+    pub(crate) hits: Option<String>,
     pub searches: Option<Arc<Searches>>,
     pub options: Options,
     pub rules: Arc<Rules>,
@@ -114,7 +125,7 @@ impl Casefile {
         if let Some(file) = &mapping {
             options = file.parsed(|bytes| Options::new(Some(bytes), timezone))?;
         }
-        options.year = settings.year;
+        (options.year, options.years) = (settings.year, settings.years.clone());
         let mut rules = Rules::default();
         for path in &settings.rules {
             materials.kept(path)?.parsed(|bytes| rules.extend(bytes))?;
@@ -136,6 +147,7 @@ impl Casefile {
             reading_settings: data::line(&(
                 timezone,
                 settings.year,
+                &settings.years,
                 &settings.hosts,
                 mapping.map(|file| file.record().sha256),
             )),

@@ -13,6 +13,8 @@ const MOST_LOGS_IN_FILE: usize = 10_000;
 const MOST_HOSTS_IN_LOG: usize = 10_000;
 /// A log with more holes than this is taken to end at the last of them.
 const MOST_STRETCHES: usize = 1000;
+/// While a file is read, since its records may come in any order.
+const MOST_PIECES: usize = 1 << 17;
 
 /// A provider delivers many small files, and none while nothing happens. In seconds.
 const BETWEEN_DELIVERIES: u64 = 3600;
@@ -39,7 +41,7 @@ pub(crate) struct Stretch {
     pub first: Timestamp,
     pub last: Timestamp,
     pub has_zone: bool,
-    /// Those of its first and last record, in a file that holds every record of its log.
+    /// Those of its first and last record. It has all between them.
     pub numbers: Option<(u64, u64)>,
     /// The longest time between two of its records, in seconds.
     quiet: u64,
@@ -80,7 +82,7 @@ impl Survey {
             numbers,
             quiet: if record.kind.is_of_cloud() { BETWEEN_DELIVERIES } else { 0 },
         };
-        let is_full = log.stretches.len() >= MOST_STRETCHES;
+        let is_full = log.stretches.len() >= MOST_PIECES;
         match log.stretches.last_mut() {
             Some(last) if numbers.is_none() || is_full => {
                 last.quiet = last
@@ -91,6 +93,9 @@ impl Survey {
             // By number and not by time, since a clock that was wrong once must not stretch the log.
             Some(Stretch { numbers: Some((_, to)), last, .. }) if record.number == to.checked_add(1) => {
                 (*to, *last) = (*to + 1, time.at);
+            }
+            Some(Stretch { numbers: Some((from, _)), first, .. }) if record.number == from.checked_sub(1) => {
+                (*from, *first) = (*from - 1, time.at);
             }
             _ => log.stretches.push(new),
         }
@@ -113,16 +118,17 @@ impl Survey {
         self.by_name.get(&name).copied()
     }
 
-    /// An export may be of some events only, so holes in its numbers say nothing.
-    pub fn finish(self, source: &str, reading: &Reading) -> impl Iterator<Item = Log> {
-        let is_export = reading.format.as_deref() != Some("EVTX");
+    /// A hole in a log's numbers breaks it, since anything may have stood there. Only a cluster's log that is mostly
+    /// holes is taken whole: its shipper sends just some kinds of event, and all that it sent was fetched.
+    pub fn finish(self, source: &str, reading: &Reading, is_fetched: bool) -> impl Iterator<Item = Log> {
         self.logs.into_iter().map(move |mut log| {
-            if is_export {
-                let whole = log.stretches.iter().copied().reduce(|a, b| a.joined(&b));
+            let whole = log.stretches.iter().copied().reduce(|a, b| a.joined(&b));
+            log.stretches.truncate(MOST_PIECES - 1);
+            log.stretches = unbroken([&log].into_iter());
+            if is_fetched && 2 * log.stretches.len() as u64 > log.records {
                 log.stretches = Vec::from_iter(whole.map(|whole| Stretch { numbers: None, ..whole }));
-            } else if log.stretches.len() >= MOST_STRETCHES {
-                log.stretches.pop();
             }
+            log.stretches.truncate(MOST_STRETCHES);
             Log {
                 source: source.into(),
                 member: reading.member.clone(),

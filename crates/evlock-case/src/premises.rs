@@ -54,9 +54,8 @@ impl Premises {
         if let Some(zone) = &settings.timezone {
             named.insert(Given::Timezone, Premise::new(PremiseKind::Timezone, zone));
         }
-        named.extend(
-            settings.year.map(|year| (Given::Year, Premise::new(PremiseKind::Year, year.to_string()))),
-        );
+        named
+            .extend(settings.years_said().map(|years| (Given::Year, Premise::new(PremiseKind::Year, years))));
         Ok(Self {
             named,
             settings: settings.clone(),
@@ -127,6 +126,7 @@ impl Premises {
         settings.mapping.take_if(|_| dropped.contains(&Given::Mapping));
         settings.timezone.take_if(|_| dropped.contains(&Given::Timezone));
         settings.year.take_if(|_| dropped.contains(&Given::Year));
+        settings.years.retain(|_, _| settings.year.is_some());
         let mut case = Casefile::open(&settings, materials)?;
         case.cache = self.case.cache.as_ref().map(|cache| cache.beside(&label));
         // Which files were skipped followed from the settings as given.

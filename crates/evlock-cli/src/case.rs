@@ -43,7 +43,13 @@ pub fn run(command: CaseCommand) -> Result<Exit> {
 pub fn options(folder: PathBuf, arguments: ReadingArguments) -> CaseOptions {
     let mut options = CaseOptions::new(folder);
     (options.timezone, options.hosts) = (arguments.timezone, arguments.source_host);
-    (options.mapping, options.cache, options.year) = (arguments.mapping, arguments.cache, arguments.year);
+    (options.mapping, options.cache) = (arguments.mapping, arguments.cache);
+    for (path, year) in arguments.year {
+        match path {
+            Some(path) => _ = options.years.insert(path, year),
+            None => options.year = Some(year),
+        }
+    }
     options
 }
 

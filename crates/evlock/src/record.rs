@@ -195,7 +195,7 @@ impl RunRecord {
                 given.extend(case.rules.iter().map(|path| (PremiseKind::Rules, name_of(path))));
                 given.extend(case.mapping.iter().map(|path| (PremiseKind::Mapping, name_of(path))));
                 given.extend(case.hosts.iter().map(|(name, _)| (PremiseKind::SourceHost, name.clone())));
-                given.extend(case.year.map(|year| (PremiseKind::Year, year.to_string())));
+                given.extend(case.years_said().map(|years| (PremiseKind::Year, years)));
                 given.extend(case.timezone.iter().map(|zone| (PremiseKind::Timezone, zone.clone())));
             }
             RunKind::Triage(triage) => {

@@ -2,14 +2,7 @@
 
 use evlock_core::text::capitalised;
 
-use crate::{
-    Field, Kind, Record,
-    flat::Flat,
-    host::syslog,
-    output::Output,
-    time::Clock,
-    windows::{self, task::unescaped},
-};
+use crate::{Field, Kind, Record, flat::Flat, host::syslog, output::Output, time::Clock, windows};
 
 const SYSTEM: [(&str, &str); 7] = [
     ("providerName", "System.Provider.Name"),
@@ -41,8 +34,10 @@ pub(crate) fn wazuh(document: &Flat, out: &mut Output) -> Record {
             _ if part == "system" => {}
             // The agent escapes each value twice, and begins each name in lower case.
             _ => {
-                let value =
-                    unescaped(&entry.value).replace(r"\\", "\0").replace("\\\"", "\"").replace('\0', "\\");
+                let value = evlock_core::text::xml_unescaped(&entry.value)
+                    .replace(r"\\", "\0")
+                    .replace("\\\"", "\"")
+                    .replace('\0', "\\");
                 event.push(format!("EventData.{}", capitalised(name)), value);
             }
         }

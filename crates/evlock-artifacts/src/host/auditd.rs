@@ -2,7 +2,7 @@
 
 use std::{borrow::Cow, collections::VecDeque, ops::Range};
 
-use evlock_core::Result;
+use evlock_core::{Result, text::among};
 
 use crate::{
     Field, Kind, Record, Source,
@@ -10,7 +10,7 @@ use crate::{
     format::{Format, Part, Scope},
     key_value::{Escapes, pairs},
     output::Output,
-    text::{Head, Lines, Storage, among},
+    text::{Head, Lines, Storage},
 };
 
 /// An event is over once this many bytes pass without a line of it.
@@ -55,7 +55,7 @@ fn type_of(line: &str) -> &str {
 
 impl Event {
     fn has_type(&self, types: &str) -> bool {
-        self.lines.iter().any(|line| among(type_of(line), types))
+        self.lines.iter().any(|line| among(types, type_of(line)))
     }
 
     /// The pairs of the lines of some types. `ausearch -i` prints a program's arguments unquoted, where
@@ -74,7 +74,7 @@ impl Event {
                     continue;
                 }
                 let is_text =
-                    !pair.is_quoted && (among(pair.name, ENCODED) || is_execve && is_argument(pair.name));
+                    !pair.is_quoted && (among(ENCODED, pair.name) || is_execve && is_argument(pair.name));
                 let plain = match (is_text, is_interpreted) {
                     (true, false) => from_hex(pair.value),
                     (true, true) => Some(format!("{} {}", pair.value, pair.loose).trim_end().into()),
@@ -89,12 +89,12 @@ impl Event {
     fn record(&self) -> Record {
         let call = self.values(|kind| kind == "SYSCALL");
         let number = call.get("syscall").unwrap_or_default();
-        let is_execve = among(number, "execve execveat")
-            || EXECVE.iter().any(|(arch, numbers)| call.get("arch") == Some(arch) && among(number, numbers));
+        let is_execve = among("execve execveat", number)
+            || EXECVE.iter().any(|(arch, numbers)| call.get("arch") == Some(arch) && among(numbers, number));
         if call.has("success") && (is_execve || self.has_type("EXECVE")) {
             self.execution(&call)
         } else if self.has_type(LOGONS) {
-            logon(&self.values(|kind| among(kind, LOGONS)))
+            logon(&self.values(|kind| among(LOGONS, kind)))
         } else if let account = self.values(|kind| kind == "USER_ACCT")
             && account.all("res").last() == Some("failed")
         {
@@ -193,7 +193,7 @@ fn logon(flat: &Flat) -> Record {
     );
     // `sudo` and screen locks authenticate too, and sshd logs each step of checking a key.
     let program = flat.get("exe").map(crate::fields::file_name).unwrap_or_default();
-    let admits = among(program, "sshd sshd-session login")
+    let admits = among("sshd sshd-session login", program)
         && matches!(flat.get("op"), Some("PAM:authentication" | "success"));
     // A client chooses the name of a user who fails, so the result is the last one.
     match flat.all("res").last() {

@@ -2,14 +2,14 @@
 
 use std::ops::Range;
 
-use evlock_core::Result;
+use evlock_core::{Result, text::among};
 
 use super::LONGEST_COMM;
 use crate::{
     Field, Kind, Record, Source, Whole,
     format::{Format, Part, Scope},
     output::Output,
-    text::{Head, Lines, Storage, among},
+    text::{Head, Lines, Storage},
 };
 
 const COMMAND_HEADINGS: &str = "CMD COMMAND ARGS COMM";
@@ -47,7 +47,7 @@ impl Listing {
                 let (name, pid) = (widths.next()?, widths.next()?);
                 return Some(Columns::Tasklist(0..name, name + 1..name + 1 + pid));
             }
-            let is_ps = among(words.last()?, COMMAND_HEADINGS) && !line.contains('\t');
+            let is_ps = among(COMMAND_HEADINGS, words.last()?) && !line.contains('\t');
             is_ps.then(|| Columns::Ps(words.into_iter().map(Into::into).collect()))
         })?;
         Some(Self { storage: head.storage, columns })

@@ -5,6 +5,7 @@ pub(crate) mod crontab;
 pub(crate) mod history;
 pub(crate) mod listing;
 pub(crate) mod logins;
+mod new_years;
 pub(crate) mod plaso;
 pub(crate) mod prefetch;
 pub(crate) mod syslog;

@@ -1,12 +1,13 @@
 //! Plaso's output: `l2tcsv`, `dynamic` and `json_line`. Its own hashes and file names are those of the
 //! artifact that it parsed, so they are never put on a record.
 
+use evlock_core::text::among;
+
 use super::{amcache_hashes_whole, prefetch::LONGEST_NAME};
 use crate::{
     Field, Kind, Record, Time,
     flat::Flat,
     output::Output,
-    text::among,
     time::{self, Clock, DateOrder},
     windows,
 };
@@ -91,7 +92,7 @@ fn visit_outcome(flat: &Flat) -> Option<&'static str> {
         Some(transition) => {
             let is_browsed = flat.get("visit_source").is_none_or(|source| source == "1");
             let is_first = flat.get("from_visit").is_none_or(|from| from == "0");
-            (is_browsed && is_first && among(transition, "0 1 2 5 6 7 8 9")).then_some("top_level")
+            (is_browsed && is_first && among("0 1 2 5 6 7 8 9", transition)).then_some("top_level")
         }
         None => crate::browser::firefox::visit_outcome(flat.number("visit_type")? as i64),
     }

@@ -5,18 +5,19 @@ use std::{
     sync::{LazyLock, OnceLock},
 };
 
-use evlock_core::Result;
+use evlock_core::{Result, text::among};
 use jiff::tz::TimeZone;
 use regex::Regex;
 use serde::Deserialize;
 
+use super::new_years::NewYears;
 use crate::{
-    Field, Kind, Record, Source, Time, Whole,
+    Field, Kind, Options, Record, Source, Time, Whole,
     flat::Flat,
     format::{Format, Part, Scope},
     mapping::{begun, built_in},
     output::Output,
-    text::{Head, Lines, Storage, among, pattern},
+    text::{Head, Lines, Storage, pattern},
     time::Clock,
     windows,
 };
@@ -99,18 +100,11 @@ impl<'a> Logged<'a> {
         format!("{day} {year} {clock}")
     }
 
-    /// A line of a month before `first_month` is of the next year.
-    fn time(&self, first_month: usize, out: &mut Output) -> Option<Time> {
-        let text = match (self.month(), out.options.year) {
-            (None, _) => self.time.into(),
-            // Lines may be a little out of order at the turn of a month.
-            (Some(month), Some(year)) => {
-                self.in_year(year.saturating_add(i16::from(month + 1 < first_month)))
-            }
-            (Some(_), None) => {
-                out.note("a time has no year, and is left out; give --year");
-                return None;
-            }
+    /// `turns` is the number of New Years between the file's first line and this one.
+    fn time(&self, turns: i16, out: &mut Output) -> Option<Time> {
+        let text = match self.month() {
+            None => self.time.into(),
+            Some(_) => self.in_year(out.year()?.saturating_add(turns)),
         };
         out.time(out.clock_of(self.host), Some(&text), "logged")
     }
@@ -171,7 +165,7 @@ pub(crate) fn record(program: &str, message: &str) -> Record {
     let (repeats, message) = unfolded(message).map_or((None, message), |(count, text)| (Some(count), text));
     let name = crate::fields::file_name(program);
     let mapped =
-        || PROGRAMS.iter().filter(|one| one.programs.as_ref().is_none_or(|names| among(name, names)));
+        || PROGRAMS.iter().filter(|one| one.programs.as_ref().is_none_or(|names| among(names, name)));
     let mut record = begun(Kind::Other, mapped().flat_map(|one| &one.set));
     for line in mapped().flat_map(|one| &one.lines) {
         let regex = line.pattern.get_or_init(|| pattern(&line.is));
@@ -214,8 +208,8 @@ pub(crate) fn journal_entry(flat: &Flat, out: &mut Output) -> Record {
 
 pub(crate) struct Syslog {
     storage: Storage,
-    /// A line of an earlier month is of the next year.
-    first_month: usize,
+    /// Found when a line first needs its year.
+    new_years: OnceLock<Result<NewYears>>,
 }
 
 impl Syslog {
@@ -226,7 +220,7 @@ impl Syslog {
             PROGRAMS
                 .iter()
                 .flat_map(|one| &one.programs)
-                .any(|names| line.program != "kernel" && among(line.program, names))
+                .any(|names| line.program != "kernel" && among(names, line.program))
         };
         let sample = Vec::from_iter(head.lines().take(LINES_TRIED));
         let prose = sample
@@ -235,10 +229,21 @@ impl Syslog {
             .filter(|line| !line.program.is_empty() && line.message.matches('=').count() < 3);
         let is_syslog = 2 * prose.count() > sample.len()
             || lines().any(|line| line.program == "sysmon" || is_mapped(line));
-        is_syslog.then(|| Self {
-            storage: head.storage,
-            first_month: lines().find_map(|line| line.month()).unwrap_or(0),
-        })
+        is_syslog.then(|| Self { storage: head.storage, new_years: OnceLock::new() })
+    }
+
+    fn new_years(&self, source: &Source) -> Result<&NewYears> {
+        let find = || {
+            let (options, mut sink, mut found) = (Options::default(), |_| Ok(()), NewYears::default());
+            let lines = Lines::new(&source.evidence, self.storage, source.evidence.whole())?;
+            lines.each(&mut Output::new(None, &options, &mut sink), |line, _| {
+                let month = Logged::of(line.text.trim_start_matches('\0')).and_then(|logged| logged.month());
+                month.into_iter().for_each(|month| found.add(line.bytes.start, month));
+                Ok(())
+            })?;
+            Ok(found)
+        };
+        self.new_years.get_or_init(find).as_ref().map_err(Clone::clone)
     }
 }
 
@@ -256,7 +261,11 @@ impl Format for Syslog {
             out,
             |line, out| match Logged::of(line.text.trim_start_matches('\0')) {
                 Some(logged) => {
-                    let record = logged.record(out, |out| logged.time(self.first_month, out));
+                    let turns = match logged.month().is_some() && out.options.year.is_some() {
+                        true => self.new_years(source)?.before(line.bytes.start),
+                        false => 0,
+                    };
+                    let record = logged.record(out, |out| logged.time(turns, out));
                     out.emit(record, 0)
                 }
                 None => {

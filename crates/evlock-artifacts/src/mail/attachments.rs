@@ -1,6 +1,6 @@
 //! The files that a mail carries, or that its headers say it carried.
 
-use evlock_core::Digest;
+use evlock_core::{Digest, text::among};
 use mail_parser::{
     Encoding, Message, MimeHeaders,
     decoders::{base64::base64_decode, quoted_printable::quoted_printable_decode},
@@ -13,7 +13,7 @@ use crate::{
     Field, Kind, Record,
     fields::hash_field,
     output::Output,
-    text::{among, hex, squashed},
+    text::{hex, squashed},
 };
 
 pub(super) fn carried(message: &Message, out: &mut Output) -> Vec<Record> {
@@ -61,9 +61,9 @@ pub(super) fn declared(headers: &[Header], out: &mut Output) -> Vec<Record> {
         if what == "sha" {
             what += &std::mem::take(&mut number);
         }
-        if among(&what, "name filename file s") {
+        if among("name filename file s", &what) {
             what.clear();
-        } else if !what.is_empty() && !among(&what, "sha256 sha1 md5 hash") {
+        } else if !what.is_empty() && !among("sha256 sha1 md5 hash", &what) {
             continue;
         }
         let key = (number.clone(), what.clone());
@@ -124,10 +124,10 @@ fn describe(file: &mut Record, what: &str, value: &str) {
     }
     for (index, piece) in value.split(';').map(str::trim).enumerate() {
         match piece.split_once('=') {
-            Some((key, name)) if among(&squashed(key), "name filename") => _ = file.set(Field::Name, name),
+            Some((key, name)) if among("name filename", &squashed(key)) => _ = file.set(Field::Name, name),
             Some(_) => file.set_hashes(piece),
             None if hash_field(piece).is_some() => file.set_hashes(piece),
-            None if index == 0 && !among(&squashed(piece), "none no yes true false 0") => {
+            None if index == 0 && !among("none no yes true false 0", &squashed(piece)) => {
                 _ = file.set(Field::Name, piece)
             }
             None => {}

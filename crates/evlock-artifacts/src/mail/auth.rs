@@ -1,7 +1,9 @@
 //! What the receiving server found when it authenticated a mail. Each server writes above the headers
 //! that it was given, so anything below its own may be the sender's.
 
-use crate::{fields::address, text::among};
+use evlock_core::text::among;
+
+use crate::fields::address;
 
 /// The first is preferred.
 const RESULT_HEADERS: [&str; 2] = ["authentication-results", "received-spf"];
@@ -43,9 +45,9 @@ fn word_after(text: &str, key: &str) -> Option<String> {
 fn site(host: &str) -> String {
     let labels: Vec<&str> = host.trim_end_matches('.').rsplit('.').collect();
     let is_national =
-        labels.len() > 2 && labels[0].len() == 2 && among(labels[1], "co com org net ac gov edu");
+        labels.len() > 2 && labels[0].len() == 2 && among("co com org net ac gov edu", labels[1]);
     match labels[..labels.len().min(2 + usize::from(is_national))].join(".") {
-        site if among(&site, "com.office365 com.exchangelabs") => "com.outlook".into(),
+        site if among("com.office365 com.exchangelabs", &site) => "com.outlook".into(),
         site => site,
     }
 }
@@ -76,7 +78,7 @@ fn results(name: &str, value: &str) -> Vec<(String, String)> {
     let pairs = text.split(';').filter_map(|clause| clause.split_once('='));
     let pairs = pairs.map(|(method, result)| (method.split_whitespace().last().unwrap_or_default(), result));
     pairs
-        .filter(|(method, _)| among(method, "spf dkim dmarc"))
+        .filter(|(method, _)| among("spf dkim dmarc", method))
         .map(|(method, result)| (method.into(), first_word(result)))
         .collect()
 }
@@ -85,7 +87,7 @@ fn results(name: &str, value: &str) -> Vec<(String, String)> {
 fn outcome(results: &[(String, String)]) -> Option<&'static str> {
     let decide = |methods: &str| {
         let any =
-            |words| results.iter().any(|(method, result)| among(method, methods) && among(result, words));
+            |words| results.iter().any(|(method, result)| among(methods, method) && among(words, result));
         match (any("fail softfail hardfail"), any("pass")) {
             (true, false) => Some("auth_failed"),
             (false, true) => Some("auth_passed"),
@@ -103,7 +105,7 @@ fn is_receivers(headers: &[Header], index: usize, finding: &Finding) -> bool {
     // pass would serve it.
     let is_next_to_hop = !headers[border + 1..index]
         .iter()
-        .any(|(name, _)| among(name, "received from to subject date message-id dkim-signature"));
+        .any(|(name, _)| among("received from to subject date message-id dkim-signature", name));
     let (name, value) = &headers[index];
     let server = match name.as_str() {
         "received-spf" => {

@@ -6,7 +6,7 @@ mod links;
 
 use std::{ops::Range, sync::LazyLock};
 
-use evlock_core::Result;
+use evlock_core::{Result, text::among};
 use mail_parser::{Address, Message, MessageParser};
 use regex::Regex;
 
@@ -16,7 +16,7 @@ use crate::{
     format::{Format, Part},
     guard::guarded,
     output::Output,
-    text::{Head, Lines, Storage, among, pattern},
+    text::{Head, Lines, Storage, pattern},
 };
 
 const LARGEST_MESSAGE: u64 = 128 << 20;
@@ -34,7 +34,7 @@ pub(crate) struct Mail {
 }
 
 pub(crate) fn is_common_header(name: &str) -> bool {
-    among(&name.to_lowercase(), COMMON_HEADERS)
+    among(COMMON_HEADERS, &name.to_lowercase())
 }
 
 fn is_preamble(line: &str) -> bool {
@@ -184,7 +184,7 @@ fn records(message: &Message, out: &mut Output) -> Vec<Record> {
 
     mail.set(Field::Alias, flat.first(&["evidence-id", "x-evidence-id", "evidence_id"]));
     links::add_from_body(&mut mail, message);
-    let names_link = |name: &str| name.split('-').any(|word| among(word, "url urls link links"));
+    let names_link = |name: &str| name.split('-').any(|word| among("url urls link links", word));
     for (_, value) in headers.iter().filter(|(name, _)| !is_multipart && names_link(name)) {
         links::add(&mut mail, value);
     }

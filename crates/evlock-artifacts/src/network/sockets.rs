@@ -3,7 +3,7 @@
 
 use std::{collections::BTreeSet, sync::LazyLock};
 
-use evlock_core::Result;
+use evlock_core::{Result, text::among};
 use regex::Regex;
 
 use crate::{
@@ -13,7 +13,7 @@ use crate::{
     host::LONGEST_COMM,
     output::Output,
     table::words::outcome_word,
-    text::{Head, Lines, Storage, among, pattern, squashed},
+    text::{Head, Lines, Storage, pattern, squashed},
 };
 
 /// Linux's `netstat` cuts an address and its port to this, and BSD's an address alone to 16.
@@ -135,7 +135,7 @@ impl Sockets {
         let outcome = state.and_then(|state| outcome_word(Kind::Connection, &squashed(state)));
         record.set(
             Field::Outcome,
-            outcome.filter(|outcome| protocol != Some("udp") || among(outcome, "listening")),
+            outcome.filter(|outcome| protocol != Some("udp") || among("listening", outcome)),
         );
         let owner = match self.tool {
             Tool::Ss => OWNER.captures(line).map(|found| found.extract().1).map(|[name, pid]| (pid, name)),

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use evlock_core::text::among;
 use jiff::SignedDuration;
 
 use super::{
@@ -14,7 +15,7 @@ use crate::{
     fields::{file_name, host_and_port, is_blank, is_redacted, program_of},
     host::amcache_hashes_whole,
     output::Output,
-    text::{among, squashed},
+    text::squashed,
     time::{self, Clock},
 };
 
@@ -53,7 +54,7 @@ impl Row<'_> {
 
     /// A cell of a column that has no meaning of its own, by the table's spelling.
     fn named(&self, names: &str) -> Option<&str> {
-        self.cells.get(self.layout.names.iter().position(|name| among(name, names))?).map(|cell| cell.trim())
+        self.cells.get(self.layout.names.iter().position(|name| among(names, name))?).map(|cell| cell.trim())
     }
 
     /// The cells that can gainsay the row, each with its column's name.
@@ -66,7 +67,7 @@ impl Row<'_> {
     /// Marks a connection that came in. Its source is then the remote end, whatever the columns call it.
     pub fn fill_direction(&self, record: &mut Record) {
         let says_inbound = |(voice, _, text): (Voice, &str, &str)| {
-            voice == Voice::Direction && among(&squashed(text), "in inbound incoming ingress")
+            voice == Voice::Direction && among("in inbound incoming ingress", &squashed(text))
         };
         if record.kind != Kind::Connection || !self.voices().any(says_inbound) {
             return;

@@ -1,12 +1,10 @@
 //! Finds a word that gainsays a row, in columns that do not otherwise decide its outcome. Such a column
 //! may be about something else, so it takes the outcome away and never gives one.
 
+use evlock_core::text::among;
+
 use super::columns::Column;
-use crate::{
-    Field, Kind,
-    fields::is_blank,
-    text::{among, squashed},
-};
+use crate::{Field, Kind, fields::is_blank, text::squashed};
 
 const STATUS_STEMS: &str = "status state result action outcome verdict decision disposition response \
     remediat mitigat enforce policy";
@@ -77,7 +75,7 @@ impl Voice {
             return true;
         }
         match self {
-            Self::Fault => !is_blank(text) && !among(&squashed(text), NO_FAULT),
+            Self::Fault => !is_blank(text) && !among(NO_FAULT, &squashed(text)),
             Self::Prose => tells_of_a_stop(text, name == "message"),
             Self::Faint => is("blocked denied prevented quarantined"),
             Self::HttpStatus => kind == Kind::Download && text.parse().is_ok_and(|code: u16| code >= 400),
@@ -119,9 +117,9 @@ pub(crate) fn is_denial(phrase: &str) -> bool {
         spaced.push(if letter.is_alphanumeric() { letter.to_ascii_lowercase() } else { ' ' });
         previous = letter;
     }
-    let has = |list: &str| spaced.split(' ').any(|word| among(word, list));
+    let has = |list: &str| spaced.split(' ').any(|word| among(list, word));
     if has(STOPPED) {
-        !among(spaced.split(' ').next().unwrap_or_default(), "no not never")
+        !among("no not never", spaced.split(' ').next().unwrap_or_default())
     } else {
         has("not never unable cannot")
     }

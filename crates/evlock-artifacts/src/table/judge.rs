@@ -1,15 +1,12 @@
 //! Decides a row's kind and outcome from the words in it.
 
+use evlock_core::text::among;
+
 use super::{
     columns::Column,
     words::{self, Ranked},
 };
-use crate::{
-    Kind,
-    options::Mapping,
-    output::quoted,
-    text::{among, squashed},
-};
+use crate::{Kind, options::Mapping, output::quoted, text::squashed};
 
 /// One cell that says what happened.
 pub(super) struct Said<'a> {
@@ -31,7 +28,7 @@ impl Judgement {
     pub fn doubted(self, why: impl FnOnce(Kind) -> String) -> Self {
         const DENIALS: &str =
             "blocked rejected attempted failed cached interrupted partial subframe redirect synced not_found";
-        if self.outcome.is_some_and(|outcome| among(outcome, DENIALS)) {
+        if self.outcome.is_some_and(|outcome| among(DENIALS, outcome)) {
             return self;
         }
         let kind = if speaks_alone(self.kind) { Kind::Other } else { self.kind };
@@ -55,12 +52,12 @@ fn phrases(said: &Said, mapping: &Mapping) -> Vec<String> {
         Column::Word if said.name == "rcode" && whole.parse::<u16>().is_ok() => {
             vec![if whole == "0" { "noerror" } else { "failed" }.into()]
         }
-        Column::Flag if among(&whole, "true yes y t 1") => vec![said.name.into()],
-        Column::Flag if !among(&whole, "false no n f 0") => vec![format!("{}{whole}", said.name)],
+        Column::Flag if among("true yes y t 1", &whole) => vec![said.name.into()],
+        Column::Flag if !among("false no n f 0", &whole) => vec![format!("{}{whole}", said.name)],
         Column::Flag
             if among(
-                said.name,
                 "blocked denied synced redirect isredirect subframe issubframe known knowngood",
+                said.name,
             ) =>
         {
             Vec::new()
@@ -77,8 +74,8 @@ fn phrases(said: &Said, mapping: &Mapping) -> Vec<String> {
 /// Whether the column says what happened, and not how it ended.
 fn names_event(said: &Said, table: Kind) -> bool {
     among(
-        said.name,
         "event eventtype eventname activity activitytype actiontype operation observation observationtype",
+        said.name,
     ) || said.name == "action" && matches!(table, Kind::Visit | Kind::Download)
 }
 
@@ -115,15 +112,15 @@ pub(super) fn judge(table: Kind, cells: &[Said], mapping: &Mapping) -> Judgement
             Column::Transition | Column::VisitSource => kind != Kind::Visit,
             Column::HttpStatus => kind != Kind::Request,
             Column::LooseWord => kind == Kind::Reputation,
-            Column::Flag if among(said.name, "malicious known knowngood") => kind != Kind::Reputation,
-            Column::Flag if among(said.name, "executed executionobserved running") => {
+            Column::Flag if among("malicious known knowngood", said.name) => kind != Kind::Reputation,
+            Column::Flag if among("executed executionobserved running", said.name) => {
                 !matches!(kind, Kind::Process | Kind::ProcessStart | Kind::Prefetch)
             }
             _ => false,
         };
         let may_be_unknown =
             said.column == Column::LooseWord && matches!(kind, Kind::Dns | Kind::Connection | Kind::Request);
-        let confirms = kind == Kind::Process && among(word, "executed executionobserved");
+        let confirms = kind == Kind::Process && among("executed executionobserved", word);
         match words::outcome(kind, word).or(event.map(|event| event.said)) {
             _ if is_aside => {}
             Some(Some(ranked)) => least = Some(least.map_or(ranked, |held| held.min(ranked))),

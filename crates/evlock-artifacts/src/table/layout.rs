@@ -1,17 +1,13 @@
 //! What the columns of a table mean, and its kind if a mapping gives one.
 
+use evlock_core::text::among;
+
 use super::{
     columns::{self, Column, Column::*},
     denial::Voice,
     headers,
 };
-use crate::{
-    Field, Kind,
-    host::LONGEST_COMM,
-    options::Mapping,
-    text::{among, squashed},
-    time::DateOrder,
-};
+use crate::{Field, Kind, host::LONGEST_COMM, options::Mapping, text::squashed, time::DateOrder};
 
 const MOST_OFFERED: usize = 200;
 const OF_INDICATORS: &str = "indicator indicatortype ioc ioctype iocvalue tlp threatactor";
@@ -52,12 +48,12 @@ impl Layout {
     pub fn new<'a>(names: impl Iterator<Item = &'a str>, mapping: &Mapping) -> Self {
         let spelled: Vec<String> = names.map(Into::into).collect();
         let names: Vec<String> = spelled.iter().map(|name| squashed(name)).collect();
-        let has = |list: &str| names.iter().any(|name| among(name, list));
+        let has = |list: &str| names.iter().any(|name| among(list, name));
         let is_amcache = has("filekeylastwritetimestamp fileidlastwritetimestamp") && has("sha1");
         let is_mandiant = has("lastmodified") && has("lastupdate") && has("execflag");
         let is_shimcache = (has("cacheentryposition") || is_mandiant) && has("path");
         // In any other spelling, `id` is likelier to be the row's number.
-        let spells = |list: &str| spelled.iter().any(|name| among(name, list));
+        let spells = |list: &str| spelled.iter().any(|name| among(list, name));
         let is_get_process =
             spells("Id") && spells("Name ProcessName") && spells("StartTime CPU Handles WS") && !has("pid");
         let is_volatility = has("treedepth offsetv offsetp")
@@ -186,7 +182,7 @@ impl Layout {
     }
 
     pub(super) fn has_name(&self, names: &str) -> bool {
-        self.known.iter().any(|known| among(&known.name, names))
+        self.known.iter().any(|known| among(names, &known.name))
     }
 
     /// Tells the user how to give the table a kind.

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use evlock_core::text::among;
 use rustc_hash::FxHashMap;
 
 use super::{
@@ -16,7 +17,7 @@ use crate::{
     Field, Kind, Record,
     flat::Flat,
     output::{Output, quoted},
-    text::{among, squashed},
+    text::squashed,
 };
 
 const MOST_REMEMBERED: usize = 4096;
@@ -39,7 +40,7 @@ pub(crate) fn verdict_of(detections: u64) -> &'static str {
 /// Only the kernel's idle task has the process id 0. Tools also write it for a service that is stopped.
 fn is_not_running(record: &Record) -> bool {
     let is_idle = |name: &str| {
-        among(&squashed(name), "idle systemidleprocess systemprocess swapper swapper0 kerneltask")
+        among("idle systemidleprocess systemprocess swapper swapper0 kerneltask", &squashed(name))
     };
     record.get(Field::Pid) == Some("0") && !record.get(Field::Name).is_some_and(is_idle)
 }
@@ -146,7 +147,7 @@ impl Row<'_> {
         record.set(Field::Target, kind.map_or(word, |kind| kind.as_str()));
         self.fill_times(&mut record, out);
         // A row that says the logging was off must not count as saying it was on.
-        let is_on = |text: &str| among(&squashed(text), "on enabled active complete covered ok yes true");
+        let is_on = |text: &str| among("on enabled active complete covered ok yes true", &squashed(text));
         if !self.all(Word).chain(self.all(Flag)).all(is_on) || self.denial(Kind::Coverage).is_some() {
             out.note("a row's status does not say that logging was on, so it is no statement of coverage");
             record.kind = Kind::Other;

@@ -1,7 +1,9 @@
 //! What analysts' words for events and outcomes mean. A phrase counts only if all of it is known, so
 //! that `not_executed` or `download_link_seen` is never taken for the event it mentions.
 
-use crate::{Kind, text::among};
+use evlock_core::text::among;
+
+use crate::Kind;
 
 /// Phrases that name a kind, and the outcome that they imply unless another word says otherwise.
 const EVENTS: &[(Kind, &str, &str)] = &[
@@ -211,10 +213,10 @@ pub(crate) fn outcome(kind: Kind, word: &str) -> Option<Option<Ranked>> {
         (Kind::Request, _) if is_cache_result(word) => return Some(None),
         _ => word,
     };
-    let says = |lists: &[&str]| lists.iter().any(|list| among(word, list));
+    let says = |lists: &[&str]| lists.iter().any(|list| among(list, word));
     match OUTCOMES.iter().enumerate().find(|(_, (of, _, lists))| *of == kind && says(lists)) {
         Some((rank, (_, outcome, _))) => Some(Some((rank, *outcome)).filter(|_| !outcome.is_empty())),
-        None => among(word, NEUTRAL).then_some(None),
+        None => among(NEUTRAL, word).then_some(None),
     }
 }
 
@@ -222,7 +224,7 @@ pub(crate) fn outcome(kind: Kind, word: &str) -> Option<Option<Ranked>> {
 fn is_cache_result(word: &str) -> bool {
     const RESULTS: &str = "miss tunnel cfmiss refresh refreshhit \
         refreshmiss refreshmodified refreshunmodified refreshignored clientrefreshmiss swapfailmiss";
-    word.strip_prefix("tcp").is_some_and(|rest| among(rest, RESULTS))
+    word.strip_prefix("tcp").is_some_and(|rest| among(RESULTS, rest))
 }
 
 /// A phrase that names a kind, perhaps with an outcome before or after it.
@@ -237,7 +239,7 @@ pub(crate) fn event(phrase: &str) -> Option<Event> {
         names().find_map(|(name, event)| {
             let rest =
                 phrase.strip_prefix(name).or(phrase.strip_suffix(name)).filter(|rest| rest.len() > 1)?;
-            let is_loose = event.kind == Kind::Download && among(rest, "link typed");
+            let is_loose = event.kind == Kind::Download && among("link typed", rest);
             Some(Event { said: outcome(event.kind, rest).filter(|_| !is_loose)?, ..event })
         })
     })

@@ -1,16 +1,8 @@
 //! A scheduled task's XML: what it runs, and whether it starts by itself.
 
-use std::borrow::Cow;
+use evlock_core::text::xml_unescaped;
 
 use crate::{Field, Record};
-
-pub(crate) fn unescaped(xml: &str) -> Cow<'_, str> {
-    if !xml.contains('&') {
-        return xml.into();
-    }
-    let entities = [("&lt;", "<"), ("&gt;", ">"), ("&quot;", "\""), ("&apos;", "'"), ("&amp;", "&")];
-    entities.iter().fold(xml.to_owned(), |text, (entity, plain)| text.replace(entity, plain)).into()
-}
 
 /// The content of the first element of this name.
 fn element<'a>(xml: &'a str, name: &str) -> Option<&'a str> {
@@ -35,18 +27,18 @@ fn has_live_trigger(triggers: &str) -> bool {
 }
 
 pub(super) fn describe(record: &mut Record, task: &str) {
-    let task = if task.contains('<') { task.into() } else { unescaped(task) };
+    let task = if task.contains('<') { task.into() } else { xml_unescaped(task) };
     let actions = element(&task, "Actions").unwrap_or_default();
     for further in actions.split_inclusive("</Exec>").skip(1) {
         for name in ["Command", "Arguments"] {
-            record.set(Field::Mention, element(further, name).map(unescaped).as_deref());
+            record.set(Field::Mention, element(further, name).map(xml_unescaped).as_deref());
         }
     }
     let action = element(actions, "Exec").unwrap_or_default();
     if let Some(program) = element(action, "Command") {
         let arguments = element(action, "Arguments").unwrap_or_default();
-        record.set(Field::Path, &*unescaped(program));
-        record.set(Field::CommandLine, &*unescaped(&format!("{program} {arguments}")));
+        record.set(Field::Path, &*xml_unescaped(program));
+        record.set(Field::CommandLine, &*xml_unescaped(&format!("{program} {arguments}")));
     }
     let outcome = match () {
         () if task.trim().is_empty() => Some("unknown"),

@@ -14,30 +14,13 @@ use crate::{
     text::{Head, LONGEST_LINE, Storage},
 };
 
-/// The parser recurses, and an event is some five elements deep.
+/// Flattening recurses, and an event is some five elements deep.
 const DEEPEST: usize = 64;
 
 pub(crate) struct Xml {
     storage: Storage,
     /// The element that is a record: `Event` or `Task`.
     element: &'static str,
-}
-
-/// A comment can hide tags from this count, so with one the element must be small.
-fn is_shallow(xml: &str) -> bool {
-    let mut depth = 0usize;
-    xml.split('<').skip(1).all(|tag| {
-        // A quoted `/>` closes nothing.
-        let mut quote = None;
-        let end = tag.find(|c| {
-            quote =
-                if quote == Some(c) { None } else { quote.or(Some(c).filter(|c| matches!(c, '"' | '\''))) };
-            c == '>' && quote.is_none()
-        });
-        let is_closed = tag.starts_with(['?', '!']) || end.is_some_and(|end| tag[..end].ends_with('/'));
-        depth = if tag.starts_with('/') { depth.saturating_sub(1) } else { depth + usize::from(!is_closed) };
-        depth <= DEEPEST
-    }) && (!xml.contains("<!") && !xml.contains("<?") || xml.matches('<').count() < 8 * DEEPEST)
 }
 
 fn add(node: Node, path: &str, flat: &mut Flat<'static>) {
@@ -59,8 +42,10 @@ fn add(node: Node, path: &str, flat: &mut Flat<'static>) {
 pub(crate) fn flattened(xml: &str) -> Option<Flat<'static>> {
     // Windows writes control characters as they are, which XML forbids.
     let xml = xml.replace(|c: char| c.is_ascii_control() && !c.is_ascii_whitespace(), "\u{fffd}");
-    let (document, mut flat) =
-        (Document::parse(Some(&xml).filter(|xml| is_shallow(xml))?).ok()?, Flat::default());
+    let (document, mut flat) = (Document::parse(&xml).ok()?, Flat::default());
+    if document.descendants().any(|node| node.is_element() && node.ancestors().nth(DEEPEST + 1).is_some()) {
+        return None;
+    }
     add(document.root_element(), "", &mut flat);
     Some(flat)
 }

@@ -135,7 +135,7 @@ fn read_all(
             holdings.into_iter().map(|read| (read.0.reading.member.clone(), read)).collect();
         inventory.extend(readings.into_iter().map(|reading| {
             let (counted, survey) = holdings.remove(&reading.member).unwrap_or_default();
-            logs.extend(survey.finish(name, &reading));
+            logs.extend(survey.finish(name, &reading, case.hits.as_ref() == Some(name)));
             held(Holding { reading, ..counted })
         }));
     }

@@ -8,6 +8,7 @@ mod rows;
 mod select;
 mod sieve;
 mod totals;
+mod years;
 
 use std::{
     collections::BTreeSet,

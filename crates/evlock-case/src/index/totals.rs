@@ -213,36 +213,4 @@ impl Index {
         let [hosts, users, kinds] = totals.map(commonest_first);
         Ok(Overview { hosts, users, kinds, logs: by_name.into_iter().map(span).collect(), gaps })
     }
-
-    /// The year of the case's other records, if some lack one and they all lie in the same.
-    pub fn only_year(&self) -> Option<i16> {
-        let lacks_year = |log: &Log| log.is_named("syslog") && log.stretches.is_empty();
-        self.about.logs.iter().find(|log| lacks_year(log))?;
-        // What keeps only traces reaches back to when the system was built.
-        let times = self
-            .about
-            .inventory
-            .iter()
-            .filter(|held| !held.reading.is_partial)
-            .flat_map(|held| [held.first, held.last])
-            .flatten();
-        let years = BTreeSet::from_iter(times.map(|at| at.to_zoned(jiff::tz::TimeZone::UTC).year()));
-        years.first().copied().filter(|_| years.len() == 1)
-    }
-
-    /// Whether every syslog file, as it was dated, shares some time with another source.
-    pub fn agrees_on_year(&self) -> bool {
-        let (dated, others): (Vec<_>, Vec<_>) = self
-            .about
-            .inventory
-            .iter()
-            .filter(|held| held.first.is_some() && !held.reading.is_partial)
-            .partition(|held| held.reading.format.as_deref() == Some("syslog"));
-        let (first, last) = (
-            others.iter().map(|held| held.first).min().flatten(),
-            others.iter().map(|held| held.last).max().flatten(),
-        );
-        let day = |at: Option<jiff::Timestamp>| at.map(|at| at.as_second() / 86_400);
-        dated.iter().all(|held| day(held.first) <= day(last) && day(first) <= day(held.last))
-    }
 }

@@ -105,6 +105,10 @@ impl Lock<'_> {
                     false if periods.is_empty() => {
                         short.push(format!("{name} has no record with a whole time"))
                     }
+                    false if stretches.len() > 1 && stretches[0].numbers.is_some() => short.push(format!(
+                        "{name} spans only {}, as its record numbers have holes",
+                        periods.join(", and ")
+                    )),
                     false => short.push(format!("{name} spans only {}", periods.join(", and "))),
                 }
             }

@@ -89,9 +89,9 @@ pub struct ReadingArguments {
     /// The zone of times that have none, such as Europe/Berlin or +01:00
     #[arg(long, value_name = "ZONE", env = "EVLOCK_TIMEZONE", allow_hyphen_values = true)]
     pub timezone: Option<String>,
-    /// The year in which each syslog file that gives none begins [default: the case's, if it has only one]
-    #[arg(long, value_name = "YEAR", value_parser = clap::value_parser!(i16).range(1970..9999))]
-    pub year: Option<i16>,
+    /// The year in which the oldest syslog file that gives none begins; with a path, those in that place [default: the case's, if it has only one]
+    #[arg(long, value_name = "YEAR[=PATH]", value_parser = year)]
+    pub year: Vec<(Option<String>, i16)>,
     /// Whose the records are that name no host: NAME=ADDRESS, NAME=PATH in the case, or NAME for all
     #[arg(long, value_name = "NAME[=PLACE]")]
     pub source_host: Vec<String>,
@@ -172,4 +172,10 @@ pub struct DecisionArguments {
     pub out: Option<PathBuf>,
     #[arg(long, default_value = "text")]
     pub format: Format,
+}
+
+fn year(text: &str) -> Result<(Option<String>, i16), &'static str> {
+    let (year, path) = text.split_once('=').map_or((text, None), |(year, path)| (year, Some(path.into())));
+    let year = year.parse().ok().filter(|year| (1970..9999).contains(year));
+    Ok((path, year.ok_or("expected a year from 1970 on")?))
 }

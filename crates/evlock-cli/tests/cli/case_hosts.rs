@@ -101,6 +101,74 @@ fn a_year_comes_from_the_case_only_where_the_case_has_one() {
 }
 
 #[test]
+fn a_year_is_the_oldest_logs_and_is_never_guessed_for_another() {
+    let logon = |day, user| {
+        format!("{day} 12:00:00 web sshd[1]: Accepted password for {user} from 10.0.0.8 port 7 ssh2\n")
+    };
+    let claims = |user, statuses: [&str; 2]| {
+        let claim = |status, year| {
+            format!("{status} type: logon, user: {user}, after: {year}-01-01, before: {year}-12-31")
+        };
+        claim(statuses[0], 2025) + "\n" + &claim(statuses[1], 2026)
+    };
+    let (earlier, later) = (["supported", "unsupported"], ["unsupported", "supported"]);
+    for [old, new] in
+        [["auth.log.1", "auth.log"], ["auth.log.10", "auth.log.9"], ["secure-20251228", "secure"]]
+    {
+        let workspace = Workspace::with(&[
+            (&format!("case/{old}"), &logon("Dec 20", "ann")),
+            (&format!("case/{new}"), &logon("Jan  3", "bob")),
+        ]);
+        hold(
+            &workspace,
+            "--year 2025 --timezone UTC",
+            &[claims("ann", earlier), claims("bob", later)].join("\n"),
+        );
+    }
+
+    let workspace = Workspace::with(&[
+        ("case/a/auth.log", &logon("Dec 20", "ann")),
+        ("case/b/auth.log", &logon("Jan  3", "bob")),
+    ]);
+    hold(
+        &workspace,
+        "--year 2025 --timezone UTC",
+        &[claims("ann", earlier), claims("bob", ["unsupported"; 2])].join("\n"),
+    );
+    workspace.run("case query case --year 2025").exits(0).says("either side of New Year");
+    hold(&workspace, "--year 2025 --year 2025=b --timezone UTC", &claims("bob", earlier));
+    hold(&workspace, "--year 2025 --year 2026=b/auth.log --timezone UTC", &claims("bob", later));
+    workspace.run("case query case --year 2025 --year 2026=c").exits(2).says("no such file");
+
+    let long = ["Feb  2", "Jul  2", "Nov  2"].map(|day| logon(day, "ann")).concat() + &logon("Feb  9", "bob");
+    hold(&Workspace::with(&[("case/auth.log", &long)]), "--year 2025 --timezone UTC", &claims("bob", later));
+}
+
+#[test]
+fn a_hole_in_an_exports_numbers_breaks_it_in_any_order() {
+    let logon = |number: &u8| {
+        let event = json!({
+            "EventID": 4624, "Channel": "Security", "Provider_Name": "Microsoft-Windows-Security-Auditing", "Computer": "web",
+            "EventRecordID": number, "TimeCreated": format!("2025-12-31T{number:02}:00:00Z"), "TargetUserName": "bob", "LogonType": 3,
+        });
+        format!("{event}\n")
+    };
+    let claim = "type: absent, of: logon, host: web, user: ann, after: 2025-12-31T01:30:00Z, before: 2025-12-31T04:30:00Z";
+    let workspace = Workspace::with(&[("case/coverage.csv", COVERAGE)]);
+    for (numbers, status) in [
+        (&[1, 2, 3, 4, 5, 9][..], "supported"),
+        (&[5, 4, 3, 2, 1], "supported"),
+        (&[2, 5, 1, 4, 3, 3], "supported"),
+        (&[1, 2, 4, 5], "unsupported"),
+        (&[5, 3, 1], "unsupported"),
+    ] {
+        workspace.write("case/security.jsonl", String::from_iter(numbers.iter().map(logon)));
+        hold(&workspace, "", &format!("{status} {claim}"));
+    }
+    assert!(workspace.read("b/verdict.json").contains("record numbers have holes"));
+}
+
+#[test]
 fn rotated_logs_span_a_period_unless_one_is_missing() {
     let lines = |hours: [u8; 2]| {
         hours.map(|hour| format!("2025-12-31T{hour:02}:00:00Z web sshd[1]: Accepted password for bob from 10.0.0.8 port 7 ssh2\n")).concat()

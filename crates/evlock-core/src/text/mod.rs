@@ -5,6 +5,7 @@ mod derived;
 mod encoding;
 mod markdown;
 mod normalise;
+mod references;
 
 use std::borrow::Cow;
 
@@ -14,6 +15,7 @@ pub use encoding::Encoding;
 pub(crate) use markdown::unmarked;
 pub use markdown::{CodeBlock, code_blocks};
 pub use normalise::{Normalised, Spacing, normalise, scan_normalised};
+pub use references::{xml_reference, xml_unescaped};
 
 /// Whether `c` can move a cursor, or reorder what a reader sees.
 pub fn steers(c: char) -> bool {
@@ -132,7 +134,7 @@ pub fn range_in(whole: &[u8], part: &[u8]) -> std::ops::Range<usize> {
 
 /// Whether `word` is one of those that spaces part in `list`.
 pub fn among(list: &str, word: &str) -> bool {
-    list.split(' ').any(|listed| listed == word)
+    list.split_ascii_whitespace().any(|listed| listed == word)
 }
 
 pub fn capitalised(text: &str) -> String {

@@ -2,39 +2,36 @@
 
 use std::ops::Range;
 
-use evlock_core::text::{Derived, Scale};
+use evlock_core::text::{Derived, Scale, xml_reference};
 use roxmltree::{Document, Node, ParsingOptions};
 
 use super::{body::from_base64, range_in, raw, text_of};
 use crate::exchange::Exchange;
 
+/// An exchange is read with all that lies within it, and these reports nest less than ten deep.
 const DEEPEST: usize = 200;
 
+fn parse(text: &str) -> Result<Document<'_>, roxmltree::Error> {
+    Document::parse_with_options(text, ParsingOptions { allow_dtd: true, ..ParsingOptions::default() })
+}
+
+/// A report may quote a declaration, which is harmless once the root element has begun.
+fn may_declare_entities(text: &str) -> bool {
+    let Some((before, _)) = text.split_once("<!ENTITY") else { return false };
+    let mut tags = before.match_indices('<').map(|(at, _)| before.split_at(at));
+    let root = tags.find(|(_, tag)| tag[1..].starts_with(char::is_alphabetic));
+    root.is_none_or(|(prologue, _)| parse(&format!("{prologue}<root/>")).is_err())
+}
+
 pub fn parse_xml(text: &str) -> Result<Document<'_>, String> {
-    // The parser recurses, and these reports nest less than ten deep.
-    let (mut depth, mut rest) = (0usize, text);
-    while let Some((_, tag)) = rest.split_once('<') {
-        let closer =
-            [("![CDATA[", "]]>"), ("!--", "-->")].into_iter().find(|(opener, _)| tag.starts_with(opener));
-        let (inside, after) = tag.split_once(closer.map_or(">", |(_, closer)| closer)).unwrap_or((tag, ""));
-        let is_empty = inside.ends_with('/') && inside.matches(['"', '\'']).count() % 2 == 0;
-        match inside.bytes().next() {
-            Some(b'/') => depth = depth.saturating_sub(1),
-            Some(b'!' | b'?') => {}
-            _ => depth += usize::from(!is_empty),
-        }
-        if depth > DEEPEST {
-            return Err(format!("it nests deeper than the limit of {DEEPEST} elements"));
-        }
-        rest = after;
-    }
-    if text.split("]>").next().is_some_and(|prologue| {
-        prologue.contains("<!DOCTYPE") && prologue.contains("<!ENTITY") && !prologue.contains("<![CDATA[")
-    }) {
+    if may_declare_entities(text) {
         return Err("it declares entities, which no scanner's report does".into());
     }
-    let options = ParsingOptions { allow_dtd: true, ..ParsingOptions::default() };
-    Document::parse_with_options(text, options).map_err(|error| format!("not valid XML: {error}"))
+    let document = parse(text).map_err(|error| format!("not valid XML: {error}"))?;
+    if document.descendants().any(|node| node.is_element() && node.ancestors().nth(DEEPEST + 1).is_some()) {
+        return Err(format!("it nests deeper than the limit of {DEEPEST} elements"));
+    }
+    Ok(document)
 }
 
 pub fn child<'a, 'input>(parent: Node<'a, 'input>, name: &str) -> Option<Node<'a, 'input>> {
@@ -72,10 +69,9 @@ fn content(source: &Derived<'_>, element: Node<'_, '_>) -> Derived<'static> {
         if let Some((data, after)) = rest.strip_prefix("<![CDATA[").and_then(|rest| rest.split_once("]]>")) {
             text.copy(place(data));
             rest = after;
-        } else if let Some((name, after)) = rest.strip_prefix('&').and_then(|rest| rest.split_once(';')) {
-            let c = referenced(name).unwrap_or(char::REPLACEMENT_CHARACTER);
-            text.push(c.encode_utf8(&mut [0; 4]).as_bytes(), place(&rest[..name.len() + 2]), Scale::Whole);
-            rest = after;
+        } else if let Some((c, length)) = xml_reference(rest) {
+            text.push(c.encode_utf8(&mut [0; 4]).as_bytes(), place(&rest[..length]), Scale::Whole);
+            rest = &rest[length..];
         } else {
             let end =
                 rest.match_indices(['&', '<']).map(|(at, _)| at).find(|&at| at > 0).unwrap_or(rest.len());
@@ -84,16 +80,6 @@ fn content(source: &Derived<'_>, element: Node<'_, '_>) -> Derived<'static> {
         }
     }
     text.finish()
-}
-
-fn referenced(name: &str) -> Option<char> {
-    let named = [("lt", '<'), ("gt", '>'), ("amp", '&'), ("quot", '"'), ("apos", '\'')];
-    match name.strip_prefix('#') {
-        Some(digits) => char::from_u32(
-            digits.strip_prefix('x').map_or(digits.parse(), |hex| u32::from_str_radix(hex, 16)).ok()?,
-        ),
-        None => named.into_iter().find_map(|(known, c)| (known == name).then_some(c)),
-    }
 }
 
 pub(super) fn exchange(source: &Derived<'_>) -> Option<Exchange> {
@@ -108,4 +94,22 @@ pub(super) fn exchange(source: &Derived<'_>) -> Option<Exchange> {
         raw::message(&if whole.attribute("base64") == Some("true") { from_base64(&text)? } else { text })
     });
     Some(Exchange { request, response })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::parse_xml;
+
+    #[test]
+    fn nothing_hides_depth_or_a_declaration() {
+        for tag in ["<a>", r#"<a b="'" c='"/>'>"#, "<a><?x ></a>?>", "<a><!--></a>-->"] {
+            let deep = tag.repeat(100_000) + &"</a>".repeat(100_000);
+            assert!(parse_xml(&deep).unwrap_err().contains("deeper than the limit"), "{tag}");
+        }
+        for cover in ["", "<!-- ]> -->", "<!-- <![CDATA[ -->", "<!-- <a> -->"] {
+            let declaring = format!("<!DOCTYPE a [{cover}<!ENTITY e 'x'>]><a>&e;</a>");
+            assert!(parse_xml(&declaring).unwrap_err().contains("declares entities"), "{cover}");
+        }
+        assert!(parse_xml("<!DOCTYPE a [<!ELEMENT a ANY>]><a><![CDATA[<!ENTITY e 'x'>]]></a>").is_ok());
+    }
 }

@@ -62,6 +62,9 @@ pub(super) enum RunRequest {
         sigma: Option<String>,
         timezone: Option<String>,
         year: Option<i16>,
+        /// The year of a file or a folder of the case, by its path.
+        #[serde(default)]
+        years: std::collections::BTreeMap<String, i16>,
         #[serde(default)]
         source_hosts: Vec<String>,
         mapping: Option<String>,
@@ -132,6 +135,7 @@ impl App {
                 sigma,
                 timezone,
                 year,
+                years,
                 source_hosts,
                 mapping,
                 rules,
@@ -142,8 +146,8 @@ impl App {
                 (options.claims, options.ground_truth, options.sigma) =
                     (file(claims)?, file(ground_truth)?, any(sigma)?);
                 (options.timezone, options.hosts, options.mapping) = (timezone, source_hosts, file(mapping)?);
-                (options.rules, options.cache, options.year) =
-                    (files(rules)?, self.options.cache.clone(), year);
+                (options.rules, options.cache) = (files(rules)?, self.options.cache.clone());
+                (options.year, options.years) = (year, years);
                 case::run(&options)
             }
             RunRequest::Ask { corpus, question, spec, answer, top_k, min_supports, policy } => {

@@ -8,7 +8,7 @@ mod records;
 mod rules;
 mod run;
 
-use std::path::PathBuf;
+use std::{collections::BTreeMap, path::PathBuf};
 
 pub use decide::{DecisionOptions, decide};
 pub use evlock_case::{
@@ -32,8 +32,10 @@ pub struct CaseOptions {
     pub cluster: Option<Cluster>,
     /// The zone of times that have none: an IANA name or an offset.
     pub timezone: Option<String>,
-    /// That of the first line of each syslog file that gives none. By default the case's, if it has only one.
+    /// That in which the oldest syslog file that gives none begins. By default the case's, if it has only one.
     pub year: Option<i16>,
+    /// The same for a file or a folder of the case, by its path.
+    pub years: BTreeMap<String, i16>,
     /// `NAME=ADDRESS` or `NAME=PATH`, for records that name no host; `NAME` alone for all local ones.
     pub hosts: Vec<String>,
     /// A file that names unusual CSV columns.
@@ -59,6 +61,7 @@ impl CaseOptions {
             cluster: None,
             timezone: None,
             year: None,
+            years: BTreeMap::new(),
             hosts: Vec::new(),
             mapping: None,
             rules: Vec::new(),

@@ -1,6 +1,7 @@
 //! From a folder to hashed sources and their index.
 
 use std::{
+    collections::BTreeMap,
     path::Path,
     sync::{
         Arc,
@@ -87,6 +88,7 @@ pub(crate) fn prepare(
     let settings = Settings {
         timezone: options.timezone.clone(),
         year: options.year,
+        years: declared_years(options, &sources)?,
         hosts: options
             .hosts
             .iter()
@@ -113,13 +115,19 @@ pub(crate) fn index(
         options.run.tell("indexing, in KiB", (done >> 10) as usize, (total >> 10) as usize)
     };
     let mut index = case.index(gatherer, &progress)?;
-    if let Some(year) = index.only_year().filter(|_| settings.year.is_none()) {
-        let dated_settings = Settings { year: Some(year), ..settings.clone() };
-        let mut dated = Casefile::open(&dated_settings, gatherer)?;
+    let dated = |settings: Settings| {
+        let mut dated = Casefile::open(&settings, gatherer)?;
         dated.cache = case.cache.as_ref().map(|cache| cache.beside("dated"));
-        let dated_index = dated.index(gatherer, &progress)?;
-        if dated_index.agrees_on_year() {
-            (settings, case, index) = (dated_settings, dated, dated_index);
+        dated.index(gatherer, &progress).map(|index| (settings, dated, index))
+    };
+    let mut years = index.other_years(&case.options);
+    if !years.is_empty() {
+        years.extend(settings.years.clone());
+        (settings, case, index) = dated(Settings { years, ..settings })?;
+    } else if let Some(year) = index.only_year().filter(|_| settings.year.is_none()) {
+        let inferred = dated(Settings { year: Some(year), ..settings.clone() })?;
+        if inferred.2.agrees_on_year() {
+            (settings, case, index) = inferred;
         }
     }
     let finder = index.clone();
@@ -143,6 +151,22 @@ fn files_below(root: &Root) -> Result<Vec<String>, String> {
         .filter(|(path, kind)| *kind != EntryKind::Folder && !is_litter(path))
         .map(|(path, _)| path)
         .collect())
+}
+
+fn declared_years(options: &CaseOptions, sources: &[String]) -> Result<BTreeMap<String, Option<i16>>> {
+    let declared = |(path, &year): (&String, &i16)| {
+        let place = path.trim_start_matches("./").trim_end_matches('/');
+        let refused = |cause| Err(Error::at(format!("--year {year}={path}"), cause));
+        // It may lead into an archive.
+        if !sources.iter().any(|source| lies_at(source, place) || lies_at(place, source)) {
+            return refused("the case has no such file or folder");
+        }
+        if options.year.is_none() {
+            return refused("give --year for the other logs too");
+        }
+        Ok((place.into(), Some(year)))
+    };
+    options.years.iter().map(declared).collect()
 }
 
 fn declared_host(declared: &str, sources: &[String]) -> Result<(String, String)> {

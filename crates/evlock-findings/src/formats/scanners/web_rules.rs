@@ -79,13 +79,9 @@ pub(super) fn zap(rule: &str, name: &str, parameter: &str, attack: &str) -> Rule
 
 pub(super) fn burp(name: &str, detail: &str, cookies: &[&str]) -> Rule {
     let payload = detail.split_once("The payload <b>").and_then(|(_, rest)| rest.split_once("</b>"));
-    let payload = payload.filter(|_| detail.contains("echoed unmodified")).map(|(payload, _)| {
-        let escapes =
-            [("&lt;", "<"), ("&gt;", ">"), ("&quot;", "\""), ("&apos;", "'"), ("&#39;", "'"), ("&amp;", "&")];
-        escapes
-            .into_iter()
-            .fold(payload.to_owned(), |payload, (escape, plain)| payload.replace(escape, plain))
-    });
+    let payload = payload
+        .filter(|_| detail.contains("echoed unmodified"))
+        .map(|(payload, _)| evlock_core::text::xml_unescaped(payload));
     match name {
         "Cookie without HttpOnly flag set" => whole(no_flag(cookies, "HttpOnly")),
         "TLS cookie without secure flag set" | "SSL cookie without secure flag set" => {
