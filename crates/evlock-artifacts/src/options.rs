@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use evlock_core::{Cause, ErrorCode};
 use jiff::tz::TimeZone;
 use serde::Deserialize;
 
@@ -28,12 +29,12 @@ pub struct Options {
 
 impl Options {
     /// `mapping` is the content of a file that names unusual columns; `timezone` is an IANA name or an offset.
-    pub fn new(mapping: Option<&[u8]>, timezone: Option<&str>) -> Result<Self, String> {
+    pub fn new(mapping: Option<&[u8]>, timezone: Option<&str>) -> Result<Self, Cause> {
         let zone = timezone.map(|name| {
             time::zone(name).ok_or_else(|| {
-                format!(
+                ErrorCode::Usage.because(format!(
                     "`{name}` is no time zone; give a name such as Europe/Berlin, or an offset such as +02:00"
-                )
+                ))
             })
         });
         let mapping = mapping.map(Mapping::new).transpose()?.unwrap_or_default();
@@ -84,18 +85,18 @@ impl Mapping {
         columns::named(self.columns.get(&name).unwrap_or(&name)).map(|meaning| meaning.column)
     }
 
-    fn new(bytes: &[u8]) -> Result<Self, String> {
+    fn new(bytes: &[u8]) -> Result<Self, Cause> {
         let given: Self = evlock_core::data::settings(bytes)?;
         let is_column = |name: &str| name == "ignore" || columns::named(name).is_some();
         if let Some((from, to)) = given.columns.iter().find(|(_, to)| !is_column(&squashed(to))) {
             return Err(format!(
                 "columns: `{from}` is mapped to `{to}`, which is no known column, such as time, host, file, process or status"
-            ));
+            ).into());
         }
         if let Some((from, to)) = given.words.iter().find(|(_, to)| !words::is_known(&squashed(to))) {
             return Err(format!(
                 "words: `{from}` is mapped to `{to}`, which is no known kind or outcome, such as process_start or blocked"
-            ));
+            ).into());
         }
         let squash = |names: BTreeMap<String, String>| {
             names.iter().map(|(from, to)| (squashed(from), squashed(to))).collect()

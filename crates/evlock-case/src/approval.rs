@@ -1,8 +1,8 @@
 //! A person's signed decision on an action, as a run of its own.
 
 use evlock_core::{
-    Annex, Approval, Bearing, CaseClaim, Check, CheckResult, ClaimVerdict, Docket, Error, Finding, Materials,
-    Origin, Outcome, Policy, Result, Role, Rule, Support, Verdict, data, judge,
+    Annex, Approval, Bearing, CaseClaim, Check, CheckResult, ClaimVerdict, Docket, Error, ErrorCode, Finding,
+    Materials, Origin, Outcome, Policy, Result, Role, Rule, Support, Verdict, data, judge,
 };
 use evlock_store::bundle::signature;
 
@@ -45,8 +45,9 @@ impl Decided {
         let (file, signed) = (materials.kept(DECISION)?, materials.kept(SIGNATURE)?);
         let bytes = file.bytes()?;
         let signer = signature::verify(&bytes, &signed.bytes()?);
-        let signer =
-            signer.map_err(|_| Error::Input(format!("{SIGNATURE} is not a signature of the decision")))?;
+        let signer = signer.map_err(|_| {
+            ErrorCode::Invalid.error(format!("{SIGNATURE} is not a signature of the decision"))
+        })?;
         let approval: Approval = file.parsed(data::settings)?;
         let finding = Finding {
             id: approval.claim.clone(),

@@ -6,7 +6,9 @@ use std::{
 };
 
 use evlock_artifacts::{Collection, Field, Machines, Options, Origin, Position, Rereader, Source};
-use evlock_core::{Digest, Error, Evidence, Lookup, Materials, Place, Result, Role, Search, Support, data};
+use evlock_core::{
+    Cause, Digest, Error, Evidence, Lookup, Materials, Place, Result, Role, Search, Support, data,
+};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
@@ -132,7 +134,7 @@ impl Casefile {
         }
         let searches = settings.cluster.as_ref().map(|files| {
             materials.kept(&files.searches)?.parsed(|bytes| {
-                serde_json::from_slice(bytes).map(Arc::new).map_err(|cause| cause.to_string())
+                serde_json::from_slice(bytes).map(Arc::new).map_err(|cause| cause.to_string().into())
             })
         });
         let hits = settings.cluster.as_ref().map(|files| files.hits.clone());
@@ -187,7 +189,7 @@ impl Casefile {
     }
 
     /// A source's digest and size, or why it cannot be had.
-    pub fn hashed(&self, name: &str, materials: &dyn Materials) -> Result<Result<(Digest, u64), String>> {
+    pub fn hashed(&self, name: &str, materials: &dyn Materials) -> Result<Result<(Digest, u64), Cause>> {
         Ok(match self.as_skipped(name) {
             Some(skipped) => Ok((skipped.sha256, skipped.size)),
             None => self.file(name, materials)?.map(|file| (file.record().sha256, file.size())),
@@ -199,7 +201,7 @@ impl Casefile {
         &self,
         name: &str,
         file: impl Fn(&str) -> Result<Lookup>,
-    ) -> Result<Result<Source, String>> {
+    ) -> Result<Result<Source, Cause>> {
         let companions = self.collection.companions_of(name).into_iter().map(&file);
         let companions = companions.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect();
         let origin = Origin {
@@ -225,7 +227,7 @@ impl Casefile {
     }
 
     /// A file with its companions and the machine that it lay on, or why it cannot be had.
-    pub(crate) fn source(&self, name: &str, materials: &dyn Materials) -> Result<Result<Source, String>> {
+    pub(crate) fn source(&self, name: &str, materials: &dyn Materials) -> Result<Result<Source, Cause>> {
         let (machine, witnesses) = self.machines(materials)?.of(name).unzip();
         // A claim that rests on the file rests on these too.
         witnesses.into_iter().flatten().try_for_each(|name| self.file(name, materials).map(drop))?;

@@ -2,7 +2,7 @@
 
 use evlock_artifacts::{Field, Kind, Options};
 use evlock_core::{
-    data,
+    Cause, data,
     text::{capitalised, shortened},
 };
 use jiff::SignedDuration;
@@ -88,16 +88,16 @@ pub fn claims_file(claims: Vec<Value>) -> String {
     data::pretty(&json!({ "claims": claims }))
 }
 
-pub fn read_claims(bytes: &[u8], rules: &Rules, options: &Options) -> Result<Vec<Claim>, String> {
+pub fn read_claims(bytes: &[u8], rules: &Rules, options: &Options) -> Result<Vec<Claim>, Cause> {
     let read = |(number, item)| Claim::read(number, item, rules, options);
     Ok((1..).zip(data::claim_list(bytes)?).map(read).collect())
 }
 
-pub(crate) fn scalar(key: &str, value: &Value) -> Result<String, String> {
+pub(crate) fn scalar(key: &str, value: &Value) -> Result<String, Cause> {
     match value {
         Value::String(text) => Ok(text.trim().into()),
         Value::Number(_) | Value::Bool(_) => Ok(value.to_string()),
-        _ => Err(format!("`{key}` must be one value")),
+        _ => Err(format!("`{key}` must be one value").into()),
     }
 }
 
@@ -124,7 +124,7 @@ impl Claim {
     fn fill(&mut self, fields: &Map<String, Value>, rules: &Rules, options: &Options) {
         for (key, value) in fields.iter().filter(|(_, value)| !value.is_null()) {
             if let Err(cause) = self.set(&word(key), value, rules, options) {
-                self.errors.push(cause);
+                self.errors.push(cause.into());
             }
         }
         if self.evidence.len() > MOST_CITED {
@@ -139,7 +139,7 @@ impl Claim {
             .or(self.rule(rules))
             .is_some_and(|rule| rule.proving_kinds().all(Kind::is_of_cloud) && !rule.enough.is_empty());
         if let Some(action) = self.action.take_if(|_| is_of_cloud) {
-            self.errors.extend(self.subject.set("action", &action, options).err());
+            self.errors.extend(self.subject.set("action", &action, options).err().map(String::from));
         }
         if let Some(rule) = self.rule(rules) {
             self.ignored = rule.ignores.iter().copied().filter(|&field| self.subject.has(field)).collect();
@@ -199,7 +199,7 @@ impl Claim {
         self.resolved(self.of.as_deref()?, rules)
     }
 
-    fn set(&mut self, key: &str, value: &Value, rules: &Rules, options: &Options) -> Result<(), String> {
+    fn set(&mut self, key: &str, value: &Value, rules: &Rules, options: &Options) -> Result<(), Cause> {
         let text = || scalar(key, value);
         match key {
             "id" | "claim_id" => self.id = shortened(&text()?, 200).into(),
@@ -218,7 +218,7 @@ impl Claim {
             "outcome" => match word(&text()?).as_str() {
                 "success" | "succeeded" | "accepted" => {}
                 "failure" | "failed" => self.outcome = Some("failure".into()),
-                other => return Err(format!("`outcome`: `{other}` is neither success nor failure")),
+                other => return Err(format!("`outcome`: `{other}` is neither success nor failure").into()),
             },
             "count" => self.count = Some(measure::count(value)?),
             "first" => self.first = measure::among(key, value)?,
@@ -249,7 +249,8 @@ impl Claim {
                 ) {
                     return Err(format!(
                         "`{key}` cannot take `contains`; command_line, path, url, subject and target can"
-                    ));
+                    )
+                    .into());
                 }
                 self.subject.contains.insert(field, contains);
             }

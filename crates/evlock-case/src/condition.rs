@@ -3,7 +3,7 @@
 use std::fmt;
 
 use evlock_artifacts::{Field, Record};
-use evlock_core::text::shortened;
+use evlock_core::{Cause, text::shortened};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -57,17 +57,17 @@ fn straddles(part: &str, text: &str) -> bool {
 }
 
 impl Condition {
-    pub fn read(name: &str, value: &Value) -> Result<Self, String> {
+    pub fn read(name: &str, value: &Value) -> Result<Self, Cause> {
         match value {
             Value::Array(items) if (1..=MOST_ALTERNATIVES).contains(&items.len()) => {
                 Ok(Self::AnyOf(items.iter().map(|item| scalar(name, item)).collect::<Result<_, _>>()?))
             }
             Value::Object(test) if test.len() == 1 && test.contains_key("contains") => {
                 let contains = test["contains"].as_str().map_or_else(|| scalar(name, &test["contains"]), |text| Ok(text.into()))?;
-                if contains.trim().is_empty() { Err(format!("`{name}`: `contains` is empty")) } else { Ok(Self::Contains { contains }) }
+                if contains.trim().is_empty() { Err(format!("`{name}`: `contains` is empty").into()) } else { Ok(Self::Contains { contains }) }
             }
             _ => scalar(name, value).map(Self::Is).map_err(|_| {
-                format!("`{name}` must be a value, a list of up to {MOST_ALTERNATIVES}, or `{{contains: TEXT}}`; write nested names with dots")
+                format!("`{name}` must be a value, a list of up to {MOST_ALTERNATIVES}, or `{{contains: TEXT}}`; write nested names with dots").into()
             }),
         }
     }

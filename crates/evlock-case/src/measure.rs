@@ -3,6 +3,7 @@
 use std::fmt;
 
 use evlock_artifacts::Field;
+use evlock_core::Cause;
 use jiff::SignedDuration;
 use serde::Serialize;
 use serde_json::Value;
@@ -31,7 +32,7 @@ pub(crate) struct Count {
 }
 
 impl<T: Copy + PartialOrd> Bounds<T> {
-    fn read(name: &str, value: &Value, parse: fn(&str, &Value) -> Result<T, String>) -> Result<Self, String> {
+    fn read(name: &str, value: &Value, parse: fn(&str, &Value) -> Result<T, Cause>) -> Result<Self, Cause> {
         let Value::Object(given) = value else {
             return parse(name, value).map(|one| Self { at_least: Some(one), at_most: Some(one) });
         };
@@ -42,17 +43,17 @@ impl<T: Copy + PartialOrd> Bounds<T> {
                 "exactly" => vec![&mut bounds.at_least, &mut bounds.at_most],
                 "at_least" => vec![&mut bounds.at_least],
                 "at_most" => vec![&mut bounds.at_most],
-                _ => return Err(format!("`{name}` has `{key}`, and takes {wanted}")),
+                _ => return Err(format!("`{name}` has `{key}`, and takes {wanted}").into()),
             };
             let bound = parse(name, value)?;
             if ends.into_iter().any(|end| end.replace(bound).is_some()) {
-                return Err(format!("`{name}` takes {wanted}, and not both"));
+                return Err(format!("`{name}` takes {wanted}, and not both").into());
             }
         }
         match (bounds.at_least, bounds.at_most) {
-            (None, None) => Err(format!("`{name}` needs {wanted}")),
+            (None, None) => Err(format!("`{name}` needs {wanted}").into()),
             (Some(least), Some(most)) if least > most => {
-                Err(format!("`{name}`: `at_least` is above `at_most`"))
+                Err(format!("`{name}`: `at_least` is above `at_most`").into())
             }
             _ => Ok(bounds),
         }
@@ -74,14 +75,14 @@ impl<T: fmt::Display + PartialEq> fmt::Display for Bounds<T> {
     }
 }
 
-fn field(name: &str, value: &Value) -> Result<Field, String> {
+fn field(name: &str, value: &Value) -> Result<Field, Cause> {
     let text = word(&scalar(name, value)?);
-    claimable(&text).ok_or(format!("`{name}`: `{text}` is not a field of a claim"))
+    claimable(&text).ok_or(format!("`{name}`: `{text}` is not a field of a claim").into())
 }
 
-pub(crate) fn count(value: &Value) -> Result<Count, String> {
+pub(crate) fn count(value: &Value) -> Result<Count, Cause> {
     let whole = |name: &str, value: &Value| {
-        scalar(name, value)?.parse().or(Err(format!("`{name}` must be a whole number")))
+        scalar(name, value)?.parse().or(Err(format!("`{name}` must be a whole number").into()))
     };
     let bounds = Bounds::read("count", value, whole)?;
     if (bounds.at_least, bounds.at_most) == (Some(0), None) {
@@ -90,17 +91,17 @@ pub(crate) fn count(value: &Value) -> Result<Count, String> {
     Ok(Count { bounds, distinct: value.get("distinct").map(|name| field("distinct", name)).transpose()? })
 }
 
-pub(crate) fn length(name: &str, value: &Value) -> Result<SignedDuration, String> {
+pub(crate) fn length(name: &str, value: &Value) -> Result<SignedDuration, Cause> {
     let length = scalar(name, value)?.parse().ok().filter(|length: &SignedDuration| !length.is_negative());
-    length.ok_or(format!("`{name}` must be a length of time, such as 90s, 30m or 2h"))
+    length.ok_or(format!("`{name}` must be a length of time, such as 90s, 30m or 2h").into())
 }
 
-pub(crate) fn duration(value: &Value) -> Result<Bounds<SignedDuration>, String> {
+pub(crate) fn duration(value: &Value) -> Result<Bounds<SignedDuration>, Cause> {
     Bounds::read("duration", value, length)
 }
 
 /// The fields that the records have in common among which one is first or last. With none, all the claim's.
-pub(crate) fn among(name: &str, value: &Value) -> Result<Option<Vec<Field>>, String> {
+pub(crate) fn among(name: &str, value: &Value) -> Result<Option<Vec<Field>>, Cause> {
     match value {
         Value::Bool(is_so) => Ok(is_so.then(Vec::new)),
         Value::Array(names) => names.iter().map(|one| field(name, one)).collect::<Result<_, _>>().map(Some),

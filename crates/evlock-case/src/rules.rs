@@ -1,7 +1,7 @@
 //! The evidence rules: which kind of record proves which type of claim.
 
 use evlock_artifacts::{Field, Kind, Record};
-use evlock_core::{data, text::Decoded, text::capitalised};
+use evlock_core::{Cause, data, text::Decoded, text::capitalised};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -212,16 +212,16 @@ impl Default for Rules {
 }
 
 impl Rules {
-    pub fn extend(&mut self, bytes: &[u8]) -> Result<(), String> {
+    pub fn extend(&mut self, bytes: &[u8]) -> Result<(), Cause> {
         let RulesFile { rules } = data::settings(bytes)?;
         for added in rules {
             let name = added.name.clone();
             if added.enough.iter().chain(&added.not_enough).any(|pattern| pattern.kinds.is_empty()) {
-                return Err(format!("`{name}` has a pattern with no `kinds`"));
+                return Err(format!("`{name}` has a pattern with no `kinds`").into());
             }
             match self.all.iter_mut().find(|rule| rule.name == name) {
                 Some(rule) if rule.method == Method::Approval => {
-                    return Err(format!("`{name}` always waits for a person, and cannot be extended"));
+                    return Err(format!("`{name}` always waits for a person, and cannot be extended").into());
                 }
                 Some(rule) => {
                     rule.enough.extend(added.enough);
@@ -235,7 +235,8 @@ impl Rules {
                 {
                     return Err(format!(
                         "the new type `{name}` must have `type`, `says`, `needs` and `enough`"
-                    ));
+                    )
+                    .into());
                 }
                 None => self.all.push(added),
             }

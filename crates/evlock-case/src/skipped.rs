@@ -3,7 +3,7 @@
 use std::{collections::BTreeSet, sync::Arc};
 
 use evlock_artifacts::Reading;
-use evlock_core::{Digest, Materials, Place, Result};
+use evlock_core::{Digest, ErrorCode, Materials, Place, Result};
 use evlock_store::{Gatherer, Intake, Meter, Root};
 use rayon::prelude::*;
 use schemars::JsonSchema;
@@ -38,7 +38,12 @@ impl Skipped {
 /// Finds them where they lie, before anything is copied. They are sorted by name.
 pub fn find_skipped(case: &Casefile, root: &Root, meter: &Arc<Meter>) -> Result<Vec<Skipped>> {
     let intake = Intake::new(meter.clone());
-    let glance = |name: &str| Ok(intake.glance(root, name).map(Arc::new).ok_or_else(String::new));
+    let glance = |name: &str| {
+        Ok(intake
+            .glance(root, name)
+            .map(Arc::new)
+            .ok_or_else(|| ErrorCode::Unreadable.because("cannot be read")))
+    };
     // Only the bytes that were hashed have the last word, and most files need not be hashed for this.
     let may_be_skipped = |name: &&str| {
         let source = case.assembled(name, glance).ok().and_then(Result::ok);

@@ -3,6 +3,7 @@
 use std::{collections::BTreeMap, net::IpAddr};
 
 use evlock_artifacts::{Field, Options, Record, parse_time, parse_url};
+use evlock_core::Cause;
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
@@ -120,7 +121,7 @@ impl Subject {
     }
 
     /// Sets a field or a bound of time from a person's spelling. Gives a warning if something was assumed.
-    pub fn set(&mut self, name: &str, value: &str, options: &Options) -> Result<Option<String>, String> {
+    pub fn set(&mut self, name: &str, value: &str, options: &Options) -> Result<Option<String>, Cause> {
         let value = value.trim();
         if let "after" | "before" = name {
             let time = parse_time(value, options).ok_or_else(|| {
@@ -175,7 +176,7 @@ impl Subject {
             .map_err(|wanted| format!("`{name}`: `{value}` is not {wanted}"))?;
         match self.fields.insert(field, value.clone()) {
             Some(earlier) if earlier != value => {
-                Err(format!("`{}` is given twice, and differs", field.as_str()))
+                Err(format!("`{}` is given twice, and differs", field.as_str()).into())
             }
             _ => Ok(None),
         }
@@ -211,12 +212,13 @@ fn digits_of(hash: Field) -> usize {
     }
 }
 
-fn validated(field: Field, value: &str) -> Result<String, String> {
+fn validated(field: Field, value: &str) -> Result<String, Cause> {
     match field {
         _ if value.is_empty() || value.len() > 8192 => Err("a value of 1 to 8,192 bytes".into()),
         _ if HASHES.contains(&field) => {
             let fits = value.len() == digits_of(field) && value.bytes().all(|byte| byte.is_ascii_hexdigit());
-            fits.then(|| value.to_lowercase()).ok_or(format!("{} hexadecimal digits", digits_of(field)))
+            fits.then(|| value.to_lowercase())
+                .ok_or(format!("{} hexadecimal digits", digits_of(field)).into())
         }
         Field::Ip | Field::SourceIp => address(value).map(|ip| ip.to_string()).ok_or("an IP address".into()),
         Field::Port => value.parse::<u16>().map(|port| port.to_string()).or(Err("a port".into())),

@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use evlock::{
-    Error, Result,
+    Error, ErrorCode, Result,
     bundle::{self, Integrity, PackOptions, ReportFormat, VerifyOptions},
 };
 use evlock_core::text::printable;
@@ -56,7 +56,7 @@ pub fn run(command: BundleCommand) -> Result<Exit> {
 fn report(arguments: ReportArguments) -> Result<Exit> {
     let format = match (arguments.format, arguments.public) {
         (Export::Html, true) => ReportFormat::PublicHtml,
-        (_, true) => return Err(Error::Input("--public is for --format html".into())),
+        (_, true) => return Err(ErrorCode::Usage.error("--public is for --format html")),
         (Export::Html, _) => ReportFormat::Html,
         (Export::Markdown, _) => ReportFormat::Markdown,
         (Export::Sarif | Export::CodeScanning, _) => ReportFormat::Sarif,
@@ -69,18 +69,16 @@ fn report(arguments: ReportArguments) -> Result<Exit> {
         }
         (_, None, None) => None,
         _ => {
-            return Err(Error::Input(
-                "--repo-prefix and --root-prefix are for --format code-scanning".into(),
-            ));
+            return Err(
+                ErrorCode::Usage.error("--repo-prefix and --root-prefix are for --format code-scanning")
+            );
         }
     };
     let (path, options) = split(arguments.bundle);
     if let Some(out) = &arguments.out {
         if enclosing_bundle(out).is_some() {
-            return Err(Error::Input(format!(
-                "{} lies inside a bundle, where nothing may be written",
-                out.display()
-            )));
+            return Err(ErrorCode::NotAllowed
+                .error(format!("{} lies inside a bundle, where nothing may be written", out.display())));
         }
         check_unused(out)?;
     }

@@ -1,7 +1,7 @@
 use std::{ops::ControlFlow, path::PathBuf};
 
 use evlock::{
-    Error, Resolution, Result,
+    Error, ErrorCode, Resolution, Result,
     case::Rules,
     case::{self, Case, CaseOptions, Cluster, Credentials, DecisionOptions, Query, Record},
 };
@@ -92,7 +92,7 @@ fn open(mut arguments: SearchArguments) -> Result<(Case, Query)> {
         let pair = |text: &String| {
             let (name, value) = text
                 .split_once('=')
-                .ok_or_else(|| Error::Input(format!("{flag} {text}: expected NAME=VALUE")))?;
+                .ok_or_else(|| ErrorCode::Usage.error(format!("{flag} {text}: expected NAME=VALUE")))?;
             Ok((name.to_owned(), value.to_owned()))
         };
         given.iter().map(pair).collect::<Result<Vec<_>>>()

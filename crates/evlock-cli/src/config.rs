@@ -3,7 +3,7 @@
 
 use std::{path::Path, time::Duration};
 
-use evlock::{Budgets, Error, Result, Status};
+use evlock::{Budgets, Cause, Error, Result, Status};
 use evlock_core::{
     data,
     text::Decoded,
@@ -38,7 +38,7 @@ pub struct Config {
 
 fn with_unit<'de, D: Deserializer<'de>, T>(
     deserializer: D,
-    parse: fn(&str) -> Result<T, String>,
+    parse: fn(&str) -> Result<T, Cause>,
 ) -> Result<Option<T>, D::Error> {
     let text = match toml::Value::deserialize(deserializer)? {
         toml::Value::String(text) => text,
@@ -66,18 +66,18 @@ fn duration<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Duratio
 impl Config {
     /// The root's configuration, less what a file may not set.
     pub fn load(root: &Path) -> Result<Self> {
-        let refused = |cause: String| Error::Input(format!("{}: {cause}", root.join(PATH).display()));
+        let refused = |cause: Cause| Error::at(root.join(PATH).display(), cause);
         let bytes = match Root::new(root, "root")?.open(PATH) {
             Ok(file) => read_at_most(file, LARGEST).map_err(refused)?,
             Err(Refusal::Missing) => return Ok(Self::default()),
-            Err(refusal) => return Err(refused(format!("it {refusal}"))),
+            Err(refusal) => return Err(refused(refusal.code().because(format!("it {refusal}")).into())),
         };
         let text = Decoded::new(&bytes).map_err(refused)?.text;
         let mut config: Self = toml::from_str(&text).map_err(|error| {
             let line = error.span().map_or(0, |span| {
                 text.as_bytes()[..span.start].iter().filter(|&&byte| byte == b'\n').count()
             });
-            refused(format!("line {}: {}", line + 1, error.message()))
+            refused((format!("line {}: {}", line + 1, error.message())).into())
         })?;
         let defaults = Budgets::default();
         let laxer = [

@@ -3,7 +3,7 @@
 use std::{fs, io, path::Path};
 
 use clap::Parser;
-use evlock::{Error, Result};
+use evlock::{Error, ErrorCode, Result};
 use evlock_core::text::printable;
 use evlock_report::terminal::BOLD;
 
@@ -70,7 +70,7 @@ fn write_examples(folder: &Path) -> io::Result<()> {
 pub fn run(folder: &Path) -> Result<Exit> {
     let name = printable(&folder.to_string_lossy()).into_owned();
     write_examples(folder).map_err(|error| {
-        Error::Input(format!("{name}: {}; name a new folder", evlock_store::describe(&error)))
+        ErrorCode::Invalid.error(format!("{name}: {}; name a new folder", evlock_store::describe(&error)))
     })?;
     for command in COMMANDS {
         print(&format!("{BOLD}$ evlock {command}{BOLD:#}\n"))?;

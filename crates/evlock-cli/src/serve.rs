@@ -2,7 +2,7 @@
 
 use std::{path::Path, time::Duration};
 
-use evlock::{AskOptions, Error, Result, tools::Desk};
+use evlock::{AskOptions, Error, ErrorCode, Result, tools::Desk};
 use evlock_core::text::counted;
 use evlock_server::{http, mcp};
 
@@ -44,9 +44,9 @@ pub fn http(arguments: ServeArguments) -> Result<Exit> {
         .as_ref()
         .is_some_and(|token| token.is_empty() || !token.bytes().all(|byte| byte.is_ascii_graphic()))
     {
-        return Err(Error::Input(
-            "EVLOCK_API_TOKEN must be visible ASCII with no spaces, and not empty".into(),
-        ));
+        return Err(
+            ErrorCode::Usage.error("EVLOCK_API_TOKEN must be visible ASCII with no spaces, and not empty")
+        );
     }
     let mut budgets = arguments.budgets.over(&Config::default());
     budgets.elapsed = budgets.elapsed.or(Some(Duration::from_secs(600)));

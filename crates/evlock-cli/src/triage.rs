@@ -1,6 +1,6 @@
 use std::path::{Path, PathBuf};
 
-use evlock::{Result, SandboxOptions, TriageOptions, Triaged};
+use evlock::{ErrorCode, Result, SandboxOptions, TriageOptions, Triaged};
 use evlock_core::{
     Error,
     text::{counted, printable, shortened, shown},
@@ -50,9 +50,8 @@ pub fn run(mut arguments: TriageArguments) -> Result<Exit> {
     (options.recipe, options.property, options.scope) =
         (arguments.recipe, arguments.property, scope.map(Into::into));
     if options.report.is_dir() && !matches!(sealing.format, RunFormat::Text | RunFormat::Json) {
-        return Err(Error::Input(
-            "a folder of reports is shown as text or json; `bundle report` exports each bundle".into(),
-        ));
+        return Err(ErrorCode::Usage
+            .error("a folder of reports is shown as text or json; `bundle report` exports each bundle"));
     }
     let triaged = sealing.start(Some(arguments.proposer), |run| {
         options.run = run;

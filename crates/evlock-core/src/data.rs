@@ -10,7 +10,10 @@ use serde_json::{Map, Value};
 use serde_saphyr::{DuplicateKeyPolicy, MergeKeyPolicy, Spanned};
 
 pub use crate::json::{digest, line, pretty, write_line, write_pretty, written};
-use crate::text::{Decoded, code_blocks, shortened};
+use crate::{
+    Cause, ErrorCode,
+    text::{Decoded, code_blocks, shortened},
+};
 
 const DEEPEST_YAML: usize = 32;
 /// It cannot be counted before it is parsed, and takes tens of times its size in memory.
@@ -76,12 +79,12 @@ impl<'de> Visitor<'de> for StrictVisitor {
     }
 }
 
-fn from_yaml<T: DeserializeOwned>(text: &str) -> Result<T, String> {
+fn from_yaml<T: DeserializeOwned>(text: &str) -> Result<T, Cause> {
     if text.len() > LARGEST_YAML {
-        return Err(format!(
+        return Err(ErrorCode::OverLimit.because(format!(
             "it is larger than the limit of {} MiB for YAML; write it as JSON",
             LARGEST_YAML >> 20
-        ));
+        )));
     }
     // No honest text has more nodes than bytes, and aliases may add only a little.
     let nodes = text.len() + 1000;
@@ -104,23 +107,26 @@ fn from_yaml<T: DeserializeOwned>(text: &str) -> Result<T, String> {
         // The parser says what it counted, and not what is allowed.
         let cause = error.render_with_formatter(&serde_saphyr::UserMessageFormatter);
         if cause.contains("Depth {") || cause.starts_with("recursion limit") {
-            format!("it is nested past the limit of {DEEPEST_YAML} levels: {cause}")
+            ErrorCode::OverLimit
+                .because(format!("it is nested past the limit of {DEEPEST_YAML} levels: {cause}"))
         } else if cause.starts_with("YAML document too large") {
-            format!("its aliases pass the limit of 20,000 events, or outgrow the text itself: {cause}")
+            ErrorCode::OverLimit.because(format!(
+                "its aliases pass the limit of 20,000 events, or outgrow the text itself: {cause}"
+            ))
         } else {
-            cause
+            cause.into()
         }
     })
 }
 
 /// Reads one YAML document. Repeated or non-string keys, merge keys, unknown tags and alias bombs
 /// are refused.
-pub fn yaml(text: &str) -> Result<Value, String> {
+pub fn yaml(text: &str) -> Result<Value, Cause> {
     from_yaml(text).map(|Strict(value)| value)
 }
 
 /// Reads a YAML list, giving each item the bytes from its start to the next one's.
-pub fn yaml_list(text: &str) -> Result<Vec<(Value, Range<usize>)>, String> {
+pub fn yaml_list(text: &str) -> Result<Vec<(Value, Range<usize>)>, Cause> {
     let items: Vec<Spanned<Strict>> = from_yaml(text)?;
     let start_of = |item: &Spanned<Strict>| item.referenced.span().byte_offset().unwrap_or(0) as usize;
     let starts: Vec<usize> = items.iter().map(|item| text.floor_char_boundary(start_of(item))).collect();
@@ -136,18 +142,18 @@ pub fn json(text: &str) -> serde_json::Result<Value> {
 }
 
 /// Reads a settings file, in YAML or JSON.
-pub fn settings<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, String> {
+pub fn settings<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Cause> {
     let text = Decoded::new(bytes)?.text;
     read_part(&text, unfenced(&text))
 }
 
 /// [`settings`] for what a model may have written: it often puts words around its code block.
-pub fn drafted<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, String> {
+pub fn drafted<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Cause> {
     let text = Decoded::new(bytes)?.text;
     read_part(&text, code_block(&text).map_or(0..text.len(), |(inside, _)| inside))
 }
 
-fn read_part<T: DeserializeOwned>(whole: &str, part: Range<usize>) -> Result<T, String> {
+fn read_part<T: DeserializeOwned>(whole: &str, part: Range<usize>) -> Result<T, Cause> {
     // An error then gives the line of the whole.
     let text = &match whole[..part.start].matches('\n').count() {
         0 => Cow::Borrowed(&whole[part]),
@@ -155,13 +161,12 @@ fn read_part<T: DeserializeOwned>(whole: &str, part: Range<usize>) -> Result<T, 
     };
     let value = match text.trim_start().starts_with(['{', '[']).then(|| json(text)) {
         Some(Ok(value)) => Ok(value),
-        Some(Err(error)) if error.to_string().starts_with("recursion limit") => {
-            Err(format!("it is nested past the limit of 128 levels, at line {}", error.line()))
-        }
+        Some(Err(error)) if error.to_string().starts_with("recursion limit") => Err(ErrorCode::OverLimit
+            .because(format!("it is nested past the limit of 128 levels, at line {}", error.line()))),
         _ => yaml(text),
     };
     value.and_then(typed).map_err(|cause| match misplaced_space(text) {
-        Some(line) => format!("{cause}; line {line} has a no-break space where a plain one belongs"),
+        Some(line) => format!("{cause}; line {line} has a no-break space where a plain one belongs").into(),
         None => cause,
     })
 }
@@ -194,12 +199,12 @@ fn misplaced_space(text: &str) -> Option<usize> {
 }
 
 /// `value` as a `T`, or an error that names the key at fault.
-pub fn typed<T: DeserializeOwned>(value: Value) -> Result<T, String> {
+pub fn typed<T: DeserializeOwned>(value: Value) -> Result<T, Cause> {
     let is_empty = value.is_null();
     serde_path_to_error::deserialize(value).map_err(|error| match error.inner().to_string() {
         _ if is_empty => "it is empty".into(),
-        cause if cause.starts_with("unknown field") => cause,
-        _ => error.to_string(),
+        cause if cause.starts_with("unknown field") => cause.into(),
+        _ => error.to_string().into(),
     })
 }
 
@@ -236,7 +241,7 @@ pub fn whole<'de, D: Deserializer<'de>, T: DeserializeOwned>(deserializer: D) ->
 }
 
 /// The items of a list of claims, bare or under `claims`.
-pub fn claim_list(bytes: &[u8]) -> Result<Vec<Value>, String> {
+pub fn claim_list(bytes: &[u8]) -> Result<Vec<Value>, Cause> {
     const MOST_CLAIMS: usize = 100_000;
     #[derive(Deserialize)]
     struct Wrapped {
@@ -244,7 +249,7 @@ pub fn claim_list(bytes: &[u8]) -> Result<Vec<Value>, String> {
     }
     let within = |count| match count {
         ..=MOST_CLAIMS => Ok(()),
-        _ => Err(format!("it has more than the limit of {MOST_CLAIMS} claims")),
+        _ => Err(ErrorCode::OverLimit.because(format!("it has more than the limit of {MOST_CLAIMS} claims"))),
     };
     // JSON is counted first, since a tree of values is many times the size of its text.
     let text = Decoded::new(bytes)?.text;

@@ -8,7 +8,7 @@ use std::{
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Digest, Error, Hasher, LineRange, Result, text::Encoding};
+use crate::{Cause, Digest, Error, Hasher, LineRange, Result, text::Encoding};
 
 /// How much is read at a time. Even, so that UTF-16 units are never split.
 const CHUNK: u64 = 256 << 10;
@@ -195,7 +195,7 @@ impl Evidence {
     }
 
     /// What `parse` makes of all of it. An error names the file.
-    pub fn parsed<T>(&self, parse: impl FnOnce(&[u8]) -> Result<T, String>) -> Result<T> {
+    pub fn parsed<T>(&self, parse: impl FnOnce(&[u8]) -> Result<T, Cause>) -> Result<T> {
         parse(&self.bytes()?).map_err(|cause| Error::at(self.source(), cause))
     }
 

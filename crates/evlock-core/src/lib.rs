@@ -30,7 +30,7 @@ pub use case::{Approval, CaseClaim, CaseStatus, Resolution};
 pub use check::{Bearing, Check, CheckResult, Context, Outcome, Rule};
 pub use digest::{Digest, Hasher};
 pub use docket::{Annex, Docket, Moment, RunShown, Table};
-pub use error::{Error, Result};
+pub use error::{Cause, Error, ErrorCode, Result};
 pub use evidence::{Evidence, EvidenceRecord, ReadAt, Role, Support};
 pub use fact::{About, Fact, Facts, HtmlContext, Side, Subject, Which};
 pub use finding::{

@@ -3,7 +3,7 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Evidence, Result};
+use crate::{Cause, Error, Evidence, Result};
 
 /// Where a file is looked for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
@@ -40,7 +40,7 @@ pub enum Search {
 pub const MISSING: &str = "does not exist";
 
 /// A file, or the reason why it cannot be had.
-pub type Lookup = Result<Arc<Evidence>, String>;
+pub type Lookup = Result<Arc<Evidence>, Cause>;
 
 /// All that a check can learn about the world. A run answers from the disk and records each answer;
 /// a replay answers from that record alone.

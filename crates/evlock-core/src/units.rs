@@ -2,13 +2,15 @@
 
 use std::time::Duration;
 
+use crate::Cause;
+
 fn scaled(text: &str, factor_of: impl Fn(&str) -> Option<f64>) -> Option<f64> {
     let text = text.trim().to_lowercase();
     let (number, unit) = text.split_at(text.find(|c: char| c.is_ascii_alphabetic()).unwrap_or(text.len()));
     Some(number.trim().parse::<f64>().ok()? * factor_of(unit)?).filter(|&value| value >= 0.0)
 }
 
-pub fn parse_size(text: &str) -> Result<u64, String> {
+pub fn parse_size(text: &str) -> Result<u64, Cause> {
     let bytes = scaled(text, |unit| {
         let Some(power) = unit.chars().next().and_then(|prefix| "kmgt".find(prefix)) else {
             return matches!(unit, "" | "b").then_some(1.0);
@@ -23,7 +25,7 @@ pub fn parse_size(text: &str) -> Result<u64, String> {
     bytes.map(|bytes| bytes as u64).ok_or_else(|| "expected a size such as 4096, 500MB or 2GiB".into())
 }
 
-pub fn parse_duration(text: &str) -> Result<Duration, String> {
+pub fn parse_duration(text: &str) -> Result<Duration, Cause> {
     let seconds = scaled(text, |unit| match unit {
         "ms" => Some(0.001),
         "" | "s" => Some(1.0),

@@ -1,6 +1,6 @@
 //! Someone else's answer: statements with citations.
 
-use evlock_core::{data, text::shortened};
+use evlock_core::{Cause, ErrorCode, data, text::shortened};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -63,14 +63,15 @@ fn unit<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Option<Unit
 }
 
 /// One bad item does not hide the rest.
-pub fn read_answer(bytes: &[u8]) -> Result<Vec<Statement>, String> {
+pub fn read_answer(bytes: &[u8]) -> Result<Vec<Statement>, Cause> {
     let items = data::claim_list(bytes)?;
     let read = |(number, item): (usize, Value)| {
         let parsed =
             data::typed(item.clone()).and_then(|statement: Statement| match statement.citations.len() {
                 _ if statement.statement.trim().is_empty() => Err("its `statement` is empty".into()),
                 ..=MOST_CITATIONS => Ok(statement),
-                _ => Err(format!("it has more than the limit of {MOST_CITATIONS} citations")),
+                _ => Err(ErrorCode::OverLimit
+                    .because(format!("it has more than the limit of {MOST_CITATIONS} citations"))),
             });
         let text = |key: &str| item[key].as_str().unwrap_or_default().to_owned();
         let mut statement = parsed.unwrap_or_else(|cause| Statement {

@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, ops::Range};
 
 use evlock_core::{
-    data,
+    Cause, data,
     text::{Decoded, Encoding},
 };
 use serde::de::IgnoredAny;
@@ -49,7 +49,7 @@ pub struct Corpus {
 
 impl Corpus {
     /// Adds what can be read of a file. Two documents with one id are an error, since a citation could mean either.
-    pub fn add(&mut self, name: &str, bytes: &[u8]) -> Result<(), String> {
+    pub fn add(&mut self, name: &str, bytes: &[u8]) -> Result<(), Cause> {
         let decoded = match Decoded::new(bytes) {
             Ok(decoded) => decoded,
             Err(cause) => {
@@ -66,7 +66,7 @@ impl Corpus {
                 (Encoding::detect(&bytes[..bytes.len().min(2)]), decoded.stored_offset(0));
             let document =
                 Document { id: name.into(), text: decoded.text.into(), is_file: true, encoding, skipped };
-            return self.push(document).map_err(|cause| format!("{name}: {cause}"));
+            return self.push(document).map_err(|cause| cause.at(name));
         }
         if decoded.text.trim_start().starts_with('[')
             && serde_json::from_str::<IgnoredAny>(&decoded.text).is_ok()
@@ -79,7 +79,7 @@ impl Corpus {
         for (number, line) in lines() {
             match of_line(line) {
                 Ok(document) => {
-                    self.push(document).map_err(|cause| format!("{name}: line {number}: {cause}"))?
+                    self.push(document).map_err(|cause| cause.at(format!("{name}: line {number}")))?
                 }
                 Err(cause) => {
                     faults += 1;
@@ -92,9 +92,9 @@ impl Corpus {
         Ok(())
     }
 
-    fn push(&mut self, document: Document) -> Result<(), String> {
+    fn push(&mut self, document: Document) -> Result<(), Cause> {
         if self.by_id.insert(document.id.clone(), self.documents.len()).is_some() {
-            return Err(format!("the doc_id `{}` is used twice", document.id));
+            return Err(format!("the doc_id `{}` is used twice", document.id).into());
         }
         self.documents.push(document);
         Ok(())
@@ -115,7 +115,7 @@ impl Corpus {
     }
 }
 
-fn of_line(line: &str) -> Result<Document, String> {
+fn of_line(line: &str) -> Result<Document, Cause> {
     let mut fields =
         data::json(line).map_err(|error| format!("it is not JSON, at column {}", error.column()))?;
     let mut take = |key| fields.get_mut(key).map(Value::take);

@@ -3,8 +3,8 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use evlock_core::{
-    Annex, Asked, ClaimVerdict, Digest, Docket, Error, Evidence, Excerpted, Finding, Materials, Origin,
-    Place, Policy, Reference, Result, Search, UniqueIds, Verdict, data, judge,
+    Annex, Asked, Cause, ClaimVerdict, Digest, Docket, Error, Evidence, Excerpted, Finding, Materials,
+    Origin, Place, Policy, Reference, Result, Search, UniqueIds, Verdict, data, judge,
     text::{counted, escaped, fenced, shortened},
 };
 use schemars::JsonSchema;
@@ -49,7 +49,7 @@ impl Spec {
         self.question.iter().chain(&self.questions).cloned().collect()
     }
 
-    pub fn check_limits(&self) -> Result<(), String> {
+    pub fn check_limits(&self) -> Result<(), Cause> {
         let is_usable = |question: &String| !question.trim().is_empty() && question.len() <= 4096;
         let limits = [
             ((1..=100).contains(&self.top_k), "`top_k` must be from 1 to 100"),

@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, sync::LazyLock};
 
 use evlock_core::{
-    CodeLocation, Opinion, ReviewVerdict, data,
+    Cause, CodeLocation, Opinion, ReviewVerdict, data,
     text::{CodeBlock, Decoded, code_blocks, shortened},
 };
 use regex::Regex;
@@ -35,7 +35,7 @@ struct Entry {
 }
 
 /// The opinions of `reviewer` by finding id. They come from the block alone, and its summary is not read.
-pub fn read_review(bytes: &[u8], reviewer: &str) -> Result<BTreeMap<String, Reviewed>, String> {
+pub fn read_review(bytes: &[u8], reviewer: &str) -> Result<BTreeMap<String, Reviewed>, Cause> {
     // Models indent what they write, and Markdown would take an indented fence for code.
     let text = Decoded::new(bytes)?.text;
     let text = String::from_iter(
@@ -49,7 +49,9 @@ pub fn read_review(bytes: &[u8], reviewer: &str) -> Result<BTreeMap<String, Revi
         [only] => &text[only.inside.clone()],
         [] => return Err("it has no fenced `json` block, which is where the verdicts stand".into()),
         several => {
-            return Err(format!("it has {} fenced `json` blocks, and must have exactly one", several.len()));
+            return Err(
+                format!("it has {} fenced `json` blocks, and must have exactly one", several.len()).into()
+            );
         }
     };
     let block = data::json(block)
@@ -69,7 +71,7 @@ pub fn read_review(bytes: &[u8], reviewer: &str) -> Result<BTreeMap<String, Revi
             .insert(id.clone(), Reviewed { opinion: Opinion::new(reviewer, verdict, evidence), references })
             .is_some()
         {
-            return Err(format!("its `json` block has two verdicts for {}", shortened(&id, 80)));
+            return Err(format!("its `json` block has two verdicts for {}", shortened(&id, 80)).into());
         }
     }
     Ok(opinions)

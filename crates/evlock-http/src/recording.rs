@@ -5,7 +5,7 @@ use std::{
     sync::{Arc, LazyLock, Mutex},
 };
 
-use evlock_core::{Digest, Evidence, Result, Role, Support, Which, locked, text::Derived};
+use evlock_core::{Cause, Digest, ErrorCode, Evidence, Result, Role, Support, Which, locked, text::Derived};
 use hashlink::LruCache;
 
 use crate::{
@@ -21,7 +21,7 @@ const TELLING_BYTES: u64 = 64 << 10;
 const MOST_REDIRECTS: usize = 20;
 
 /// Why a file holds no exchanges, if it does not.
-type Listed = std::result::Result<Arc<Recording>, String>;
+type Listed = std::result::Result<Arc<Recording>, Cause>;
 
 /// Locked while its file is being read, so that two threads do not both read it.
 type Slot = Arc<Mutex<Option<Listed>>>;
@@ -49,15 +49,14 @@ impl Recording {
 
     fn read(evidence: &Evidence) -> Result<Listed> {
         let Some(form) = Form::of(Derived::read(evidence, 0..TELLING_BYTES)?.bytes()) else {
-            return Ok(Err(
-                "it is not raw HTTP, curl's output, HAR, or a report of Burp, ZAP or nuclei".into()
-            ));
+            return Ok(Err(ErrorCode::Unsupported
+                .because("it is not raw HTTP, curl's output, HAR, or a report of Burp, ZAP or nuclei")));
         };
         if evidence.size() > LARGEST_RECORDING {
-            return Ok(Err(format!(
+            return Ok(Err(ErrorCode::OverLimit.because(format!(
                 "it is larger than the limit of {} MiB for a recording",
                 LARGEST_RECORDING >> 20
-            )));
+            ))));
         }
         let source = Derived::read(evidence, evidence.whole())?;
         Ok(form.list(&source).map(|Listing { outlines, may_be_sanitised }| {

@@ -9,7 +9,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use evlock_core::{Error, Result, text::shortened};
+use evlock_core::{Cause, Error, ErrorCode, Result, text::shortened};
 use evlock_store::{Meter, Scratch, describe};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -47,12 +47,15 @@ impl Backend {
 }
 
 impl FromStr for Backend {
-    type Err = String;
+    type Err = Cause;
 
-    fn from_str(text: &str) -> Result<Self, String> {
+    fn from_str(text: &str) -> Result<Self, Cause> {
         (Self::ALL.into_iter())
             .find(|backend| [backend.name(), backend.program()].contains(&text.to_lowercase().as_str()))
-            .ok_or_else(|| format!("{text} is no sandbox; expected bubblewrap, podman or docker"))
+            .ok_or_else(|| {
+                ErrorCode::Usage
+                    .because(format!("{text} is no sandbox; expected bubblewrap, podman or docker"))
+            })
     }
 }
 
@@ -103,10 +106,10 @@ fn on_path(program: &str) -> Option<PathBuf> {
         .find(|path| path.is_file())
 }
 
-pub(crate) fn first_line(command: &mut Command) -> Result<String, String> {
+pub(crate) fn first_line(command: &mut Command) -> Result<String, Cause> {
     let output = command.stdin(Stdio::null()).output().map_err(|error| describe(&error))?;
     let line = |bytes| String::from_utf8_lossy(bytes).lines().next().unwrap_or_default().to_owned();
-    if output.status.success() { Ok(line(&output.stdout)) } else { Err(line(&output.stderr)) }
+    if output.status.success() { Ok(line(&output.stdout)) } else { Err(line(&output.stderr).into()) }
 }
 
 impl Sandbox {

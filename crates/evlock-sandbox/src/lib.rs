@@ -19,7 +19,7 @@ mod sys;
 pub use host::{Backend, Mount, Sandbox, SandboxFacts};
 pub use job::{Job, Limits, Placed, Purpose};
 pub use observation::{
-    Cause, Change, ChangeKind, Connection, Failure, Fault, Frame, Limit, Observation, Owner, StepEnd,
+    Change, ChangeKind, Connection, Failure, Fault, FaultCause, Frame, Limit, Observation, Owner, StepEnd,
     signal_name,
 };
 

@@ -77,7 +77,7 @@ pub struct Failure {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Fault {
     pub signal: Option<i32>,
-    pub cause: Cause,
+    pub cause: FaultCause,
     /// Whether the process ended inside a sanitizer's runtime.
     pub sanitizer: bool,
     /// Innermost first, each once, as unwound by the supervisor.
@@ -88,7 +88,7 @@ pub struct Fault {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-pub enum Cause {
+pub enum FaultCause {
     /// The processor refused an instruction.
     Hardware,
     /// The process called `abort`, or a sanitizer ended it.

@@ -6,7 +6,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use evlock_core::{Error, Result};
+use evlock_core::{Error, ErrorCode, Result};
 
 use crate::describe;
 
@@ -30,10 +30,8 @@ pub fn cache_folder(folder: Option<&Path>) -> Result<PathBuf> {
     let metadata = make(&folder).and_then(|()| fs::metadata(&folder)).map_err(failed)?;
     // Whoever can write here can make a false report reproduce, or hide a record.
     if metadata.uid() != user || metadata.mode() & 0o002 != 0 {
-        return Err(Error::Input(format!(
-            "the cache {} is not yours alone; name another with --cache",
-            folder.display()
-        )));
+        return Err(ErrorCode::NotAllowed
+            .error(format!("the cache {} is not yours alone; name another with --cache", folder.display())));
     }
     folder.canonicalize().map_err(failed)
 }

@@ -8,7 +8,8 @@ use std::{
 };
 
 use evlock_core::{
-    Digest, Error, Evidence, EvidenceRecord, Lookup, Materials, Place, Result, Search, locked,
+    Cause, Digest, Error, ErrorCode, Evidence, EvidenceRecord, Lookup, Materials, Place, Result, Search,
+    locked,
 };
 
 use crate::{
@@ -90,7 +91,7 @@ impl<'a> Gatherer<'a> {
     /// Keeps one of the run's own inputs or outputs at `path`, where checks then find it.
     pub fn keep(&self, path: &str, source: &str, bytes: &[u8]) -> Result<Arc<Evidence>> {
         let copy = || self.copy(path, source, bytes, bytes.len() as u64);
-        self.files.get((Place::Bundle, path.into()), || Ok(Ok(copy()?)))?.map_err(Error::Unfinished)
+        self.files.get((Place::Bundle, path.into()), || Ok(Ok(copy()?)))?.map_err(Error::Input)
     }
 
     /// [`Self::keep`], for a file of any size that nothing else can change.
@@ -104,7 +105,7 @@ impl<'a> Gatherer<'a> {
                 self.intake.hash(Inflow { name: source, reader: Box::new(&file), size, copy: None })?;
             hashed.into_evidence(path, source, || Ok(self.intake.reading(file, source))).map(Arc::new)
         };
-        self.files.get((Place::Bundle, path.into()), || kept().map(Ok))?.map_err(Error::Unfinished)
+        self.files.get((Place::Bundle, path.into()), || kept().map(Ok))?.map_err(Error::Input)
     }
 
     fn copy(&self, path: &str, source: &str, reader: impl Read, size: u64) -> Result<Arc<Evidence>> {
@@ -123,7 +124,10 @@ impl<'a> Gatherer<'a> {
     pub fn record(&self) -> Vec<Recorded> {
         let files = self.files.answered().into_iter().map(|((place, path), lookup)| Recorded {
             question: Question::File { place, path },
-            answer: lookup.map_or_else(Answer::Refused, |evidence| Answer::Found(evidence.record().clone())),
+            answer: lookup.map_or_else(
+                |cause| Answer::Refused(cause.into()),
+                |evidence| Answer::Found(evidence.record().clone()),
+            ),
         });
         let searches = (self.searches.answered().into_iter()).map(|(search, paths)| Recorded {
             question: Question::Search(search),
@@ -156,7 +160,7 @@ impl<'a> Gatherer<'a> {
 
     fn fetch_from_root(&self, sources: &[&str], done: impl Fn() + Sync) -> Vec<Result<Lookup>> {
         let Some(root) = self.root else {
-            return sources.iter().map(|_| Ok(Err(Refusal::Missing.to_string()))).collect();
+            return sources.iter().map(|_| Ok(Err(Refusal::Missing.into()))).collect();
         };
         let (held, paths) =
             (root.held(), Vec::from_iter(sources.iter().map(|source| evidence_path(Place::Root, source))));
@@ -173,14 +177,11 @@ impl<'a> Gatherer<'a> {
                 Arc::new(evidence)
             };
             let hashed = self.intake.in_place(root, &Vec::from_iter((0..sources.len()).map(placed)));
-            return hashed
-                .into_iter()
-                .map(|found| Ok(found?.map(referred).map_err(|refusal| refusal.to_string())))
-                .collect();
+            return hashed.into_iter().map(|found| Ok(found?.map(referred).map_err(Cause::from))).collect();
         };
         let open = |number: usize| {
             let (file, metadata) =
-                held.open_described(sources[number]).map_err(|refusal| Ok(Err(refusal.to_string())))?;
+                held.open_described(sources[number]).map_err(|refusal| Ok(Err(refusal.into())))?;
             let inflow =
                 Inflow { name: sources[number], reader: Box::new(file), size: metadata.len(), copy: None };
             Ok((staging.copying(&paths[number], inflow).map_err(Err)?, ()))
@@ -194,11 +195,11 @@ impl<'a> Gatherer<'a> {
     fn fetch(&self, place: Place, source: &str) -> Result<Lookup> {
         match (place, self.repository) {
             (Place::Root, _) => self.fetch_from_root(&[source], || ()).swap_remove(0),
-            (Place::Bundle, _) => Ok(Err(Refusal::Missing.to_string())),
-            (Place::Repository, None) => Ok(Err("is in no repository".into())),
+            (Place::Bundle, _) => Ok(Err(Refusal::Missing.into())),
+            (Place::Repository, None) => Ok(Err(ErrorCode::Usage.because("is in no repository"))),
             (Place::Repository, Some(repository)) => match repository.open(source)? {
                 Ok((reader, size)) => self.copy(&evidence_path(place, source), source, reader, size).map(Ok),
-                Err(refusal) => Ok(Err(refusal.to_string())),
+                Err(refusal) => Ok(Err(refusal.into())),
             },
         }
     }

@@ -1,14 +1,17 @@
 //! Globs from outside.
 
+use evlock_core::{Cause, ErrorCode};
 use globset::{Glob, GlobMatcher};
 
 // `globset` panics on a glob whose regular expression is too large or too deep.
 const LONGEST: usize = 1024;
 const MOST_BRACES: usize = 32;
 
-pub fn glob(text: &str) -> Result<GlobMatcher, String> {
+pub fn glob(text: &str) -> Result<GlobMatcher, Cause> {
     if text.len() > LONGEST || text.matches('{').count() > MOST_BRACES {
-        return Err(format!("a glob is over the limit of {LONGEST} bytes or {MOST_BRACES} pairs of braces"));
+        return Err(ErrorCode::OverLimit.because(format!(
+            "a glob is over the limit of {LONGEST} bytes or {MOST_BRACES} pairs of braces"
+        )));
     }
     Ok(Glob::new(text).map_err(|error| error.to_string())?.compile_matcher())
 }

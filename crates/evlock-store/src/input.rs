@@ -7,7 +7,7 @@ use std::{
     path::{Component, Path, PathBuf},
 };
 
-use evlock_core::{Error, Result};
+use evlock_core::{Cause, Error, ErrorCode, Result};
 use rustix::{
     event::{PollFd, PollFlags, Timespec, poll},
     fs::OFlags,
@@ -52,7 +52,7 @@ pub fn below_root(root: &Root, given: &Path) -> Option<String> {
 
 /// The files that `given` stands for: as given, else under the root. In a folder, those that
 /// `wanted` accepts, sorted by path.
-pub fn resolve(root: &Root, given: &Path, wanted: impl Fn(&str) -> bool) -> Result<Vec<Input>, String> {
+pub fn resolve(root: &Root, given: &Path, wanted: impl Fn(&str) -> bool) -> Result<Vec<Input>, Cause> {
     if is_stream(given) {
         return Ok(vec![Input {
             name: STANDARD_INPUT.into(),
@@ -62,10 +62,11 @@ pub fn resolve(root: &Root, given: &Path, wanted: impl Fn(&str) -> bool) -> Resu
     }
     let found =
         [given.to_owned(), root.path().join(given)].into_iter().find(|path| path.symlink_metadata().is_ok());
-    let found = found.ok_or("does not exist, as given or under the root")?;
+    let found = found.ok_or(ErrorCode::NotFound.because("does not exist, as given or under the root"))?;
     let (base, path) = match below_root(root, &found) {
         Some(path) => (root.clone(), path),
-        None => outside_root(&found).ok_or("cannot be resolved to a file with a UTF-8 name")?,
+        None => outside_root(&found)
+            .ok_or(ErrorCode::Unreadable.because("cannot be resolved to a file with a UTF-8 name"))?,
     };
     let input = |path: String, from_folder| Input {
         name: path.clone(),
@@ -78,7 +79,7 @@ pub fn resolve(root: &Root, given: &Path, wanted: impl Fn(&str) -> bool) -> Resu
     Ok(visible_files(&base, &path)?.filter(|path| wanted(path)).map(|path| input(path, true)).collect())
 }
 
-fn visible_files(root: &Root, folder: &str) -> Result<impl Iterator<Item = String> + use<>, String> {
+fn visible_files(root: &Root, folder: &str) -> Result<impl Iterator<Item = String> + use<>, Cause> {
     let hidden = |path: &str| {
         path.rsplit('/').next().is_some_and(|name| name.starts_with('.') || name == "node_modules")
     };
@@ -90,19 +91,19 @@ fn visible_files(root: &Root, folder: &str) -> Result<impl Iterator<Item = Strin
 }
 
 /// A folder with the sorted paths of its files, or one file with the folder that holds it.
-pub fn files_of(path: &Path) -> Result<(Root, Vec<String>), String> {
+pub fn files_of(path: &Path) -> Result<(Root, Vec<String>), Cause> {
     if let Ok(root) = Root::new(path, "folder") {
         let files = visible_files(&root, "")?.collect();
         return Ok((root, files));
     }
     outside_root(path)
         .map(|(root, name)| (root, vec![name]))
-        .ok_or_else(|| "it does not exist, or cannot be read".into())
+        .ok_or_else(|| ErrorCode::NotFound.because("it does not exist, or cannot be read"))
 }
 
 /// The name and the bytes of the one file or stream that `path` names.
 pub fn read_one(path: &Path, meter: &Meter) -> Result<(String, Vec<u8>)> {
-    let refused = |cause: String| Error::at(path.display(), cause);
+    let refused = |cause| Error::at(path.display(), cause);
     let name = match path.file_name().filter(|_| !is_stream(path)) {
         Some(name) => name.to_string_lossy().into_owned(),
         None => STANDARD_INPUT.into(),
@@ -123,9 +124,9 @@ fn outside_root(path: &Path) -> Option<(Root, String)> {
 
 impl Input {
     /// Its bytes, or why it cannot be read. The outer error is a spent budget.
-    pub fn read(&self, meter: &Meter) -> Result<Result<Vec<u8>, String>> {
+    pub fn read(&self, meter: &Meter) -> Result<Result<Vec<u8>, Cause>> {
         let opened = match &self.opener {
-            Opener::Confined(root, path) => root.open(path).map_err(|refusal| refusal.to_string()),
+            Opener::Confined(root, path) => root.open(path).map_err(Cause::from),
             Opener::Stream(path) => open_stream(path).map_err(|error| describe(&error)),
         };
         let mut file = match opened {
@@ -170,11 +171,13 @@ fn wait_until_readable(file: &File, meter: &Meter) -> Result<()> {
 }
 
 /// At most `limit` bytes of `reader`; more is an error that names the limit.
-pub fn read_at_most(reader: impl Read, limit: u64) -> Result<Vec<u8>, String> {
+pub fn read_at_most(reader: impl Read, limit: u64) -> Result<Vec<u8>, Cause> {
     let mut bytes = Vec::new();
     reader.take(limit + 1).read_to_end(&mut bytes).map_err(|error| describe(&error))?;
     if bytes.len() as u64 > limit {
-        return Err(format!("it is larger than the limit of {} MiB", limit >> 20));
+        return Err(
+            ErrorCode::OverLimit.because(format!("it is larger than the limit of {} MiB", limit >> 20))
+        );
     }
     Ok(bytes)
 }

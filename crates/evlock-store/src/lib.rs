@@ -1,5 +1,7 @@
 //! All contact with the outside: confined files, repositories and bundles.
 
+use evlock_core::{Cause, ErrorCode};
+
 mod budget;
 pub mod bundle;
 mod cache;
@@ -28,7 +30,11 @@ pub use root::{EntryKind, Refusal, Root, is_plain_relative};
 pub use scratch::Scratch;
 
 /// An I/O error without the `(os error 2)` that helps nobody.
-pub fn describe(error: &std::io::Error) -> String {
-    let text = error.to_string();
-    text.split(" (os error").next().unwrap_or_default().to_lowercase()
+pub fn describe(error: &std::io::Error) -> Cause {
+    let code = match error.kind() {
+        std::io::ErrorKind::NotFound => ErrorCode::NotFound,
+        std::io::ErrorKind::AlreadyExists => ErrorCode::NotAllowed,
+        _ => ErrorCode::Unreadable,
+    };
+    code.because(error.to_string().split(" (os error").next().unwrap_or_default().to_lowercase())
 }

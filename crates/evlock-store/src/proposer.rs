@@ -8,7 +8,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use evlock_core::{Error, Result};
+use evlock_core::{Cause, Error, ErrorCode, Result};
 use rustix::process::{Pid, Signal, kill_process_group};
 
 use crate::{Meter, describe, input::read_at_most};
@@ -34,7 +34,7 @@ impl Proposer {
 
     /// What it printed, or why that cannot be used. The outer error is a spent budget of the run.
     #[doc(hidden)]
-    pub fn ask(&self, request: &str, meter: &Meter) -> Result<Result<Vec<u8>, String>> {
+    pub fn ask(&self, request: &str, meter: &Meter) -> Result<Result<Vec<u8>, Cause>> {
         let failed =
             |error| Error::Unfinished(format!("the proposer cannot be started: {}", describe(&error)));
         // A file, so that a command that never reads its request cannot block the run.
@@ -60,11 +60,16 @@ impl Proposer {
             }
             match (output.take(), child.try_wait().ok().flatten(), meter.keep_going()) {
                 (.., Err(spent)) => break Err(spent),
-                (Some(Err(cause)), ..) => break Ok(Err(format!("its output was refused: {cause}"))),
-                (_, Some(status), _) if !status.success() => break Ok(Err(format!("it failed ({status})"))),
+                (Some(Err(cause)), ..) => {
+                    break Ok(Err(ErrorCode::ToolFailed.because(format!("its output was refused: {cause}"))));
+                }
+                (_, Some(status), _) if !status.success() => {
+                    break Ok(Err(ErrorCode::ToolFailed.because(format!("it failed ({status})"))));
+                }
                 (Some(bytes), Some(_), _) => break Ok(bytes),
                 _ if started.elapsed() > self.time_limit => {
-                    break Ok(Err(format!("it ran past its time limit of {:?}", self.time_limit)));
+                    break Ok(Err(ErrorCode::ToolFailed
+                        .because(format!("it ran past its time limit of {:?}", self.time_limit))));
                 }
                 (waiting, ..) => output = waiting,
             }

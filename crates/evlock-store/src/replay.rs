@@ -7,7 +7,8 @@ use std::{
 };
 
 use evlock_core::{
-    Digest, Error, Evidence, EvidenceRecord, Lookup, Materials, Place, Result, Search, data, locked,
+    Digest, Error, ErrorCode, Evidence, EvidenceRecord, Lookup, Materials, Place, Result, Search, data,
+    locked,
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -115,7 +116,11 @@ impl Materials for Replay<'_> {
                 .cloned()
                 .map(Ok)
                 .ok_or_else(|| Error::NotAtHand(record.source.clone())),
-            Some(Answer::Refused(reason)) => Ok(Err(reason.clone())),
+            // A record keeps only the words.
+            Some(Answer::Refused(reason)) if reason == evlock_core::MISSING => {
+                Ok(Err(ErrorCode::NotFound.because(reason)))
+            }
+            Some(Answer::Refused(reason)) => Ok(Err(ErrorCode::Unreadable.because(reason))),
             _ => Err(Error::NotRecorded(question.to_string())),
         }
     }

@@ -11,7 +11,7 @@ use std::{
     sync::Arc,
 };
 
-use evlock_core::{Error, Result};
+use evlock_core::{Cause, Error, ErrorCode, Result};
 use rustix::{
     fs::{AtFlags, Dir, FileType, Mode, OFlags, open, openat, statat},
     io::Errno,
@@ -34,7 +34,7 @@ pub enum Refusal {
     Link,
     Leaves,
     NotRegular(&'static str),
-    Unreadable(String),
+    Unreadable(Cause),
 }
 
 impl std::fmt::Display for Refusal {
@@ -46,6 +46,22 @@ impl std::fmt::Display for Refusal {
             Self::NotRegular(kind) => write!(f, "is {kind}, not a regular file"),
             Self::Unreadable(cause) => write!(f, "cannot be read: {cause}"),
         }
+    }
+}
+
+impl Refusal {
+    pub fn code(&self) -> ErrorCode {
+        match self {
+            Self::Missing => ErrorCode::NotFound,
+            Self::Link | Self::Leaves => ErrorCode::NotAllowed,
+            Self::NotRegular(_) | Self::Unreadable(_) => ErrorCode::Unreadable,
+        }
+    }
+}
+
+impl From<Refusal> for Cause {
+    fn from(refusal: Refusal) -> Self {
+        refusal.code().because(refusal)
     }
 }
 
@@ -89,9 +105,11 @@ impl Root {
         let root = Self { path: path.into(), held: None };
         match root.open_self() {
             Ok(_) => Ok(root),
-            Err(errno) => {
-                Err(Error::Input(format!("{what} {}: {}", path.display(), describe(&errno.into()))))
-            }
+            Err(errno) => Err(ErrorCode::Invalid.error(format!(
+                "{what} {}: {}",
+                path.display(),
+                describe(&errno.into())
+            ))),
         }
     }
 
@@ -161,7 +179,8 @@ impl Root {
         if path == "." || given == "./" {
             return Ok(self.path.to_path_buf());
         }
-        let (_, stored) = self.find(path).map_err(|refusal| Error::Input(format!("{given} {refusal}")))?;
+        let (_, stored) =
+            self.find(path).map_err(|refusal| refusal.code().error(format!("{given} {refusal}")))?;
         Ok(self.path.join(stored.unwrap_or(path.into())))
     }
 
@@ -192,7 +211,7 @@ impl Root {
         &self,
         folder: &str,
         skip: impl Fn(&str, &[(String, EntryKind)]) -> bool,
-    ) -> Result<Vec<(String, EntryKind)>, String> {
+    ) -> Result<Vec<(String, EntryKind)>, Cause> {
         let mut found = self.walk_unsorted(folder, skip, MOST_ENTRIES)?;
         found.sort_unstable_by(|a, b| a.0.cmp(&b.0));
         Ok(found)
@@ -203,7 +222,7 @@ impl Root {
         folder: &str,
         skip: impl Fn(&str, &[(String, EntryKind)]) -> bool,
         most: usize,
-    ) -> Result<Vec<(String, EntryKind)>, String> {
+    ) -> Result<Vec<(String, EntryKind)>, Cause> {
         let mut found = Vec::new();
         let mut pending = vec![folder.to_owned()];
         while let Some(current) = pending.pop() {
@@ -219,12 +238,15 @@ impl Root {
                 }
                 found.push((current.clone(), EntryKind::Folder));
             }
-            let entries = entries.map_err(|refusal| format!("the folder {current} {refusal}"))?;
+            let entries = entries
+                .map_err(|refusal| refusal.code().because(format!("the folder {current} {refusal}")))?;
             if current.matches('/').count() >= DEEPEST_FOLDER
                 || found.len() + pending.len() + entries.len() > most
             {
                 let name = if current.is_empty() { "it" } else { &current };
-                return Err(format!("{name} is past the limit of {DEEPEST_FOLDER} levels or {most} entries"));
+                return Err(ErrorCode::OverLimit.because(format!(
+                    "{name} is past the limit of {DEEPEST_FOLDER} levels or {most} entries"
+                )));
             }
             for (name, kind) in entries {
                 let path = if current.is_empty() { name } else { [current.as_str(), &name].join("/") };
@@ -257,10 +279,13 @@ fn stored_name(folder: &OwnedFd, name: &str) -> Result<OsString, Refusal> {
     match &alike[..] {
         [] => Ok(name.into()),
         [(only, _)] => Ok(only.into()),
-        _ => Err(Refusal::Unreadable(format!(
-            "{} names differ from {name} only in Unicode normalisation; rename all but one",
-            alike.len()
-        ))),
+        _ => Err(Refusal::Unreadable(
+            format!(
+                "{} names differ from {name} only in Unicode normalisation; rename all but one",
+                alike.len()
+            )
+            .into(),
+        )),
     }
 }
 
@@ -277,9 +302,10 @@ fn entries_of(folder: &OwnedFd, most: usize) -> Result<Vec<(String, EntryKind)>,
         };
         let name = spelled(entry.file_name().to_bytes());
         if entry.file_name().to_str().is_err() && has_entry(folder, &name) {
-            return Err(Refusal::Unreadable(format!(
-                "it holds {name}, and a name that is not UTF-8 and is spelled the same; rename one"
-            )));
+            return Err(Refusal::Unreadable(
+                format!("it holds {name}, and a name that is not UTF-8 and is spelled the same; rename one")
+                    .into(),
+            ));
         }
         let kind = match file_type {
             _ if name == "." || name == ".." => continue,

@@ -2,7 +2,7 @@
 
 use std::ops::{ControlFlow, Range};
 
-use evlock_core::{Evidence, Result, text::Encoding};
+use evlock_core::{Cause, ErrorCode, Evidence, Result, text::Encoding};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use tree_sitter::{ParseOptions, Parser, Tree};
@@ -121,10 +121,12 @@ pub(crate) struct SourceText {
 
 impl SourceText {
     /// The text, or why it is not worth parsing.
-    pub fn of(file: &Evidence) -> Result<Result<Self, String>> {
+    pub fn of(file: &Evidence) -> Result<Result<Self, Cause>> {
         let encoding = file.encoding()?;
         if file.size() > LARGEST_SOURCE || encoding == Encoding::Binary {
-            return Ok(Err("is binary, or over the 2 MiB limit for source code".into()));
+            return Ok(Err(
+                ErrorCode::OverLimit.because("is binary, or over the 2 MiB limit for source code")
+            ));
         }
         let bytes = file.bytes()?;
         let mut text = String::with_capacity(bytes.len());
@@ -143,7 +145,7 @@ impl SourceText {
         }
         if text.lines().map(str::len).filter(|&length| length > LONGEST_LINE).sum::<usize>() > text.len() / 2
         {
-            return Ok(Err("is minified or generated".into()));
+            return Ok(Err(ErrorCode::Unsupported.because("is minified or generated")));
         }
         Ok(Ok(Self { text, unit: if encoding.is_utf16() { 2 } else { 1 } }))
     }
@@ -153,10 +155,10 @@ impl SourceText {
         Self { text: text.into(), unit: 1 }
     }
 
-    pub fn parse(&self, path: &str) -> Result<Tree, String> {
+    pub fn parse(&self, path: &str) -> Result<Tree, Cause> {
         let mut parser = Parser::new();
         parser
-            .set_language(&grammar(path, &self.text).ok_or("has no grammar")?)
+            .set_language(&grammar(path, &self.text).ok_or(ErrorCode::Unsupported.because("has no grammar"))?)
             .map_err(|error| error.to_string())?;
         let mut allowance = (self.text.len() / 1024 + 10) * PROGRESS_PER_KIB;
         let mut count = |_: &_| {
@@ -165,7 +167,7 @@ impl SourceText {
         };
         let mut read = |offset: usize, _| self.text.as_bytes().get(offset..).unwrap_or_default();
         (parser.parse_with_options(&mut read, None, Some(ParseOptions::new().progress_callback(&mut count))))
-            .ok_or_else(|| "has too many syntax errors to be parsed".into())
+            .ok_or_else(|| ErrorCode::OverLimit.because("has too many syntax errors to be parsed"))
     }
 
     /// All the text up to where `span` begins.

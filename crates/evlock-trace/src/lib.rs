@@ -6,6 +6,8 @@
 //! the walk needs them. `project` answers what no one function can. `strings` says what text can do where it lands.
 //! The checks that are not data flow read the `syntax` tree directly.
 
+use evlock_core::Cause;
+
 mod checks;
 mod ir;
 mod language;
@@ -26,7 +28,7 @@ pub use strings::html_contexts;
 
 /// For fuzzing: lowers `file`, and gives the stored bytes of all that its index names.
 #[doc(hidden)]
-pub fn lowered_ranges(file: &evlock_core::Evidence) -> Result<Vec<std::ops::Range<u64>>, String> {
+pub fn lowered_ranges(file: &evlock_core::Evidence) -> Result<Vec<std::ops::Range<u64>>, Cause> {
     let source = language::SourceText::of(file).map_err(|error| error.to_string())??;
     let ir::Unit { source, body, index, .. } = lower::lower(file.source(), source)?;
     let spans = (index.functions.iter().map(|outline| outline.function.span))

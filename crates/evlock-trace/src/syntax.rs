@@ -6,7 +6,7 @@ use std::{
     sync::{Arc, Mutex},
 };
 
-use evlock_core::{Evidence, Materials, Place, Result, Role, Support, locked};
+use evlock_core::{Cause, ErrorCode, Evidence, Materials, Place, Result, Role, Support, locked};
 use tree_sitter::{Node, Tree};
 
 use crate::{
@@ -74,7 +74,7 @@ pub(crate) struct Parsed {
 pub(crate) struct RecentTrees(Mutex<VecDeque<Arc<Parsed>>>);
 
 impl RecentTrees {
-    pub fn open(&self, materials: &dyn Materials, path: &str) -> Result<Result<Arc<Parsed>, String>> {
+    pub fn open(&self, materials: &dyn Materials, path: &str) -> Result<Result<Arc<Parsed>, Cause>> {
         let is_there = materials.file(Place::Repository, path)?.is_ok();
         if let Some(known) = locked(&self.0).iter().find(|known| is_there && known.file.source() == path) {
             return Ok(Ok(known.clone()));
@@ -89,12 +89,13 @@ impl RecentTrees {
 
 impl Parsed {
     /// The parsed file, or why it cannot be had.
-    pub fn open(materials: &dyn Materials, path: &str) -> Result<Result<Self, String>> {
+    pub fn open(materials: &dyn Materials, path: &str) -> Result<Result<Self, Cause>> {
         let Ok(file) = materials.file(Place::Repository, path)? else {
-            return Ok(Err("has no grammar".into()));
+            return Ok(Err(ErrorCode::Unsupported.because("has no grammar")));
         };
         Ok(SourceText::of(&file)?.and_then(|source| {
-            let language = Language::of_file(path, &source.text).ok_or("has no grammar")?;
+            let language = Language::of_file(path, &source.text)
+                .ok_or(ErrorCode::Unsupported.because("has no grammar"))?;
             Ok(Self { tree: source.parse(path)?, file, language, source })
         }))
     }

@@ -2,7 +2,7 @@
 
 use std::io::{Cursor, Read};
 
-use evlock_core::text::shortened;
+use evlock_core::{Cause, ErrorCode, text::shortened};
 use flate2::read::MultiGzDecoder;
 
 pub const LARGEST_ATTACHMENT: u64 = 64 << 20;
@@ -23,7 +23,7 @@ struct Allowance {
 }
 
 /// The files in an archive, none for any other file, or why it is unsafe.
-pub(crate) fn preflight(bytes: &[u8]) -> Result<Members, String> {
+pub(crate) fn preflight(bytes: &[u8]) -> Result<Members, Cause> {
     let allowed = (bytes.len() as u64 * MOST_RATIO).clamp(FREELY_UNPACKED, MOST_UNPACKED);
     open(bytes, 0, &mut Allowance { limit: allowed, bytes: allowed, entries: MOST_ENTRIES })
 }
@@ -43,22 +43,28 @@ fn link_escapes(path: &str, target: &str) -> bool {
 
 impl Allowance {
     /// A damaged entry gives what can be read of it: a malformed archive may be the very input to test.
-    fn read(&mut self, name: &str, reader: impl Read) -> Result<Vec<u8>, String> {
+    fn read(&mut self, name: &str, reader: impl Read) -> Result<Vec<u8>, Cause> {
         if escapes(name) {
-            return Err(format!("its entry {} leaves its folder", shortened(name, 80)));
+            return Err(
+                ErrorCode::NotAllowed.because(format!("its entry {} leaves its folder", shortened(name, 80)))
+            );
         }
-        self.entries =
-            self.entries.checked_sub(1).ok_or(format!("it is a bomb: it has over {MOST_ENTRIES} entries"))?;
+        self.entries = self.entries.checked_sub(1).ok_or(
+            ErrorCode::OverLimit.because(format!("it is a bomb: it has over {MOST_ENTRIES} entries")),
+        )?;
         let mut bytes = Vec::new();
         let _ = reader.take(self.bytes + 1).read_to_end(&mut bytes);
         self.bytes = self.bytes.checked_sub(bytes.len() as u64).ok_or_else(|| {
-            format!("it is a bomb: it unpacks past the limit of {} MiB for its size", self.limit >> 20)
+            ErrorCode::OverLimit.because(format!(
+                "it is a bomb: it unpacks past the limit of {} MiB for its size",
+                self.limit >> 20
+            ))
         })?;
         Ok(bytes)
     }
 }
 
-fn open(bytes: &[u8], depth: usize, allowance: &mut Allowance) -> Result<Members, String> {
+fn open(bytes: &[u8], depth: usize, allowance: &mut Allowance) -> Result<Members, Cause> {
     let (mut members, mut links) = (Members::new(), Vec::new());
     if bytes.starts_with(b"\x1f\x8b") {
         members.push((String::new(), allowance.read("", MultiGzDecoder::new(bytes))?));
@@ -90,10 +96,13 @@ fn open(bytes: &[u8], depth: usize, allowance: &mut Allowance) -> Result<Members
         }
     }
     if let Some((name, _)) = links.iter().find(|(name, target)| link_escapes(name, target)) {
-        return Err(format!("its link {} points out of its folder", shortened(name, 80)));
+        return Err(ErrorCode::NotAllowed
+            .because(format!("its link {} points out of its folder", shortened(name, 80))));
     }
     if depth >= DEEPEST && !members.is_empty() {
-        return Err(format!("it is a bomb: archives nest more than {DEEPEST} deep"));
+        return Err(
+            ErrorCode::OverLimit.because(format!("it is a bomb: archives nest more than {DEEPEST} deep"))
+        );
     }
     for (name, content) in &members {
         let inner = open(content, depth + 1, allowance)?;

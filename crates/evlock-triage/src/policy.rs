@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use evlock_core::{Evidence, Materials, Result, Role, Support, data, data::plain, text::Decoded};
+use evlock_core::{Cause, Evidence, Materials, Result, Role, Support, data, data::plain, text::Decoded};
 use semver::{Version, VersionReq};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -117,7 +117,7 @@ impl ScopePolicy {
         data::settings::<Value>(bytes).is_ok_and(|value| keys.iter().any(|key| value.get(key).is_some()))
     }
 
-    fn parse(bytes: &[u8]) -> Result<Clauses, String> {
+    fn parse(bytes: &[u8]) -> Result<Clauses, Cause> {
         let mut value = data::without_blanks(data::settings(bytes)?);
         if let Some(scope) = value.get("scope").and_then(Value::as_object).cloned() {
             value["scope"] = Value::Null;
@@ -127,7 +127,9 @@ impl ScopePolicy {
                     "exclude" if value.get("out_of_scope").is_none() => value["out_of_scope"] = list,
                     "exclude" => return Err("give `scope.exclude` or `out_of_scope`, and not both".into()),
                     _ => {
-                        return Err(format!("scope: unknown field `{key}`, expected `include` or `exclude`"));
+                        return Err(
+                            format!("scope: unknown field `{key}`, expected `include` or `exclude`").into()
+                        );
                     }
                 }
             }
@@ -141,7 +143,8 @@ impl ScopePolicy {
             if version.is_f64() {
                 return Err(format!(
                     "supported_versions: put {version} in quotes, since as a number 1.10 is 1.1"
-                ));
+                )
+                .into());
             }
             requirement(&plain(version))
                 .map_err(|error| format!("supported_versions: {version}: {error}"))?;
@@ -150,12 +153,15 @@ impl ScopePolicy {
             if glob.contains('\\') {
                 return Err(format!(
                     "{glob}: write paths with `/`; a backslash would hide the next character"
-                ));
+                )
+                .into());
             }
             evlock_store::glob(glob)?;
         }
         match clauses.required_evidence.iter().find(|name| !EVIDENCE.contains(&name.as_str())) {
-            Some(name) => Err(format!("required_evidence: {name} is not one of {}", EVIDENCE.join(", "))),
+            Some(name) => {
+                Err(format!("required_evidence: {name} is not one of {}", EVIDENCE.join(", ")).into())
+            }
             None => Ok(clauses),
         }
     }

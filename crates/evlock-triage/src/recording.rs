@@ -2,9 +2,9 @@
 
 use std::{net::IpAddr, ops::Range, sync::Arc};
 
-use evlock_core::{Error, Evidence, Materials, Result, data, text::printable};
+use evlock_core::{Error, ErrorCode, Evidence, Materials, Result, data, text::printable};
 use evlock_sandbox::{
-    Cause, Change, ChangeKind, Connection, Failure, Fault, Frame, Limit, Limits, Observation, Owner,
+    Change, ChangeKind, Connection, Failure, Fault, FaultCause, Frame, Limit, Limits, Observation, Owner,
     SandboxFacts, StepEnd, WORK, signal_name,
 };
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
@@ -182,7 +182,7 @@ impl Run {
                 .map(|frame| format!(" in {}", place_of(frame)));
             format!(
                 "; {what}{}{}",
-                if fault.cause == Cause::Sent { " sent" } else { "" },
+                if fault.cause == FaultCause::Sent { " sent" } else { "" },
                 place.unwrap_or_default()
             )
         });
@@ -281,7 +281,7 @@ impl Recording {
         fn parsed<T: DeserializeOwned>(materials: &dyn Materials, name: &str) -> Result<T> {
             materials
                 .kept(name)?
-                .parsed(|bytes| serde_json::from_slice(bytes).map_err(|error| error.to_string()))
+                .parsed(|bytes| serde_json::from_slice(bytes).map_err(|error| error.to_string().into()))
         }
         let mut recording: Self = parsed(materials, RUNS)?;
         let logs = [materials.kept(BUILD_LOG)?, materials.kept(RUN_LOG)?];
@@ -302,6 +302,6 @@ impl Recording {
         {
             return Ok((recording, logs));
         }
-        Err(Error::Input(format!("{RUNS} or {BUILDS} points outside its log")))
+        Err(ErrorCode::Invalid.error(format!("{RUNS} or {BUILDS} points outside its log")))
     }
 }

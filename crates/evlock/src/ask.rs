@@ -5,7 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use evlock_core::{Digest, Error, Materials, Place, Result, data};
+use evlock_core::{Cause, Digest, Error, ErrorCode, Materials, Place, Result, data};
 use evlock_corpus::{
     Corpus, CorpusDocket, Passage, PinnedFile, Settings, Spec, read_answer, retrieval_query, retrieve,
 };
@@ -68,21 +68,25 @@ pub(crate) struct Pinned {
 
 impl Pinned {
     pub fn read(path: &Path, limit: u64, meter: &Meter) -> Result<Self> {
-        let refused = |cause: String| Error::Input(format!("corpus {}: {cause}", path.display()));
+        let refused = |cause: Cause| Error::at(format!("corpus {}", path.display()), cause);
         let (root, names) = input::files_of(path).map_err(refused)?;
 
         let total: u64 = names.iter().filter_map(|name| root.size_of(name)).sum();
         if total > limit {
-            return Err(refused(format!(
-                "it has {total} bytes, past the limit of {limit}; --max-corpus-bytes raises it"
-            )));
+            return Err(refused(
+                ErrorCode::OverLimit
+                    .because(format!(
+                        "it has {total} bytes, past the limit of {limit}; --max-corpus-bytes raises it"
+                    ))
+                    .into(),
+            ));
         }
         let (mut corpus, mut files, mut left) = (Corpus::default(), Vec::new(), limit);
         for source in names {
             meter.keep_going()?;
             match root
                 .open(&source)
-                .map_err(|refusal| format!("it {refusal}"))
+                .map_err(|refusal| refusal.code().because(format!("it {refusal}")))
                 .and_then(|file| input::read_at_most(file, left))
             {
                 Ok(bytes) => {
@@ -94,7 +98,7 @@ impl Pinned {
             }
         }
         if corpus.documents.is_empty() && !corpus.notes.is_empty() {
-            return Err(refused(corpus.notes.swap_remove(0)));
+            return Err(refused(corpus.notes.swap_remove(0).into()));
         }
         Ok(Self { root, corpus, files })
     }
@@ -137,9 +141,9 @@ fn specification(options: &AskOptions, meter: &Meter) -> Result<Spec> {
     spec.top_k = options.top_k.unwrap_or(spec.top_k);
     spec.check_limits().map_err(Error::Input)?;
     if spec.all_questions().is_empty() && options.answer.is_none() {
-        return Err(Error::Input(
-            "give a question, a specification that has one, or an answer to check".into(),
-        ));
+        return Err(
+            ErrorCode::Usage.error("give a question, a specification that has one, or an answer to check")
+        );
     }
     Ok(spec)
 }

@@ -2,7 +2,9 @@
 
 use std::{collections::HashMap, path::Path};
 
-use evlock_core::{BaselineClaim, Claims, Error, Finding, PackedVerdict, Result, data, text::counted};
+use evlock_core::{
+    BaselineClaim, Cause, Claims, Error, ErrorCode, Finding, PackedVerdict, Result, data, text::counted,
+};
 use evlock_findings::backlog::{Dismissals, Earlier, Marker};
 use evlock_store::{Gatherer, bundle::OriginalNames, input::read_settings};
 use jiff::{Timestamp, tz::TimeZone};
@@ -55,8 +57,9 @@ impl Backlog {
     pub fn apply(&self, verdict: &mut PackedVerdict, findings: &[&Finding], files: &Files) -> Result<()> {
         Marker::new(files).mark(&mut verdict.claims, findings)?;
         if let Some(path) = &self.baseline {
-            let mut earlier: Earlier =
-                kept(path, files, |bytes| serde_json::from_slice(bytes).map_err(|error| error.to_string()))?;
+            let mut earlier: Earlier = kept(path, files, |bytes| {
+                serde_json::from_slice(bytes).map_err(|error| error.to_string().into())
+            })?;
             verdict
                 .warnings
                 .extend(earlier.cautions.drain(..).map(|caution| format!("the baseline: {caution}")));
@@ -80,7 +83,7 @@ impl Backlog {
     }
 }
 
-fn kept<T>(path: &str, files: &Files, read: impl FnOnce(&[u8]) -> Result<T, String>) -> Result<T> {
+fn kept<T>(path: &str, files: &Files, read: impl FnOnce(&[u8]) -> Result<T, Cause>) -> Result<T> {
     let file = files
         .get(path)
         .ok_or_else(|| Error::Broken(format!("{path} is in the plan, and not in the bundle")))?;
@@ -92,7 +95,7 @@ fn earlier(path: &Path) -> Result<Earlier> {
     let walked = require_intact(path, &VerifyOptions::default())?;
     let verdict = &walked.contents.verdict;
     if verdict.kind != "check" {
-        return Err(Error::Input(format!(
+        return Err(ErrorCode::Usage.error(format!(
             "--baseline {}: it is of `{}`, and not of `check`",
             path.display(),
             verdict.kind

@@ -9,7 +9,7 @@ use std::{
 };
 
 use evlock_core::{
-    Error, Result,
+    Error, ErrorCode, Result,
     text::{counted, printable},
 };
 use evlock_store::{Scratch, describe};
@@ -98,7 +98,9 @@ fn with_cache(
 ) -> Result<CacheListing> {
     let (folder, entries) = match folder {
         Some(absent) if !absent.exists() => (absent.to_owned(), Vec::new()),
-        Some(file) if !file.is_dir() => return Err(Error::at(file.display(), "it is not a folder")),
+        Some(file) if !file.is_dir() => {
+            return Err(Error::at(file.display(), ErrorCode::Usage.because("it is not a folder")));
+        }
         _ => Cache::open(folder).and_then(|cache| Ok((cache.path().to_owned(), work(&cache)?)))?,
     };
     let size = entries.iter().map(|entry| entry.size).sum();

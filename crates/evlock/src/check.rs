@@ -2,7 +2,7 @@
 
 use std::{collections::HashSet, num::NonZeroUsize, path::PathBuf};
 
-use evlock_core::{Digest, Docket, Error, InputRecord, Place, Result, Subject};
+use evlock_core::{Digest, Docket, Error, ErrorCode, InputRecord, Place, Result, Subject};
 use evlock_findings::{Format, ReadError, Reading, may_hold_findings};
 use evlock_store::{
     Answer, Gatherer, Meter, Question, Repository, Root,
@@ -78,7 +78,7 @@ pub fn check(options: &CheckOptions) -> Result<Run> {
         let meter = options.run.start_meter();
         let root = Root::new(&options.root, "root")?;
         let repository = match (&options.repo, options.revision.as_deref()) {
-            (None, Some(_)) => return Err(Error::Input("--ref needs --repo".into())),
+            (None, Some(_)) => return Err(ErrorCode::Usage.error("--ref needs --repo")),
             (path, revision) => path.as_ref().map(|path| Repository::open_at(path, revision)).transpose()?,
         };
         let run = OpenRun::begin(&options.run, Some(&root), &meter)?;
@@ -162,7 +162,7 @@ impl Inputs {
     ) -> Result<Self> {
         let (mut inputs, mut seen) = (Self::default(), HashSet::new());
         let unknown = |name| {
-            Error::Input(format!(
+            ErrorCode::Usage.error(format!(
                 "--empty-as {name}: only nuclei, trufflehog and gitleaks write nothing for a clean scan"
             ))
         };
@@ -175,12 +175,12 @@ impl Inputs {
             let files = input::resolve(root, path, may_hold_findings).unwrap_or_else(|cause| {
                 // An absolute path would put a folder of this host in the bundle.
                 let name = path.file_name().filter(|_| path.is_absolute()).unwrap_or(path.as_os_str());
-                inputs.unopened(name.to_string_lossy().into(), cause);
+                inputs.unopened(name.to_string_lossy().into(), cause.into());
                 Vec::new()
             });
             for file in files {
                 match file.read(meter)? {
-                    Err(cause) => inputs.unopened(file.name, cause),
+                    Err(cause) => inputs.unopened(file.name, cause.into()),
                     // The same file, named twice or met again in a folder.
                     Ok(bytes) if !seen.insert((file.name.clone(), Digest::of(&bytes))) => {}
                     Ok(bytes) => {
@@ -223,12 +223,12 @@ impl Inputs {
             .filter_map(|input| Some(format!("{}: {}", input.source, input.error.as_ref()?)))
             .collect();
         if !errors.is_empty() && errors.len() == inputs.records.len() {
-            return Err(Error::Input(errors.join("; ")));
+            return Err(Error::Input(errors.join("; ").into()));
         }
         if let ([], [first, ..]) = (&inputs.records[..], &inputs.passed_over[..])
             && !inputs.passed_over.iter().all(|name| name.to_lowercase().ends_with(".md"))
         {
-            return Err(Error::Input(format!(
+            return Err(ErrorCode::Unsupported.error(format!(
                 "no file holds findings that evlock reads; name one, such as {first}, to see why"
             )));
         }

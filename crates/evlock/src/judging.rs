@@ -90,9 +90,9 @@ impl CheckDocket {
     pub fn add(&mut self, input: &mut InputRecord, reading: Result<Reading, ReadError>) {
         let reading = reading.and_then(|reading| match self.findings.len() + reading.findings.len() {
             ..=MOST_FINDINGS => Ok(reading),
-            _ => Err(ReadError::Refused(format!(
-                "with it the run passes the limit of {MOST_FINDINGS} findings"
-            ))),
+            _ => Err(ReadError::Refused(
+                format!("with it the run passes the limit of {MOST_FINDINGS} findings").into(),
+            )),
         });
         (input.format, input.error, input.scan_failure) = match reading {
             Ok(Reading { format, mut findings, warnings, failure, .. }) => {

@@ -46,10 +46,10 @@ mod validate;
 pub use ask::{AskOptions, ask};
 pub use check::{CheckOptions, check};
 pub use evlock_core::{
-    Approval, Asked, Baseline, BaselineClaim, Bearing, CaseClaim, CaseStatus, Change, CheckResult,
-    ClaimVerdict, Digest, Dismissal, Effort, Error, InputRecord, Opinion, Outcome, Policy, Premise,
-    PremiseKind, RepositoryState, Resolution, Result, ReviewVerdict, Role, Standing, Status, Summary,
-    Support, Trace, Triage, TriageVerdict, Verdict,
+    Approval, Asked, Baseline, BaselineClaim, Bearing, CaseClaim, CaseStatus, Cause, Change, CheckResult,
+    ClaimVerdict, Digest, Dismissal, Effort, Error, ErrorCode, InputRecord, Opinion, Outcome, Policy,
+    Premise, PremiseKind, RepositoryState, Resolution, Result, ReviewVerdict, Role, Standing, Status,
+    Summary, Support, Trace, Triage, TriageVerdict, Verdict,
 };
 pub use evlock_sandbox::{SUPERVISE, supervise};
 pub use evlock_store::{Budgets, Proposer};

@@ -5,7 +5,7 @@ use std::{
     sync::Arc,
 };
 
-use evlock_core::{Error, Policy, Result, data};
+use evlock_core::{Cause, Error, ErrorCode, Policy, Result, data};
 use evlock_store::{Budgets, Meter, Proposer, input::read_settings};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -80,22 +80,21 @@ pub fn load_policy(name_or_file: &str) -> Result<Policy> {
         return Ok(policy);
     }
     let path = Path::new(name_or_file);
-    let refused = |cause: &str| Error::at(format!("policy {name_or_file}"), cause);
+    let refused = |cause: Cause| Error::at(format!("policy {name_or_file}"), cause);
     if !path.exists() {
-        return Err(refused("expected standard, strict, audit or a file"));
+        return Err(refused(ErrorCode::Usage.because("expected standard, strict, audit or a file")));
     }
-    let mut fields: serde_json::Map<_, _> =
-        data::settings(&read_settings(path)?).map_err(|cause| refused(&cause))?;
+    let mut fields: serde_json::Map<_, _> = data::settings(&read_settings(path)?).map_err(refused)?;
     // A bundle's own policy.json can be given again.
     fields.remove("run_id");
     fields.entry("name").or_insert("custom".into());
-    let policy = Policy::deserialize(fields).map_err(|error| refused(&error.to_string()))?;
+    let policy = Policy::deserialize(fields).map_err(|error| refused(error.to_string().into()))?;
     // `--min-supports` adds to a policy, and leaves its name.
     let mut unbounded = policy.clone();
     unbounded.min_supports = None;
     match Policy::named(&policy.name) {
         Some(built_in) if built_in != unbounded => {
-            Err(refused("it has the name of a built-in policy, and other settings"))
+            Err(refused("it has the name of a built-in policy, and other settings".into()))
         }
         _ => Ok(policy),
     }

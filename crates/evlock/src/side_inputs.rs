@@ -3,7 +3,7 @@
 
 use std::{collections::BTreeMap, path::Path};
 
-use evlock_core::{Claims, Digest, Error, Finding, Premise, PremiseKind, Result, Status, data};
+use evlock_core::{Cause, Claims, Digest, Error, Finding, Premise, PremiseKind, Result, Status, data};
 use evlock_findings::{Reviewed, read_review};
 use evlock_store::{
     Meter, Proposer,
@@ -88,7 +88,7 @@ pub(crate) struct Advice {
 }
 
 impl Advice {
-    pub fn take_in(&mut self, part: SideInputKind, source: &str, bytes: &[u8]) -> Result<(), String> {
+    pub fn take_in(&mut self, part: SideInputKind, source: &str, bytes: &[u8]) -> Result<(), Cause> {
         if part == SideInputKind::Models {
             self.models.push((source.into(), bytes.into()));
             return self.models_but(|_| false).map(drop);
@@ -101,7 +101,7 @@ impl Advice {
     }
 
     /// The built-in models, with those of each added file whose number is not `left_out`.
-    fn models_but(&self, left_out: impl Fn(usize) -> bool) -> Result<Models, String> {
+    fn models_but(&self, left_out: impl Fn(usize) -> bool) -> Result<Models, Cause> {
         let mut models = Models::default();
         for (_, (_, bytes)) in self.models.iter().enumerate().filter(|(number, _)| !left_out(*number)) {
             models.add(bytes)?;
@@ -196,7 +196,7 @@ pub(crate) fn ask(
     proposer: &Proposer,
     mut request: Value,
     meter: &Meter,
-    mut accept: impl FnMut(&[u8]) -> Result<(), String>,
+    mut accept: impl FnMut(&[u8]) -> Result<(), Cause>,
     mut keep: impl FnMut(&str, &[u8]) -> Result<(Digest, String)>,
 ) -> Result<Vec<SideInput>> {
     let mut attempts: Vec<SideInput> = Vec::new();
@@ -204,7 +204,8 @@ pub(crate) fn ask(
     while attempts.len() < ATTEMPTS && attempts.last().is_none_or(|last| last.error.is_some()) {
         request["previous_error"] = json!(attempts.last().and_then(|last| last.error.as_ref()));
         let output = proposer.ask(&data::line(&request), meter)?;
-        let error = output.as_ref().map_err(String::clone).and_then(|bytes| accept(bytes)).err();
+        let error =
+            output.as_ref().map_err(Cause::clone).and_then(|bytes| accept(bytes)).err().map(String::from);
         let (sha256, original) =
             keep(&format!("proposer-{}", attempts.len() + 1), &output.unwrap_or_default())?;
         attempts.push(SideInput {
@@ -224,7 +225,7 @@ pub(crate) fn ask_and_keep(
     request: Value,
     meter: &Meter,
     originals: &mut Originals<'_>,
-    accept: impl FnMut(&[u8]) -> Result<(), String>,
+    accept: impl FnMut(&[u8]) -> Result<(), Cause>,
 ) -> Result<Vec<SideInput>> {
     ask(proposer, request, meter, accept, |name, bytes| {
         let original = originals.names.path_for(&format!("{name}.json"));

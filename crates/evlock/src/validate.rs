@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use evlock_core::text::shortened;
+use evlock_core::{Cause, text::shortened};
 use evlock_findings::document::{
     Declaration, LARGEST_DOCUMENT, check_document_path, read_document, read_metadata,
 };
@@ -51,7 +51,7 @@ pub fn validate_evidence_metadata(root: impl AsRef<Path>, metadata: &serde_json:
     validate(root.as_ref(), |_| read_metadata(metadata))
 }
 
-fn read(root: &Root, document: &Path) -> Result<Vec<u8>, String> {
+fn read(root: &Root, document: &Path) -> Result<Vec<u8>, Cause> {
     let written = document.to_str().ok_or("is not UTF-8")?;
     // A shell completes the path from the current folder, with the root before it.
     let from_shell = || {
@@ -60,7 +60,7 @@ fn read(root: &Root, document: &Path) -> Result<Vec<u8>, String> {
     let path =
         check_document_path(written).map(|()| written.to_owned()).or_else(|why| from_shell().ok_or(why))?;
     let file = root.open(&path).map_err(|refusal| refusal.to_string())?;
-    read_at_most(file, LARGEST_DOCUMENT).map_err(|cause| format!("cannot be read: {cause}"))
+    read_at_most(file, LARGEST_DOCUMENT).map_err(|cause| cause.at("cannot be read"))
 }
 
 fn validate(root: &Path, declare: impl FnOnce(&Root) -> Declaration) -> Validation {

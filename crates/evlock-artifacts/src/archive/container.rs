@@ -6,7 +6,7 @@ use std::{
     sync::{Arc, Mutex},
 };
 
-use evlock_core::{Evidence, Result, locked};
+use evlock_core::{Cause, ErrorCode, Evidence, Result, locked};
 use rustc_hash::FxHashMap;
 use tar::EntryType;
 use zip::ZipArchive;
@@ -64,9 +64,9 @@ impl Container {
         let (magic, mut container) = (evidence.read(0..262)?, Self::empty(evidence));
         container.damage = match () {
             () if magic.starts_with(b"PK\x03\x04") || magic.starts_with(b"PK\x05\x06") => {
-                container.list_zip().err()
+                container.list_zip().err().map(String::from)
             }
-            () if magic.get(257..) == Some(b"ustar") => container.list_tar().err(),
+            () if magic.get(257..) == Some(b"ustar") => container.list_tar().err().map(String::from),
             () => return Ok(None),
         };
         container.collection = Collection::new(container.entries.iter().map(|entry| entry.path.as_str()));
@@ -77,9 +77,10 @@ impl Container {
         Ok(Some(container))
     }
 
-    fn add(&mut self, index: usize, path: Option<&str>, place: Place) -> Result<(), String> {
+    fn add(&mut self, index: usize, path: Option<&str>, place: Place) -> Result<(), Cause> {
         if self.entries.len() == MOST_ENTRIES {
-            return Err(format!("the entries past the first {MOST_ENTRIES} are not read"));
+            return Err(ErrorCode::OverLimit
+                .because(format!("the entries past the first {MOST_ENTRIES} are not read")));
         }
         let path = path.filter(|path| (1..=LONGEST_NAME).contains(&path.len())).unwrap_or_default();
         let mut member = path.replace('%', "%25").replace(NESTING, "%21");
@@ -91,7 +92,7 @@ impl Container {
         Ok(())
     }
 
-    fn list_zip(&mut self) -> Result<(), String> {
+    fn list_zip(&mut self) -> Result<(), Cause> {
         let reader = BufReader::new(Cursor { evidence: self.evidence.clone(), at: 0 });
         let archive = guarded(|| ZipArchive::new(reader).ok()).flatten();
         let archive = archive.ok_or("the directory at the end of the zip file is missing or damaged")?;
@@ -104,7 +105,7 @@ impl Container {
         if is_empty { Err("the zip file is empty".into()) } else { listed }
     }
 
-    fn list_tar(&mut self) -> Result<(), String> {
+    fn list_tar(&mut self) -> Result<(), Cause> {
         let damaged = |error: std::io::Error| {
             let cause = crate::output::quoted(&error.to_string());
             format!("the tar archive is cut or damaged ({cause}); what follows is lost")
@@ -129,13 +130,13 @@ impl Container {
         Ok(())
     }
 
-    fn unpack(&self, entry: &Entry, room: &mut Room) -> Result<Result<Unpacked, String>> {
+    fn unpack(&self, entry: &Entry, room: &mut Room) -> Result<Result<Unpacked, Cause>> {
         let size = self.evidence.size();
         Ok(match (&entry.place, &self.zip) {
             (Place::Zip(index), Some(zip)) => {
                 match guarded(|| locked(zip).by_index(*index).map(|packed| room.unpack(packed))) {
                     Some(Ok(unpacked)) => Ok(unpacked?),
-                    Some(Err(error)) => Err(format!("the entry cannot be unpacked: {error}")),
+                    Some(Err(error)) => Err(format!("the entry cannot be unpacked: {error}").into()),
                     None => Err("the entry is damaged".into()),
                 }
             }
@@ -145,7 +146,8 @@ impl Container {
                 Ok(cut_short(rest, "the archive ends within this file".into())?)
             }
             (Place::Link(target), _) => Ok((Evidence::loose("", &target[..]).into(), None)),
-            _ => Err("the entry is stored as a sparse file; unpack the archive first".into()),
+            _ => Err(ErrorCode::Unsupported
+                .because("the entry is stored as a sparse file; unpack the archive first")),
         })
     }
 
@@ -155,7 +157,7 @@ impl Container {
         entry: &Entry,
         outer: &Origin,
         room: &mut Room,
-    ) -> Result<Result<(Source, Option<String>), String>> {
+    ) -> Result<Result<(Source, Option<String>), Cause>> {
         let (evidence, damage) = match self.unpack(entry, room)? {
             Ok(unpacked) => unpacked,
             Err(reason) => return Ok(Err(reason)),

@@ -80,7 +80,7 @@ impl Walk<'_> {
             if self.wanted.is_none_or(leads_to) {
                 let (content, damage) = match container.source(entry, &source.origin, &mut self.room)? {
                     Ok((content, damage)) => (Some(content), damage),
-                    Err(reason) => (None, Some(reason)),
+                    Err(reason) => (None, Some(reason.into())),
                 };
                 self.enter(Unit { member: Some(member), content, damage }, depth + 1)?;
             }

@@ -4,7 +4,7 @@ use std::{cell::Cell, fmt, sync::Arc, time::Duration};
 
 use base64ct::{Base64, Encoding};
 use evlock_core::{
-    Error, Result,
+    Cause, Error, ErrorCode, Result,
     text::{shortened, shown},
 };
 use evlock_store::Meter;
@@ -63,9 +63,10 @@ impl Cluster {
         Self { nodes, index: index.into(), credentials: None }
     }
 
-    fn checked(&self, node: &str) -> Result<Url, &'static str> {
+    fn checked(&self, node: &str) -> Result<Url, Cause> {
         let url = Url::parse(node).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-        let url = url.ok_or("expected an address such as https://logs.example:9200")?;
+        let url =
+            url.ok_or(ErrorCode::Usage.because("expected an address such as https://logs.example:9200"))?;
         let is_local = match url.host() {
             Some(Host::Ipv4(ip)) => ip.is_loopback(),
             Some(Host::Ipv6(ip)) => ip.is_loopback(),
@@ -78,11 +79,11 @@ impl Cluster {
                 || url.fragment().is_some() =>
             {
                 Err(
-                    "the address is recorded, so it may hold no credentials and no query; set EVLOCK_OPENSEARCH_USER and EVLOCK_OPENSEARCH_PASSWORD",
+                    ErrorCode::NotAllowed.because("the address is recorded, so it may hold no credentials and no query; set EVLOCK_OPENSEARCH_USER and EVLOCK_OPENSEARCH_PASSWORD"),
                 )
             }
             () if url.scheme() == "http" && !is_local => Err(
-                "over plain HTTP anyone on the way could read or change the evidence; use https, or a tunnel to this machine",
+                ErrorCode::NotAllowed.because("over plain HTTP anyone on the way could read or change the evidence; use https, or a tunnel to this machine"),
             ),
             () => Ok(url),
         }
@@ -114,7 +115,7 @@ impl<'a> Client<'a> {
             .map(|node| cluster.checked(node).map_err(|cause| Error::at("--opensearch", cause)));
         let nodes = nodes.collect::<Result<Vec<_>>>()?;
         if nodes.is_empty() {
-            return Err(Error::at("--opensearch", "give the address of a node"));
+            return Err(Error::at("--opensearch", ErrorCode::Usage.because("give the address of a node")));
         }
         let roots = rustls_native_certs::load_native_certs().certs;
         #[expect(

@@ -1,6 +1,6 @@
 //! One point in time of a cluster's indices, and its hits page by page.
 
-use evlock_core::{Digest, Error, Result};
+use evlock_core::{Cause, Digest, Error, Result};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use rustc_hash::FxHashSet;
 use serde::Deserialize;
@@ -104,7 +104,7 @@ pub(super) fn path_of(index: &str) -> String {
 
 impl<'a> Snapshot<'a> {
     /// The inner error says why the cluster cannot give one just now.
-    pub fn take(client: &'a Client<'a>, index: &str) -> Result<Result<Self, String>> {
+    pub fn take(client: &'a Client<'a>, index: &str) -> Result<Result<Self, Cause>> {
         // A closed index would be passed over in silence, unless it is asked for and refused.
         let mut refusals = Vec::new();
         for dialect @ (path, id) in DIALECTS {
@@ -121,7 +121,7 @@ impl<'a> Snapshot<'a> {
                         return Ok(Ok(Self { client, dialect, id: id.into(), flaw }));
                     }
                 }
-                Answer::Refused(500.., reason) => return Ok(Err(reason)),
+                Answer::Refused(500.., reason) => return Ok(Err(reason.into())),
                 Answer::Refused(status, reason) => refusals.push(format!("{status}: {reason}")),
                 Answer::TooLarge => {}
             }

@@ -88,7 +88,8 @@ impl Index {
         materials: &dyn Materials,
         progress: Progress<'_>,
     ) -> Result<Self> {
-        let digests = case.sources.iter().map(|name| Ok((name, case.hashed(name, materials)?)));
+        let digests =
+            case.sources.iter().map(|name| Ok((name, case.hashed(name, materials)?.map_err(String::from))));
         let digests = digests.collect::<Result<Vec<_>>>()?;
         let made_by = (env!("CARGO_PKG_VERSION"), keys::scheme(), rows::program_stamp());
         let fingerprint = Some(Digest::of(data::line(&(made_by, &case.reading_settings, digests))));

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use evlock_artifacts::{Field, Kind, channels_of_event};
+use evlock_core::Cause;
 use jiff::Timestamp;
 
 use super::Lock;
@@ -62,7 +63,7 @@ impl Lock<'_> {
         denied: &Rule,
         own: &[&'a Log],
         (after, before): (Timestamp, Timestamp),
-    ) -> Result<Spanning<'a>, String> {
+    ) -> Result<Spanning<'a>, Cause> {
         let mut found = Spanning { bearing: Vec::new(), names: Vec::new() };
         let own =
             Vec::from_iter(own.iter().copied().filter(|log| {
@@ -120,7 +121,10 @@ impl Lock<'_> {
                 };
                 let missing =
                     || format!("the case has no log from that host that is known to take such events{usual}");
-                return Err(Some(short.join("; ")).filter(|short| !short.is_empty()).unwrap_or_else(missing));
+                return Err(Some(short.join("; "))
+                    .filter(|short| !short.is_empty())
+                    .unwrap_or_else(missing)
+                    .into());
             }
             found.names.extend(spanning);
             found.bearing.extend(bearing);

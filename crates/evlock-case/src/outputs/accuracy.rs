@@ -1,7 +1,7 @@
 //! Scores a finished run against ground truth, which no check ever sees.
 
 use evlock_core::{
-    CaseStatus, ClaimVerdict, Status, Verdict, data,
+    CaseStatus, Cause, ClaimVerdict, Status, Verdict, data,
     text::{Decoded, escaped, shortened},
 };
 use serde::Deserialize;
@@ -28,17 +28,17 @@ enum Word {
     OfCase(CaseStatus),
 }
 
-pub fn read_ground_truth(bytes: &[u8]) -> Result<GroundTruth, String> {
+pub fn read_ground_truth(bytes: &[u8]) -> Result<GroundTruth, Cause> {
     const SHAPE: &str = "a list under `expected_claims`, each with `claim_id` and `expected_status`";
     if Decoded::new(bytes)?.text.trim().is_empty() {
-        return Err(format!("it is empty; expected {SHAPE}"));
+        return Err(format!("it is empty; expected {SHAPE}").into());
     }
     let file: Value = data::settings(bytes)?;
     let items = file["expected_claims"].as_array().ok_or(format!("expected {SHAPE}"))?;
     Ok(GroundTruth { expected_claims: (1..).zip(items).map(expected).collect::<Result<_, _>>()? })
 }
 
-fn expected((number, item): (usize, &Value)) -> Result<Expected, String> {
+fn expected((number, item): (usize, &Value)) -> Result<Expected, Cause> {
     let text =
         |key| scalar(key, &item[key]).map_err(|_| format!("expected claim {number} needs one `{key}`"));
     let (claim_id, status) = (text("claim_id")?, text("expected_status")?);

@@ -1,6 +1,7 @@
 //! Which records a Sigma rule is meant for, and the field names that it expects of them.
 
 use evlock_artifacts::{Field, Kind, Record, parse_url};
+use evlock_core::{Cause, ErrorCode};
 use serde_json::{Map, Value};
 
 use crate::subject::file_name;
@@ -53,7 +54,7 @@ pub(super) enum Scope {
 }
 
 impl Scope {
-    pub fn of(source: &rsigma_parser::LogSource) -> Result<Self, String> {
+    pub fn of(source: &rsigma_parser::LogSource) -> Result<Self, Cause> {
         let [product, category, service] = [&source.product, &source.category, &source.service]
             .map(|part| part.as_deref().unwrap_or_default().to_lowercase());
         let powershell = "microsoft-windows-powershell/operational";
@@ -104,8 +105,10 @@ impl Scope {
         };
         let named =
             [product, category, service].into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>();
-        scope
-            .ok_or_else(|| format!("no artifact that evlock reads is of its log source, {}", named.join(" ")))
+        scope.ok_or_else(|| {
+            ErrorCode::Unsupported
+                .because(format!("no artifact that evlock reads is of its log source, {}", named.join(" ")))
+        })
     }
 
     pub fn holds(&self, record: &Record) -> bool {

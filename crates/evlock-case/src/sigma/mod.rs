@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use evlock_artifacts::Record;
 use evlock_core::{
-    Materials, Result,
+    Cause, ErrorCode, Materials, Result,
     text::{Decoded, counted},
 };
 use logsource::{Scope, event};
@@ -38,7 +38,7 @@ pub struct SigmaRules {
 }
 
 /// Each rule of a file, or why it cannot be used.
-fn load(bytes: &[u8]) -> Vec<Result<(SigmaRule, Scope, CompiledRule), String>> {
+fn load(bytes: &[u8]) -> Vec<Result<(SigmaRule, Scope, CompiledRule), Cause>> {
     let parse = |Decoded { text, .. }: Decoded<'_>| {
         // A file that cannot be parsed may be a broken rule, and keeps its own reason.
         let has_rule = ["detection", "correlation", "filter"].iter().any(|key| {
@@ -46,17 +46,17 @@ fn load(bytes: &[u8]) -> Vec<Result<(SigmaRule, Scope, CompiledRule), String>> {
                 || text.contains(&format!("\"{key}\""))
         });
         if !has_rule && evlock_core::data::settings::<Value>(bytes).is_ok() {
-            return Err(NO_RULE.to_owned());
+            return Err(Cause::from(NO_RULE));
         }
-        rsigma_parser::parse_sigma_yaml(&text).map_err(|error| error.to_string())
+        rsigma_parser::parse_sigma_yaml(&text).map_err(|error| error.to_string().into())
     };
     let collection = match Decoded::new(bytes).and_then(parse) {
         Ok(collection) => collection,
         Err(cause) => return vec![Err(cause)],
     };
-    let mut loaded: Vec<_> = collection.errors.iter().map(|error| Err(error.to_string())).collect();
+    let mut loaded: Vec<_> = collection.errors.iter().map(|error| Err(error.to_string().into())).collect();
     if !collection.correlations.is_empty() || !collection.filters.is_empty() {
-        loaded.push(Err("correlations and filters are not applied".into()));
+        loaded.push(Err(ErrorCode::Unsupported.because("correlations and filters are not applied")));
     }
     loaded.extend(collection.rules.into_iter().map(|mut rule| {
         rule.detection.named.values_mut().for_each(modifiers::spell_out);
@@ -89,7 +89,7 @@ impl SigmaRules {
                         by_scope.entry(scope).or_default().push(compiled);
                         rules.push((file, rule));
                     }
-                    Err(cause) => refused.entry(cause).or_default().push(files[file].0.clone()),
+                    Err(cause) => refused.entry(cause.into()).or_default().push(files[file].0.clone()),
                 }
             }
         }

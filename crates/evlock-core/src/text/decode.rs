@@ -3,6 +3,7 @@ use std::borrow::Cow;
 use encoding_rs::DecoderResult;
 
 use super::Encoding;
+use crate::{Cause, ErrorCode};
 
 const STRIDE: usize = 64;
 
@@ -19,15 +20,17 @@ pub struct Decoded<'a> {
 impl<'a> Decoded<'a> {
     /// Reads UTF-8, or UTF-16 with a byte-order mark. Anything else is refused with its place, since
     /// a guess could change a quote.
-    pub fn new(bytes: &'a [u8]) -> Result<Self, String> {
+    pub fn new(bytes: &'a [u8]) -> Result<Self, Cause> {
         if bytes.starts_with(b"\xff\xfe\0\0") || bytes.starts_with(b"\0\0\xfe\xff") {
-            return Err("it is UTF-32; save it as UTF-8".into());
+            return Err(ErrorCode::Unsupported.because("it is UTF-32; save it as UTF-8"));
         }
         let utf16 = bytes.starts_with(b"\xff\xfe") || bytes.starts_with(b"\xfe\xff");
         let whole = if utf16 { Cow::Owned(utf16_text(bytes)?) } else { Cow::Borrowed(utf8_text(bytes)?) };
         if let Some(nul) = memchr::memchr(0, whole.as_bytes()) {
             let line = line_at(whole.as_bytes(), nul);
-            return Err(format!("line {line}: a NUL byte; it is binary, or UTF-16 with no byte-order mark"));
+            return Err(
+                format!("line {line}: a NUL byte; it is binary, or UTF-16 with no byte-order mark").into()
+            );
         }
         let skipped = whole.len() - whole.trim_start_matches('\u{feff}').len();
         let text = match whole {
@@ -68,7 +71,7 @@ fn line_at(bytes: &[u8], offset: usize) -> usize {
     1 + memchr::memchr_iter(b'\n', &bytes[..offset]).count()
 }
 
-fn utf8_text(bytes: &[u8]) -> Result<&str, String> {
+fn utf8_text(bytes: &[u8]) -> Result<&str, Cause> {
     str::from_utf8(bytes).map_err(|error| {
         let offset = error.valid_up_to();
         format!(
@@ -76,10 +79,11 @@ fn utf8_text(bytes: &[u8]) -> Result<&str, String> {
             line_at(bytes, offset),
             bytes[offset]
         )
+        .into()
     })
 }
 
-fn utf16_text(bytes: &[u8]) -> Result<String, String> {
+fn utf16_text(bytes: &[u8]) -> Result<String, Cause> {
     if !bytes.len().is_multiple_of(2) {
         return Err("it is UTF-16 that stops in the middle of a character".into());
     }
@@ -88,7 +92,7 @@ fn utf16_text(bytes: &[u8]) -> Result<String, String> {
     let mut text = String::with_capacity(room.unwrap_or_default());
     match decoder.decode_to_string_without_replacement(bytes, &mut text, true).0 {
         DecoderResult::InputEmpty => Ok(text),
-        _ => Err(format!("line {}: broken UTF-16", line_at(text.as_bytes(), text.len()))),
+        _ => Err(format!("line {}: broken UTF-16", line_at(text.as_bytes(), text.len())).into()),
     }
 }
 

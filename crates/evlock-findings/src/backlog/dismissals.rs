@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use evlock_core::{Claims, Dismissal, data};
+use evlock_core::{Cause, Claims, Dismissal, data};
 use jiff::civil::Date;
 use serde::Deserialize;
 use serde_json::Value;
@@ -23,7 +23,7 @@ struct Entry {
 pub struct Dismissals(Vec<(Entry, Option<Date>)>);
 
 impl Dismissals {
-    pub fn read(bytes: &[u8]) -> Result<Self, String> {
+    pub fn read(bytes: &[u8]) -> Result<Self, Cause> {
         let mut whole: Value = data::settings(bytes)?;
         let items = match whole.get_mut("dismissals").map(Value::take).unwrap_or(whole) {
             Value::Array(items) => items,
@@ -33,7 +33,7 @@ impl Dismissals {
         let read = |item: Value| {
             let entry: Entry = data::typed(item)?;
             if entry.reason.trim().is_empty() || entry.who.trim().is_empty() {
-                return Err("`reason` and `who` must not be empty".to_owned());
+                return Err(Cause::from("`reason` and `who` must not be empty"));
             }
             let day = entry
                 .expires
@@ -43,7 +43,7 @@ impl Dismissals {
         };
         (1..)
             .zip(items)
-            .map(|(number, item)| read(item).map_err(|cause| format!("dismissal {number}: {cause}")))
+            .map(|(number, item)| read(item).map_err(|cause| cause.at(format!("dismissal {number}"))))
             .collect::<Result<_, _>>()
             .map(Self)
     }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use evlock_core::{CodeLocation, Evidence, MISSING, Materials, Place, Result, Search, is_absolute};
+use evlock_core::{Cause, CodeLocation, ErrorCode, Evidence, Materials, Place, Result, Search, is_absolute};
 use percent_encoding::percent_decode_str;
 
 /// What lies below these is another project's, whatever its name.
@@ -22,7 +22,7 @@ pub(super) enum Match {
 pub(super) enum Resolution {
     Found(Arc<Evidence>, Match),
     Ambiguous(Vec<String>),
-    Refused(String),
+    Refused(Cause),
 }
 
 /// The segments of a path or `file:` URI.
@@ -52,7 +52,7 @@ pub(super) fn resolve(location: &CodeLocation, materials: &dyn Materials) -> Res
     for parts in spellings.iter().filter(|_| !is_absolute) {
         match materials.file(Place::Repository, &parts.join("/"))? {
             Ok(evidence) => return Ok(Resolution::Found(evidence, Match::AsWritten)),
-            Err(reason) if reason != MISSING => return Ok(Resolution::Refused(reason)),
+            Err(reason) if reason.code() != ErrorCode::NotFound => return Ok(Resolution::Refused(reason)),
             Err(_) => {}
         }
     }

@@ -14,7 +14,7 @@ pub(super) fn read_about(entry: &Map<String, Value>) -> Result<About, (String, S
         value: Option<Value>,
         key: &str,
     ) -> Result<Option<T>, (String, String)> {
-        data::typed(value.unwrap_or_default()).map_err(|cause| (key.into(), cause))
+        data::typed(value.unwrap_or_default()).map_err(|cause| (key.into(), cause.into()))
     }
     let field = |key| entry.get(key).cloned();
     let mut about = About {
@@ -42,7 +42,7 @@ pub(super) fn read_about(entry: &Map<String, Value>) -> Result<About, (String, S
             ));
         }
         let exchange = typed(own, &format!("{at}.exchange"))?.or(about.exchange.clone());
-        let fact: Fact = data::typed(value).map_err(|cause| (at.clone(), cause))?;
+        let fact: Fact = data::typed(value).map_err(|cause| (at.clone(), cause.into()))?;
         if let Some(fault) = fact.fault() {
             return Err((at, fault.into()));
         }

@@ -1,6 +1,6 @@
 use std::cell::LazyCell;
 
-use evlock_core::text::code_blocks;
+use evlock_core::{Cause, text::code_blocks};
 
 pub(super) struct Parts<'a> {
     /// With an empty line for each line above it, so that errors give the document's line numbers.
@@ -30,7 +30,7 @@ fn is_fence(line: &str) -> bool {
     })
 }
 
-pub(super) fn split(text: &str) -> Result<Parts<'_>, String> {
+pub(super) fn split(text: &str) -> Result<Parts<'_>, Cause> {
     let mut lines = (1..).zip(lines(text)).skip_while(|(_, (line, _))| bare(line).is_empty());
     let Some((opened_at, _)) = lines.next().filter(|(_, (line, _))| is_fence(bare(line))) else {
         return Ok(Parts { yaml: None, body: text });
@@ -43,7 +43,7 @@ pub(super) fn split(text: &str) -> Result<Parts<'_>, String> {
         yaml += line;
         yaml.push('\n');
     }
-    Err(format!("it opens on line {opened_at} and never closes with `---`"))
+    Err(format!("it opens on line {opened_at} and never closes with `---`").into())
 }
 
 /// A warning for a key that declares evidence where it is not read, as below a title.

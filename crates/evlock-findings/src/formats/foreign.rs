@@ -32,12 +32,13 @@ pub(super) fn refuse(value: &RawValue) -> Result<(), ReadError> {
     }
     let fits = |(_, keys, _): &&Shape| keys.iter().all(|&key| object.contains_key(key));
     match REPORTS.iter().chain(&ITEMS).find(fits) {
-        Some((tool, _, Some(flag))) => Err(ReadError::Refused(format!(
-            "it is {tool} JSON, which is not read; have {tool} write SARIF, with `{flag}`"
-        ))),
-        Some((tool, ..)) => Err(ReadError::Refused(format!(
-            "it is {tool} JSON, which is not read; give it as SARIF or as a list of plain findings"
-        ))),
+        Some((tool, _, Some(flag))) => Err(ReadError::Refused(
+            format!("it is {tool} JSON, which is not read; have {tool} write SARIF, with `{flag}`").into(),
+        )),
+        Some((tool, ..)) => Err(ReadError::Refused(
+            format!("it is {tool} JSON, which is not read; give it as SARIF or as a list of plain findings")
+                .into(),
+        )),
         None => Ok(()),
     }
 }
@@ -54,7 +55,8 @@ pub(super) fn of_xml(root: &str) -> ReadError {
         "bom" => "CycloneDX",
         _ => return ReadError::NotFindings("XML that is neither Burp's issues nor ZAP's report".into()),
     };
-    ReadError::Refused(format!(
-        "it is {format} XML, which is not read; give it as SARIF or as a list of plain findings"
-    ))
+    ReadError::Refused(
+        format!("it is {format} XML, which is not read; give it as SARIF or as a list of plain findings")
+            .into(),
+    )
 }

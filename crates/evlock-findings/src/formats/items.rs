@@ -2,7 +2,7 @@
 
 use std::{fmt, ops::Range};
 
-use evlock_core::Finding;
+use evlock_core::{Cause, ErrorCode, Finding};
 
 /// Of one run.
 pub const MOST_FINDINGS: usize = 500_000;
@@ -63,7 +63,16 @@ pub enum ReadError {
     /// It is well formed, and is something else.
     NotFindings(String),
     /// It is damaged, too large, or findings in a format that is not read.
-    Refused(String),
+    Refused(Cause),
+}
+
+impl From<ReadError> for Cause {
+    fn from(error: ReadError) -> Self {
+        match error {
+            ReadError::NotFindings(_) => ErrorCode::Unsupported.because(error),
+            ReadError::Refused(cause) => cause,
+        }
+    }
 }
 
 impl std::fmt::Display for ReadError {
@@ -107,7 +116,9 @@ impl Items {
 }
 
 pub(super) fn too_many() -> ReadError {
-    ReadError::Refused(format!("it has more than the limit of {MOST_FINDINGS} findings; check it in parts"))
+    ReadError::Refused(
+        format!("it has more than the limit of {MOST_FINDINGS} findings; check it in parts").into(),
+    )
 }
 
 /// The finding for an item of a list that cannot be read.

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use evlock_core::{CodeLocation, Excerpted, Finding, LineRange, data, data::items, text::shortened};
+use evlock_core::{Cause, CodeLocation, Excerpted, Finding, LineRange, data, data::items, text::shortened};
 use serde_json::{Value, value::RawValue};
 
 use super::{
@@ -57,7 +57,7 @@ pub(super) fn from_stream(whole: &str) -> Result<Items, ReadError> {
                 whole.lines().filter_map(|line| serde_json::from_str(line).ok()).take(MOST_FINDINGS + 1),
             );
             let mut read = scanners::read_list(whole, &lines)
-                .unwrap_or_else(|| Err(ReadError::Refused(format!("not valid JSON: {error}"))))?;
+                .unwrap_or_else(|| Err(ReadError::Refused(format!("not valid JSON: {error}").into())))?;
             read.fail(format!("it is not all valid JSON: {error}"));
             Ok(read)
         }
@@ -76,14 +76,15 @@ fn from_lines(whole: &str) -> Result<Items, ReadError> {
     let lines = (1..).zip(whole.lines()).filter(|(_, line)| !line.trim().is_empty());
     from_values(lines.map(|(number, line)| {
         let (start, line) = (line.as_ptr().addr() - whole.as_ptr().addr(), line.trim_end());
-        let invalid =
-            |error: serde_json::Error| format!("line {number}, column {}: not valid JSON", error.column());
+        let invalid = |error: serde_json::Error| {
+            format!("line {number}, column {}: not valid JSON", error.column()).into()
+        };
         (bounded(line).and_then(|line| data::json(line).map_err(invalid)), start..start + line.len())
     }))
 }
 
 pub(super) fn from_values(
-    list: impl Iterator<Item = (Result<Value, String>, Range<usize>)>,
+    list: impl Iterator<Item = (Result<Value, Cause>, Range<usize>)>,
 ) -> Result<Items, ReadError> {
     let (mut read, mut has_known_shape, mut first_keys) = (Items::new(Format::Plain), false, None);
     let mut holds_findings = false;
@@ -120,7 +121,7 @@ pub(super) fn from_values(
     );
     // Findings are not passed over in a folder.
     Err(if holds_findings {
-        ReadError::Refused(format!("it is {what}"))
+        ReadError::Refused(format!("it is {what}").into())
     } else {
         ReadError::NotFindings(what)
     })

@@ -286,10 +286,9 @@ fn chosen<'a>(sections: &'a [Section<'a>]) -> Vec<&'a Section<'a>> {
 /// Nothing if it neither places a finding in code nor says that there is none.
 pub(super) fn read(text: &str) -> Result<Option<Items>, ReadError> {
     if text.len() > LONGEST_REVIEW {
-        return Err(ReadError::Refused(format!(
-            "it is larger than the limit of {} MiB for a review",
-            LONGEST_REVIEW >> 20
-        )));
+        return Err(ReadError::Refused(
+            format!("it is larger than the limit of {} MiB for a review", LONGEST_REVIEW >> 20).into(),
+        ));
     }
     // Each line end keeps its length, and so each finding its place.
     let text = &text.replace("\r\n", " \n").replace('\r', "\n");

@@ -202,7 +202,7 @@ fn read_json(text: &str) -> Result<Items, ReadError> {
     };
     let mut items = listed::from_json(text, &raw_list(list, key)?).map_err(|error| match error {
         // Under such a key they are findings, and so are not passed over in a folder.
-        ReadError::NotFindings(_) => ReadError::Refused(format!("`{key}` is {error}")),
+        ReadError::NotFindings(_) => ReadError::Refused(format!("`{key}` is {error}").into()),
         refused => refused,
     })?;
     if list.get() == "null" {
@@ -230,8 +230,8 @@ fn read_yaml(text: &str) -> Result<Items, ReadError> {
     if let Ok(items) = data::yaml_list(text) {
         return listed::from_values(items.into_iter().map(|(item, range)| (Ok(item), range)));
     }
-    let mut whole =
-        data::yaml(text).map_err(|cause| ReadError::Refused(format!("not valid JSON or YAML: {cause}")))?;
+    let mut whole = data::yaml(text)
+        .map_err(|cause| ReadError::Refused(format!("not valid JSON or YAML: {cause}").into()))?;
     let items = match LIST_KEYS.iter().find(|&key| whole.get(key).is_some_and(Value::is_array)) {
         Some(key) => whole[key].as_array_mut().map(take).unwrap_or_default(),
         None if listed::is_finding(&whole) => vec![whole],

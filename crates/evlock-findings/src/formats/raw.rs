@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, fmt, ops::Range};
 
-use evlock_core::data;
+use evlock_core::{Cause, ErrorCode, data};
 use serde::de::{Deserializer, IgnoredAny, SeqAccess, Visitor};
 use serde_json::{Value, value::RawValue};
 
@@ -41,25 +41,26 @@ pub(super) fn raw_list<'a>(list: &'a RawValue, at: &str) -> Result<Vec<&'a RawVa
     }
     match serde_json::Deserializer::from_str(list.get()).deserialize_any(Bounded) {
         Ok(items) if items.len() > MOST_FINDINGS => Err(too_many()),
-        read => read.map_err(|_| ReadError::Refused(format!("{at}: must be a list"))),
+        read => read.map_err(|_| ReadError::Refused(format!("{at}: must be a list").into())),
     }
 }
 
 /// The text of one value, if it is small enough to parse.
-pub(super) fn bounded(value: &str) -> Result<&str, String> {
+pub(super) fn bounded(value: &str) -> Result<&str, Cause> {
     match value.len() {
         ..=LARGEST_VALUE => Ok(value),
-        _ => Err(format!("it is larger than the limit of {} MiB for one value", LARGEST_VALUE >> 20)),
+        _ => Err(ErrorCode::OverLimit
+            .because(format!("it is larger than the limit of {} MiB for one value", LARGEST_VALUE >> 20))),
     }
 }
 
-pub(super) fn item(text: &str) -> Result<Value, String> {
-    data::json(bounded(text)?).map_err(|error| error.to_string())
+pub(super) fn item(text: &str) -> Result<Value, Cause> {
+    data::json(bounded(text)?).map_err(|error| error.to_string().into())
 }
 
 /// The value under `key`, or null.
 pub(super) fn parsed(object: &RawObject<'_>, key: &str) -> Result<Value, ReadError> {
     let text = bounded(object.get(key).map_or("null", |raw| raw.get()));
-    Ok(serde_json::from_str(text.map_err(|cause| ReadError::Refused(format!("{key}: {cause}")))?)
+    Ok(serde_json::from_str(text.map_err(|cause| ReadError::Refused(format!("{key}: {cause}").into()))?)
         .unwrap_or_default())
 }

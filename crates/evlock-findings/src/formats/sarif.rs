@@ -30,10 +30,9 @@ const REPEATS_PER_BYTE: usize = 8;
 
 pub(super) fn read(whole: &str, top: &RawObject<'_>) -> Result<Items, ReadError> {
     if let Some(version) = text(&parsed(top, "version")?).filter(|version| !version.starts_with("2.1")) {
-        return Err(ReadError::Refused(format!(
-            "it is SARIF {}, and only 2.1.0 is read",
-            shortened(&version, 40)
-        )));
+        return Err(ReadError::Refused(
+            format!("it is SARIF {}, and only 2.1.0 is read", shortened(&version, 40)).into(),
+        ));
     }
     let (mut read, runs) = (Items::new(Format::Sarif), raw_list(top["runs"], "runs")?);
     if runs.is_empty() {
@@ -53,8 +52,9 @@ pub(super) fn read(whole: &str, top: &RawObject<'_>) -> Result<Items, ReadError>
             fields.get("results").map(|results| raw_list(results, &format!("{at}.results"))).transpose()?;
         let (mut not_findings, mut absent, mut by_offset) = (0, 0, 0);
         for (index, raw) in results.unwrap_or_default().into_iter().enumerate() {
-            let result = bounded(raw.get())
-                .and_then(|text| serde_json::from_str::<Value>(text).map_err(|error| error.to_string()));
+            let result = bounded(raw.get()).and_then(|text| {
+                serde_json::from_str::<Value>(text).map_err(|error| error.to_string().into())
+            });
             let finding = match result {
                 Ok(result) if matches!(result["kind"].as_str(), Some("pass" | "notApplicable")) => {
                     not_findings += 1;
@@ -72,9 +72,10 @@ pub(super) fn read(whole: &str, top: &RawObject<'_>) -> Result<Items, ReadError>
                 Err(error) => unreadable(&format!("{at}.results[{index}]"), error),
             };
             if allowance.0.get().is_none() {
-                return Err(ReadError::Refused(format!(
-                    "{at}.results[{index}]: the results repeat far more text than the file holds"
-                )));
+                return Err(ReadError::Refused(
+                    format!("{at}.results[{index}]: the results repeat far more text than the file holds")
+                        .into(),
+                ));
             }
             read.push(finding, range_in(whole, raw))?;
         }

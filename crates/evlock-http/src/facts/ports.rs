@@ -3,7 +3,7 @@
 use std::{ops::Range, sync::LazyLock};
 
 use evlock_core::{
-    Evidence, Fact, Result, Role,
+    Cause, Evidence, Fact, Result, Role,
     text::{Decoded, shortened},
 };
 use regex::Regex;
@@ -33,7 +33,7 @@ struct Port {
     range: Range<usize>,
 }
 
-fn from_xml(text: &str) -> std::result::Result<Vec<Host>, String> {
+fn from_xml(text: &str) -> std::result::Result<Vec<Host>, Cause> {
     let port = |node: roxmltree::Node<'_, '_>| {
         let service = child(node, "service").filter(|service| service.attribute("method") == Some("probed"));
         let said = |name| service.and_then(|service| service.attribute(name));

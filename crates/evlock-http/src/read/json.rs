@@ -2,7 +2,10 @@
 
 use std::{collections::BTreeMap, ops::Range};
 
-use evlock_core::text::{Derived, Deriving, Scale};
+use evlock_core::{
+    Cause,
+    text::{Derived, Deriving, Scale},
+};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
@@ -19,8 +22,8 @@ fn field<'a, T: Deserialize<'a> + Default>(object: &Object<'a>, key: &str) -> T 
     object.get(key).and_then(|value| parsed(value)).unwrap_or_default()
 }
 
-fn whole<'a, T: Deserialize<'a>>(source: &'a Derived<'_>) -> Result<T, String> {
-    serde_json::from_str(text_of(source)?).map_err(|error| format!("not valid JSON: {error}"))
+fn whole<'a, T: Deserialize<'a>>(source: &'a Derived<'_>) -> Result<T, Cause> {
+    serde_json::from_str(text_of(source)?).map_err(|error| format!("not valid JSON: {error}").into())
 }
 
 fn place(source: &Derived<'_>, value: &RawValue) -> Range<usize> {
@@ -94,7 +97,7 @@ struct Entry<'a> {
     response: Object<'a>,
 }
 
-pub(super) fn list_har(source: &Derived<'_>) -> Result<Listing, String> {
+pub(super) fn list_har(source: &Derived<'_>) -> Result<Listing, Cause> {
     let Har { log } = whole(source)?;
     let is_chrome =
         log.creator.is_some_and(|creator| creator.name.is_some_and(|name| name == "WebInspector"));
@@ -181,7 +184,7 @@ pub(super) fn har_entry(source: &Derived<'_>) -> Option<Exchange> {
     Some(Exchange { request, response })
 }
 
-pub(super) fn zap_instances(source: &Derived<'_>) -> Result<Vec<Range<usize>>, String> {
+pub(super) fn zap_instances(source: &Derived<'_>) -> Result<Vec<Range<usize>>, Cause> {
     let report: Object<'_> = whole(source)?;
     let mut sites: Vec<Object<'_>> = field(&report, "site");
     sites.push(field(&report, "site"));
@@ -201,7 +204,7 @@ pub(super) fn zap_instance(source: &Derived<'_>) -> Option<Exchange> {
     Some(Exchange { request, response })
 }
 
-pub(super) fn nuclei_results(source: &Derived<'_>) -> Result<Vec<Range<usize>>, String> {
+pub(super) fn nuclei_results(source: &Derived<'_>) -> Result<Vec<Range<usize>>, Cause> {
     let text = text_of(source)?;
     let mut results: Vec<&RawValue> = serde_json::from_str(text).unwrap_or_default();
     if results.is_empty() {

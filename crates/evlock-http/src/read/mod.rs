@@ -8,7 +8,10 @@ mod xml;
 
 use std::ops::Range;
 
-use evlock_core::text::{Derived, range_in};
+use evlock_core::{
+    Cause,
+    text::{Derived, range_in},
+};
 pub use xml::{child, child_text, parse_xml};
 
 use crate::exchange::{Exchange, Outline};
@@ -36,9 +39,9 @@ fn unmarked(bytes: &[u8]) -> &[u8] {
     bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes)
 }
 
-fn text_of<'a>(source: &'a Derived<'_>) -> Result<&'a str, String> {
+fn text_of<'a>(source: &'a Derived<'_>) -> Result<&'a str, Cause> {
     str::from_utf8(unmarked(source.bytes()))
-        .map_err(|error| format!("byte {} is not UTF-8", error.valid_up_to()))
+        .map_err(|error| format!("byte {} is not UTF-8", error.valid_up_to()).into())
 }
 
 impl Form {
@@ -55,7 +58,7 @@ impl Form {
         }
     }
 
-    pub fn list(self, source: &Derived<'_>) -> Result<Listing, String> {
+    pub fn list(self, source: &Derived<'_>) -> Result<Listing, Cause> {
         let ranges = match self {
             Self::Har => return json::list_har(source),
             Self::Raw => raw::exchanges(source.bytes()),

@@ -2,7 +2,10 @@
 
 use std::ops::Range;
 
-use evlock_core::text::{Derived, Scale, xml_reference};
+use evlock_core::{
+    Cause, ErrorCode,
+    text::{Derived, Scale, xml_reference},
+};
 use roxmltree::{Document, Node, ParsingOptions};
 
 use super::{body::from_base64, range_in, raw, text_of};
@@ -23,13 +26,15 @@ fn may_declare_entities(text: &str) -> bool {
     root.is_none_or(|(prologue, _)| parse(&format!("{prologue}<root/>")).is_err())
 }
 
-pub fn parse_xml(text: &str) -> Result<Document<'_>, String> {
+pub fn parse_xml(text: &str) -> Result<Document<'_>, Cause> {
     if may_declare_entities(text) {
-        return Err("it declares entities, which no scanner's report does".into());
+        return Err(ErrorCode::NotAllowed.because("it declares entities, which no scanner's report does"));
     }
     let document = parse(text).map_err(|error| format!("not valid XML: {error}"))?;
     if document.descendants().any(|node| node.is_element() && node.ancestors().nth(DEEPEST + 1).is_some()) {
-        return Err(format!("it nests deeper than the limit of {DEEPEST} elements"));
+        return Err(
+            ErrorCode::OverLimit.because(format!("it nests deeper than the limit of {DEEPEST} elements"))
+        );
     }
     Ok(document)
 }
@@ -43,7 +48,7 @@ pub fn child_text<'a>(parent: Node<'a, '_>, name: &str) -> &'a str {
     child(parent, name).and_then(|child| child.text()).unwrap_or_default().trim()
 }
 
-pub(super) fn exchanges(source: &Derived<'_>) -> Result<Vec<Range<usize>>, String> {
+pub(super) fn exchanges(source: &Derived<'_>) -> Result<Vec<Range<usize>>, Cause> {
     let text = text_of(source)?;
     let document = parse_xml(text)?;
     let holds_one = |node: &Node<'_, '_>| {

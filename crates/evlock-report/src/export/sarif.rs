@@ -8,8 +8,8 @@ use std::{
 };
 
 use evlock_core::{
-    Change, ClaimVerdict, CodeLocation, ColumnUnit, Error, Evidence, Excerpted, Finding, PackedVerdict,
-    Result, Role, Status, Support, Suppression,
+    Change, ClaimVerdict, CodeLocation, ColumnUnit, Error, ErrorCode, Evidence, Excerpted, Finding,
+    PackedVerdict, Result, Role, Status, Support, Suppression,
     credentials::{Redactor, Syntax},
     data, is_absolute, public_path,
     text::{shortened, shown},
@@ -155,7 +155,10 @@ fn in_runs<Claim>(claims: &[Claim]) -> Result<Vec<&[Claim]>> {
         // An empty run is what closes old alerts.
         0 => Ok(vec![claims]),
         1..=MOST_RUNS => Ok(claims.chunks(MOST_RESULTS_IN_A_RUN).collect()),
-        _ => Err(Error::Input("it has more than the 500,000 claims that one SARIF file may hold".into())),
+        _ => {
+            Err(ErrorCode::OverLimit
+                .error("it has more than the 500,000 claims that one SARIF file may hold"))
+        }
     }
 }
 

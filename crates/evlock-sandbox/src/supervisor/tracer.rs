@@ -11,7 +11,7 @@ use super::{
     workspace::Workspace,
 };
 use crate::{
-    Cause, Failure, Fault,
+    Failure, Fault, FaultCause,
     sys::{self, Stopped},
 };
 
@@ -88,7 +88,7 @@ impl<'a> Tracer<'a> {
         }
     }
 
-    fn unwind(&mut self, thread: Stopped, signal: Option<i32>, cause: Cause) -> Fault {
+    fn unwind(&mut self, thread: Stopped, signal: Option<i32>, cause: FaultCause) -> Fault {
         self.unwound += 1;
         let stack =
             if self.unwound <= MOST_UNWOUND { stack::unwind(thread) } else { stack::Stack::default() };
@@ -107,14 +107,14 @@ impl<'a> Tracer<'a> {
             return signal;
         }
         let cause = match thread.signal_code() {
-            Ok(1..) => Cause::Hardware,
-            Ok(libc::SI_TKILL) if signal == libc::SIGABRT => Cause::Aborted,
-            _ => Cause::Sent,
+            Ok(1..) => FaultCause::Hardware,
+            Ok(libc::SI_TKILL) if signal == libc::SIGABRT => FaultCause::Aborted,
+            _ => FaultCause::Sent,
         };
         let fault = self.unwind(thread, Some(signal), cause);
         match self.pending.get_mut(&process_of(thread.0)) {
             // A handler reports the fault, and then aborts or raises it again.
-            Some(first) if first.cause == Cause::Hardware && cause != Cause::Hardware => {
+            Some(first) if first.cause == FaultCause::Hardware && cause != FaultCause::Hardware => {
                 first.sanitizer |= fault.sanitizer
             }
             _ => drop(self.pending.insert(process_of(thread.0), fault)),
@@ -130,7 +130,7 @@ impl<'a> Tracer<'a> {
             self.failures.extend(process::failure(thread.0, libc::WEXITSTATUS(status)));
         }
         if self.watchdog.has_lately_said(&SANITIZER_WORDS) {
-            let fault = self.unwind(thread, None, Cause::Aborted);
+            let fault = self.unwind(thread, None, FaultCause::Aborted);
             if fault.sanitizer {
                 self.pending.entry(process_of(thread.0)).or_insert(fault).sanitizer = true;
             }

@@ -24,7 +24,7 @@ use axum::{
     middleware,
     routing::{get, post, put},
 };
-use evlock::{Budgets, Error, Result};
+use evlock::{Budgets, Error, ErrorCode, Result};
 use evlock_store::{Root, Scratch, describe};
 pub use openapi::openapi;
 use problem::Problem;
@@ -128,7 +128,9 @@ fn router(app: Arc<App>) -> Router {
 /// Serves until the process ends. `listening` is told the address first.
 pub fn serve(mut options: Options, listening: impl FnOnce(SocketAddr) -> Result<()>) -> Result<()> {
     if options.token.is_none() && !options.listen.ip().is_loopback() {
-        return Err(Error::Input("with no EVLOCK_API_TOKEN, only a loopback address is served".into()));
+        return Err(
+            ErrorCode::NotAllowed.error("with no EVLOCK_API_TOKEN, only a loopback address is served")
+        );
     }
     let absolute = |path: &PathBuf| {
         std::path::absolute(path).map_err(|error| Error::at(path.display(), describe(&error)))

@@ -4,7 +4,7 @@ use axum::{
     http::{HeaderValue, StatusCode, header},
     response::{IntoResponse, Response},
 };
-use evlock::Error;
+use evlock::{Error, ErrorCode};
 use evlock_core::{data, text::shortened};
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -14,6 +14,7 @@ use super::Options;
 #[derive(Clone)]
 pub(super) struct Problem {
     status: StatusCode,
+    code: Option<ErrorCode>,
     detail: String,
     retry_after: Option<u64>,
 }
@@ -24,16 +25,19 @@ pub(super) struct ProblemBody {
     r#type: &'static str,
     title: &'static str,
     status: u16,
+    /// Absent where the status says it all.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    code: Option<ErrorCode>,
     detail: String,
 }
 
 impl Problem {
     pub fn new(status: StatusCode, detail: impl Into<String>) -> Self {
-        Self { status, detail: detail.into(), retry_after: None }
+        Self { status, code: None, detail: detail.into(), retry_after: None }
     }
 
     pub fn unusable(detail: impl Into<String>) -> Self {
-        Self::new(StatusCode::UNPROCESSABLE_ENTITY, detail)
+        Self { code: Some(ErrorCode::Usage), ..Self::new(StatusCode::UNPROCESSABLE_ENTITY, detail) }
     }
 
     pub fn come_back(seconds: u64, detail: &str) -> Self {
@@ -58,6 +62,7 @@ impl Problem {
             r#type: "about:blank",
             title,
             status,
+            code: self.code,
             detail: shortened(&detail, 1000).into(),
         })
     }
@@ -88,7 +93,7 @@ impl From<Error> for Problem {
         } else {
             StatusCode::UNPROCESSABLE_ENTITY
         };
-        Self::new(status, without_quotations(&error.to_string()))
+        Self { code: Some(error.code()), ..Self::new(status, without_quotations(&error.to_string())) }
     }
 }
 

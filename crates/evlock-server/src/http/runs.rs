@@ -9,7 +9,7 @@ use axum::{
     response::IntoResponse,
 };
 use evlock::{
-    AskOptions, CheckOptions, Policy, Result, Run, RunOptions, Summary,
+    AskOptions, CheckOptions, ErrorCode, Policy, Result, Run, RunOptions, Summary,
     bundle::{self, Failure, Integrity, Link, Verification, VerifyOptions},
     case::{self, CaseOptions},
 };
@@ -97,7 +97,7 @@ impl App {
     fn file(&self, path: &str) -> Result<PathBuf> {
         self.root
             .open(path.trim_start_matches("./"))
-            .map_err(|refusal| evlock::Error::Input(format!("{path} {refusal}")))?;
+            .map_err(|refusal| refusal.code().error(format!("{path} {refusal}")))?;
         self.root.confined(path)
     }
 
@@ -116,7 +116,7 @@ impl App {
 
         match request {
             RunRequest::Check { inputs, .. } if inputs.is_empty() => {
-                Err(evlock::Error::Input("inputs is empty".into()))
+                Err(ErrorCode::Usage.error("inputs is empty"))
             }
             RunRequest::Check { inputs, root, repo, revision, models, review, policy } => {
                 let mut options = CheckOptions::new(

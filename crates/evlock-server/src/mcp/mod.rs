@@ -11,7 +11,7 @@ use std::{
 };
 
 use evlock::{
-    Digest, Error, Result,
+    Cause, Digest, Error, ErrorCode, Result,
     tools::{self, Desk},
 };
 use evlock_core::{data, locked};
@@ -59,13 +59,15 @@ impl Tools {
         Self { desk, all: tools::all(), log: log.map(Mutex::new), turns: Semaphore::new(MOST_CALLS_AT_ONCE) }
     }
 
-    fn call(&self, name: &str, arguments: Value) -> (Option<Result<Value, String>>, Call) {
+    fn call(&self, name: &str, arguments: Value) -> (Option<Result<Value, Cause>>, Call) {
         let tool = self.all.iter().find(|tool| tool.name == name);
-        let told = |error: Error| crate::relative(&error.to_string(), self.desk.root().path());
+        let told = |error: Error| {
+            Cause::from(error).worded(|message| crate::relative(message, self.desk.root().path()))
+        };
         let result = tool.map(|tool| tool.call(&self.desk, arguments.clone()).map_err(told));
         let text = match &result {
             Some(Ok(value)) => data::line(value),
-            Some(Err(message)) => message.clone(),
+            Some(Err(message)) => message.to_string(),
             None => String::new(),
         };
         let is_error = !matches!(result, Some(Ok(_)));
@@ -162,17 +164,18 @@ pub fn serve(desk: Desk, log: Option<&Path>) -> Result<()> {
 /// Makes each call of a log again, and gives how many there were. A result that differs is an error.
 pub fn replay(desk: Desk, log: &Path) -> Result<usize> {
     let unreadable = |cause: String| Error::at(log.display(), cause);
-    let mut file = BufReader::new(File::open(log).map_err(|error| unreadable(describe(&error)))?);
+    let mut file = BufReader::new(File::open(log).map_err(|error| unreadable(describe(&error).into()))?);
     let lines = std::iter::from_fn(|| file.by_ref().take(LONGEST_RECORD + 1).lines().next());
     let (tools, mut count) = (Tools::new(desk, None), 0);
     for line in lines {
         count += 1;
         let line = line.map_err(|error| unreadable(format!("line {count}: {}", describe(&error))))?;
         if line.len() as u64 > LONGEST_RECORD {
-            return Err(unreadable(format!(
-                "line {count} is longer than the limit of {} MiB",
-                LONGEST_RECORD >> 20
-            )));
+            return Err(unreadable(
+                ErrorCode::OverLimit
+                    .because(format!("line {count} is longer than the limit of {} MiB", LONGEST_RECORD >> 20))
+                    .into(),
+            ));
         }
         let then: Call = serde_json::from_str(&line)
             .map_err(|_| unreadable(format!("line {count} is not a recorded call")))?;

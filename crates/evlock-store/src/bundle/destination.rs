@@ -7,7 +7,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use evlock_core::{Error, Result};
+use evlock_core::{Error, ErrorCode, Result};
 use rustix::fs::{Access, AtFlags, CWD, OFlags, StatxAttributes, StatxFlags, access, statx};
 
 use super::{MARKS, names::STAGING_PREFIX};
@@ -26,7 +26,7 @@ pub enum Destination {
 }
 
 pub(super) fn occupied(path: &Path) -> Error {
-    Error::Input(format!(
+    ErrorCode::NotAllowed.error(format!(
         "{} exists and is not an empty folder; a bundle never overwrites anything",
         path.display()
     ))
@@ -59,15 +59,13 @@ impl Destination {
             },
             // The store lies in the folder under examination, where a link could send a bundle anywhere.
             Self::Store(store) if store.is_symlink() || store.join("bundles").is_symlink() => {
-                return Err(Error::Input(format!(
-                    "{} holds a symbolic link; name a folder with --out",
-                    store.display()
-                )));
+                return Err(ErrorCode::NotAllowed
+                    .error(format!("{} holds a symbolic link; name a folder with --out", store.display())));
             }
             Self::Store(store) => store,
         };
         match enclosing_bundle(workplace) {
-            Some(bundle) => Err(Error::Input(format!(
+            Some(bundle) => Err(ErrorCode::NotAllowed.error(format!(
                 "{} is a sealed bundle, where nothing may be written; name another folder with --out",
                 bundle.display()
             ))),

@@ -9,7 +9,7 @@ use std::{
     sync::Arc,
 };
 
-use evlock_core::{Error, Evidence, ReadAt, Result};
+use evlock_core::{Cause, Error, ErrorCode, Evidence, ReadAt, Result};
 use rayon::prelude::*;
 use zip::{CompressionMethod, ZipArchive, read::ZipFile};
 
@@ -55,7 +55,7 @@ impl Entries {
 
 impl Bundle {
     /// The inner error says how its container is damaged.
-    pub fn open(path: &Path) -> Result<Result<Self, String>> {
+    pub fn open(path: &Path) -> Result<Result<Self, Cause>> {
         let failed = |error: io::Error| Error::at(path.display(), describe(&error));
         let metadata = path.metadata().map_err(failed)?;
         if metadata.is_dir() {
@@ -65,11 +65,9 @@ impl Bundle {
         let file = metadata.is_file().then(|| File::open(path)).transpose().map_err(failed)?;
         match file.filter(|file| file.read_exact_at(&mut magic, 0).is_ok() && magic == *b"PK") {
             Some(file) => Ok(Self::open_zip(Arc::new(file), metadata.len())
-                .map_err(|cause| format!("the zip file is damaged: {cause}"))),
-            None => Err(Error::Input(format!(
-                "{} is neither a bundle's folder nor a packed bundle",
-                path.display()
-            ))),
+                .map_err(|cause| format!("the zip file is damaged: {cause}").into())),
+            None => Err(ErrorCode::Invalid
+                .error(format!("{} is neither a bundle's folder nor a packed bundle", path.display()))),
         }
     }
 
@@ -83,7 +81,7 @@ impl Bundle {
         if archive.decompressed_size().is_none_or(|size| {
             size > u128::from(length) * u128::from(MOST_COMPRESSION) + u128::from(MOST_UNPACKED_EXCESS)
         }) {
-            return Err("it unpacks to far more than its size".into());
+            return Err(ErrorCode::OverLimit.because("it unpacks to far more than its size").into());
         }
         let names: Vec<String> =
             archive.file_names().map(|name| name.map(Into::into)).collect::<Result<_, _>>()?;
@@ -101,7 +99,9 @@ impl Bundle {
             if entry.size()
                 > LARGEST_FREELY_COMPRESSED.max(entry.compressed_size().saturating_mul(MOST_COMPRESSION))
             {
-                return Err(format!("{name} is packed more than {MOST_COMPRESSION} to one").into());
+                return Err(ErrorCode::OverLimit
+                    .because(format!("{name} is packed more than {MOST_COMPRESSION} to one"))
+                    .into());
             }
             let inside = name.strip_prefix(top).or(is_litter(name).then_some(name));
             let path = inside.unwrap_or(name).trim_end_matches('/');
@@ -123,7 +123,7 @@ impl Bundle {
         Ok(Self(Storage::Zip { archive, file, entries: Entries(entries.into_iter().collect()), indices }))
     }
 
-    pub fn list(&self) -> Result<Entries, String> {
+    pub fn list(&self) -> Result<Entries, Cause> {
         match &self.0 {
             Storage::Folder(root) => {
                 let mut entries = root.walk_unsorted("", |_, _| false, MOST_ENTRIES)?;
@@ -139,12 +139,12 @@ impl Bundle {
         &self,
         path: &str,
         consume: impl FnOnce(&mut dyn Read, u64) -> T,
-    ) -> Result<T, String> {
+    ) -> Result<T, Cause> {
         match &self.0 {
             Storage::Folder(root) => {
                 let (mut file, metadata) = root.open_described(path).map_err(|refusal| match refusal {
-                    Refusal::Missing => MISSING.into(),
-                    other => other.to_string(),
+                    Refusal::Missing => ErrorCode::NotFound.because(MISSING),
+                    other => other.into(),
                 })?;
                 Ok(consume(&mut file, metadata.len()))
             }
@@ -164,7 +164,7 @@ impl Bundle {
         }
     }
 
-    pub fn read(&self, path: &str, limit: u64) -> Result<Vec<u8>, String> {
+    pub fn read(&self, path: &str, limit: u64) -> Result<Vec<u8>, Cause> {
         self.with_reader(path, |reader, _| read_at_most(reader, limit))?
     }
 
@@ -177,13 +177,11 @@ impl Bundle {
     }
 
     /// Hashes files, and gives each as evidence.
-    pub fn load(&self, intake: &Intake, files: &[Placed<'_>]) -> Vec<Result<Evidence, String>> {
+    pub fn load(&self, intake: &Intake, files: &[Placed<'_>]) -> Vec<Result<Evidence, Cause>> {
         let (archive, file, indices) = match &self.0 {
             Storage::Zip { archive, file, indices, .. } => (archive, file, indices),
             Storage::Folder(root) => {
-                let told = |loaded: Result<Result<Evidence, Refusal>>| {
-                    loaded.map_err(|error| error.to_string())?.map_err(|refusal| refusal.to_string())
-                };
+                let told = |loaded: Result<Result<Evidence, Refusal>>| loaded?.map_err(Cause::from);
                 return intake.in_place(root, files).into_iter().map(told).collect();
             }
         };
@@ -209,7 +207,7 @@ impl Bundle {
                 let length = hashed.size;
                 hashed.into_evidence(path, source, || window(length))
             });
-            loaded.map_err(|error| error.to_string())
+            loaded.map_err(Cause::from)
         };
         files.par_iter().map(load).collect()
     }

@@ -1,27 +1,27 @@
 //! SSH signatures over `manifest.json`, as `ssh-keygen -Y` makes and checks them.
 
-use evlock_core::text::Decoded;
+use evlock_core::{Cause, ErrorCode, text::Decoded};
 use jiff::{Timestamp, civil::DateTime, tz::TimeZone};
 use ssh_key::{Algorithm, HashAlg, LineEnding, PrivateKey, PublicKey, SshSig};
 
 const NAMESPACE: &str = "evlock-bundle";
 
 /// Signs `manifest` with an OpenSSH private key. Gives the signature and the key's fingerprint.
-pub fn sign(manifest: &[u8], key: &[u8]) -> Result<(String, String), String> {
+pub fn sign(manifest: &[u8], key: &[u8]) -> Result<(String, String), Cause> {
     let key = PrivateKey::from_openssh(key).map_err(|_| match key.starts_with(b"ssh-") {
         true => "it is the public key; give the private one, whose name has no `.pub`",
         false => "not an OpenSSH private key",
     })?;
     if key.algorithm() != Algorithm::Ed25519 {
-        return Err(format!(
+        return Err(ErrorCode::Unsupported.because(format!(
             "it is an {} key; make an Ed25519 one with `ssh-keygen -t ed25519`",
             key.algorithm()
-        ));
+        )));
     }
     if key.is_encrypted() {
-        return Err(format!(
+        return Err(ErrorCode::Unsupported.because(format!(
             "it has a passphrase; sign with `ssh-keygen -Y sign -n {NAMESPACE} -f KEY manifest.json`"
-        ));
+        )));
     }
     let signature =
         key.sign(NAMESPACE, HashAlg::Sha512, manifest).and_then(|signature| signature.to_pem(LineEnding::LF));
@@ -37,7 +37,7 @@ impl Signer {
     }
 }
 
-pub fn verify(manifest: &[u8], armoured: &[u8]) -> Result<Signer, String> {
+pub fn verify(manifest: &[u8], armoured: &[u8]) -> Result<Signer, Cause> {
     let signature = SshSig::from_pem(armoured).map_err(|_| "is not an SSH signature")?;
     // The armour and the version field are not signed, so only their one usual form is accepted.
     if signature.version() != SshSig::VERSION
@@ -46,10 +46,11 @@ pub fn verify(manifest: &[u8], armoured: &[u8]) -> Result<Signer, String> {
         return Err("is not written as ssh-keygen writes it; its line ends or spacing were changed".into());
     }
     if signature.algorithm() != Algorithm::Ed25519 {
-        return Err(format!("is an {} signature, and only Ed25519 is accepted", signature.algorithm()));
+        return Err(ErrorCode::Unsupported
+            .because(format!("is an {} signature, and only Ed25519 is accepted", signature.algorithm())));
     }
     if signature.namespace() != NAMESPACE {
-        return Err(format!("was made for another purpose than {NAMESPACE}"));
+        return Err(format!("was made for another purpose than {NAMESPACE}").into());
     }
     let key = PublicKey::from(signature.public_key().clone());
     key.verify(NAMESPACE, manifest, &signature).map_err(|_| "does not match manifest.json")?;
@@ -62,13 +63,13 @@ pub struct AllowedSigners(Vec<(String, PublicKey)>);
 impl AllowedSigners {
     /// Reads the format of ssh-keygen(1). As there, a line that cannot be used grants nothing and does
     /// not stop the others; it is the error only if no line allows a signer.
-    pub fn parse(bytes: &[u8]) -> Result<Self, String> {
+    pub fn parse(bytes: &[u8]) -> Result<Self, Cause> {
         let (mut signers, mut fault) = (Vec::new(), None);
         for (number, line) in (1..).zip(Decoded::new(bytes)?.text.lines().map(str::trim)) {
             if !line.is_empty() && !line.starts_with('#') {
                 match parse_line(line) {
                     Ok(signer) => signers.extend(signer),
-                    Err(cause) => fault = fault.or(Some(format!("line {number}: {cause}"))),
+                    Err(cause) => fault = fault.or(Some(cause.at(format!("line {number}")))),
                 }
             }
         }
@@ -92,7 +93,7 @@ fn split_outside_quotes(text: &str, is_separator: impl Fn(char) -> bool) -> Vec<
     parts.filter(|part| !part.is_empty()).collect()
 }
 
-fn parse_line(line: &str) -> Result<Option<(String, PublicKey)>, String> {
+fn parse_line(line: &str) -> Result<Option<(String, PublicKey)>, Cause> {
     let fields = split_outside_quotes(line, char::is_whitespace);
     let key_at = |index: usize| PublicKey::from_openssh(&fields.get(index..index + 2)?.join(" ")).ok();
     let is_another_type = |field: &&str| {
@@ -117,7 +118,7 @@ fn parse_line(line: &str) -> Result<Option<(String, PublicKey)>, String> {
             "namespaces" => allows_bundles(value),
             "valid-after" => Timestamp::now() >= parse_time(value)?,
             "valid-before" => Timestamp::now() <= parse_time(value)?,
-            _ => return Err(format!("unknown option {name}")),
+            _ => return Err(format!("unknown option {name}").into()),
         };
     }
     Ok(usable.then(|| (principals.into(), key)))
@@ -147,13 +148,13 @@ fn matches_namespace(pattern: &str) -> bool {
 }
 
 /// `YYYYMMDD[HHMM[SS]]` in local time, or in UTC with a `Z`.
-fn parse_time(text: &str) -> Result<Timestamp, String> {
+fn parse_time(text: &str) -> Result<Timestamp, Cause> {
     let (digits, zone) =
         text.strip_suffix(['Z', 'z']).map_or((text, TimeZone::system()), |digits| (digits, TimeZone::UTC));
     (DateTime::strptime("%Y%m%d%H%M%S", format!("{digits:0<14}")).and_then(|time| zone.to_timestamp(time)))
         .ok()
         .filter(|_| matches!(digits.len(), 8 | 12 | 14))
-        .ok_or_else(|| format!("{text} is not a time of the form YYYYMMDD[HHMM[SS]][Z]"))
+        .ok_or_else(|| format!("{text} is not a time of the form YYYYMMDD[HHMM[SS]][Z]").into())
 }
 
 #[cfg(test)]

@@ -9,7 +9,7 @@ use std::{
     time::Duration,
 };
 
-use evlock_core::{Digest, Error, Evidence, EvidenceRecord, Hasher, Result, data, locked};
+use evlock_core::{Digest, Error, ErrorCode, Evidence, EvidenceRecord, Hasher, Result, data, locked};
 use tempfile::TempDir;
 
 use super::{
@@ -260,14 +260,16 @@ fn remove_abandoned(beside: &Path) {
 }
 
 fn exists(path: &Path) -> Error {
-    Error::Input(format!("{} already exists, and is never overwritten", path.display()))
+    ErrorCode::NotAllowed.error(format!("{} already exists, and is never overwritten", path.display()))
 }
 
 /// Fails unless [`write_new`] can be expected to write `path`, so that no work is done in vain.
 pub fn check_unused(path: &Path) -> Result<()> {
     match (path.symlink_metadata(), parent_of(path).is_dir()) {
         (Ok(_), _) => Err(exists(path)),
-        (_, false) => Err(Error::at(path.display(), "its folder does not exist")),
+        (_, false) => {
+            Err(Error::at(path.display(), ErrorCode::NotFound.because("its folder does not exist")))
+        }
         _ => Ok(()),
     }
 }

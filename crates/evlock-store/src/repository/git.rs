@@ -11,7 +11,7 @@ use std::{
     sync::{Mutex, PoisonError},
 };
 
-use evlock_core::locked;
+use evlock_core::{Cause, ErrorCode, locked};
 
 use crate::{Refusal, Scratch, describe, is_plain_relative};
 
@@ -55,8 +55,10 @@ pub(super) fn git() -> Command {
     command
 }
 
-pub(super) fn output_of(command: &mut Command) -> Result<String, String> {
-    let output = command.output().map_err(|error| format!("git cannot be run: {}", describe(&error)))?;
+pub(super) fn output_of(command: &mut Command) -> Result<String, Cause> {
+    let output = command
+        .output()
+        .map_err(|error| ErrorCode::ToolFailed.because(format!("git cannot be run: {}", describe(&error))))?;
     if output.status.success() {
         return Ok(String::from_utf8_lossy(&output.stdout).into_owned());
     }
@@ -65,7 +67,7 @@ pub(super) fn output_of(command: &mut Command) -> Result<String, String> {
 }
 
 impl Git {
-    pub fn open(folder: &Path, revision: &str) -> Result<Self, String> {
+    pub fn open(folder: &Path, revision: &str) -> Result<Self, Cause> {
         let facts = output_of(git().current_dir(folder).args([
             "rev-parse",
             "--git-path",
@@ -79,7 +81,7 @@ impl Git {
             &format!("{revision}^{{commit}}"),
         ]))?;
         let [objects, index, prefix, commit] = facts.lines().collect::<Vec<_>>()[..] else {
-            return Err("git gave an answer that is not understood".into());
+            return Err(ErrorCode::ToolFailed.because("git gave an answer that is not understood"));
         };
         let failed = |error: io::Error| describe(&error);
         let folder = folder.canonicalize().map_err(failed)?;
@@ -206,7 +208,7 @@ impl Git {
 }
 
 /// Clones with the user's own configuration and credentials, since the user named the URL.
-pub(super) fn clone(url: &str, into: &Path) -> Result<(), String> {
+pub(super) fn clone(url: &str, into: &Path) -> Result<(), Cause> {
     let mut clone = Command::new("git");
     clone.args(["-c", "protocol.ext.allow=never", "clone", "--quiet", "--no-recurse-submodules", "--", url]);
     output_of(clone.arg(into).stdin(Stdio::null())).map(drop)

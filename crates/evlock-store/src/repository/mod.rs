@@ -49,7 +49,7 @@ impl Repository {
         let root = Root::new(path, "repository")?;
         let git = match (Git::open(path, revision.unwrap_or("HEAD")), revision) {
             (Err(cause), Some(revision)) => {
-                return Err(Error::Input(format!("--ref {revision} in {}: {cause}", path.display())));
+                return Err(Error::at(format!("--ref {revision} in {}", path.display()), cause));
             }
             (git, _) => git.ok(),
         };
@@ -90,7 +90,7 @@ impl Repository {
     }
 
     pub fn clone_from_url(url: &str, into: &Path) -> Result<()> {
-        git::clone(url, into).map_err(|cause| Error::Input(format!("--repo cannot be cloned: {cause}")))
+        git::clone(url, into).map_err(|cause| Error::at("--repo cannot be cloned", cause))
     }
 
     /// What names the bytes of a commit; a working tree has no such name.
@@ -165,8 +165,7 @@ impl Repository {
                 || names.is_empty()
                 || is_bundle_or_staging(folder, names)
         };
-        let entries =
-            self.root.walk("", skip).map_err(|cause| Error::Input(format!("repository: {cause}")))?;
+        let entries = self.root.walk("", skip).map_err(|cause| Error::at("repository", cause))?;
         Ok(entries
             .into_iter()
             .filter(|(path, kind)| *kind == EntryKind::File && !self.is_ignored(path))
@@ -204,7 +203,8 @@ impl Repository {
         if paths.is_empty() {
             return Ok(Vec::new());
         }
-        let pattern = regex::bytes::Regex::new(pattern).map_err(|error| Error::at("a search", error))?;
+        let pattern =
+            regex::bytes::Regex::new(pattern).map_err(|error| Error::at("a search", error.to_string()))?;
         let (mut found, mut text) = (Vec::new(), Vec::new());
         for &path in paths {
             meter.keep_going()?;

@@ -3,6 +3,8 @@
 
 use std::{collections::BTreeSet, fs, path::Path, process::Command};
 
+use evlock_core::Cause;
+
 use super::git::{git, output_of, scratch_folder};
 use crate::{Root, Scratch, describe, is_plain_relative};
 
@@ -15,7 +17,7 @@ pub struct Unignored(BTreeSet<String>);
 
 impl Unignored {
     /// Nothing for a folder that has no trace of git, where no file is ignored.
-    pub fn in_folder(root: &Root) -> Result<Option<Self>, String> {
+    pub fn in_folder(root: &Root) -> Result<Option<Self>, Cause> {
         let folder = root.path().canonicalize().map_err(|error| describe(&error))?;
         if !folder.ancestors().any(has_git) && !has_rules_below(root)? {
             return Ok(None);
@@ -23,7 +25,7 @@ impl Unignored {
         let (mut paths, mut pending) = (BTreeSet::new(), vec![String::new()]);
         while let Some(above) = pending.pop() {
             let listing = list(&folder.join(&above))
-                .map_err(|cause| format!("it is not known which files git ignores in ./{above}: {cause}"))?;
+                .map_err(|cause| cause.at(format!("it is not known which files git ignores in ./{above}")))?;
             let names = listing.split('\0').map(|name| name.trim_end_matches('/'));
             for path in names.filter(|name| is_plain_relative(name)).map(|name| format!("{above}{name}")) {
                 // A submodule or a nested checkout is listed as one name, and has rules of its own.
@@ -47,7 +49,7 @@ fn has_git(folder: &Path) -> bool {
     folder.join(".git").symlink_metadata().is_ok()
 }
 
-fn has_rules_below(root: &Root) -> Result<bool, String> {
+fn has_rules_below(root: &Root) -> Result<bool, Cause> {
     if root.path().join(".gitignore").exists() {
         return Ok(true);
     }
@@ -72,7 +74,7 @@ fn git_as_user(folder: &Path) -> Command {
 }
 
 /// The paths below `folder`, each ended by a NUL.
-fn list(folder: &Path) -> Result<String, String> {
+fn list(folder: &Path) -> Result<String, Cause> {
     const LIST: [&str; 5] = ["ls-files", "-z", "--cached", "--others", "--exclude-standard"];
     let is_ignored_whole = || output_of(git_as_user(folder).args(["check-ignore", "--quiet", "."])).is_ok();
     match output_of(git_as_user(folder).args(LIST)) {

@@ -14,6 +14,7 @@ mod top_level;
 use std::sync::Arc;
 
 use escapes::unescaped;
+use evlock_core::{Cause, ErrorCode};
 pub(crate) use go::package_name;
 pub(crate) use index::is_mutator;
 use nodes::*;
@@ -35,11 +36,11 @@ const DEEPEST: usize = 600;
 const FREE_COPIES: usize = 100_000;
 
 /// Parses and lowers a file, or says why that cannot be done.
-pub(crate) fn lower(path: &str, source: SourceText) -> Result<Unit, String> {
+pub(crate) fn lower(path: &str, source: SourceText) -> Result<Unit, Cause> {
     let template = Engine::of(path, &source.text);
     let language = (template.map(Engine::host).or(Language::of_file(path, &source.text)))
         .filter(|language| language.has_data_flow())
-        .ok_or("has no grammar")?;
+        .ok_or(ErrorCode::Unsupported.because("has no grammar"))?;
     let embedded = template.and_then(|engine| templates::embedded_code(&source.text, engine));
     let mut builder = Builder {
         text: embedded.as_ref().map_or(&source.text, |code| &code.text),
@@ -60,7 +61,9 @@ pub(crate) fn lower(path: &str, source: SourceText) -> Result<Unit, String> {
             builder.node(tree.root_node())
         }
     };
-    builder.copies_left.ok_or("grows too large when its shorthand is written out")?;
+    builder
+        .copies_left
+        .ok_or(ErrorCode::OverLimit.because("grows too large when its shorthand is written out"))?;
     let mut unit = Unit {
         path: path.into(),
         language,

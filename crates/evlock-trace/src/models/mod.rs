@@ -9,7 +9,7 @@ mod sinks;
 use std::{collections::BTreeMap, sync::OnceLock};
 
 pub(crate) use classes::{Class, Reading, classes, vocabulary};
-use evlock_core::data;
+use evlock_core::{Cause, ErrorCode, data};
 pub(crate) use pattern::{Fit, Path, Words, fits, segment_fits};
 pub(crate) use programs::{ProgramKind, program_kind};
 pub(crate) use rules::{
@@ -126,17 +126,19 @@ pub struct Models {
 
 impl Models {
     /// Adds the models of a YAML or JSON file.
-    pub fn add(&mut self, bytes: &[u8]) -> Result<(), String> {
+    pub fn add(&mut self, bytes: &[u8]) -> Result<(), Cause> {
         for (language, mut library) in data::settings::<ModelsFile>(bytes)?.0 {
             if !language.has_data_flow() {
-                return Err("models can be given for javascript, python, java and go".into());
+                return Err(
+                    ErrorCode::Unsupported.because("models can be given for javascript, python, java and go")
+                );
             }
             let rules = (0..).map_while(|index| library.rule(index));
             if let Some(pattern) = rules
                 .flat_map(|(patterns, _)| patterns.iter())
                 .find(|pattern| pattern.split('.').any(str::is_empty))
             {
-                return Err(format!("the pattern {pattern} has an empty name"));
+                return Err(format!("the pattern {pattern} has an empty name").into());
             }
             library.sanitisers.iter_mut().for_each(|rule| rule.added = true);
             library.guards.iter_mut().for_each(|rule| rule.added = true);

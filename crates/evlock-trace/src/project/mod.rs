@@ -17,7 +17,7 @@ use std::{
 };
 
 pub(crate) use callers::{Caller, Callers};
-use evlock_core::{Error, Evidence, Materials, Place, Result, Role, Search, Support};
+use evlock_core::{Cause, Error, ErrorCode, Evidence, Materials, Place, Result, Role, Search, Support};
 pub(crate) use manifests::Nature;
 use memo::{Lookups, Memo};
 use rustc_hash::FxHashMap;
@@ -93,7 +93,7 @@ pub(crate) struct Program<'a> {
     materials: &'a dyn Materials,
     project: &'a Project,
     arena: &'a Arena<Arc<Unit>>,
-    units: RefCell<FxHashMap<String, Result<&'a Unit, String>>>,
+    units: RefCell<FxHashMap<String, Result<&'a Unit, Cause>>>,
     searches: RefCell<FxHashMap<Search, Arc<[String]>>>,
     /// The files that were read as text.
     texts: RefCell<Vec<String>>,
@@ -124,22 +124,22 @@ impl<'a> Program<'a> {
         self.noting(self.materials.keep_going()).is_some() && self.failure.borrow().is_none()
     }
 
-    fn file(&self, path: &str) -> Result<Arc<Evidence>, String> {
-        self.noting(self.materials.file(Place::Repository, path)).unwrap_or(Err(String::new()))
+    fn file(&self, path: &str) -> Result<Arc<Evidence>, Cause> {
+        self.noting(self.materials.file(Place::Repository, path)).unwrap_or(Err(String::new().into()))
     }
 
     /// The lowered file, or why it cannot be had.
-    pub fn unit(&self, path: &str) -> Result<&'a Unit, String> {
+    pub fn unit(&self, path: &str) -> Result<&'a Unit, Cause> {
         if let Some(known) = self.units.borrow().get(path) {
             return known.clone();
         }
         if self.units.borrow().len() >= MOST_LOOKUPS {
             self.ran_out.set(true);
-            return Err("is past the limit on look-ups".into());
+            return Err(ErrorCode::OverLimit.because("is past the limit on look-ups"));
         }
         let lowered = self
             .file(path)
-            .and_then(|file| self.noting(self.project.units.get(&file)).unwrap_or(Err(String::new())));
+            .and_then(|file| self.noting(self.project.units.get(&file)).unwrap_or(Err(String::new().into())));
         let unit = lowered.map(|unit| &**self.arena.alloc(unit));
         self.units.borrow_mut().insert(path.into(), unit.clone());
         unit

@@ -6,7 +6,7 @@ use std::{
     sync::{Arc, Mutex, OnceLock, PoisonError},
 };
 
-use evlock_core::{Evidence, Result};
+use evlock_core::{Cause, Evidence, Result};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::{ir::Unit, language::SourceText, lower::lower};
@@ -17,7 +17,7 @@ const MOST_RECENT: usize = 256;
 /// Everything is dropped once the sources add up to this.
 const CACHED_SOURCE: u64 = 24 << 20;
 
-pub(crate) type Lowered = Result<Arc<Unit>, String>;
+pub(crate) type Lowered = Result<Arc<Unit>, Cause>;
 type Cell = Arc<OnceLock<Result<Lowered>>>;
 
 #[derive(Default)]

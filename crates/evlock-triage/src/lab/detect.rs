@@ -7,7 +7,7 @@ use std::{
     process::Command,
 };
 
-use evlock_core::{Error, Result};
+use evlock_core::{Error, ErrorCode, Result};
 use evlock_sandbox::{Backend, FETCHED, Job, Limits, Mount, Placed, Purpose, Sandbox, WORK};
 use evlock_store::{EntryKind, Root, describe};
 
@@ -181,7 +181,7 @@ impl Setup {
         let mut libraries = Vec::new();
         for (number, Dependency { folder, place }) in (1..).zip(dependencies) {
             let host = folder.canonicalize().map_err(|error| {
-                Error::Input(format!("dependencies {}: {}", folder.display(), describe(&error)))
+                ErrorCode::Invalid.error(format!("dependencies {}: {}", folder.display(), describe(&error)))
             })?;
             // Under this name the packages in it also find each other.
             let inside = format!("/deps/{number}/node_modules");

@@ -24,7 +24,7 @@ pub use cache::{Cache, Source};
 pub(crate) use control::CALLED;
 pub use detect::Dependency;
 use detect::Setup;
-use evlock_core::{Digest, Error, Result, data, text::shortened};
+use evlock_core::{Digest, Error, ErrorCode, Result, data, text::shortened};
 use evlock_sandbox::{Observation, Purpose, Sandbox, WORK};
 use evlock_store::Meter;
 pub use host_paths::HostPaths;
@@ -101,7 +101,9 @@ impl Lab<'_> {
             let output = String::from_utf8_lossy(&seen.output);
             let said = Vec::from_iter(output.lines().map(str::trim).filter(|line| !line.is_empty()).take(3))
                 .join("; ");
-            let failed = || Error::Input(format!("{name} could not be fetched: {}", shortened(&said, 400)));
+            let failed = || {
+                ErrorCode::ToolFailed.error(format!("{name} could not be fetched: {}", shortened(&said, 400)))
+            };
             seen.is_clean().then_some(()).ok_or_else(failed)
         })?;
         Ok(Source { package: Some(package.clone()), ..source })

@@ -3,6 +3,7 @@
 
 use std::{fmt, str::FromStr};
 
+use evlock_core::Cause;
 use evlock_sandbox::{FETCHED, WORK};
 
 use crate::patterns::patterns;
@@ -31,9 +32,9 @@ const PREFIXES: [(&str, Registry); 3] =
     [("npm", Registry::Npm), ("pypi", Registry::PyPi), ("crates", Registry::Crates)];
 
 impl FromStr for Package {
-    type Err = String;
+    type Err = Cause;
 
-    fn from_str(text: &str) -> Result<Self, String> {
+    fn from_str(text: &str) -> Result<Self, Cause> {
         const FORM: &str = "expected npm:NAME@VERSION, pypi:NAME@VERSION or crates:NAME@VERSION";
         let (prefix, rest) = text.split_once(':').ok_or(FORM)?;
         let &(_, registry) =
@@ -44,7 +45,7 @@ impl FromStr for Package {
             .filter(|(name, _)| !name.is_empty())
             .ok_or(FORM)?;
         if !NAME.is_match(name) || name.starts_with('@') && registry != Registry::Npm {
-            return Err(format!("{name} is not the name of a package"));
+            return Err(format!("{name} is not the name of a package").into());
         }
         Self { registry, name: name.into(), version: String::new() }.at(version)
     }
@@ -58,13 +59,13 @@ impl fmt::Display for Package {
 
 impl Package {
     /// The same package at another version.
-    pub fn at(&self, version: &str) -> Result<Self, String> {
+    pub fn at(&self, version: &str) -> Result<Self, Cause> {
         let version = version.strip_prefix('v').unwrap_or(version);
         // To npm and Cargo, `1.2` is a range.
         let is_exact = self.registry == Registry::PyPi || semver::Version::parse(version).is_ok();
         match VERSION.is_match(version) && is_exact {
             true => Ok(Self { version: version.into(), ..self.clone() }),
-            false => Err(format!("{version} is not one exact version, such as 1.2.3")),
+            false => Err(format!("{version} is not one exact version, such as 1.2.3").into()),
         }
     }
 

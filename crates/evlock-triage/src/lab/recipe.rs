@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use evlock_core::{
-    data,
+    Cause, data,
     data::plain,
     units::{parse_duration, parse_size},
 };
@@ -82,7 +82,7 @@ fn milliseconds<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<u64
 }
 
 impl Recipe {
-    pub fn parse(bytes: &[u8]) -> Result<Self, String> {
+    pub fn parse(bytes: &[u8]) -> Result<Self, Cause> {
         data::typed(data::without_blanks(data::settings(bytes)?)).map(Option::unwrap_or_default)
     }
 

@@ -2,7 +2,7 @@
 
 use std::{ops::Range, sync::LazyLock};
 
-use evlock_sandbox::{Cause, Fault, Owner, signal_name};
+use evlock_sandbox::{Fault, FaultCause, Owner, signal_name};
 use regex::bytes::Regex;
 
 use super::{Scene, Sighting, exception, line_at};
@@ -69,7 +69,7 @@ fn of_fault(scene: Scene<'_>, oracle: Oracle, fault: &Fault, banner: Option<&Ban
         None => fault.signal.map_or("a sanitizer's report".into(), signal_name),
     };
     let mut seen = scene.sighting(oracle, &kind, banner.map(|banner| banner.line.clone()));
-    if fault.cause == Cause::Sent {
+    if fault.cause == FaultCause::Sent {
         seen.self_made = Some(format!(
             "the {} was sent by kill or raise, and no fault caused it",
             fault.signal.map(signal_name).unwrap_or_default()
@@ -92,7 +92,7 @@ fn of_fault(scene: Scene<'_>, oracle: Oracle, fault: &Fault, banner: Option<&Ban
     );
     if seen.site.is_none()
         && innermost.is_none()
-        && fault.cause == Cause::Hardware
+        && fault.cause == FaultCause::Hardware
         && !scene.output().is_empty()
     {
         seen.saw += ", outside the target's own code";
@@ -102,8 +102,9 @@ fn of_fault(scene: Scene<'_>, oracle: Oracle, fault: &Fault, banner: Option<&Ban
 
 /// The banner that goes with a fault: the last one that the supervisor's facts allow.
 fn banner_of<'a>(fault: &Fault, banners: &'a [Banner]) -> Option<&'a Banner> {
-    let fits =
-        |banner: &&Banner| (fault.cause == Cause::Hardware) == SIGNAL_KINDS.contains(&banner.kind.as_str());
+    let fits = |banner: &&Banner| {
+        (fault.cause == FaultCause::Hardware) == SIGNAL_KINDS.contains(&banner.kind.as_str())
+    };
     banners.iter().rfind(fits).filter(|_| fault.sanitizer)
 }
 

@@ -1,6 +1,9 @@
 //! An advisory in JSON, as GitHub's API or OSV gives it. Its description is Markdown.
 
-use evlock_core::data::{self, items};
+use evlock_core::{
+    Cause,
+    data::{self, items},
+};
 use serde_json::Value;
 
 pub(super) struct Advisory {
@@ -27,7 +30,7 @@ fn range(affected: &Value) -> String {
     Vec::from_iter(bounds).join(", ")
 }
 
-pub(super) fn read(text: &str) -> Result<Advisory, String> {
+pub(super) fn read(text: &str) -> Result<Advisory, Cause> {
     let whole = data::json(text).map_err(|error| format!("it is not valid JSON: {error}"))?;
     let advisory = match whole.as_array().map(Vec::as_slice) {
         None => &whole,
@@ -36,7 +39,8 @@ pub(super) fn read(text: &str) -> Result<Advisory, String> {
             return Err(format!(
                 "it is a list of {} entries; give each advisory a file of its own",
                 all.len()
-            ));
+            )
+            .into());
         }
     };
     let (description, affected) = match advisory {

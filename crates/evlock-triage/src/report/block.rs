@@ -2,7 +2,7 @@
 
 use std::{ops::Range, sync::LazyLock};
 
-use evlock_core::{data, data::items};
+use evlock_core::{Cause, data, data::items};
 use regex::Regex;
 use serde_json::Value;
 
@@ -96,12 +96,12 @@ pub(super) fn read(source: &Source<'_>, range: Range<usize>, report: &mut Report
                 Some(source.locate(&text(&block["expect"]["oracle"]).unwrap_or_default(), &range).span);
             report.expect = expect.map(|expect| Expectation { span, ..expect });
         }
-        Err(problem) => problems.push(problem),
+        Err(problem) => problems.push(problem.into()),
     }
     report.problems.extend(problems.into_iter().map(|problem| format!("{place} {problem}")));
 }
 
-pub(super) fn expectation(expect: &Value) -> Result<Option<Expectation>, String> {
+pub(super) fn expectation(expect: &Value) -> Result<Option<Expectation>, Cause> {
     if expect.is_null() {
         return Ok(None);
     }
@@ -111,7 +111,9 @@ pub(super) fn expectation(expect: &Value) -> Result<Option<Expectation>, String>
     })?;
     let regex = text(&expect["regex"]);
     if let Some(Err(error)) = regex.as_deref().map(crate::oracles::compile) {
-        return Err(format!("has a bad `regex`: {}", error.to_string().lines().last().unwrap_or_default()));
+        return Err(
+            format!("has a bad `regex`: {}", error.to_string().lines().last().unwrap_or_default()).into()
+        );
     }
     let exit_code = text(&expect["exit_code"]).map(|code| code.parse()).transpose();
     let exit_code = exit_code.map_err(|_| "has an `exit_code` that is not a whole number")?;

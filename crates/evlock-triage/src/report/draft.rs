@@ -1,6 +1,6 @@
 //! A proposer's plan. It may only choose: every command, file and signature must stand in the report.
 
-use evlock_core::{data, text::shortened};
+use evlock_core::{Cause, ErrorCode, data, text::shortened};
 use serde::Deserialize;
 
 use super::{InlineFile, Quoted, Report, Step, block, source::Source};
@@ -25,12 +25,13 @@ struct DraftFile {
     content: String,
 }
 
-pub(super) fn apply(source: &Source<'_>, bytes: &[u8], report: &mut Report) -> Result<(), String> {
+pub(super) fn apply(source: &Source<'_>, bytes: &[u8], report: &mut Report) -> Result<(), Cause> {
     let draft: Draft = data::drafted(bytes)?;
     if draft.commands.len() + draft.files.len() > MOST_PIECES {
-        return Err(format!("the draft has more than the limit of {MOST_PIECES} commands and files"));
+        return Err(ErrorCode::OverLimit
+            .because(format!("the draft has more than the limit of {MOST_PIECES} commands and files")));
     }
-    let quoted = |text: &str| -> Result<Quoted, String> {
+    let quoted = |text: &str| -> Result<Quoted, Cause> {
         let text = text.trim();
         let at = source.text.find(text).filter(|_| !text.is_empty());
         let at = at.ok_or_else(|| format!("{:?} is not quoted from the report", shortened(text, 60)))?;

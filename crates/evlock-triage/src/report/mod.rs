@@ -23,7 +23,7 @@ use std::{collections::HashSet, ops::Range};
 pub(crate) use classes::class_of;
 pub(crate) use document::looks_like_poc;
 use document::{Block, Content, Document, MOST_BLOCKS};
-use evlock_core::{Digest, text::shortened};
+use evlock_core::{Cause, Digest, text::shortened};
 pub(crate) use files::MOST_SCRIPTS;
 pub(crate) use language::runner_for;
 use serde::{Deserialize, Serialize};
@@ -156,10 +156,10 @@ pub struct Report {
 
 impl Report {
     /// Reads Markdown, plain text, a mail message or an advisory. `draft` is a proposer's plan for it.
-    pub fn read(name: &str, bytes: &[u8], draft: Option<&[u8]>, supplied: &Supplied) -> Result<Self, String> {
+    pub fn read(name: &str, bytes: &[u8], draft: Option<&[u8]>, supplied: &Supplied) -> Result<Self, Cause> {
         let mut source = Source::new(name, bytes)?;
         if source.text.len() > LARGEST_TEXT {
-            return Err(format!("its text is larger than the limit of {} MiB", LARGEST_TEXT >> 20));
+            return Err(format!("its text is larger than the limit of {} MiB", LARGEST_TEXT >> 20).into());
         }
         let document = Document::parse(&source.text);
         let mut report = Self { enclosed: std::mem::take(&mut source.enclosed), ..Self::default() };

@@ -2,7 +2,7 @@
 
 use std::{cell::Cell, ops::Range};
 
-use evlock_core::text::Decoded;
+use evlock_core::{Cause, text::Decoded};
 use mail_parser::{MessageParser, MimeHeaders, PartType};
 
 use super::{Quoted, advisory, html};
@@ -38,7 +38,7 @@ fn is_mail(name: &str, bytes: &[u8]) -> bool {
 }
 
 impl<'a> Source<'a> {
-    pub fn new(name: &str, bytes: &'a [u8]) -> Result<Self, String> {
+    pub fn new(name: &str, bytes: &'a [u8]) -> Result<Self, Cause> {
         let (mut subject, mut enclosed, mut package) = (None, Vec::new(), None);
         let (raw, stored) =
             if is_mail(name, bytes) && !bytes.starts_with(b"\xff\xfe") && !bytes.starts_with(b"\xfe\xff") {

@@ -1,7 +1,7 @@
 //! What the maintainer gives in place of the report's own commands and result.
 
 use evlock_core::{
-    Premise, PremiseKind,
+    Cause, ErrorCode, Premise, PremiseKind,
     text::{shortened, shown},
 };
 use schemars::JsonSchema;
@@ -30,25 +30,25 @@ impl Supplied {
     }
 
     /// Fails with the flag and the cause if either cannot be used.
-    pub fn check(&self) -> Result<(), String> {
+    pub fn check(&self) -> Result<(), Cause> {
         if self.run.iter().any(|command| command.trim().is_empty()) {
-            return Err("--run needs a command".into());
+            return Err(ErrorCode::Usage.because("--run needs a command"));
         }
         self.expectation().map(drop)
     }
 
-    pub(super) fn expectation(&self) -> Result<Option<Expectation>, String> {
+    pub(super) fn expectation(&self) -> Result<Option<Expectation>, Cause> {
         let Some(text) = self.expect.as_deref().map(str::trim) else { return Ok(None) };
         let (kind, value) = text.split_once(':').map_or((text, ""), |(kind, value)| (kind, value.trim()));
         let expect = match kind {
-            "" if text.is_empty() => return Err("--expect needs a result".into()),
+            "" if text.is_empty() => return Err(ErrorCode::Usage.because("--expect needs a result")),
             "file" | "canary" | "regex" | "output" | "exception" | "sanitizer"
                 if text.ends_with(':') && value.is_empty() =>
             {
-                return Err(format!("--expect {kind}: needs a value"));
+                return Err(ErrorCode::Usage.because(format!("--expect {kind}: needs a value")));
             }
             "exit" if value.parse::<u8>().is_err() => {
-                return Err("--expect exit: needs a code from 0 to 255".into());
+                return Err(ErrorCode::Usage.because("--expect exit: needs a code from 0 to 255"));
             }
             "regex" => json!({ "oracle": "output", "regex": value }),
             "exit" => json!({ "oracle": "output", "exit_code": value }),
@@ -61,6 +61,6 @@ impl Supplied {
                 return Ok(Some(Expectation { oracles, signature, ..Expectation::default() }));
             }
         };
-        block::expectation(&expect).map_err(|problem| format!("--expect {problem}"))
+        block::expectation(&expect).map_err(|problem| ErrorCode::Usage.because(format!("--expect {problem}")))
     }
 }

@@ -3,7 +3,7 @@
 use std::{path::Path, sync::Arc};
 
 use evlock_core::{
-    ClaimVerdict, Error, Result,
+    ClaimVerdict, Error, ErrorCode, Result,
     text::{shortened, shown},
 };
 use evlock_report::{Excerpts, terminal};
@@ -56,10 +56,8 @@ pub fn explain(path: impl AsRef<Path>, id: &str, options: &VerifyOptions) -> Res
     let (claims, verification) = (&walked.contents.verdict.claims, &walked.verification);
     let Some(index) = claims.briefs().iter().position(|claim| *claim.id == *id) else {
         let ids: Vec<_> = claims.briefs().iter().take(MOST_DETAILS).map(|claim| &*claim.id).collect();
-        return Err(Error::Input(format!(
-            "the bundle has no claim {id}; it has {}",
-            shortened(&ids.join(", "), 400)
-        )));
+        return Err(ErrorCode::NotFound
+            .error(format!("the bundle has no claim {id}; it has {}", shortened(&ids.join(", "), 400))));
     };
     let (mut claim, verified) = (claims.get(index), &verification.claims[index]);
     walked.annotate(index, &mut claim);

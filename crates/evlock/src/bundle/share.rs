@@ -6,7 +6,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use evlock_core::{Error, Result};
+use evlock_core::{Error, ErrorCode, Result};
 use evlock_store::{
     Recorded,
     bundle::{
@@ -33,10 +33,8 @@ pub fn sign(path: impl AsRef<Path>, key: impl AsRef<Path>) -> Result<String> {
 #[doc(hidden)]
 pub fn sign_with_cautions(path: &Path, key: &Path) -> Result<(String, Vec<String>)> {
     if path.is_file() {
-        return Err(Error::Input(format!(
-            "{} is not a folder; sign a bundle before packing it",
-            path.display()
-        )));
+        return Err(ErrorCode::Usage
+            .error(format!("{} is not a folder; sign a bundle before packing it", path.display())));
     }
     let private = read_settings(key)?;
     let walked = require_intact(path, &VerifyOptions::default())?;
@@ -54,7 +52,7 @@ pub fn sign_with_cautions(path: &Path, key: &Path) -> Result<(String, Vec<String
         )));
     }
     let (armoured, fingerprint) = signature::sign(&walked.listing.bytes, &private)
-        .map_err(|cause| Error::Input(format!("key {}: {cause}", key.display())))?;
+        .map_err(|cause| Error::at(format!("key {}", key.display()), cause))?;
     write_new(&path.join(SIGNATURE), |file| file.write_all(armoured.as_bytes()))?;
     Ok((fingerprint, walked.cautions()))
 }
@@ -83,23 +81,22 @@ pub struct Packed {
 /// Writes the bundle as one zip file, which [`super::verify`] reads in place.
 pub fn pack(path: impl AsRef<Path>, options: &PackOptions) -> Result<Packed> {
     let path = path.as_ref();
-    let unresolved = |path: &Path| Error::Input(format!("{} cannot be resolved", path.display()));
+    let unresolved =
+        |path: &Path| ErrorCode::Unreadable.error(format!("{} cannot be resolved", path.display()));
     let whole = path.canonicalize().map_err(|error| Error::at(path.display(), describe(&error)))?;
     let out = options.out.clone().unwrap_or_else(|| {
         path.file_name().map_or(whole.clone(), |name| path.with_file_name(name)).with_added_extension("zip")
     });
     let folder = std::path::absolute(&out).ok().and_then(|out| out.parent()?.canonicalize().ok());
     if folder.ok_or_else(|| unresolved(&out))?.starts_with(&whole) {
-        return Err(Error::Input(format!(
-            "{} lies inside the bundle, where nothing may be written",
-            out.display()
-        )));
+        return Err(ErrorCode::NotAllowed
+            .error(format!("{} lies inside the bundle, where nothing may be written", out.display())));
     }
     check_unused(&out)?;
     let walked = require_intact(path, &VerifyOptions::default())?;
     let withheld = to_withhold(&walked, &options.withhold)?;
     if !options.withhold.is_empty() && core_files_hold_a_secret(&walked) {
-        return Err(Error::Input(format!(
+        return Err(ErrorCode::NotAllowed.error(format!(
             "{}: evlock {} left a credential or a private path in its core files, which cannot be withheld; check its inputs again, and pack that bundle",
             path.display(),
             walked.contents.record.tool_version
@@ -162,7 +159,7 @@ fn to_withhold<'a>(walked: &'a Walked, globs: &[String]) -> Result<BTreeSet<&'a 
             } else {
                 "no file"
             };
-            return Err(Error::Input(format!("--withhold {glob} matches {why}")));
+            return Err(ErrorCode::NotFound.error(format!("--withhold {glob} matches {why}")));
         }
         withheld.extend(matched);
     }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use evlock_case::approval::{DECISION, Decided, SIGNATURE};
-use evlock_core::{Approval, Digest, Error, Resolution, Result, Status, data};
+use evlock_core::{Approval, Digest, Error, ErrorCode, Resolution, Result, Status, data};
 use evlock_store::{bundle::signature, input::read_settings};
 
 use crate::{
@@ -64,7 +64,7 @@ pub fn decide(options: &DecisionOptions) -> Result<Run> {
     let Some(action) = actions.iter().find(|action| action.id == options.claim) else {
         let waiting = actions.iter().map(|action| action.id.as_str()).collect::<Vec<_>>().join(", ");
         let waiting = if waiting.is_empty() { "none".into() } else { waiting };
-        return Err(Error::Input(format!(
+        return Err(ErrorCode::Usage.error(format!(
             "{} is not an action that waits for a person; the bundle has {waiting}",
             options.claim
         )));
@@ -75,8 +75,7 @@ pub fn decide(options: &DecisionOptions) -> Result<Run> {
     (approval.note, approval.decided_at) = (options.note.clone(), format!("{:.0}", jiff::Timestamp::now()));
     let decision = data::pretty(&approval);
     let signed = signature::sign(decision.as_bytes(), &key);
-    let (signed, _) =
-        signed.map_err(|cause| Error::Input(format!("key {}: {cause}", options.key.display())))?;
+    let (signed, _) = signed.map_err(|cause| Error::at(format!("key {}", options.key.display()), cause))?;
 
     let placed =
         RunOptions { out: options.out.clone(), store: options.store.clone(), ..RunOptions::default() };

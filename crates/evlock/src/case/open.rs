@@ -14,7 +14,7 @@ use evlock_case::{
     cluster::{self, ClusterFiles, Fetched, Need},
     lies_at,
 };
-use evlock_core::{Error, Result, data};
+use evlock_core::{Cause, Error, ErrorCode, Result, data};
 use evlock_store::{
     EntryKind, Gatherer, Meter, Root,
     bundle::{is_bundle_or_staging, is_litter},
@@ -66,7 +66,7 @@ pub(super) fn fetch(
     if settings.sources.contains(&hits) {
         return Err(Error::at(
             options.folder.join(hits).display(),
-            "the cluster's hits take this name; rename it",
+            ErrorCode::NotAllowed.because("the cluster's hits take this name; rename it"),
         ));
     }
     let searches =
@@ -143,7 +143,7 @@ pub(super) fn gather(sources: &[&str], gatherer: &Gatherer<'_>, options: &RunOpt
 }
 
 /// Hidden folders are read too, since browsers keep their profiles in them.
-fn files_below(root: &Root) -> Result<Vec<String>, String> {
+fn files_below(root: &Root) -> Result<Vec<String>, Cause> {
     let is_ours = |folder: &str| matches!(folder.rsplit('/').next(), Some(".evlock" | ".git"));
     let entries = root.walk("", |folder, names| is_ours(folder) || is_bundle_or_staging(folder, names))?;
     Ok(entries
@@ -159,10 +159,10 @@ fn declared_years(options: &CaseOptions, sources: &[String]) -> Result<BTreeMap<
         let refused = |cause| Err(Error::at(format!("--year {year}={path}"), cause));
         // It may lead into an archive.
         if !sources.iter().any(|source| lies_at(source, place) || lies_at(place, source)) {
-            return refused("the case has no such file or folder");
+            return refused(ErrorCode::NotFound.because("the case has no such file or folder"));
         }
         if options.year.is_none() {
-            return refused("give --year for the other logs too");
+            return refused(ErrorCode::Usage.because("give --year for the other logs too"));
         }
         Ok((place.into(), Some(year)))
     };
@@ -176,7 +176,7 @@ fn declared_host(declared: &str, sources: &[String]) -> Result<(String, String)>
     if name.trim().is_empty()
         || !(place.is_empty() || place.parse::<std::net::IpAddr>().is_ok() || sources.iter().any(holds))
     {
-        return Err(Error::Input(format!(
+        return Err(ErrorCode::Usage.error(format!(
             "--source-host {declared}: expected NAME, NAME=ADDRESS, or NAME=PATH with a path in the case"
         )));
     }

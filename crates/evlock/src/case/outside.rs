@@ -2,7 +2,7 @@
 
 use std::path::{Component, Path, PathBuf};
 
-use evlock_core::{Error, Result};
+use evlock_core::{Error, ErrorCode, Result};
 use evlock_store::{cache_folder, usual_cache};
 
 use super::CaseOptions;
@@ -28,7 +28,7 @@ fn writes_in(path: &Path, case: &Path) -> bool {
 }
 
 fn inside(what: &str, path: &Path, flag: &str) -> Error {
-    Error::Input(format!(
+    ErrorCode::NotAllowed.error(format!(
         "{what} {} lies in the case's folder, where nothing may be written; give {flag} a folder outside it",
         path.display()
     ))

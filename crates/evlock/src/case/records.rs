@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, ops::ControlFlow};
 
 use evlock_artifacts::{Field, Kind, Options};
 use evlock_case::{Entry, Filter, Index, Overview, Subject, cluster::Need};
-use evlock_core::{Error, Result, credentials::Redactor};
+use evlock_core::{Error, ErrorCode, Result, credentials::Redactor};
 use evlock_store::Gatherer;
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -106,7 +106,7 @@ impl Query {
             let known = || Kind::ALL.iter().map(|kind| kind.as_str()).collect::<Vec<_>>().join(", ");
             let kind = Kind::named(&word.to_lowercase().replace('-', "_"));
             filter.kinds.push(kind.ok_or_else(|| {
-                Error::Input(format!("{word} is not a kind of record; those are {}", known()))
+                ErrorCode::Usage.error(format!("{word} is not a kind of record; those are {}", known()))
             })?);
         }
         let set = |subject: &mut Subject, name: &str, value: &str| {

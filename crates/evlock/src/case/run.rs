@@ -7,7 +7,7 @@ use evlock_case::{
     read_claims, read_ground_truth,
 };
 use evlock_core::{
-    Digest, Error, Materials, Place, Result,
+    Digest, Error, ErrorCode, Materials, Place, Result,
     text::{counted, shortened},
 };
 use evlock_store::{Gatherer, Meter, Proposer, Root, input};
@@ -103,7 +103,7 @@ fn load_sigma(path: &Path, meter: &Meter) -> Result<SigmaRules> {
         files.push((file.name, bytes));
     }
     if files.is_empty() {
-        return Err(Error::at(path.display(), "it holds no .yml file"));
+        return Err(Error::at(path.display(), ErrorCode::NotFound.because("it holds no .yml file")));
     }
     Ok(SigmaRules::load(files))
 }

@@ -2,7 +2,8 @@
 
 use evlock_case::{CaseDocket, ClaimsFile, RulesFile, claims_file};
 use evlock_core::{
-    ClaimVerdict, Docket, Error, InputRecord, Materials, Policy, Result, Status, credentials::Redactor,
+    ClaimVerdict, Docket, Error, ErrorCode, InputRecord, Materials, Policy, Result, Status,
+    credentials::Redactor,
 };
 use evlock_store::{Gatherer, Repository, input};
 use schemars::JsonSchema;
@@ -30,7 +31,9 @@ pub struct Judged {
 
 fn judged(docket: &dyn Docket, materials: &dyn Materials) -> Result<Judged> {
     if docket.findings().len() != 1 {
-        return Err(Error::Input(format!("expected one claim, and there are {}", docket.findings().len())));
+        return Err(
+            ErrorCode::Usage.error(format!("expected one claim, and there are {}", docket.findings().len()))
+        );
     }
     let mut claim = docket.judge(0, materials, &Policy::default())?;
     Redactor::default().clean_claim(&mut claim);
@@ -86,13 +89,14 @@ pub(super) fn check_finding(desk: &Desk, request: CheckFinding) -> Result<Judged
         }
         (Some(finding), None) => ("finding.json".into(), json!([finding]).to_string().into_bytes()),
         (None, Some(path)) => {
-            let file = desk.root.open(&path).map_err(|refusal| format!("it {refusal}"));
+            let file =
+                desk.root.open(&path).map_err(|refusal| refusal.code().because(format!("it {refusal}")));
             let bytes = file
                 .and_then(|file| input::read_at_most(file, 4 << 20))
                 .map_err(|cause| Error::at(&path, cause))?;
             (path, bytes)
         }
-        _ => return Err(Error::Input("give either `finding` or `document`".into())),
+        _ => return Err(ErrorCode::Usage.error("give either `finding` or `document`")),
     };
     let reading =
         evlock_findings::read(&name, &name, &bytes, None).map_err(|error| Error::at(&name, error))?;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use evlock_core::{
-    About, Digest, Error, Evidence, Materials, Outcome, Place, Result, Support,
+    About, Digest, Error, ErrorCode, Evidence, Materials, Outcome, Place, Result, Support,
     credentials::{redacted, redacted_part},
     text::{Decoded, shortened},
 };
@@ -26,7 +26,7 @@ impl Desk {
     fn file(&self, path: &str) -> Result<Arc<Evidence>> {
         let found = Gatherer::unsealed(Some(&self.root), None, self.meter())
             .file(Place::Root, path.trim_start_matches("./"))?;
-        found.map_err(|why| Error::Input(format!("{path} {why}")))
+        found.map_err(|why| why.code().error(format!("{path} {why}")))
     }
 
     /// Nothing for a file that is too large to search, or is no text.
@@ -200,7 +200,7 @@ pub struct Span {
 fn span(file: &Evidence, start: u64, wanted_end: u64) -> Result<Span> {
     let wanted_end = wanted_end.min(file.size());
     if start > wanted_end {
-        return Err(Error::Input(format!(
+        return Err(ErrorCode::Usage.error(format!(
             "{} has {} bytes, and {start} is past the end asked for",
             file.source(),
             file.size()
@@ -232,7 +232,7 @@ pub(super) fn read_span(desk: &Desk, request: ReadSpan) -> Result<Span> {
     let file = desk.file(&request.path)?;
     let start = match (request.cursor, request.line) {
         (Some(cursor), _) => {
-            cursor.parse().map_err(|_| Error::Input("`cursor` is not one that a part gave".into()))?
+            cursor.parse().map_err(|_| ErrorCode::Usage.error("`cursor` is not one that a part gave"))?
         }
         (None, Some(line)) => file.line_start(line)?,
         (None, None) => request.start.unwrap_or_default(),

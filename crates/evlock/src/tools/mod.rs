@@ -8,7 +8,7 @@ mod records;
 
 use std::{path::PathBuf, sync::Arc};
 
-use evlock_core::{Digest, Error, Result};
+use evlock_core::{Digest, Error, ErrorCode, Result};
 use evlock_corpus::TermIndex;
 use evlock_store::{Budgets, Memory, Meter, Root};
 use open_case::{CASE_SIZE, OpenCase};
@@ -56,7 +56,7 @@ fn tool<In: DeserializeOwned + JsonSchema + 'static, Out: Serialize + JsonSchema
         output_schema: settings().for_serialize().into_generator().into_root_schema_for::<Out>().into(),
         call: Box::new(move |desk, arguments| {
             let arguments = In::deserialize(arguments)
-                .map_err(|error| Error::Input(format!("the arguments: {error}")))?;
+                .map_err(|error| ErrorCode::Invalid.error(format!("the arguments: {error}")))?;
             Ok(serde_json::json!(run(desk, arguments)?))
         }),
     }
@@ -182,7 +182,10 @@ impl Paging {
             .map_or(Some(0), |cursor| cursor.parse().ok().filter(|&first| first <= 1_000_000));
         match (first, self.limit.unwrap_or(20)) {
             (Some(first), limit @ 1..=100) => Ok(first..first + limit + 1),
-            _ => Err(Error::Input("`limit` must be from 1 to 100, and `cursor` one that a page gave".into())),
+            _ => {
+                Err(ErrorCode::Usage
+                    .error("`limit` must be from 1 to 100, and `cursor` one that a page gave"))
+            }
         }
     }
 

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, ops::ControlFlow};
 
-use evlock_core::{Error, Result, Support, credentials::redacted};
+use evlock_core::{Error, ErrorCode, Result, Support, credentials::redacted};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -157,9 +157,8 @@ pub(super) fn read_record(desk: &Desk, request: ReadRecord) -> Result<RecordsRea
             });
         }
         match records.is_empty() {
-            true => {
-                Err(Error::Input(format!("the case has no record {}; search_records gives ids", request.id)))
-            }
+            true => Err(ErrorCode::NotFound
+                .error(format!("the case has no record {}; search_records gives ids", request.id))),
             false => Ok(RecordsRead { records }),
         }
     })

@@ -4,7 +4,7 @@ use std::process::Command;
 
 use evlock_core::{Error, Result, text::shown};
 use evlock_report::terminal::{BAD, DOUBTFUL, GOOD};
-use evlock_sandbox::{Backend, Cause, Job, Limits, Purpose, Sandbox};
+use evlock_sandbox::{Backend, FaultCause, Job, Limits, Purpose, Sandbox};
 use evlock_store::{Budgets, Meter, Scratch, describe};
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -70,9 +70,9 @@ pub fn doctor(options: &SandboxOptions) -> Result<Doctor> {
     );
     let tried = options.open(None).and_then(|sandbox| {
         let tree = Scratch::new_in(&std::env::temp_dir(), "evlock-doctor-")
-            .map_err(|error| Error::Unfinished(describe(&error)))?;
+            .map_err(|error| Error::Unfinished(describe(&error).into()))?;
         std::os::unix::fs::chown(tree.path(), Sandbox::other_user(), None)
-            .map_err(|error| Error::Unfinished(describe(&error)))?;
+            .map_err(|error| Error::Unfinished(describe(&error).into()))?;
         let mut job = Job::new(Purpose::Run, PROBES.map(Into::into).into(), Limits::RUN);
         job.environment.push(("PATH".into(), "/usr/local/bin:/usr/bin:/bin".into()));
         Ok((sandbox.run(&job, tree.path(), &[], &Meter::start(Budgets::default()))?, sandbox.facts.version))
@@ -95,7 +95,7 @@ pub fn doctor(options: &SandboxOptions) -> Result<Doctor> {
                 String::from_utf8_lossy(&seen.output).lines().any(|line| line == format!("has {what}"))
             };
             doctor.note(backend.name(), true, &version, "");
-            let traced = seen.faults.iter().any(|fault| fault.cause == Cause::Sent);
+            let traced = seen.faults.iter().any(|fault| fault.cause == FaultCause::Sent);
             doctor.note(
                 "crash tracing",
                 traced,

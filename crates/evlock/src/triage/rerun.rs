@@ -5,7 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use evlock_core::{Error, Result};
+use evlock_core::{Error, ErrorCode, Result};
 use evlock_triage::{
     Revision, Settings,
     lab::{HostPaths, Package, Source},
@@ -28,10 +28,8 @@ use crate::{
 pub fn rerun(options: &TriageOptions) -> Result<Run> {
     let (path, walked) = (&options.report, require_intact(&options.report, &VerifyOptions::default())?);
     let RunKind::Triage(settings) = &walked.contents.record.plan.settings else {
-        return Err(Error::Input(format!(
-            "{} is not a triage's bundle, so it has nothing to run",
-            path.display()
-        )));
+        return Err(ErrorCode::Usage
+            .error(format!("{} is not a triage's bundle, so it has nothing to run", path.display())));
     };
     let named = |path: &String| -> Result<Named> {
         let file = walked.files.get(path).ok_or_else(|| Error::NotAtHand(path.clone()))?;
@@ -78,7 +76,7 @@ pub fn rerun(options: &TriageOptions) -> Result<Run> {
 fn sibling(bundle: &Path) -> Result<PathBuf> {
     let whole = bundle
         .canonicalize()
-        .map_err(|_| Error::Input(format!("{} cannot be resolved", bundle.display())))?;
+        .map_err(|_| ErrorCode::Unreadable.error(format!("{} cannot be resolved", bundle.display())))?;
     let name = whole.file_name().unwrap_or_default().to_string_lossy().into_owned();
     let stem = name.split("-rerun-").next().unwrap_or_default().trim_end_matches(".zip");
     let mut names = (1..).map(|number| whole.with_file_name(format!("{stem}-rerun-{number}")));
@@ -97,7 +95,8 @@ fn target(session: &Session<'_>, walked: &Walked, recorded: &Revision, house: &H
     match (&session.checkout, session.options.revision.as_deref()) {
         (checkout, Some(other)) => {
             let checkout = checkout.clone().or_else(|| session.cache.checkout_of(recorded.sha256));
-            let lacking = || Error::Input(format!("the source of {other} is not in the bundle; {advice}"));
+            let lacking =
+                || ErrorCode::NotFound.error(format!("the source of {other} is not in the bundle; {advice}"));
             session.export(&checkout.ok_or_else(lacking)?, Some(other))
         }
         (Some(checkout), None) => from_checkout(session, checkout, recorded),
@@ -127,7 +126,7 @@ fn compared(
             session.cache.export(Path::new(folder), None).map(Some)
         }
         (Some(name), _, None) => {
-            Err(Error::Input(format!("--compare {name} is no folder, and a revision needs --repo")))
+            Err(ErrorCode::Usage.error(format!("--compare {name} is no folder, and a revision needs --repo")))
         }
         (None, None, _) => Ok(None),
         (None, Some(recorded), Some(checkout)) if recorded.commit.is_some() => {
@@ -147,7 +146,9 @@ fn package_of(recorded: &Revision) -> Option<Package> {
 /// A bundle may name any package, so only a flag fetches it.
 fn refetched(session: &Session<'_>, package: &Package, recorded: &Revision, house: &House) -> Result<Source> {
     if !session.options.allow_fetch && session.package.is_none() {
-        return Err(Error::Input(format!("the bundle's target is {package}; --allow-fetch installs it")));
+        return Err(
+            ErrorCode::Usage.error(format!("the bundle's target is {package}; --allow-fetch installs it"))
+        );
     }
     let mut source = session.fetch(package, house)?;
     source.in_place_of = Some(recorded.sha256).filter(|recorded| *recorded != source.sha256);
@@ -184,7 +185,7 @@ fn kept(session: &Session<'_>, walked: &Walked, recorded: &Revision) -> Result<O
 
 fn absent(recorded: &Revision, advice: &str) -> Error {
     let commit = recorded.commit.as_ref().or(recorded.based_on.as_ref().map(|base| &base.commit));
-    Error::Input(format!(
+    ErrorCode::NotFound.error(format!(
         "the source of {}{} is not in the bundle; {advice}, or ask for a bundle made with --include-source",
         recorded.name,
         commit.map(|commit| format!(" (commit {commit})")).unwrap_or_default()

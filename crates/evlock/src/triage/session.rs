@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use evlock_core::{Error, Materials, RepositoryState, Result};
+use evlock_core::{Error, ErrorCode, Materials, RepositoryState, Result};
 use evlock_store::{
     Gatherer, Meter, Repository, Root, Scratch, bundle::parent_of, describe, input::below_root,
 };
@@ -61,16 +61,15 @@ impl<'a> Session<'a> {
             .as_ref()
             .map(|text| text.parse().map_err(|cause| Error::at(format!("--package {text}"), cause)));
         if package.is_some() && (options.repo.is_some() || options.revision.is_some()) {
-            return Err(Error::Input(
-                "--package names the target and its version; leave out --repo and --ref".into(),
-            ));
+            return Err(ErrorCode::Usage
+                .error("--package names the target and its version; leave out --repo and --ref"));
         }
         let (checkout, package) = (options.repo.as_ref().map(Into::into), package.transpose()?);
         let mut session = Self { options, cache, checkout, package, supplied, clone: None, known };
         if let Some(url) = options.repo.as_deref().filter(|repo| is_url(repo)) {
             options.run.tell("cloning", 0, 1);
             let folder = Scratch::new_in(session.cache.path(), "evlock-clone-")
-                .map_err(|error| Error::Unfinished(describe(&error)))?;
+                .map_err(|error| Error::Unfinished(describe(&error).into()))?;
             Repository::clone_from_url(url, folder.path())?;
             (session.checkout, session.clone) = (Some(folder.path().into()), Some(folder));
         }
@@ -90,7 +89,7 @@ impl<'a> Session<'a> {
         };
         let source =
             self.cache.export(checkout, Some(revision)).or_else(in_clone).map_err(|error| match error {
-                Error::Input(cause) => Error::Input(format!(
+                Error::Input(cause) => cause.code().error(format!(
                     "{cause}; `git tag` and `git log` list what there is, and `git fetch` brings more"
                 )),
                 other => other,
@@ -103,7 +102,7 @@ impl<'a> Session<'a> {
     pub fn export_compared(&self, checkout: &Path, name: &str) -> Result<Source> {
         self.export(checkout, Some(name)).or_else(|error| match Path::new(name).is_dir() {
             true => self.cache.export(Path::new(name), None),
-            false => Err(Error::Input(error.to_string().replacen("--ref", "--compare", 1))),
+            false => Err(Error::Input(error.to_string().replacen("--ref", "--compare", 1).into())),
         })
     }
 
@@ -270,7 +269,7 @@ impl<'a> Session<'a> {
                     format!("; {repo} is named only by the report, and is never fetched or opened")
                 });
             let package = plan.report.package.as_deref().unwrap_or("npm:NAME");
-            Error::Input(format!(
+            ErrorCode::Usage.error(format!(
                 "{}: name the target with --repo, or with --package {package}@VERSION{}",
                 submission.report.0,
                 named.unwrap_or_default()

@@ -5,7 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use evlock_core::{Error, Result};
+use evlock_core::{Error, ErrorCode, Result};
 use evlock_store::{
     Refusal, Root, Unignored,
     bundle::parent_of,
@@ -98,7 +98,7 @@ fn name_of(path: &Path) -> String {
 
 fn read_named(path: &Path, limit: u64) -> Result<Named> {
     let opened = match path.metadata() {
-        Ok(metadata) if !metadata.is_file() => Err("it is not a regular file".into()),
+        Ok(metadata) if !metadata.is_file() => Err(ErrorCode::Unreadable.because("it is not a regular file")),
         _ => std::fs::File::open(path).map_err(|error| describe(&error)),
     };
     let bytes = opened.and_then(|file| read_at_most(file, limit));
@@ -169,7 +169,10 @@ impl Submission {
 
     fn check_total(&self, path: &Path) -> Result<()> {
         if self.attachments.iter().map(|attached| attached.1.len() as u64).sum::<u64>() > MOST_ATTACHED {
-            return Err(Error::at(path.display(), "the attachments pass the limit of 256 MiB in all"));
+            return Err(Error::at(
+                path.display(),
+                ErrorCode::OverLimit.because("the attachments pass the limit of 256 MiB in all"),
+            ));
         }
         Ok(())
     }
@@ -187,7 +190,7 @@ impl House {
         let own = |path: &str| match root.as_ref().map(|root| root.open(path)) {
             None | Some(Err(Refusal::Missing)) => Ok(None),
             Some(opened) => (opened
-                .map_err(|refusal| format!("it {refusal}"))
+                .map_err(|refusal| refusal.code().because(format!("it {refusal}")))
                 .and_then(|file| read_at_most(file, LARGEST_OWN_FILE)))
             .map(|bytes| Some(Named(path.into(), bytes)))
             .map_err(|cause| Error::at(path, cause)),
@@ -224,7 +227,7 @@ impl House {
                 .zip(base.canonicalize().ok())
                 .is_none_or(|(folder, base)| folder.starts_with(base));
             if !is_inside && options.recipe.is_none() {
-                return Err(Error::Input(format!(
+                return Err(ErrorCode::NotAllowed.error(format!(
                     "{RECIPE} names {folder}, outside the checkout; only --deps or --recipe can show that to the sandbox"
                 )));
             }

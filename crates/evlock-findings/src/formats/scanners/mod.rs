@@ -86,7 +86,8 @@ fn list<'a>(object: &RawObject<'a>, key: &str) -> Result<Vec<&'a RawValue>, Read
 }
 
 fn object<'a>(value: &'a RawValue, at: &str) -> Result<RawObject<'a>, ReadError> {
-    serde_json::from_str(value.get()).map_err(|_| ReadError::Refused(format!("{at}: must hold objects")))
+    serde_json::from_str(value.get())
+        .map_err(|_| ReadError::Refused(format!("{at}: must hold objects").into()))
 }
 
 fn has_all(object: &RawObject<'_>, keys: &[&str]) -> bool {

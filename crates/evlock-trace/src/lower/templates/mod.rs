@@ -8,6 +8,8 @@ mod markup;
 pub(super) use embedded::embedded_code;
 pub(super) use markup::statement_in;
 
+use evlock_core::Cause;
+
 use super::*;
 use crate::ir::CONTEXT;
 
@@ -107,7 +109,7 @@ fn function_of(
     at(whole, Op::Function(function))
 }
 
-pub(super) fn lower(b: &mut Builder<'_>, engine: Engine, text: &str) -> Result<Node, String> {
+pub(super) fn lower(b: &mut Builder<'_>, engine: Engine, text: &str) -> Result<Node, Cause> {
     let whole = span(0..text.len());
     let code = match engine {
         Engine::MyBatis => return Ok(at(whole, Op::Sequence(markup::mapper(b, text)))),

@@ -50,7 +50,7 @@ pub(super) fn check(
         states.push((
             &entry.path,
             loaded.map_or_else(
-                |why| Ok(State::Broken(why)),
+                |why| Ok(State::Broken(why.into())),
                 |evidence| compare(evidence, entry.sha256, entry.size),
             )?,
         ));

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use evlock_core::{SCHEMA_VERSION, data};
+use evlock_core::{Cause, SCHEMA_VERSION, data};
 use evlock_store::{
     EntryKind,
     bundle::Entries,
@@ -35,8 +35,9 @@ pub(crate) struct Listing {
     pub entries: Entries,
 }
 
-fn read_json(bytes: &[u8]) -> Result<Value, String> {
-    data::json(str::from_utf8(bytes).map_err(|error| error.to_string())?).map_err(|error| error.to_string())
+fn read_json(bytes: &[u8]) -> Result<Value, Cause> {
+    data::json(str::from_utf8(bytes).map_err(|error| error.to_string())?)
+        .map_err(|error| error.to_string().into())
 }
 
 impl Listing {
@@ -45,7 +46,7 @@ impl Listing {
         bundle: &Bundle,
         signers: Option<&AllowedSigners>,
         notes: &mut Notes,
-    ) -> Result<Option<Self>, String> {
+    ) -> Result<Option<Self>, Cause> {
         let read = || bundle.read(MANIFEST, LARGEST_MANIFEST).map(|bytes| (parse(&bytes, notes), bytes));
         let (read, entries) = rayon::join(read, || bundle.list());
         let entries = match entries {
@@ -74,7 +75,7 @@ impl Listing {
             return;
         }
         let declared = (bundle.read(WITHHELD, LARGEST_MANIFEST).and_then(|bytes| read_json(&bytes)))
-            .and_then(|value| Withheld::deserialize(value).map_err(|error| error.to_string()));
+            .and_then(|value| Withheld::deserialize(value).map_err(|error| error.to_string().into()));
         let declared = match declared {
             Ok(declared)
                 if Some(&declared.run_id) == notes.run_id.as_ref() && !declared.withheld.is_empty() =>
@@ -142,7 +143,7 @@ impl Listing {
     }
 }
 
-fn parse(bytes: &[u8], notes: &mut Notes) -> Result<(Option<Manifest>, BTreeMap<String, FileEntry>), String> {
+fn parse(bytes: &[u8], notes: &mut Notes) -> Result<(Option<Manifest>, BTreeMap<String, FileEntry>), Cause> {
     #[derive(Deserialize)]
     struct Listed<'a> {
         #[serde(borrow)]
@@ -199,13 +200,13 @@ fn by_path(entries: Vec<FileEntry>, notes: &mut Notes) -> BTreeMap<String, FileE
 }
 
 /// A folder with no core file is a slip of the user's, and not a broken bundle.
-fn refuse_another_folder(entries: &Entries) -> Result<(), String> {
+fn refuse_another_folder(entries: &Entries) -> Result<(), Cause> {
     if CORE_FILES.into_iter().chain([MANIFEST]).any(|name| entries.0.iter().any(|(path, _)| path == name)) {
         return Ok(());
     }
     let mut inside = entries.0.iter().filter_map(|(path, _)| path.strip_suffix(MANIFEST)?.strip_suffix('/'));
     let hint = inside.next().map(|folder| format!("; {folder} inside it may be one")).unwrap_or_default();
-    Err(format!("it is not a bundle, since it has no {MANIFEST}{hint}"))
+    Err(format!("it is not a bundle, since it has no {MANIFEST}{hint}").into())
 }
 
 fn check_signature(bundle: &Bundle, manifest: &[u8], signers: Option<&AllowedSigners>, notes: &mut Notes) {
@@ -220,7 +221,7 @@ fn check_signature(bundle: &Bundle, manifest: &[u8], signers: Option<&AllowedSig
         }
         Err(why) => {
             notes.signature = Signature::Bad;
-            notes.fail(Link::Manifest, SIGNATURE, why);
+            notes.fail(Link::Manifest, SIGNATURE, &*why);
         }
     }
 }

@@ -19,7 +19,7 @@ use std::{
 };
 
 pub(crate) use contents::Contents;
-use evlock_core::{Docket, Error, Place, Result};
+use evlock_core::{Docket, Error, ErrorCode, Place, Result};
 use evlock_store::{
     Answer, Budgets, Gatherer, Intake, Meter, Question, Replay, Repository, Root,
     bundle::{Bundle, MANIFEST, signature::AllowedSigners},
@@ -73,7 +73,8 @@ pub(crate) fn require_intact(path: &Path, options: &VerifyOptions) -> Result<Wal
         )));
     }
     walked.map_err(|_| {
-        Error::Input(format!("{} is not a bundle that this version of evlock can read", path.display()))
+        ErrorCode::Unsupported
+            .error(format!("{} is not a bundle that this version of evlock can read", path.display()))
     })
 }
 
@@ -84,7 +85,9 @@ pub(super) fn walk(path: &Path, options: &VerifyOptions) -> Result<Result<Walked
     };
     let signers = options.allowed_signers.as_ref().map(parse_signers).transpose()?;
     if options.allowed_signers.as_ref().is_some_and(|signers| lies_inside(signers, path)) {
-        return Err(Error::Input("the list of trusted signers must come from outside the bundle".into()));
+        return Err(
+            ErrorCode::NotAllowed.error("the list of trusted signers must come from outside the bundle")
+        );
     }
     let root = options.root.as_ref().map(|root| Root::new(root, "root")).transpose()?;
     let mut notes = Notes::new(signers.is_some());

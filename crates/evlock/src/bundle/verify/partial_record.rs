@@ -6,7 +6,7 @@ use std::sync::{
 };
 
 use evlock_case::Index;
-use evlock_core::{Error, Lookup, Materials, Place, Result, Search};
+use evlock_core::{Error, ErrorCode, Lookup, Materials, Place, Result, Search};
 use evlock_store::{Gatherer, Replay};
 
 /// What can answer a look-up.
@@ -56,7 +56,7 @@ impl Materials for PartialRecord<'_> {
             (Ok(Err(_)) | Err(Error::NotRecorded(_)), Some(repository)) => repository.file(place, path),
             (Err(Error::NotRecorded(_)), None) => {
                 self.missed_a_file.store(true, Ordering::Relaxed);
-                Ok(Err("is not in the bundle".into()))
+                Ok(Err(ErrorCode::NotFound.because("is not in the bundle")))
             }
             (recorded, _) => recorded,
         }
