@@ -35,7 +35,7 @@ mod windows;
 
 use std::sync::Arc;
 
-pub use collection::{Collection, Machine, Machines, Origin};
+pub use collection::{Collection, FilePlace, Machine, Machines};
 use evlock_core::{Digest, Error, Evidence, Result};
 pub use fields::{parse_url, protocol, refanged, undoubled};
 pub use options::Options;
@@ -52,7 +52,7 @@ use crate::{
 
 /// What came of reading one file, or one member of an archive.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Reading {
+pub struct ReadSummary {
     pub member: Option<String>,
     /// Absent if it was skipped.
     pub format: Option<String>,
@@ -70,7 +70,7 @@ pub struct Reading {
     pub notes: Vec<String>,
 }
 
-impl Reading {
+impl ReadSummary {
     /// Whether it was skipped though its content may hold events.
     pub fn is_unread(&self) -> bool {
         let holds_none = |note: &String| [recognise::EMPTY, recognise::GROUND_TRUTH].contains(&note.as_str());
@@ -84,13 +84,13 @@ pub struct Source {
     pub evidence: Arc<Evidence>,
     /// See [`Collection::companions_of`].
     pub companions: Vec<Arc<Evidence>>,
-    pub origin: Origin,
+    pub origin: FilePlace,
 }
 
 impl Source {
     /// A file of which nothing else is known.
     pub fn alone(evidence: Arc<Evidence>) -> Self {
-        Self { evidence, companions: Vec::new(), origin: Origin::default() }
+        Self { evidence, companions: Vec::new(), origin: FilePlace::default() }
     }
 
     /// Its own first, and then its companions'.
@@ -105,7 +105,7 @@ pub fn read(
     source: &Source,
     options: &Options,
     sink: &mut dyn FnMut(Record) -> Result<()>,
-) -> Result<Vec<Reading>> {
+) -> Result<Vec<ReadSummary>> {
     let mut readings = Vec::new();
     archive::walk(source, None, &mut |unit| {
         readings.push(read_unit(unit, options, sink, |_| true)?);
@@ -115,7 +115,7 @@ pub fn read(
 }
 
 /// What [`read`] would give, if no reader takes any part of `source`. It reads no more than that needs.
-pub fn skipped(source: &Source, options: &Options) -> Result<Option<Vec<Reading>>> {
+pub fn skipped(source: &Source, options: &Options) -> Result<Option<Vec<ReadSummary>>> {
     let (mut readings, mut is_taken) = (Vec::new(), false);
     let walked = archive::walk(source, None, &mut |unit| {
         let reading = read_unit(unit, options, &mut |_| Ok(()), |format| format.may_skip())?;
@@ -131,7 +131,7 @@ fn read_unit(
     options: &Options,
     sink: &mut dyn FnMut(Record) -> Result<()>,
     needs_reading: fn(&dyn Format) -> bool,
-) -> Result<Reading> {
+) -> Result<ReadSummary> {
     let mut out = Output::new(unit.member.clone(), options, sink);
     if let Some(damage) = &unit.damage {
         out.lose(1, damage);

@@ -5,7 +5,7 @@ use std::ops::Range;
 use evlock_core::{Result, text::shortened};
 
 use crate::{
-    Field, Options, Origin, Position, Reading, Record, Time,
+    Field, FilePlace, Options, Position, ReadSummary, Record, Time,
     fields::{MOST_FIELDS, is_blank},
     flat::Flat,
     format::{Format, Scope},
@@ -39,12 +39,12 @@ pub(crate) struct Output<'a> {
     /// The order that the file's own dates show.
     pub date_order: Option<DateOrder>,
     /// Set if the file tells of the machine that it lay on.
-    origin: Option<&'a Origin>,
+    origin: Option<&'a FilePlace>,
     /// Whether a record was of a source that keeps only some events, and whether one was of a source that keeps all.
     extents: [bool; 2],
     path: &'a str,
     sink: &'a mut dyn FnMut(Record) -> Result<()>,
-    reading: Reading,
+    reading: ReadSummary,
     place: Place,
     notes: Vec<Note>,
     unlisted: u64,
@@ -57,7 +57,7 @@ impl<'a> Output<'a> {
         options: &'a Options,
         sink: &'a mut dyn FnMut(Record) -> Result<()>,
     ) -> Self {
-        let reading = Reading { member, ..Reading::default() };
+        let reading = ReadSummary { member, ..ReadSummary::default() };
         Self {
             options,
             bytes: 0..0,
@@ -74,7 +74,7 @@ impl<'a> Output<'a> {
         }
     }
 
-    pub fn begin(&mut self, format: &dyn Format, origin: &'a Origin) {
+    pub fn begin(&mut self, format: &dyn Format, origin: &'a FilePlace) {
         self.origin = (format.scope() != Scope::Any || origin.is_collectors_output()).then_some(origin);
         self.extents[0] = format.scope() == Scope::Traces;
         self.path = &origin.path;
@@ -100,7 +100,7 @@ impl<'a> Output<'a> {
     }
 
     pub fn emit(&mut self, mut record: Record, item: u64) -> Result<()> {
-        record.set(Field::Host, self.origin.and_then(Origin::host));
+        record.set(Field::Host, self.origin.and_then(FilePlace::host));
         record.position = Position { member: self.reading.member.clone(), bytes: self.bytes.clone(), item };
         self.reading.records += 1;
         record.whole.decode_commands();
@@ -194,7 +194,7 @@ impl<'a> Output<'a> {
         time.ok()
     }
 
-    pub fn finish(mut self, format: Option<&str>) -> Reading {
+    pub fn finish(mut self, format: Option<&str>) -> ReadSummary {
         self.reading.format = format.filter(|_| !self.is_skipped).map(Into::into);
         self.reading.is_partial = self.extents == [true, false];
         for Note { reason, first, times } in self.notes {

@@ -1,8 +1,8 @@
 //! A person's signed decision on an action, as a run of its own.
 
 use evlock_core::{
-    Annex, Approval, Bearing, CaseClaim, Check, CheckResult, ClaimVerdict, Docket, Error, ErrorCode, Finding,
-    Materials, Origin, Outcome, Policy, Result, Role, Rule, Support, Verdict, data, judge,
+    Approval, Bearing, CaseClaim, Check, CheckResult, ClaimVerdict, Docket, Error, ErrorCode, Extras,
+    Finding, FnCheck, InputSpan, Materials, Outcome, Policy, Result, Role, Support, Verdict, data, judge,
 };
 use evlock_store::bundle::signature;
 
@@ -37,7 +37,7 @@ pub fn checks() -> Vec<Box<dyn Check<Decided>>> {
                 .leaving_open("whose key it is: `--allowed-signers` checks that"),
         ])
     };
-    vec![Box::new(Rule { id: "decision", bearing: Bearing::Approval, run })]
+    vec![Box::new(FnCheck { id: "decision", bearing: Bearing::Approval, run })]
 }
 
 impl Decided {
@@ -52,7 +52,7 @@ impl Decided {
         let finding = Finding {
             id: approval.claim.clone(),
             statement: approval.statement.clone(),
-            origin: Origin { original: DECISION.into(), start: 0, end: file.size() },
+            origin: InputSpan { original: DECISION.into(), start: 0, end: file.size() },
             ..Finding::default()
         };
         let pinned = file.pin(file.whole(), Role::Stated)?.noted("the signed decision");
@@ -73,7 +73,7 @@ impl Docket for Decided {
         Ok(verdict)
     }
 
-    fn conclude(&self, verdict: &mut Verdict) -> Result<Annex> {
+    fn conclude(&self, verdict: &mut Verdict) -> Result<Extras> {
         let approval = verdict.approval.insert(self.approval.clone());
         let facts = vec![
             ("decision", approval.decision.to_string()),
@@ -81,10 +81,10 @@ impl Docket for Decided {
             ("key", self.fingerprint.clone()),
             ("signed at", approval.decided_at.clone()),
         ];
-        Ok(Annex {
+        Ok(Extras {
             card: Some(format!("# evlock decision: {}\n", approval.decision)),
             facts,
-            ..Annex::default()
+            ..Extras::default()
         })
     }
 }

@@ -5,7 +5,7 @@ use std::{
     sync::{Arc, OnceLock},
 };
 
-use evlock_artifacts::{Collection, Field, Machines, Options, Origin, Position, Rereader, Source};
+use evlock_artifacts::{Collection, Field, FilePlace, Machines, Options, Position, Rereader, Source};
 use evlock_core::{
     Cause, Digest, Error, Evidence, Lookup, Materials, Place, Result, Role, Search, Support, data,
 };
@@ -19,12 +19,12 @@ use crate::{
     entry::{Address, record_id, unit_name},
     index::Progress,
     logs::Log,
-    query::{Holding, Query, Selection, Tally},
+    query::{Query, Selection, SourceSummary, Tally},
 };
 
 /// A case's part of `plan.json`. Files are named by their paths in the bundle.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Settings {
+pub struct CaseSettings {
     /// Every file in the case's folder, sorted.
     pub sources: Vec<String>,
     /// Those that no reader took, and that the bundle does not hold.
@@ -51,7 +51,7 @@ pub struct Settings {
     pub changed: BTreeMap<String, Option<Digest>>,
 }
 
-impl Settings {
+impl CaseSettings {
     /// Each year that was given to a log, as in `2025, 2026`.
     pub fn years_said(&self) -> Option<String> {
         let years = BTreeSet::from_iter(self.years.values().flatten().chain([&self.year?]).copied());
@@ -91,12 +91,12 @@ pub struct Casefile {
 
 /// A record that was read again from its source.
 #[derive(Clone)]
-pub struct Exhibit {
+pub struct RereadRecord {
     pub entry: Entry,
     evidence: Arc<Evidence>,
 }
 
-impl Exhibit {
+impl RereadRecord {
     /// Its first bytes, if they are text.
     pub fn text(&self, most: u64) -> Result<Option<String>> {
         let bytes = &self.entry.record.position.bytes;
@@ -120,7 +120,7 @@ impl Exhibit {
 }
 
 impl Casefile {
-    pub fn open(settings: &Settings, materials: &dyn Materials) -> Result<Self> {
+    pub fn open(settings: &CaseSettings, materials: &dyn Materials) -> Result<Self> {
         let timezone = settings.timezone.as_deref();
         let mut options = Options::new(None, timezone).map_err(Error::Input)?;
         let mapping = settings.mapping.as_deref().map(|path| materials.kept(path)).transpose()?;
@@ -204,7 +204,7 @@ impl Casefile {
     ) -> Result<Result<Source, Cause>> {
         let companions = self.collection.companions_of(name).into_iter().map(&file);
         let companions = companions.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect();
-        let origin = Origin {
+        let origin = FilePlace {
             path: name.into(),
             inner_path: name.into(),
             machine: None,
@@ -232,15 +232,15 @@ impl Casefile {
         // A claim that rests on the file rests on these too.
         witnesses.into_iter().flatten().try_for_each(|name| self.file(name, materials).map(drop))?;
         let source = self.assembled(name, |name| self.file(name, materials))?;
-        Ok(source.map(|source| Source { origin: Origin { machine, ..source.origin }, ..source }))
+        Ok(source.map(|source| Source { origin: FilePlace { machine, ..source.origin }, ..source }))
     }
 
-    pub(crate) fn inventory(&self, materials: &dyn Materials) -> Result<Vec<Holding>> {
+    pub(crate) fn inventory(&self, materials: &dyn Materials) -> Result<Vec<SourceSummary>> {
         ask(&Query::Inventory, materials)
     }
 
     /// The records with this id or alias.
-    pub fn cited(&self, id: &str, materials: &dyn Materials) -> Result<Vec<Exhibit>> {
+    pub fn cited(&self, id: &str, materials: &dyn Materials) -> Result<Vec<RereadRecord>> {
         let addresses = ask(&Query::Cited(id.into()), materials)?;
         addresses.into_iter().map(|address| self.read_again(address, materials)).collect()
     }
@@ -259,25 +259,29 @@ impl Casefile {
     }
 
     /// The index only points. What it finds must fit once more, as read from the source.
-    pub(crate) fn select(&self, selection: Selection, materials: &dyn Materials) -> Result<Vec<Exhibit>> {
-        let mut exhibits = Vec::new();
+    pub(crate) fn select(
+        &self,
+        selection: Selection,
+        materials: &dyn Materials,
+    ) -> Result<Vec<RereadRecord>> {
+        let mut rereads = Vec::new();
         for address in ask(&Query::Records(selection.clone()), materials)? {
-            let exhibit = self.read_again(address, materials)?;
-            if !selection.selects(&exhibit.entry, &self.hosts) {
-                return Err(stale(&exhibit.entry.source));
+            let reread = self.read_again(address, materials)?;
+            if !selection.selects(&reread.entry, &self.hosts) {
+                return Err(stale(&reread.entry.source));
             }
-            exhibits.push(exhibit);
+            rereads.push(reread);
         }
-        Ok(exhibits)
+        Ok(rereads)
     }
 
-    pub(crate) fn read_again(&self, address: Address, materials: &dyn Materials) -> Result<Exhibit> {
+    pub(crate) fn read_again(&self, address: Address, materials: &dyn Materials) -> Result<RereadRecord> {
         let Address(name, member, start, end, item) = address;
         let source = self.source(&name, materials)?.map_err(|_| stale(&name))?;
         let position = Position { member, bytes: start..end, item };
         let record = self.rereader.record(&source, &position)?.ok_or_else(|| stale(&name))?;
         let id = record_id(&unit_name(&source, position.member.as_deref()), &position);
-        Ok(Exhibit { entry: Entry { id, source: name, record }, evidence: source.evidence })
+        Ok(RereadRecord { entry: Entry { id, source: name, record }, evidence: source.evidence })
     }
 }
 

@@ -6,13 +6,13 @@ use std::{
 };
 
 use evlock_core::{
-    Bearing, Check, CheckResult, Context, Digest, Finding, Outcome, Place, Result, Rule, Support,
+    Bearing, Check, CheckResult, Context, Digest, Finding, FnCheck, Outcome, Place, Result, Support,
     text::counted,
 };
 
 use crate::{
     Casefile,
-    casefile::Exhibit,
+    casefile::RereadRecord,
     claim::Claim,
     lock::{Holds, Lock, Ruling},
     rules::Method,
@@ -20,42 +20,42 @@ use crate::{
 };
 
 /// One claim while it is judged. Later checks use what earlier ones read.
-pub struct Trial {
+pub struct ClaimInProgress {
     pub(crate) case: Arc<Casefile>,
     pub(crate) inputs: Arc<BTreeSet<Digest>>,
     pub(crate) claim: Claim,
     pub(crate) finding: Finding,
-    pub(crate) cited: OnceLock<Vec<Exhibit>>,
+    pub(crate) cited: OnceLock<Vec<RereadRecord>>,
     pub(crate) ruling: OnceLock<Ruling>,
 }
 
-impl AsRef<Finding> for Trial {
+impl AsRef<Finding> for ClaimInProgress {
     fn as_ref(&self) -> &Finding {
         &self.finding
     }
 }
 
-pub fn checks() -> Vec<Box<dyn Check<Trial>>> {
+pub fn checks() -> Vec<Box<dyn Check<ClaimInProgress>>> {
     vec![
-        Box::new(Rule { id: "claim", bearing: Bearing::Control, run: well_formed }),
-        Box::new(Rule { id: "records", bearing: Bearing::Evidence, run: records }),
-        Box::new(Rule { id: "sigma", bearing: Bearing::Evidence, run: sigma_match }),
-        Box::new(Rule { id: "sufficiency", bearing: Bearing::Evidence, run: sufficiency }),
-        Box::new(Rule { id: "evidence_rule", bearing: Bearing::Claim, run: evidence_rule }),
-        Box::new(Rule { id: "approval", bearing: Bearing::Approval, run: approval }),
+        Box::new(FnCheck { id: "claim", bearing: Bearing::Control, run: well_formed }),
+        Box::new(FnCheck { id: "records", bearing: Bearing::Evidence, run: records }),
+        Box::new(FnCheck { id: "sigma", bearing: Bearing::Evidence, run: sigma_match }),
+        Box::new(FnCheck { id: "sufficiency", bearing: Bearing::Evidence, run: sufficiency }),
+        Box::new(FnCheck { id: "evidence_rule", bearing: Bearing::Claim, run: evidence_rule }),
+        Box::new(FnCheck { id: "approval", bearing: Bearing::Approval, run: approval }),
     ]
 }
 
-fn pinned(exhibits: &[Exhibit]) -> Result<Vec<Support>> {
-    exhibits.iter().map(Exhibit::pin).collect()
+fn pinned(rereads: &[RereadRecord]) -> Result<Vec<Support>> {
+    rereads.iter().map(RereadRecord::pin).collect()
 }
 
 fn has_failed(context: &Context<'_>) -> bool {
     context.earlier.iter().any(|result| result.outcome != Outcome::Passed)
 }
 
-fn well_formed(trial: &Trial, _: &Context<'_>) -> Result<Vec<CheckResult>> {
-    let claim = &trial.claim;
+fn well_formed(in_progress: &ClaimInProgress, _: &Context<'_>) -> Result<Vec<CheckResult>> {
+    let claim = &in_progress.claim;
     let result = match claim.errors.is_empty() {
         true => CheckResult::new(Outcome::Passed, "well_formed", "the claim is well formed"),
         false => {
@@ -66,18 +66,18 @@ fn well_formed(trial: &Trial, _: &Context<'_>) -> Result<Vec<CheckResult>> {
 }
 
 /// Reads each cited record again from its source.
-fn records(trial: &Trial, context: &Context<'_>) -> Result<Vec<CheckResult>> {
-    let claim = &trial.claim;
-    let (mut cited, mut missing) = (Vec::<Exhibit>::new(), Vec::new());
+fn records(in_progress: &ClaimInProgress, context: &Context<'_>) -> Result<Vec<CheckResult>> {
+    let claim = &in_progress.claim;
+    let (mut cited, mut missing) = (Vec::<RereadRecord>::new(), Vec::new());
     for id in &claim.evidence {
-        let found = trial.case.cited(id, context.materials)?;
+        let found = in_progress.case.cited(id, context.materials)?;
         missing.extend(found.is_empty().then_some(id.as_str()));
         let new: Vec<_> =
             found.into_iter().filter(|new| cited.iter().all(|old| old.entry.id != new.entry.id)).collect();
         cited.extend(new);
     }
-    let cited = trial.cited.get_or_init(|| cited);
-    let method = claim.rule(&trial.case.rules).map(|rule| rule.method);
+    let cited = in_progress.cited.get_or_init(|| cited);
+    let method = claim.rule(&in_progress.case.rules).map(|rule| rule.method);
     let result = match (&missing[..], &cited[..], method) {
         ([_, ..], ..) => CheckResult::new(
             Outcome::Failed,
@@ -108,13 +108,14 @@ fn records(trial: &Trial, context: &Context<'_>) -> Result<Vec<CheckResult>> {
     Ok(vec![result])
 }
 
-fn sigma_match(trial: &Trial, context: &Context<'_>) -> Result<Vec<CheckResult>> {
-    let (Some(path), Some(cited), false) = (&trial.claim.sigma, trial.cited.get(), has_failed(context))
+fn sigma_match(in_progress: &ClaimInProgress, context: &Context<'_>) -> Result<Vec<CheckResult>> {
+    let (Some(path), Some(cited), false) =
+        (&in_progress.claim.sigma, in_progress.cited.get(), has_failed(context))
     else {
         return Ok(Vec::new());
     };
     let matches = match context.materials.file(Place::Bundle, path)? {
-        Ok(file) => sigma::matches_all(&file.bytes()?, cited.iter().map(|exhibit| &exhibit.entry.record)),
+        Ok(file) => sigma::matches_all(&file.bytes()?, cited.iter().map(|reread| &reread.entry.record)),
         Err(_) => false,
     };
     Ok(vec![match matches {
@@ -133,35 +134,35 @@ fn sigma_match(trial: &Trial, context: &Context<'_>) -> Result<Vec<CheckResult>>
 }
 
 /// Fails where the records do not show what is claimed, which is not to say that it is false.
-fn sufficiency(trial: &Trial, context: &Context<'_>) -> Result<Vec<CheckResult>> {
-    let rule = trial.claim.rule(&trial.case.rules).filter(|rule| rule.method != Method::Approval);
-    let (Some(rule), Some(cited), false) = (rule, trial.cited.get(), has_failed(context)) else {
+fn sufficiency(in_progress: &ClaimInProgress, context: &Context<'_>) -> Result<Vec<CheckResult>> {
+    let rule = in_progress.claim.rule(&in_progress.case.rules).filter(|rule| rule.method != Method::Approval);
+    let (Some(rule), Some(cited), false) = (rule, in_progress.cited.get(), has_failed(context)) else {
         return Ok(Vec::new());
     };
-    let Trial { case, claim, inputs, .. } = trial;
+    let ClaimInProgress { case, claim, inputs, .. } = in_progress;
     let ruling = Lock { case, materials: context.materials, claim, rule, cited, inputs }.try_it()?;
-    let ruling = trial.ruling.get_or_init(|| ruling);
+    let ruling = in_progress.ruling.get_or_init(|| ruling);
     let Holds::NotShown(code) = ruling.holds else { return Ok(Vec::new()) };
     let next_step =
         ruling.next_step.clone().unwrap_or_else(|| format!("it would be settled by {}", rule.settle));
     Ok(vec![
         CheckResult::new(Outcome::Failed, code, &ruling.detail)
-            .showing(pinned(&ruling.exhibits)?)
+            .showing(pinned(&ruling.rereads)?)
             .next(next_step),
     ])
 }
 
-fn evidence_rule(trial: &Trial, _: &Context<'_>) -> Result<Vec<CheckResult>> {
-    let (ruling, outcome, code) = match trial.ruling.get() {
+fn evidence_rule(in_progress: &ClaimInProgress, _: &Context<'_>) -> Result<Vec<CheckResult>> {
+    let (ruling, outcome, code) = match in_progress.ruling.get() {
         Some(ruling) if ruling.holds == Holds::Yes => (ruling, Outcome::Passed, "rule_met"),
         Some(ruling) if ruling.holds == Holds::No => (ruling, Outcome::Failed, "contrary_record"),
         _ => return Ok(Vec::new()),
     };
-    let result = CheckResult::new(outcome, code, &ruling.detail).supported_by(pinned(&ruling.exhibits)?);
+    let result = CheckResult::new(outcome, code, &ruling.detail).supported_by(pinned(&ruling.rereads)?);
     let mut result = ruling.warnings.iter().fold(result, |result, warning| result.warning(warning));
     result.not_established.clone_from(&ruling.caveats);
-    let is_used = |cited: &Exhibit| ruling.exhibits.iter().any(|used| used.entry.id == cited.entry.id);
-    let cited = trial.cited.get().map(Vec::as_slice).unwrap_or_default();
+    let is_used = |cited: &RereadRecord| ruling.rereads.iter().any(|used| used.entry.id == cited.entry.id);
+    let cited = in_progress.cited.get().map(Vec::as_slice).unwrap_or_default();
     // One alias can stand for several records, of which one is enough.
     let names_used = |id: &&String| {
         cited.iter().any(|one| {
@@ -169,22 +170,24 @@ fn evidence_rule(trial: &Trial, _: &Context<'_>) -> Result<Vec<CheckResult>> {
                 && (one.entry.id == **id || one.entry.record.get(evlock_artifacts::Field::Alias) == Some(id))
         })
     };
-    let idle: Vec<_> = trial.claim.evidence.iter().filter(|id| !names_used(id)).map(String::as_str).collect();
+    let idle: Vec<_> =
+        in_progress.claim.evidence.iter().filter(|id| !names_used(id)).map(String::as_str).collect();
     if !idle.is_empty() && ruling.holds == Holds::Yes {
         result = result.warning(format!("cited, and no proof of this claim: {}", idle.join(", ")));
     }
     Ok(vec![result])
 }
 
-fn approval(trial: &Trial, _: &Context<'_>) -> Result<Vec<CheckResult>> {
-    let is_action = trial.claim.rule(&trial.case.rules).is_some_and(|rule| rule.method == Method::Approval);
+fn approval(in_progress: &ClaimInProgress, _: &Context<'_>) -> Result<Vec<CheckResult>> {
+    let is_action =
+        in_progress.claim.rule(&in_progress.case.rules).is_some_and(|rule| rule.method == Method::Approval);
     let waits = || {
         CheckResult::new(
             Outcome::Inconclusive,
             "waits",
             "it is an action: evlock carries out none, and it waits for a person",
         )
-        .next(format!("evlock case approve BUNDLE {} --key FILE, or `case reject`", trial.finding.id))
+        .next(format!("evlock case approve BUNDLE {} --key FILE, or `case reject`", in_progress.finding.id))
     };
     Ok(is_action.then(waits).into_iter().collect())
 }

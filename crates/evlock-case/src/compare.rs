@@ -29,8 +29,8 @@ impl Hosts {
 
     /// The host of the longest path that holds the file, or else the one that is declared for all.
     pub fn of_file(&self, source: &str) -> Option<&str> {
-        let holding = self.0.iter().filter(|(_, place)| place.is_empty() || lies_at(source, place));
-        holding.max_by_key(|(_, place)| place.len()).map(|(name, _)| name.as_str())
+        let summary = self.0.iter().filter(|(_, place)| place.is_empty() || lies_at(source, place));
+        summary.max_by_key(|(_, place)| place.len()).map(|(name, _)| name.as_str())
     }
 
     /// The host of a record that names none: by its address, or else by the longest path that holds its file.

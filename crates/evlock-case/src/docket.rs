@@ -7,26 +7,26 @@ use std::{
 
 use evlock_artifacts::Field;
 use evlock_core::{
-    Annex, CaseClaim, Check, ClaimVerdict, Docket, Finding, Materials, Moment, Origin, Policy, Result,
-    Status, UniqueIds, Verdict, data, judge, locked,
+    CaseClaim, Check, ClaimVerdict, Docket, Extras, Finding, InputSpan, Materials, Policy, Result, Status,
+    TimelineRow, UniqueIds, Verdict, data, judge, locked,
 };
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use crate::{
-    Casefile, Entry, Settings,
-    checks::{Trial, checks},
+    CaseSettings, Casefile, Entry,
+    checks::{ClaimInProgress, checks},
     claim::{Claim, read_claims},
     outputs::{self, GroundTruth, read_ground_truth, warnings_of},
     premises::Premises,
-    query::Holding,
+    query::SourceSummary,
 };
 
 pub struct CaseDocket {
-    pub settings: Settings,
+    pub settings: CaseSettings,
     /// When a live run began, and when its index was ready.
     pub times: Option<(Timestamp, Timestamp)>,
-    pub(crate) inventory: Vec<Holding>,
+    pub(crate) inventory: Vec<SourceSummary>,
     pub(crate) truth: Option<GroundTruth>,
     /// What a model reported of its own use.
     pub(crate) usage: Value,
@@ -35,13 +35,13 @@ pub struct CaseDocket {
     inputs: Arc<BTreeSet<evlock_core::Digest>>,
     case: Arc<Casefile>,
     premises: Premises,
-    checks: Vec<Box<dyn Check<Trial>>>,
+    checks: Vec<Box<dyn Check<ClaimInProgress>>>,
     /// The records that judging has read, by id and file: two machines may have the same file.
     seen: Mutex<BTreeMap<(String, String), Entry>>,
 }
 
 impl CaseDocket {
-    pub fn open(settings: &Settings, case: Arc<Casefile>, materials: &dyn Materials) -> Result<Self> {
+    pub fn open(settings: &CaseSettings, case: Arc<Casefile>, materials: &dyn Materials) -> Result<Self> {
         let (mut claims, mut ids, mut usage) = (Vec::new(), UniqueIds::default(), Value::Null);
         for given in &settings.claims {
             let file = materials.kept(&given.original)?;
@@ -49,7 +49,7 @@ impl CaseDocket {
                 let mut finding = Finding {
                     id: claim.id.clone(),
                     statement: claim.statement(&case.rules),
-                    origin: Origin { original: given.original.clone(), start: 0, end: file.size() },
+                    origin: InputSpan { original: given.original.clone(), start: 0, end: file.size() },
                     tool: given.proposed_by.clone(),
                     severity: claim.severity.clone(),
                     details: Some(json!(claim)),
@@ -87,7 +87,7 @@ impl CaseDocket {
     }
 
     /// The records that the claims rest on or come near, in order of time.
-    fn timeline(&self, verdict: &Verdict) -> Vec<Moment> {
+    fn timeline(&self, verdict: &Verdict) -> Vec<TimelineRow> {
         let seen = locked(&self.seen);
         let mut claims_of = BTreeMap::<_, Vec<String>>::new();
         for claim in &verdict.claims {
@@ -101,7 +101,7 @@ impl CaseDocket {
             claims_of.into_iter().filter_map(|(id, claims)| Some((seen.get(&id)?, claims))).collect();
         entries
             .sort_by_key(|(entry, _)| (entry.record.time.is_none(), entry.record.time.map(|time| time.at)));
-        let moment = |(entry, claims): (&Entry, _)| Moment {
+        let row = |(entry, claims): (&Entry, _)| TimelineRow {
             time: entry.time(),
             id: entry.id.clone(),
             host: entry.record.get(Field::Host).or(self.case.hosts.of(entry)).unwrap_or_default().into(),
@@ -110,7 +110,7 @@ impl CaseDocket {
             source: entry.source.clone(),
             claims,
         };
-        entries.into_iter().map(moment).collect()
+        entries.into_iter().map(row).collect()
     }
 }
 
@@ -121,7 +121,7 @@ impl Docket for CaseDocket {
 
     fn judge(&self, index: usize, materials: &dyn Materials, policy: &Policy) -> Result<ClaimVerdict> {
         let (claim, finding) = &self.claims[index];
-        let trial_of = |claim, case| Trial {
+        let trial_of = |claim, case| ClaimInProgress {
             case,
             inputs: self.inputs.clone(),
             claim,
@@ -129,13 +129,13 @@ impl Docket for CaseDocket {
             cited: Default::default(),
             ruling: Default::default(),
         };
-        let trial = trial_of(claim.clone(), self.case.clone());
-        let mut verdict = judge(&trial, &self.checks, materials, policy)?;
+        let in_progress = trial_of(claim.clone(), self.case.clone());
+        let mut verdict = judge(&in_progress, &self.checks, materials, policy)?;
         verdict.decided_by = self.premises.deciding(verdict.status, materials, |case, materials| {
-            let trial = trial_of(claim.read_again(&case.rules, &case.options), case);
-            Ok(judge(&trial, &self.checks, materials, policy)?.status)
+            let in_progress = trial_of(claim.read_again(&case.rules, &case.options), case);
+            Ok(judge(&in_progress, &self.checks, materials, policy)?.status)
         })?;
-        let (claim, rules, ruling) = (&trial.claim, &self.case.rules, trial.ruling.get());
+        let (claim, rules, ruling) = (&in_progress.claim, &self.case.rules, in_progress.ruling.get());
         verdict.statement.extend(ruling.and_then(|ruling| ruling.addition.as_deref()));
         let mut case = CaseClaim::new(verdict.status);
         (case.claim_type, case.confidence) = (claim.kind.clone(), claim.confidence.clone());
@@ -148,16 +148,16 @@ impl Docket for CaseDocket {
             .filter(|_| verdict.status == Status::Unsupported)
             .map(|rule| rule.settle.clone());
         verdict.case = Some(case);
-        let read = trial.cited.get().into_iter().chain(ruling.map(|ruling| &ruling.exhibits)).flatten();
+        let read = in_progress.cited.get().into_iter().chain(ruling.map(|ruling| &ruling.rereads)).flatten();
         let mut seen = locked(&self.seen);
-        seen.extend(read.map(|exhibit| {
-            ((exhibit.entry.id.clone(), exhibit.bundle_path().into()), exhibit.entry.clone())
-        }));
+        seen.extend(
+            read.map(|reread| ((reread.entry.id.clone(), reread.bundle_path().into()), reread.entry.clone())),
+        );
         Ok(verdict)
     }
 
     fn warnings(&self) -> Vec<String> {
-        let is_input = |held: &Holding| {
+        let is_input = |held: &SourceSummary| {
             held.reading.records == 0 && held.sha256.is_some_and(|digest| self.inputs.contains(&digest))
         };
         let changed = self
@@ -173,7 +173,7 @@ impl Docket for CaseDocket {
             .collect()
     }
 
-    fn conclude(&self, verdict: &mut Verdict) -> Result<Annex> {
-        Ok(outputs::annex(self, verdict, self.timeline(verdict)))
+    fn conclude(&self, verdict: &mut Verdict) -> Result<Extras> {
+        Ok(outputs::extras(self, verdict, self.timeline(verdict)))
     }
 }

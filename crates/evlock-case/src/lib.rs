@@ -28,7 +28,7 @@ mod spelling;
 mod subject;
 
 pub use builder::build_claims;
-pub use casefile::{Casefile, ClaimsFile, Settings};
+pub use casefile::{CaseSettings, Casefile, ClaimsFile};
 pub use checks::checks;
 pub use claim::{claims_file, read_claims};
 pub use compare::lies_at;

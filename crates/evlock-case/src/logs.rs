@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use evlock_artifacts::{Field, Kind, Reading, Record};
+use evlock_artifacts::{Field, Kind, ReadSummary, Record};
 use jiff::{SignedDuration, Timestamp};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
@@ -120,7 +120,7 @@ impl Survey {
 
     /// A hole in a log's numbers breaks it, since anything may have stood there. Only a cluster's log that is mostly
     /// holes is taken whole: its shipper sends just some kinds of event, and all that it sent was fetched.
-    pub fn finish(self, source: &str, reading: &Reading, is_fetched: bool) -> impl Iterator<Item = Log> {
+    pub fn finish(self, source: &str, reading: &ReadSummary, is_fetched: bool) -> impl Iterator<Item = Log> {
         self.logs.into_iter().map(move |mut log| {
             let whole = log.stretches.iter().copied().reduce(|a, b| a.joined(&b));
             log.stretches.truncate(MOST_PIECES - 1);

@@ -12,7 +12,7 @@ use evlock_core::{
     Error, Evidence, Lookup, Materials, Place, Premise, PremiseKind, Result, Search, Status, locked,
 };
 
-use crate::{Casefile, Rules, Settings, compare::Hosts};
+use crate::{CaseSettings, Casefile, Rules, compare::Hosts};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Given {
@@ -29,7 +29,7 @@ type Dropped = BTreeSet<Given>;
 
 pub(crate) struct Premises {
     named: BTreeMap<Given, Premise>,
-    settings: Settings,
+    settings: CaseSettings,
     case: Arc<Casefile>,
     /// By what is dropped of the mapping, the zone and the year.
     readings: Mutex<BTreeMap<String, Casefile>>,
@@ -38,7 +38,7 @@ pub(crate) struct Premises {
 }
 
 impl Premises {
-    pub fn new(settings: &Settings, case: Arc<Casefile>, materials: &dyn Materials) -> Result<Self> {
+    pub fn new(settings: &CaseSettings, case: Arc<Casefile>, materials: &dyn Materials) -> Result<Self> {
         let file = |kind, path: &str| Ok::<_, Error>(Premise::new(kind, materials.kept(path)?.source()));
         let mut named = BTreeMap::new();
         for (at, path) in settings.rules.iter().enumerate() {

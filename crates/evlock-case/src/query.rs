@@ -1,6 +1,6 @@
 //! What the lock can ask the index. Each question and its answer are recorded in the bundle.
 
-use evlock_artifacts::{Field, Kind, Reading};
+use evlock_artifacts::{Field, Kind, ReadSummary};
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -15,7 +15,7 @@ use crate::{
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Query {
-    /// What came of reading each source, as [`Holding`]s.
+    /// What came of reading each source, as [`SourceSummary`]s.
     Inventory,
     /// The records with this id or alias.
     Cited(String),
@@ -130,13 +130,13 @@ pub(crate) struct Tally {
 
 /// One file of the case, or one member of an archive.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub(crate) struct Holding {
+pub(crate) struct SourceSummary {
     pub source: String,
     /// Of the whole file; absent if it could not be opened.
     pub sha256: Option<evlock_core::Digest>,
     pub size: Option<u64>,
     #[serde(flatten)]
-    pub reading: Reading,
+    pub reading: ReadSummary,
     pub first: Option<jiff::Timestamp>,
     pub last: Option<jiff::Timestamp>,
     /// How many records have a time with no zone.
@@ -145,7 +145,7 @@ pub(crate) struct Holding {
     pub redacted: u64,
 }
 
-impl Holding {
+impl SourceSummary {
     pub fn name(&self) -> String {
         member_name(&self.source, self.reading.member.as_deref())
     }

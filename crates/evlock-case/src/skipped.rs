@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeSet, sync::Arc};
 
-use evlock_artifacts::Reading;
+use evlock_artifacts::ReadSummary;
 use evlock_core::{Digest, ErrorCode, Materials, Place, Result};
 use evlock_store::{Gatherer, Intake, Meter, Root};
 use rayon::prelude::*;
@@ -28,9 +28,13 @@ struct SkipReason {
 }
 
 impl Skipped {
-    pub(crate) fn readings(&self) -> impl Iterator<Item = Reading> {
-        let reading =
-            |SkipReason { member, lost, notes }| Reading { member, lost, notes, ..Reading::default() };
+    pub(crate) fn readings(&self) -> impl Iterator<Item = ReadSummary> {
+        let reading = |SkipReason { member, lost, notes }| ReadSummary {
+            member,
+            lost,
+            notes,
+            ..ReadSummary::default()
+        };
         self.reasons.iter().cloned().map(reading)
     }
 }
@@ -66,7 +70,7 @@ pub fn find_skipped(case: &Casefile, root: &Root, meter: &Arc<Meter>) -> Result<
 
 fn described(name: &str, case: &Casefile, materials: &dyn Materials) -> Result<Option<Skipped>> {
     let Ok(source) = case.assembled(name, |name| materials.file(Place::Root, name))? else { return Ok(None) };
-    let reason = |Reading { member, lost, notes, .. }| SkipReason { member, lost, notes };
+    let reason = |ReadSummary { member, lost, notes, .. }| SkipReason { member, lost, notes };
     Ok(evlock_artifacts::skipped(&source, &case.options)?.map(|readings| Skipped {
         source: name.into(),
         sha256: source.evidence.record().sha256,

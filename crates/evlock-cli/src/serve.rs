@@ -2,7 +2,7 @@
 
 use std::{path::Path, time::Duration};
 
-use evlock::{AskOptions, Error, ErrorCode, Result, tools::Desk};
+use evlock::{AskOptions, Error, ErrorCode, Result, tools::ToolContext};
 use evlock_core::text::counted;
 use evlock_server::{http, mcp};
 
@@ -30,10 +30,12 @@ pub fn ask(arguments: AskArguments) -> Result<Exit> {
 pub fn mcp(arguments: McpArguments) -> Result<Exit> {
     let mut options = crate::case::options(arguments.root, arguments.reading);
     options.rules = arguments.rules;
-    let desk = Desk::new(options)?;
+    let tool_context = ToolContext::new(options)?;
     match arguments.replay {
-        Some(log) => print(&format!("{} gave the same results\n", counted(mcp::replay(desk, &log)?, "call"))),
-        None => mcp::serve(desk, arguments.log.as_deref()),
+        Some(log) => {
+            print(&format!("{} gave the same results\n", counted(mcp::replay(tool_context, &log)?, "call")))
+        }
+        None => mcp::serve(tool_context, arguments.log.as_deref()),
     }
     .map(|()| Exit::Done)
 }

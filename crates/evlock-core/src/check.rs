@@ -160,13 +160,13 @@ pub trait Check<Claim>: Send + Sync {
 }
 
 /// A check that keeps no state, and so is only a function.
-pub struct Rule<Claim> {
+pub struct FnCheck<Claim> {
     pub id: &'static str,
     pub bearing: Bearing,
     pub run: fn(&Claim, &Context<'_>) -> Result<Vec<CheckResult>>,
 }
 
-impl<Claim> Check<Claim> for Rule<Claim> {
+impl<Claim> Check<Claim> for FnCheck<Claim> {
     fn id(&self) -> &'static str {
         self.id
     }

@@ -15,14 +15,14 @@ pub trait Docket: Send + Sync {
     }
 
     /// Adds to the verdict what this kind says of the whole run. Every claim has been judged.
-    fn conclude(&self, _verdict: &mut Verdict) -> Result<Annex> {
-        Ok(Annex::default())
+    fn conclude(&self, _verdict: &mut Verdict) -> Result<Extras> {
+        Ok(Extras::default())
     }
 }
 
 /// What a kind of run shows beside its claims. Unlike the core files, it may hold cited text.
 #[derive(Debug, Clone, Default)]
-pub struct Annex {
+pub struct Extras {
     /// More files of the bundle, by name.
     pub files: Vec<(&'static str, String)>,
     /// The top of `verdict.md`.
@@ -32,7 +32,7 @@ pub struct Annex {
     /// What the page opens with.
     pub opening: Vec<Table>,
     pub runs: Vec<RunShown>,
-    pub timeline: Vec<Moment>,
+    pub timeline: Vec<TimelineRow>,
     pub tables: Vec<Table>,
     /// Titles, and the names of the `files` to show under them.
     pub documents: Vec<(&'static str, &'static str)>,
@@ -51,7 +51,7 @@ pub struct RunShown {
 
 /// One record of a case, for a reader.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Moment {
+pub struct TimelineRow {
     pub time: Option<String>,
     pub id: String,
     pub host: String,

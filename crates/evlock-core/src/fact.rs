@@ -24,13 +24,13 @@ impl fmt::Display for Side {
 /// Which exchanges of a recording are meant.
 #[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
 #[serde(untagged, expecting = "must be a number from 1, or a request such as `GET /admin`")]
-pub enum Which {
+pub enum ExchangeName {
     Number(std::num::NonZeroUsize),
     /// A path or a URL, with or without a method before it.
     Request(String),
 }
 
-impl fmt::Display for Which {
+impl fmt::Display for ExchangeName {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Number(number) => write!(f, "exchange {number}"),
@@ -109,7 +109,7 @@ pub enum Fact {
     },
     /// `path` is that of the other recording, if there are two.
     SameBody {
-        other: Option<Which>,
+        other: Option<ExchangeName>,
         path: Option<String>,
     },
     PortOpen {
@@ -198,7 +198,7 @@ impl fmt::Display for Fact {
 /// Facts that hold of one and the same exchange.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Facts {
-    pub exchange: Option<Which>,
+    pub exchange: Option<ExchangeName>,
     pub all: Vec<Fact>,
 }
 
@@ -211,15 +211,15 @@ impl fmt::Display for Facts {
 
 /// The part of a recording that a manifest entry is about, and what it says of it.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct About {
-    pub exchange: Option<Which>,
+pub struct ExchangeClaim {
+    pub exchange: Option<ExchangeName>,
     pub side: Option<Side>,
     pub facts: Vec<Facts>,
 }
 
 /// What a scanner's finding is about, where that is not just code of today's checkout.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Subject {
+pub enum ScannedItem {
     /// The exchanges that its own record holds, by which its facts count.
     Exchanges(Vec<Facts>),
     /// One version of a package, in the file at the finding's location.

@@ -5,7 +5,7 @@ use std::{borrow::Cow, fmt, str::FromStr, sync::Arc};
 use schemars::JsonSchema;
 use serde::{Serialize, Serializer};
 
-use crate::{About, Digest, Opinion, Subject};
+use crate::{Digest, ExchangeClaim, Opinion, ScannedItem};
 
 /// An author's text that may repeat evidence. It is written as its digest, because the core files
 /// of a bundle cannot be withheld and the evidence can; the text itself stays in `original/`.
@@ -144,12 +144,12 @@ pub struct Reference {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub sha256: Option<Digest>,
     #[serde(skip)]
-    pub about: About,
+    pub about: ExchangeClaim,
 }
 
 /// The bytes of an input that a claim was read from.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, JsonSchema)]
-pub struct Origin {
+pub struct InputSpan {
     /// The input's path in the bundle.
     pub original: String,
     pub start: u64,
@@ -161,7 +161,7 @@ pub struct Origin {
 pub struct Finding {
     pub id: String,
     pub statement: String,
-    pub origin: Origin,
+    pub origin: InputSpan,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tool: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -203,7 +203,7 @@ pub struct Finding {
     #[serde(skip)]
     pub reported_secret: Option<Box<str>>,
     #[serde(skip)]
-    pub subject: Option<Box<Subject>>,
+    pub subject: Option<Box<ScannedItem>>,
     /// Whether its typed facts are all that it claims.
     #[serde(skip)]
     pub says_only_facts: bool,

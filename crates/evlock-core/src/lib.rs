@@ -27,15 +27,15 @@ pub mod units;
 mod verdict;
 
 pub use case::{Approval, CaseClaim, CaseStatus, Resolution};
-pub use check::{Bearing, Check, CheckResult, Context, Outcome, Rule};
+pub use check::{Bearing, Check, CheckResult, Context, FnCheck, Outcome};
 pub use digest::{Digest, Hasher};
-pub use docket::{Annex, Docket, Moment, RunShown, Table};
+pub use docket::{Docket, Extras, RunShown, Table, TimelineRow};
 pub use error::{Cause, Error, ErrorCode, Result};
 pub use evidence::{Evidence, EvidenceRecord, ReadAt, Role, Support};
-pub use fact::{About, Fact, Facts, HtmlContext, Side, Subject, Which};
+pub use fact::{ExchangeClaim, ExchangeName, Fact, Facts, HtmlContext, ScannedItem, Side};
 pub use finding::{
-    AMBIGUOUS_COLUMNS, CodeLocation, ColumnUnit, Columns, Excerpted, Finding, LineRange, Origin, Reference,
-    Reported, Suppression, UniqueIds, is_absolute, public_path,
+    AMBIGUOUS_COLUMNS, CodeLocation, ColumnUnit, Columns, Excerpted, Finding, InputSpan, LineRange,
+    Reference, Reported, Suppression, UniqueIds, is_absolute, public_path,
 };
 pub use materials::{Lookup, MISSING, Materials, Place, Search};
 pub use packed::{Brief, Claims, Packed, in_batches};

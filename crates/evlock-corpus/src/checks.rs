@@ -3,7 +3,7 @@
 use std::{ops::Range, sync::Arc};
 
 use evlock_core::{
-    Bearing, Check, CheckResult, Context, Evidence, Finding, Outcome, Place, Result, Role, Rule,
+    Bearing, Check, CheckResult, Context, Evidence, Finding, FnCheck, Outcome, Place, Result, Role,
     checks::{check_quote, check_sentence},
     quote::{Found, find},
     text::{Spacing, counted},
@@ -28,7 +28,7 @@ impl AsRef<Finding> for Cited {
 
 pub fn checks() -> Vec<Box<dyn Check<Cited>>> {
     [("quote", quotes as fn(&Cited, &Context<'_>) -> _), ("literals", literals)]
-        .map(|(id, run)| Box::new(Rule { id, bearing: Bearing::Evidence, run }) as Box<dyn Check<Cited>>)
+        .map(|(id, run)| Box::new(FnCheck { id, bearing: Bearing::Evidence, run }) as Box<dyn Check<Cited>>)
         .into()
 }
 

@@ -3,8 +3,8 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use evlock_core::{
-    Annex, Asked, Cause, ClaimVerdict, Digest, Docket, Error, Evidence, Excerpted, Finding, Materials,
-    Origin, Place, Policy, Reference, Result, Search, UniqueIds, Verdict, data, judge,
+    Asked, Cause, ClaimVerdict, Digest, Docket, Error, Evidence, Excerpted, Extras, Finding, InputSpan,
+    Materials, Place, Policy, Reference, Result, Search, UniqueIds, Verdict, data, judge,
     text::{counted, escaped, fenced, shortened},
 };
 use schemars::JsonSchema;
@@ -70,7 +70,7 @@ pub struct PinnedFile {
 
 /// A corpus run's part of `plan.json`.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Settings {
+pub struct AskSettings {
     /// The bundle paths of the specification, and of someone else's answer.
     pub spec: String,
     pub answer: Option<String>,
@@ -91,7 +91,7 @@ pub fn retrieval_query(number: usize) -> String {
 }
 
 pub struct CorpusDocket {
-    settings: Settings,
+    settings: AskSettings,
     spec: Spec,
     retrieved: Vec<(String, Vec<Passage>)>,
     claims: Vec<Cited>,
@@ -100,7 +100,7 @@ pub struct CorpusDocket {
 }
 
 impl CorpusDocket {
-    pub fn open(settings: &Settings, materials: &dyn Materials) -> Result<Self> {
+    pub fn open(settings: &AskSettings, materials: &dyn Materials) -> Result<Self> {
         let spec_file = materials.kept(&settings.spec)?;
         let spec: Spec = spec_file.parsed(data::settings)?;
         let mut retrieved = Vec::new();
@@ -135,7 +135,7 @@ impl CorpusDocket {
             let mut finding = Finding {
                 id: shortened(&statement.id, 200).into(),
                 statement: shortened(&statement.statement, 2000).into(),
-                origin: Origin { original: origin.record().path.clone(), start: 0, end: origin.size() },
+                origin: InputSpan { original: origin.record().path.clone(), start: 0, end: origin.size() },
                 tool: settings.answered_by.clone(),
                 references: statement.citations.iter().map(reference).collect(),
                 ..Finding::default()
@@ -232,7 +232,7 @@ impl Docket for CorpusDocket {
         self.settings.notes.clone()
     }
 
-    fn conclude(&self, verdict: &mut Verdict) -> Result<Annex> {
+    fn conclude(&self, verdict: &mut Verdict) -> Result<Extras> {
         let result = |passages: &[Passage]| {
             if passages.is_empty() { INSUFFICIENT.into() } else { counted(passages.len(), "passage") }
         };
@@ -255,6 +255,6 @@ impl Docket for CorpusDocket {
             format!("{}, {bytes} bytes", counted(self.settings.document_count, "document")),
         ));
         let files = OUTPUTS.into_iter().zip([self.answer_page(verdict)?, self.provenance(verdict)]).collect();
-        Ok(Annex { files, facts, ..Annex::default() })
+        Ok(Extras { files, facts, ..Extras::default() })
     }
 }

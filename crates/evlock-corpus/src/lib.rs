@@ -13,6 +13,6 @@ mod terms;
 pub use answer::read_answer;
 pub use checks::checks;
 pub use corpus::{Corpus, Document};
-pub use docket::{CorpusDocket, OUTPUTS, PinnedFile, Settings, Spec, retrieval_query};
+pub use docket::{AskSettings, CorpusDocket, OUTPUTS, PinnedFile, Spec, retrieval_query};
 pub use index::TermIndex;
 pub use rank::{Passage, retrieve};

@@ -7,5 +7,5 @@ mod formats;
 mod place;
 mod review;
 
-pub use formats::{Format, MOST_FINDINGS, ReadError, Reading, may_hold_findings, read};
+pub use formats::{FindingsFile, Format, MOST_FINDINGS, ReadError, may_hold_findings, read};
 pub use review::{Reviewed, read_review};

@@ -5,7 +5,9 @@ use std::{
     sync::{Arc, LazyLock, Mutex},
 };
 
-use evlock_core::{Cause, Digest, ErrorCode, Evidence, Result, Role, Support, Which, locked, text::Derived};
+use evlock_core::{
+    Cause, Digest, ErrorCode, Evidence, ExchangeName, Result, Role, Support, locked, text::Derived,
+};
 use hashlink::LruCache;
 
 use crate::{
@@ -94,11 +96,13 @@ impl Recording {
     }
 
     /// Those of `among` that are meant.
-    pub(crate) fn chosen(&self, among: Range<usize>, which: Option<&Which>) -> Vec<usize> {
+    pub(crate) fn chosen(&self, among: Range<usize>, which: Option<&ExchangeName>) -> Vec<usize> {
         match which {
             None => among.collect(),
-            Some(Which::Number(number)) => among.skip(number.get() - 1).take(1).collect(),
-            Some(Which::Request(request)) => among.filter(|&index| self.outline(index).is(request)).collect(),
+            Some(ExchangeName::Number(number)) => among.skip(number.get() - 1).take(1).collect(),
+            Some(ExchangeName::Request(request)) => {
+                among.filter(|&index| self.outline(index).is(request)).collect()
+            }
         }
     }
 

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use evlock_core::{
-    Annex, ClaimVerdict, PackedVerdict, Support,
+    ClaimVerdict, Extras, PackedVerdict, Support,
     text::{escaped, shortened},
 };
 
@@ -23,10 +23,10 @@ fn cited(span: &Support) -> String {
     )
 }
 
-pub fn card(to: &mut dyn Write, verdict: &PackedVerdict, annex: &Annex) -> io::Result<()> {
+pub fn card(to: &mut dyn Write, verdict: &PackedVerdict, extras: &Extras) -> io::Result<()> {
     let mut card = format!(
         "{}\nRun `{}` under the {} policy; {}.\n",
-        annex.card.as_deref().unwrap_or("# evlock verdict\n"),
+        extras.card.as_deref().unwrap_or("# evlock verdict\n"),
         verdict.run_id,
         escaped(&verdict.policy),
         tally(verdict)

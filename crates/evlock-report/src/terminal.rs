@@ -3,7 +3,7 @@
 
 use anstyle::{AnsiColor, Style};
 use evlock_core::{
-    Annex, ClaimVerdict, Packed, PackedVerdict, Role, Status, Support,
+    ClaimVerdict, Extras, Packed, PackedVerdict, Role, Status, Support,
     text::{counted, shortened},
 };
 
@@ -32,7 +32,7 @@ fn style_of(status: Status) -> Style {
 }
 
 /// The claims that most need attention, or `all`, and then the summary.
-pub fn verdict(verdict: &PackedVerdict, excerpts: &Packed<Excerpts>, annex: &Annex, all: bool) -> String {
+pub fn verdict(verdict: &PackedVerdict, excerpts: &Packed<Excerpts>, extras: &Extras, all: bool) -> String {
     let claims = groups(&verdict.claims);
     let (detailed, rest) = claims.split_at(if all { claims.len() } else { claims.len().min(MOST_CLAIMS) });
     let described = |group: &Vec<usize>| {
@@ -47,11 +47,11 @@ pub fn verdict(verdict: &PackedVerdict, excerpts: &Packed<Excerpts>, annex: &Ann
             counted(rest.iter().map(Vec::len).sum(), "more claim")
         );
     }
-    let width = annex.facts.iter().map(|(name, _)| name.len()).max().unwrap_or_default();
-    for (name, value) in &annex.facts {
+    let width = extras.facts.iter().map(|(name, _)| name.len()).max().unwrap_or_default();
+    for (name, value) in &extras.facts {
         text += &format!("{BOLD}{name:>width$}{BOLD:#}  {}\n", shown(value));
     }
-    text += if annex.facts.is_empty() { "" } else { "\n" };
+    text += if extras.facts.is_empty() { "" } else { "\n" };
     text.extend(against_baseline(verdict).map(|line| line + "\n"));
     text + &format!("{BOLD}{}{BOLD:#}\n", tally(verdict))
 }

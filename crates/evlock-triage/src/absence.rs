@@ -8,7 +8,7 @@ use crate::{
     obstacle::Obstacle,
     oracles::NOISE,
     patterns::patterns,
-    places::{Named, SOURCE_EXTENSIONS},
+    places::{NamedCode, SOURCE_EXTENSIONS},
     plan::has_word,
     recording::{At, Run},
     report::{Oracle, shell},
@@ -50,7 +50,7 @@ impl Absence {
         if let Some(obstacle) = assessment.other_result()? {
             return Ok(Err(assessment.false_start(first)?.unwrap_or(obstacle)));
         }
-        let blamed = assessment.named.iter().filter(|named| named.is_blamed).filter_map(Named::function);
+        let blamed = assessment.named.iter().filter(|named| named.is_blamed).filter_map(NamedCode::function);
         let blamed = Vec::from_iter(blamed);
         for run in assessment.recording.at(At::Ref) {
             if let Some(obstacle) = assessment

@@ -2,26 +2,26 @@
 
 use std::sync::Arc;
 
-use evlock_core::{Evidence, Finding, Materials, Origin, Result, Role, Support};
+use evlock_core::{Evidence, Finding, InputSpan, Materials, Result, Role, Support};
 use evlock_sandbox::ChangeKind;
 
 use crate::{
-    Recording, Settings, TriagePlan,
+    RecordedRuns, TriagePlan, TriageSettings,
     absence::Absence,
     obstacle::Obstacle,
     oracles::{Scene, Sighting, without_region},
-    places::{self, Name, Named},
-    policy::{ClauseMatch, Subject},
+    places::{self, Name, NamedCode},
+    policy::{ClauseMatch, ReportFacts},
     recording::{At, Run},
     signature::Signature,
 };
 
 pub struct Assessment {
     pub(crate) finding: Finding,
-    pub(crate) settings: Settings,
+    pub(crate) settings: TriageSettings,
     pub(crate) plan: TriagePlan,
-    pub(crate) named: Vec<Named>,
-    pub(crate) recording: Recording,
+    pub(crate) named: Vec<NamedCode>,
+    pub(crate) recording: RecordedRuns,
     pub(crate) build_log: Arc<Evidence>,
     pub(crate) run_log: Arc<Evidence>,
     /// One for each run of the recording.
@@ -39,16 +39,16 @@ impl AsRef<Finding> for Assessment {
 }
 
 impl Assessment {
-    pub(crate) fn make(settings: &Settings, materials: &dyn Materials) -> Result<Self> {
+    pub(crate) fn make(settings: &TriageSettings, materials: &dyn Materials) -> Result<Self> {
         let plan = TriagePlan::make(settings, materials)?;
         let named = places::look_up(&plan, materials)?;
-        let (recording, [build_log, run_log]) = Recording::read(materials)?;
+        let (recording, [build_log, run_log]) = RecordedRuns::read(materials)?;
         let observe = |run| Scene { plan: &plan, named: &named, recording: &recording, run }.observe();
         let sightings = recording.runs.iter().map(observe).collect();
         let finding = Finding {
             id: "report".into(),
             statement: plan.report.title.clone(),
-            origin: Origin { original: settings.report.clone(), start: 0, end: plan.original.size() },
+            origin: InputSpan { original: settings.report.clone(), start: 0, end: plan.original.size() },
             cwe: plan.report.cwe().into_iter().collect(),
             details: serde_json::to_value(&plan.report).ok(),
             ..Finding::default()
@@ -93,7 +93,7 @@ impl Assessment {
     }
 
     /// Scope goes by where the fault was, and only failing that by where the report puts it.
-    fn subject(&self) -> Subject<'_> {
+    fn subject(&self) -> ReportFacts<'_> {
         let site = self.sighting().and_then(|seen| seen.site.as_ref()?.file.as_deref());
         let blamed = self.named.iter().filter(|named| named.is_blamed).filter_map(|named| {
             match (&named.found, &named.name) {
@@ -102,7 +102,7 @@ impl Assessment {
                 _ => None,
             }
         });
-        Subject {
+        ReportFacts {
             report: &self.plan.report,
             revision: self.settings.target.as_ref().map(|target| target.name.as_str()),
             files: site.map_or_else(|| blamed.collect(), |file| vec![file]),
@@ -163,7 +163,7 @@ impl Assessment {
 
     /// The files and functions that the report blames.
     pub(crate) fn places(&self) -> Vec<String> {
-        self.named.iter().filter(|named| named.is_blamed).map(Named::label).collect()
+        self.named.iter().filter(|named| named.is_blamed).map(NamedCode::label).collect()
     }
 }
 

@@ -1,13 +1,13 @@
 //! The claims of a triage, and the verdict that follows from their checks.
 
 use evlock_core::{
-    Annex, Bearing, Check, CheckResult, ClaimVerdict, CodeLocation, Context, Docket, Excerpted, Finding,
+    Bearing, Check, CheckResult, ClaimVerdict, CodeLocation, Context, Docket, Excerpted, Extras, Finding,
     LineRange, Materials, Outcome, Policy, Premise, PremiseKind, Result, Status, Triage, TriageVerdict,
     Verdict, judge,
 };
 
 use crate::{
-    Known, Revision, Settings,
+    KnownCrash, Revision, TriageSettings,
     assessment::Assessment,
     checks,
     places::{self, Name},
@@ -55,9 +55,9 @@ pub struct TriageDocket {
 }
 
 /// Fails the location of a report that puts its fault in a function which does not exist.
-struct Invented(String);
+struct NoSuchFunction(String);
 
-impl Check<Finding> for Invented {
+impl Check<Finding> for NoSuchFunction {
     fn id(&self) -> &'static str {
         "named-code"
     }
@@ -77,7 +77,7 @@ impl Check<Finding> for Invented {
 
 impl TriageDocket {
     pub fn open(
-        settings: &Settings,
+        settings: &TriageSettings,
         materials: &dyn Materials,
         on_code: Vec<Box<dyn Check<Finding>>>,
     ) -> Result<Self> {
@@ -86,7 +86,7 @@ impl TriageDocket {
         Ok(Self { assessment, location, on_code })
     }
 
-    pub fn resembles(&self, known: &Known) -> bool {
+    pub fn resembles(&self, known: &KnownCrash) -> bool {
         checks::resemblance(&self.assessment, known).is_some()
     }
 
@@ -184,7 +184,7 @@ impl Docket for TriageDocket {
                     // A stray name takes nothing from a trace that decided.
                     Some((function, is_outright)) if is_outright || traced.status == Status::Cited => judge(
                         location,
-                        &[Box::new(Invented(function.label()))],
+                        &[Box::new(NoSuchFunction(function.label()))],
                         materials,
                         &Policy::default(),
                     ),
@@ -214,11 +214,11 @@ impl Docket for TriageDocket {
         warnings
     }
 
-    fn conclude(&self, verdict: &mut Verdict) -> Result<Annex> {
-        let Some(claim) = verdict.claims.first() else { return Ok(Annex::default()) };
+    fn conclude(&self, verdict: &mut Verdict) -> Result<Extras> {
+        let Some(claim) = verdict.claims.first() else { return Ok(Extras::default()) };
         let triage = self.triage(claim);
-        let annex = render::annex(&self.assessment, claim, &triage);
+        let extras = render::extras(&self.assessment, claim, &triage);
         verdict.triage = Some(triage);
-        Ok(annex)
+        Ok(extras)
     }
 }

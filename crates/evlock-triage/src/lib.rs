@@ -27,9 +27,9 @@ pub use checks::checks;
 pub use docket::TriageDocket;
 pub use plan::TriagePlan;
 pub use policy::ScopePolicy;
-pub use recording::{RECORDINGS, Recording};
+pub use recording::{RECORDINGS, RecordedRuns};
 pub use report::{LARGEST_REPORT, Report, Supplied};
-pub use settings::{Attachment, Base, Known, Revision, Settings};
+pub use settings::{Attachment, Base, KnownCrash, Revision, TriageSettings};
 pub use signature::{lacks_line, tidied_line};
 
 /// The files of a triage bundle that follow from the others.

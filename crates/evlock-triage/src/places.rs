@@ -23,7 +23,7 @@ pub(crate) enum Name {
 }
 
 #[derive(Debug, Clone)]
-pub(crate) struct Named {
+pub(crate) struct NamedCode {
     pub name: Name,
     /// Whether the report gives it as the place of the fault, and does not merely mention it.
     pub is_blamed: bool,
@@ -32,7 +32,7 @@ pub(crate) struct Named {
     pub is_nowhere: bool,
 }
 
-impl Named {
+impl NamedCode {
     pub fn function(&self) -> Option<&str> {
         match &self.name {
             Name::Function(name) => Some(name),
@@ -88,7 +88,7 @@ fn names_in(text: &str) -> Vec<(Name, bool)> {
     names
 }
 
-pub(crate) fn look_up(plan: &TriagePlan, materials: &dyn Materials) -> Result<Vec<Named>> {
+pub(crate) fn look_up(plan: &TriagePlan, materials: &dyn Materials) -> Result<Vec<NamedCode>> {
     let report = &plan.report;
     let of = |quoted: &Quoted| names_in(&quoted.text);
     let is_one_word = report.component.as_ref().is_some_and(|component| !component.text.trim().contains(' '));
@@ -98,7 +98,7 @@ pub(crate) fn look_up(plan: &TriagePlan, materials: &dyn Materials) -> Result<Ve
         .flat_map(of)
         .filter(|(_, is_sure)| *is_sure || is_one_word)
         .map(|name| (name, true));
-    let mut named: Vec<Named> = Vec::new();
+    let mut named: Vec<NamedCode> = Vec::new();
     for ((name, is_sure), is_labelled) in
         labelled.chain(report.mentions.iter().flat_map(of).map(|name| (name, false)))
     {
@@ -137,7 +137,12 @@ pub(crate) fn look_up(plan: &TriagePlan, materials: &dyn Materials) -> Result<Ve
         };
         // A function that the source only calls is a library's.
         let is_sure = is_sure && (is_nowhere || is_blamed || matches!(name, Name::File { .. }));
-        named.extend((is_sure || found.is_some()).then_some(Named { name, is_blamed, found, is_nowhere }));
+        named.extend((is_sure || found.is_some()).then_some(NamedCode {
+            name,
+            is_blamed,
+            found,
+            is_nowhere,
+        }));
     }
     Ok(named)
 }
@@ -171,7 +176,11 @@ fn mentions(function: &str) -> Search {
 
 /// The function that exists nowhere, and that the report gives as the place of its fault. With it, whether
 /// that is under a label or in the title, and not only in one sentence with `file`.
-pub(crate) fn invented<'a>(named: &'a [Named], report: &Report, file: &str) -> Option<(&'a Named, bool)> {
+pub(crate) fn invented<'a>(
+    named: &'a [NamedCode],
+    report: &Report,
+    file: &str,
+) -> Option<(&'a NamedCode, bool)> {
     let file = file.rsplit('/').next().unwrap_or_default();
     let blamed = named.iter().filter(|named| named.is_nowhere).filter_map(|named| {
         let function = named.function()?;
@@ -186,7 +195,11 @@ pub(crate) fn invented<'a>(named: &'a [Named], report: &Report, file: &str) -> O
 }
 
 /// A line that defines `function`: its name is followed by parameters, and it is no statement.
-fn find_function(function: &str, earlier: &[Named], materials: &dyn Materials) -> Result<Option<Support>> {
+fn find_function(
+    function: &str,
+    earlier: &[NamedCode],
+    materials: &dyn Materials,
+) -> Result<Option<Support>> {
     let mut paths = materials.search(&mentions(function))?.to_vec();
     let is_named = |path: &str| {
         earlier.iter().filter_map(|named| named.found.as_ref()).any(|found| found.source == path)

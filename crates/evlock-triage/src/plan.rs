@@ -7,7 +7,7 @@ use evlock_sandbox::Placed;
 use evlock_store::is_plain_relative;
 
 use crate::{
-    Report, Settings,
+    Report, TriageSettings,
     attachments::{Members, escapes, preflight},
     patterns::patterns,
     policy::ScopePolicy,
@@ -42,7 +42,7 @@ pub struct TriagePlan {
 }
 
 impl TriagePlan {
-    pub fn make(settings: &Settings, materials: &dyn Materials) -> Result<Self> {
+    pub fn make(settings: &TriageSettings, materials: &dyn Materials) -> Result<Self> {
         let original = materials.kept(&settings.report)?;
         let optional = |path: &Option<String>| {
             path.as_deref().map(|path| Ok(materials.kept(path)?.bytes()?.into_owned())).transpose()
@@ -95,7 +95,7 @@ impl TriagePlan {
         }
     }
 
-    fn place_files(&mut self, settings: &Settings, materials: &dyn Materials) -> Result<()> {
+    fn place_files(&mut self, settings: &TriageSettings, materials: &dyn Materials) -> Result<()> {
         let mut attached = std::mem::take(&mut self.report.enclosed);
         for attachment in &settings.attachments {
             attached

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::{
-    Report, Settings,
+    Report, TriageSettings,
     report::{Quoted, class_of},
 };
 
@@ -45,7 +45,7 @@ pub(crate) struct ClauseMatch {
 }
 
 /// What is known of a report when it is held to the policy.
-pub(crate) struct Subject<'a> {
+pub(crate) struct ReportFacts<'a> {
     pub report: &'a Report,
     /// As the maintainer named it.
     pub revision: Option<&'a str>,
@@ -166,7 +166,7 @@ impl ScopePolicy {
         }
     }
 
-    pub(crate) fn open(settings: &Settings, materials: &dyn Materials) -> Result<Self> {
+    pub(crate) fn open(settings: &TriageSettings, materials: &dyn Materials) -> Result<Self> {
         let kept = |path: &Option<String>| path.as_deref().map(|path| materials.kept(path)).transpose();
         let mut policy =
             Self { file: kept(&settings.policy)?, hints: kept(&settings.hints)?, ..Self::default() };
@@ -205,7 +205,7 @@ impl ScopePolicy {
         self.lacking(report, has_files).map(|(_, what)| what).collect()
     }
 
-    pub(crate) fn matches(&self, subject: &Subject<'_>, has_files: bool) -> Result<Vec<ClauseMatch>> {
+    pub(crate) fn matches(&self, subject: &ReportFacts<'_>, has_files: bool) -> Result<Vec<ClauseMatch>> {
         let Some(file) = &self.file else { return self.hinted(subject) };
         let (clauses, report, mut found) = (&self.clauses, subject.report, Vec::new());
         let mut add = |clause, wanted: &str, excludes, detail: String| {
@@ -266,7 +266,7 @@ impl ScopePolicy {
     }
 
     /// Prose is too loose to close a report by, so its lines are only shown.
-    fn hinted(&self, subject: &Subject<'_>) -> Result<Vec<ClauseMatch>> {
+    fn hinted(&self, subject: &ReportFacts<'_>) -> Result<Vec<ClauseMatch>> {
         let Some(file) = &self.hints else { return Ok(Vec::new()) };
         let text = Decoded::new(&file.bytes()?).map(|decoded| decoded.text.into_owned()).unwrap_or_default();
         let excludes = |text: &str| {

@@ -97,7 +97,7 @@ struct Builds {
 }
 
 #[derive(Debug, Default, Serialize, Deserialize)]
-pub struct Recording {
+pub struct RecordedRuns {
     pub(crate) sandbox: Option<SandboxFacts>,
     pub(crate) limits: Option<Limits>,
     /// What could not be enforced or observed.
@@ -190,7 +190,7 @@ impl Run {
     }
 }
 
-impl Recording {
+impl RecordedRuns {
     pub(crate) fn add_build(&mut self, mut build: Build, name: &str, output: &[u8]) {
         append(&mut self.build_log, format!("==== build of {} ====", printable(name)).as_bytes());
         build.log = append(&mut self.build_log, output);

@@ -8,7 +8,7 @@ use crate::Supplied;
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[schemars(rename = "TriageSettings")]
-pub struct Settings {
+pub struct TriageSettings {
     /// This and the other paths are in the bundle.
     pub report: String,
     pub attachments: Vec<Attachment>,
@@ -33,7 +33,7 @@ pub struct Settings {
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub include_source: bool,
     /// Earlier bundles that resemble this one.
-    pub known: Vec<Known>,
+    pub known: Vec<KnownCrash>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -73,7 +73,7 @@ pub struct Base {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-pub struct Known {
+pub struct KnownCrash {
     pub run_id: String,
     /// The name of its report.
     pub report: String,

@@ -9,7 +9,7 @@ use evlock_core::{
 use evlock_sandbox::{Frame, Owner};
 
 use crate::{
-    Known,
+    KnownCrash,
     oracles::{Sighting, without_region},
     patterns::patterns,
     places::is_source_file,
@@ -139,7 +139,7 @@ impl Signature {
         Ok(Some(Self { text, kind, names, site: Some((name_of(own[lines.len() - 1]), line)) }))
     }
 
-    pub fn likeness(&self, known: &Known) -> Option<Likeness> {
+    pub fn likeness(&self, known: &KnownCrash) -> Option<Likeness> {
         let other = known.crash_signature.as_deref()?;
         if without_region(other) == without_region(&self.text) {
             return Some(Likeness::Same);

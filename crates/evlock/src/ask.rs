@@ -7,7 +7,7 @@ use std::{
 
 use evlock_core::{Cause, Digest, Error, ErrorCode, Materials, Place, Result, data};
 use evlock_corpus::{
-    Corpus, CorpusDocket, Passage, PinnedFile, Settings, Spec, read_answer, retrieval_query, retrieve,
+    AskSettings, Corpus, CorpusDocket, Passage, PinnedFile, Spec, read_answer, retrieval_query, retrieve,
 };
 use evlock_store::{Gatherer, Meter, Root, bundle::evidence_path, input};
 use serde_json::json;
@@ -158,13 +158,13 @@ pub fn ask(options: &AskOptions) -> Result<Run> {
         let run = OpenRun::begin(&options.run, Some(&pinned.root), &meter)?;
         let gatherer = run.gatherer(None);
         let mut originals = Originals::new(&gatherer);
-        let mut settings = Settings {
+        let mut settings = AskSettings {
             spec: originals.keep("spec.json", "spec", data::pretty(&spec).as_bytes())?,
             checks_an_answer: options.answer.is_some() || options.run.proposer.is_some(),
             files: pinned.files.clone(),
             document_count: pinned.corpus.documents.len(),
             notes: pinned.corpus.notes.clone(),
-            ..Settings::default()
+            ..AskSettings::default()
         };
         let questions = spec.all_questions();
         let retrieved =

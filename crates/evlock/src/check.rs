@@ -2,8 +2,8 @@
 
 use std::{collections::HashSet, num::NonZeroUsize, path::PathBuf};
 
-use evlock_core::{Digest, Docket, Error, ErrorCode, InputRecord, Place, Result, Subject};
-use evlock_findings::{Format, ReadError, Reading, may_hold_findings};
+use evlock_core::{Digest, Docket, Error, ErrorCode, InputRecord, Place, Result, ScannedItem};
+use evlock_findings::{FindingsFile, Format, ReadError, may_hold_findings};
 use evlock_store::{
     Answer, Gatherer, Meter, Question, Repository, Root,
     bundle::{OriginalNames, Staging},
@@ -102,7 +102,7 @@ pub fn check(options: &CheckOptions) -> Result<Run> {
 
         let scope =
             Scope { max_files: options.max_files, untrusted: options.untrusted.iter().copied().collect() };
-        understood.judges = collector.advice.judges(&scope);
+        understood.check_sets = collector.advice.check_sets(&scope);
 
         let backlog = Backlog::keep(baseline, options.dismissals.as_deref(), &gatherer, collector.names)?;
         let declared = understood.findings.iter().flat_map(|finding| &finding.references);
@@ -125,7 +125,7 @@ pub fn check(options: &CheckOptions) -> Result<Run> {
             })?;
         }
         // They hold every parsed source file.
-        (understood.judges, understood.ids) = Default::default();
+        (understood.check_sets, understood.ids) = Default::default();
         let plan = RunPlan {
             max_files: scope.max_files,
             untrusted: scope.untrusted,
@@ -192,7 +192,7 @@ impl Inputs {
                         );
                         // A clean scan is still a scan.
                         let is_clean =
-                            |read: &Reading| read.findings.is_empty() && read.format != Format::Review;
+                            |read: &FindingsFile| read.findings.is_empty() && read.format != Format::Review;
                         let something_else = something_else && !reading.as_ref().is_ok_and(is_clean);
                         if file.from_folder && something_else {
                             inputs.passed_over.push(file.name);
@@ -202,12 +202,13 @@ impl Inputs {
                             .iter()
                             .flat_map(|read| &read.findings)
                             .map(|finding| finding.subject.as_deref());
-                        let sha256 =
-                            match subjects.any(|subject| matches!(subject, Some(Subject::Exchanges(_)))) {
-                                // It is its own findings' evidence.
-                                true => gatherer.keep(&original, &file.name, &bytes)?.record().sha256,
-                                false => staging.write(&original, &bytes)?,
-                            };
+                        let sha256 = match subjects
+                            .any(|subject| matches!(subject, Some(ScannedItem::Exchanges(_))))
+                        {
+                            // It is its own findings' evidence.
+                            true => gatherer.keep(&original, &file.name, &bytes)?.record().sha256,
+                            false => staging.write(&original, &bytes)?,
+                        };
                         let mut record = InputRecord::named(file.name);
                         record.sha256 = Some(sha256);
                         record.original = Some(original);

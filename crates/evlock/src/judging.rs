@@ -3,11 +3,11 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use evlock_core::{
-    Annex, Check, ClaimVerdict, Claims, Docket, Error, Evidence, Finding, InputRecord, Materials, Packed,
+    Check, ClaimVerdict, Claims, Docket, Error, Evidence, Extras, Finding, InputRecord, Materials, Packed,
     PackedVerdict, Policy, Premise, Result, UniqueIds, credentials::Redactor, judge, public_path,
 };
 use evlock_findings::{
-    MOST_FINDINGS, ReadError, Reading,
+    FindingsFile, MOST_FINDINGS, ReadError,
     checks::{LocationCheck, PackageCheck, ReferenceCheck, ReviewCheck},
 };
 use evlock_http::{Exchanges, FactsAreClaim, quotes_and_literals};
@@ -49,7 +49,7 @@ pub(crate) fn in_parallel<T: Send>(work: impl FnOnce() -> Result<T> + Send) -> R
 
 /// The checks on findings, and the same with fewer models, which show whether the sender's models decided.
 #[derive(Default)]
-pub(crate) struct Judges {
+pub(crate) struct CheckSets {
     pub checks: Checks,
     /// For each added file, the checks with all models but its own.
     pub without: Vec<(Premise, Checks)>,
@@ -57,7 +57,7 @@ pub(crate) struct Judges {
     pub built_in: Option<Checks>,
 }
 
-impl Judges {
+impl CheckSets {
     fn judge(&self, finding: &Finding, materials: &dyn Materials, policy: &Policy) -> Result<ClaimVerdict> {
         let mut claim = judge(finding, &self.checks, materials, policy)?;
         let status = claim.unwarned_status();
@@ -82,12 +82,12 @@ pub(crate) struct CheckDocket {
     pub findings: Vec<Finding>,
     pub warnings: Vec<String>,
     pub ids: UniqueIds,
-    pub judges: Judges,
+    pub check_sets: CheckSets,
 }
 
 impl CheckDocket {
     /// Takes in one input, and notes in its record how that went.
-    pub fn add(&mut self, input: &mut InputRecord, reading: Result<Reading, ReadError>) {
+    pub fn add(&mut self, input: &mut InputRecord, reading: Result<FindingsFile, ReadError>) {
         let reading = reading.and_then(|reading| match self.findings.len() + reading.findings.len() {
             ..=MOST_FINDINGS => Ok(reading),
             _ => Err(ReadError::Refused(
@@ -95,7 +95,7 @@ impl CheckDocket {
             )),
         });
         (input.format, input.error, input.scan_failure) = match reading {
-            Ok(Reading { format, mut findings, warnings, failure, .. }) => {
+            Ok(FindingsFile { format, mut findings, warnings, failure, .. }) => {
                 let all = failure.iter().chain(&warnings);
                 self.warnings.extend(all.map(|warning| format!("{}: {}", input.source, passable(warning))));
                 findings.iter_mut().for_each(|finding| self.ids.assign(finding));
@@ -125,7 +125,7 @@ impl Docket for CheckDocket {
     }
 
     fn judge(&self, index: usize, materials: &dyn Materials, policy: &Policy) -> Result<ClaimVerdict> {
-        self.judges.judge(&self.findings[index], materials, policy)
+        self.check_sets.judge(&self.findings[index], materials, policy)
     }
 
     fn warnings(&self) -> Vec<String> {
@@ -138,7 +138,7 @@ pub(crate) struct Conclusion {
     pub verdict: PackedVerdict,
     /// Of each claim.
     pub excerpts: Packed<Excerpts>,
-    pub annex: Annex,
+    pub extras: Extras,
 }
 
 impl Conclusion {
@@ -156,27 +156,27 @@ impl Conclusion {
         let skipped = |name| format!("{name}: passed over, since it does not hold findings");
         warnings.extend(record.passed_over.iter().map(skipped));
         warnings.extend(redaction.warnings.iter().cloned());
-        let (mut verdict, mut annex) = (record.verdict(run_id, claims, warnings), Annex::default());
+        let (mut verdict, mut extras) = (record.verdict(run_id, claims, warnings), Extras::default());
         if let Some(backlog) = &record.plan.backlog {
             backlog.apply(&mut verdict, &docket.findings(), files)?;
         } else {
             let mut whole = verdict.unpacked();
-            annex = docket.conclude(&mut whole)?;
+            extras = docket.conclude(&mut whole)?;
             verdict = whole.with_claims(verdict.claims);
         }
         redaction.clean_head(&mut verdict);
-        redaction.clean_annex(&mut annex);
-        Ok(Self { excerpts: excerpts(&verdict.claims, files, &redaction.redactor)?, verdict, annex })
+        redaction.clean_extras(&mut extras);
+        Ok(Self { excerpts: excerpts(&verdict.claims, files, &redaction.redactor)?, verdict, extras })
     }
 
     /// The files for people.
     pub fn rendered(&self) -> Vec<Derived<'_>> {
-        let Self { verdict, excerpts, annex } = self;
+        let Self { verdict, excerpts, extras } = self;
         let mut files: Vec<Derived<'_>> = vec![
-            (PAGE, Box::new(|to| page(to, verdict, excerpts, annex))),
-            (CARD, Box::new(|to| card(to, verdict, annex))),
+            (PAGE, Box::new(|to| page(to, verdict, excerpts, extras))),
+            (CARD, Box::new(|to| card(to, verdict, extras))),
         ];
-        for (name, text) in &annex.files {
+        for (name, text) in &extras.files {
             files.push((name, Box::new(|to| to.write_all(text.as_bytes()))));
         }
         files

@@ -15,11 +15,11 @@ use crate::{
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub(crate) enum RunKind {
     Check,
-    Triage(Box<evlock_triage::Settings>),
-    Case(Box<evlock_case::Settings>),
+    Triage(Box<evlock_triage::TriageSettings>),
+    Case(Box<evlock_case::CaseSettings>),
     /// A decision on one of a case's actions.
     Approval,
-    Ask(Box<evlock_corpus::Settings>),
+    Ask(Box<evlock_corpus::AskSettings>),
 }
 
 impl RunKind {

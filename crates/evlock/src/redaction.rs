@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use evlock_core::{
-    Annex, ClaimVerdict, Claims, CodeLocation, Finding, PackedVerdict, Result, Role, Search,
+    ClaimVerdict, Claims, CodeLocation, Extras, Finding, PackedVerdict, Result, Role, Search,
     credentials::{Redactor, Syntax, held_in, reported_in, reports_a_secret},
     data, is_absolute,
 };
@@ -91,20 +91,21 @@ impl Redaction {
         changed
     }
 
-    pub fn clean_annex(&self, annex: &mut Annex) {
+    pub fn clean_extras(&self, extras: &mut Extras) {
         let mut texts =
-            Vec::from_iter(annex.card.iter_mut().chain(annex.facts.iter_mut().map(|(_, value)| value)));
-        texts
-            .extend(annex.runs.iter_mut().flat_map(|run| [&mut run.command, &mut run.seen, &mut run.output]));
-        texts.extend(annex.timeline.iter_mut().map(|moment| &mut moment.summary));
+            Vec::from_iter(extras.card.iter_mut().chain(extras.facts.iter_mut().map(|(_, value)| value)));
         texts.extend(
-            annex
+            extras.runs.iter_mut().flat_map(|run| [&mut run.command, &mut run.seen, &mut run.output]),
+        );
+        texts.extend(extras.timeline.iter_mut().map(|moment| &mut moment.summary));
+        texts.extend(
+            extras
                 .tables
                 .iter_mut()
-                .chain(&mut annex.opening)
+                .chain(&mut extras.opening)
                 .flat_map(|table| table.rows.iter_mut().flatten()),
         );
-        for (name, text) in &mut annex.files {
+        for (name, text) in &mut extras.files {
             match name.rsplit('.').next() {
                 Some("json") => self.clean_json(text, data::pretty),
                 Some("jsonl") => {

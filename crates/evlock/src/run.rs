@@ -5,7 +5,7 @@ use std::{
     sync::OnceLock,
 };
 
-use evlock_core::{Annex, Brief, Packed, PackedVerdict, Result, Status, Verdict, data};
+use evlock_core::{Brief, Extras, Packed, PackedVerdict, Result, Status, Verdict, data};
 use evlock_report::{Excerpts, terminal};
 
 use crate::bundle::{self, Report, ReportFormat, UnwrittenReport};
@@ -18,7 +18,7 @@ pub struct Run {
     pub(crate) unpacked: OnceLock<Verdict>,
     pub(crate) json: OnceLock<String>,
     pub(crate) excerpts: Packed<Excerpts>,
-    pub(crate) annex: Annex,
+    pub(crate) extras: Extras,
     pub(crate) never_fails: bool,
     pub(crate) proposer_failure: Option<String>,
     pub(crate) bundle: PathBuf,
@@ -49,7 +49,7 @@ impl Run {
 
     /// Diagnostics with ANSI styles: for `all` claims, or for those that most need attention.
     pub fn text(&self, all: bool) -> String {
-        terminal::verdict(&self.verdict, &self.excerpts, &self.annex, all)
+        terminal::verdict(&self.verdict, &self.excerpts, &self.extras, all)
     }
 
     /// The result in the review format.

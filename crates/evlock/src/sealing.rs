@@ -85,7 +85,7 @@ impl<'a> OpenRun<'a> {
             .into_par_iter()
             .with_max_len(1)
             .try_for_each(|(name, write)| self.staging.write_with(name, write))?;
-        let Conclusion { verdict, excerpts, annex } = conclusion;
+        let Conclusion { verdict, excerpts, extras } = conclusion;
         let manifest = Manifest {
             schema_version: SCHEMA_VERSION.into(),
             tool: TOOL.into(),
@@ -106,7 +106,7 @@ impl<'a> OpenRun<'a> {
             unpacked: OnceLock::new(),
             json: OnceLock::new(),
             excerpts,
-            annex,
+            extras,
             never_fails: record.policy.never_fail,
             proposer_failure: proposer_failure(&record.plan.side_inputs),
             bundle,

@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::{
-    judging::{Judges, registry},
+    judging::{CheckSets, registry},
     kind::RunKind,
     originals::Originals,
     record::RunPlan,
@@ -109,14 +109,14 @@ impl Advice {
         Ok(models)
     }
 
-    pub fn judges(&self, scope: &Scope) -> Judges {
+    pub fn check_sets(&self, scope: &Scope) -> CheckSets {
         let checks = |left_out: &dyn Fn(usize) -> bool| {
             registry(self.models_but(left_out).unwrap_or_default(), scope.clone())
         };
         let without = |(number, (name, _)): (usize, &(String, _))| {
             (Premise::new(PremiseKind::Models, name), checks(&|other| other == number))
         };
-        Judges {
+        CheckSets {
             checks: checks(&|_| false),
             built_in: (self.models.len() > 1).then(|| checks(&|_| true)),
             without: self.models.iter().enumerate().map(without).collect(),

@@ -15,7 +15,7 @@ use super::{
     NESTING,
     unpack::{Cursor, Room, Unpacked, cut_short, part_of},
 };
-use crate::{Collection, Machines, Origin, Source, guard::guarded};
+use crate::{Collection, FilePlace, Machines, Source, guard::guarded};
 
 const MOST_ENTRIES: usize = 200_000;
 /// A name in a tar archive has no limit of its own.
@@ -72,7 +72,7 @@ impl Container {
         container.collection = Collection::new(container.entries.iter().map(|entry| entry.path.as_str()));
         container.machines = Machines::find(&container.collection, |path| {
             let entry = &container.entries[container.by_path[path]];
-            Ok(container.source(entry, &Origin::default(), room)?.ok().map(|(source, _)| source))
+            Ok(container.source(entry, &FilePlace::default(), room)?.ok().map(|(source, _)| source))
         })?;
         Ok(Some(container))
     }
@@ -155,7 +155,7 @@ impl Container {
     pub fn source(
         &self,
         entry: &Entry,
-        outer: &Origin,
+        outer: &FilePlace,
         room: &mut Room,
     ) -> Result<Result<(Source, Option<String>), Cause>> {
         let (evidence, damage) = match self.unpack(entry, room)? {
@@ -167,7 +167,7 @@ impl Container {
             companions
                 .extend(self.unpack(&self.entries[self.by_path[path]], room)?.map(|(evidence, _)| evidence));
         }
-        let origin = Origin {
+        let origin = FilePlace {
             path: format!("{}/{}", outer.path, entry.path),
             inner_path: entry.path.clone(),
             // An archive that merely lay on a machine may hold another's files.

@@ -7,7 +7,7 @@ pub(crate) mod settings;
 use std::collections::BTreeSet;
 
 pub use machine::{Machine, Machines};
-pub use origin::Origin;
+pub use origin::FilePlace;
 
 use crate::fields::file_name;
 

@@ -30,7 +30,7 @@ const STARTING_PLACES: [&str; 18] = [
 ];
 
 #[derive(Debug, Clone, Default)]
-pub struct Origin {
+pub struct FilePlace {
     /// In the case, and on through any archives.
     pub path: String,
     /// In the folder or the archive that holds it directly.
@@ -56,7 +56,7 @@ pub(super) fn drive_of(step: &str) -> Option<char> {
     letters.next().filter(|letter| letter.is_ascii_alphabetic() && letters.next().is_none())
 }
 
-impl Origin {
+impl FilePlace {
     pub(crate) fn steps(&self) -> Vec<String> {
         steps(self.path.strip_suffix(".gz").unwrap_or(&self.path))
     }

@@ -6,7 +6,7 @@ use evlock_core::Result;
 use regex::Regex;
 
 use crate::{
-    Field, Kind, Origin, Record, Source, Whole,
+    Field, FilePlace, Kind, Record, Source, Whole,
     fields::file_name,
     format::{Format, Part, Scope},
     output::Output,
@@ -22,7 +22,7 @@ static SETTING: LazyLock<Regex> = LazyLock::new(|| pattern(r"^\s*(?:#|[A-Za-z_][
 
 pub(crate) struct Crontab(Storage);
 
-fn is_a_users(origin: &Origin) -> bool {
+fn is_a_users(origin: &FilePlace) -> bool {
     ["spool/cron", "crontabs", "cron/tabs"].iter().any(|folder| origin.lies_in(folder))
 }
 
@@ -47,7 +47,7 @@ fn programs(command: &str) -> Vec<&str> {
 }
 
 impl Crontab {
-    pub fn recognise(origin: &Origin, head: &Head) -> Option<Self> {
+    pub fn recognise(origin: &FilePlace, head: &Head) -> Option<Self> {
         let is_in_place = is_a_users(origin) || origin.lies_in("cron.d") || origin.name() == "crontab";
         let jobs = || head.lines().filter(|line| !SETTING.is_match(line));
         let has_only_jobs = || jobs().all(|line| JOB.is_match(line));

@@ -3,7 +3,7 @@
 use evlock_core::Result;
 
 use crate::{
-    Field, Kind, Origin, Record, Source, Time, Whole,
+    Field, FilePlace, Kind, Record, Source, Time, Whole,
     format::{Format, Part, Scope},
     output::Output,
     text::{Head, LONGEST_LINE, Lines, Storage},
@@ -36,7 +36,7 @@ fn stamp(text: &str) -> Option<Time> {
 }
 
 impl History {
-    pub fn recognise(origin: &Origin, head: &Head) -> Option<Self> {
+    pub fn recognise(origin: &FilePlace, head: &Head) -> Option<Self> {
         let name = origin.name().to_lowercase();
         let shell = NAMES.iter().find(|known| {
             name.trim_start_matches('.').starts_with(**known) || name.contains(&format!(".{known}"))

@@ -3,7 +3,7 @@
 use evlock_core::Result;
 
 use crate::{
-    Field, Kind, Origin, Record, Source,
+    Field, FilePlace, Kind, Record, Source,
     flat::Flat,
     format::{Format, Part, Scope},
     output::Output,
@@ -19,7 +19,7 @@ const OTHER_UNITS: [&str; 8] =
 pub(crate) struct ServiceUnit;
 
 /// That of the file, or of the unit that it amends.
-fn unit_name(origin: &Origin) -> String {
+fn unit_name(origin: &FilePlace) -> String {
     match &origin.steps()[..] {
         [.., folder, name] if name.ends_with(".conf") && folder.ends_with(".service.d") => {
             folder.trim_end_matches(".d").into()
@@ -48,7 +48,7 @@ fn settings(text: &str) -> Flat<'static> {
 }
 
 impl ServiceUnit {
-    pub fn recognise(origin: &Origin, head: &Head) -> Option<Self> {
+    pub fn recognise(origin: &FilePlace, head: &Head) -> Option<Self> {
         let name = unit_name(origin);
         let is_named_so = name.ends_with(".service") || OTHER_UNITS.iter().any(|end| name.ends_with(end));
         let has = |section| head.lines().any(|line| line.trim() == section);

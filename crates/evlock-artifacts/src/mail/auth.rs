@@ -11,7 +11,7 @@ const RESULT_HEADERS: [&str; 2] = ["authentication-results", "received-spf"];
 /// A header's name in lower case, and its unfolded value.
 pub(super) type Header = (String, String);
 
-pub(super) struct Finding {
+pub(super) struct AuthResult {
     pub outcome: Option<&'static str>,
     pub words: String,
     /// Set if it is only taken to be the receiving server's.
@@ -97,7 +97,7 @@ fn outcome(results: &[(String, String)]) -> Option<&'static str> {
     decide("dmarc").or_else(|| decide("spf dkim"))
 }
 
-fn is_receivers(headers: &[Header], index: usize, finding: &Finding) -> bool {
+fn is_receivers(headers: &[Header], index: usize, finding: &AuthResult) -> bool {
     let hops: Vec<usize> = (0..headers.len()).filter(|at| headers[*at].0 == "received").collect();
     let border = hops.iter().copied().find(|at| !is_internal(&headers[*at].1)).or(hops.last().copied());
     let Some(border) = border.filter(|border| *border < index) else { return true };
@@ -120,7 +120,7 @@ fn is_receivers(headers: &[Header], index: usize, finding: &Finding) -> bool {
 
 /// Headers that were tidied by hand often lose their order or the server's name. With one hop and no other
 /// result against it, a failure has no likelier author than the receiving server.
-fn is_lone_failure(headers: &[Header], index: usize, finding: &Finding) -> bool {
+fn is_lone_failure(headers: &[Header], index: usize, finding: &AuthResult) -> bool {
     let is_against = |(at, (name, value)): (usize, &Header)| {
         let is_other_result = at != index && RESULT_HEADERS.contains(&name.as_str());
         is_other_result && (at < index || outcome(&results(name, value)) != Some("auth_failed"))
@@ -131,7 +131,7 @@ fn is_lone_failure(headers: &[Header], index: usize, finding: &Finding) -> bool 
 }
 
 /// The receiving server's finding; or an error if there are results, but none that is surely its own.
-pub(super) fn finding(headers: &[Header]) -> Result<Option<Finding>, &'static str> {
+pub(super) fn finding(headers: &[Header]) -> Result<Option<AuthResult>, &'static str> {
     let mut found = Ok(None);
     for wanted in RESULT_HEADERS {
         let Some(index) = headers.iter().position(|(name, _)| name == wanted) else { continue };
@@ -150,13 +150,13 @@ pub(super) fn finding(headers: &[Header]) -> Result<Option<Finding>, &'static st
         );
         let words: Vec<String> =
             results.iter().map(|(method, result)| format!("{method}={result}")).collect();
-        let finding = Finding { outcome: outcome(&results), words: words.join(" "), assumed: None };
+        let finding = AuthResult { outcome: outcome(&results), words: words.join(" "), assumed: None };
         if !is_receivers(headers, index, &finding) {
             if is_lone_failure(headers, index, &finding) {
                 let assumed = Some(
                     "a failed authentication lies below the only Received header, and is taken to be the receiving server's",
                 );
-                return Ok(Some(Finding { assumed, ..finding }));
+                return Ok(Some(AuthResult { assumed, ..finding }));
             }
             found =
                 Err("authentication results lie below the receiving server's own headers, where the sender \

@@ -7,7 +7,7 @@ use jiff::SignedDuration;
 
 use super::{
     columns::{Column, Column::*},
-    denial::Voice,
+    denial::DenialKind,
     layout::{Known, Layout},
 };
 use crate::{
@@ -58,7 +58,7 @@ impl Row<'_> {
     }
 
     /// The cells that can gainsay the row, each with its column's name.
-    pub fn voices(&self) -> impl Iterator<Item = (Voice, &str, &str)> {
+    pub fn voices(&self) -> impl Iterator<Item = (DenialKind, &str, &str)> {
         let voices = self.layout.voices.iter();
         voices
             .filter_map(|(index, name, voice)| Some((*voice, name.as_str(), self.cells.get(*index)?.trim())))
@@ -66,8 +66,8 @@ impl Row<'_> {
 
     /// Marks a connection that came in. Its source is then the remote end, whatever the columns call it.
     pub fn fill_direction(&self, record: &mut Record) {
-        let says_inbound = |(voice, _, text): (Voice, &str, &str)| {
-            voice == Voice::Direction && among("in inbound incoming ingress", &squashed(text))
+        let says_inbound = |(voice, _, text): (DenialKind, &str, &str)| {
+            voice == DenialKind::Direction && among("in inbound incoming ingress", &squashed(text))
         };
         if record.kind != Kind::Connection || !self.voices().any(says_inbound) {
             return;

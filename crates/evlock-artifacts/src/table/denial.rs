@@ -25,7 +25,7 @@ const STOPPED: &str = "blocked block denied deny prevented prevent quarantined q
 
 /// How a column can gainsay its row.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Voice {
+pub(super) enum DenialKind {
     Status,
     Question,
     Stop,
@@ -38,7 +38,7 @@ pub(super) enum Voice {
     Faint,
 }
 
-impl Voice {
+impl DenialKind {
     pub fn of(name: &str, column: Option<Column>) -> Option<Self> {
         let has = |stems: &str| stems.split_ascii_whitespace().any(|stem| name.contains(stem));
         match column {

@@ -4,7 +4,7 @@ use evlock_core::text::among;
 
 use super::{
     columns::{self, Column, Column::*},
-    denial::Voice,
+    denial::DenialKind,
     headers,
 };
 use crate::{Field, Kind, host::LONGEST_COMM, options::Mapping, text::squashed, time::DateOrder};
@@ -28,7 +28,7 @@ pub(crate) struct Layout {
     /// As the table spells them.
     pub(super) names: Vec<String>,
     /// The columns that can gainsay a row: each with its index and squashed name.
-    pub(super) voices: Vec<(usize, String, Voice)>,
+    pub(super) voices: Vec<(usize, String, DenialKind)>,
     /// Of a row that names no kind itself.
     pub kind: Kind,
     /// For a table that has no kind, one that the user may confirm.
@@ -116,7 +116,7 @@ impl Layout {
         for (index, name) in names.iter().enumerate() {
             let name = mapping.columns.get(name).map(String::as_str).or(own(name)).unwrap_or(name);
             let meaning = columns::named(name);
-            let voice = Voice::of(name, meaning.map(|meaning| meaning.column));
+            let voice = DenialKind::of(name, meaning.map(|meaning| meaning.column));
             unmapped
                 .extend((is_mapped && meaning.is_none() && name != "ignore").then(|| spelled[index].clone()));
             voices.extend(voice.map(|voice| (index, name.to_owned(), voice)));

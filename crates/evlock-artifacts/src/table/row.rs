@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use super::{
     cells::{HASHES, Row},
     columns::Column::*,
-    denial::Voice,
+    denial::DenialKind,
     judge::{Judgement, Said, judge},
     layout::{Known, Layout},
     words,
@@ -161,7 +161,7 @@ impl Row<'_> {
             matches!(known.column, Word | LooseWord | Flag | DownloadSign | HttpStatus | Verdict)
         };
         let has_one_such_column = self.layout.known.iter().filter(says_how).count() == 1
-            && self.voices().all(|(voice, name, _)| voice == Voice::Faint || self.layout.has_name(name));
+            && self.voices().all(|(voice, name, _)| voice == DenialKind::Faint || self.layout.has_name(name));
         let is_download =
             |word: &str| words::event(&squashed(word)).is_some_and(|event| event.kind == Kind::Download);
         has_one_such_column

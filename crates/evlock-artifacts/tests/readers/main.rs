@@ -18,12 +18,12 @@ mod windows;
 
 use std::sync::Arc;
 
-use evlock_artifacts::{Field, Options, Reading, Record, Rereader, Source, read};
+use evlock_artifacts::{Field, Options, ReadSummary, Record, Rereader, Source, read};
 use evlock_core::Evidence;
 
 struct Found {
     records: Vec<Record>,
-    readings: Vec<Reading>,
+    readings: Vec<ReadSummary>,
 }
 
 impl Found {

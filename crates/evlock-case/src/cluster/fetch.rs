@@ -18,7 +18,7 @@ use serde_json::{Value, json};
 use super::{
     Cluster, Need, Scope, Search, Searches,
     client::Client,
-    filters::{Mapping, all, having},
+    filters::{IndexMapping, all, having},
     snapshot::{Failure, Snapshot},
 };
 use crate::{Casefile, Entry, lock::may_be_taken_back, query::Selection};
@@ -42,7 +42,7 @@ pub struct Fetched {
 
 struct Attempt<'a> {
     snapshot: Snapshot<'a>,
-    mapping: &'a Mapping,
+    mapping: &'a IndexMapping,
     case: &'a Casefile,
     hits: BufWriter<File>,
     kept: FxHashSet<u128>,
@@ -63,7 +63,7 @@ pub fn fetch(cluster: &Cluster, needs: &[Need], case: &Casefile, meter: &Meter) 
     loop {
         std::thread::sleep(Duration::from_secs(2) * attempts);
         attempts += 1;
-        let (is_last, mapping) = (attempts == MOST_ATTEMPTS, Mapping::of(&client, &cluster.index)?);
+        let (is_last, mapping) = (attempts == MOST_ATTEMPTS, IndexMapping::of(&client, &cluster.index)?);
         let snapshot = match Snapshot::take(&client, &cluster.index)? {
             Ok(snapshot) => snapshot,
             Err(reason) if is_last => return Err(client.failed(reason)),

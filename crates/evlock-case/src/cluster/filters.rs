@@ -39,7 +39,7 @@ struct Capability {
 
 /// How the indices map the fields above: by name, and then by type.
 #[derive(Deserialize)]
-pub(super) struct Mapping {
+pub(super) struct IndexMapping {
     #[serde(default)]
     indices: Vec<String>,
     fields: BTreeMap<String, BTreeMap<String, Capability>>,
@@ -75,7 +75,7 @@ pub(super) fn having(spellings: &[String]) -> Value {
         .map(|text| json!({ "multi_match": { "query": text, "type": "phrase", "lenient": true } })))
 }
 
-impl Mapping {
+impl IndexMapping {
     pub fn of(client: &Client, index: &str) -> Result<Self> {
         let names = [OWN_HOSTS, SHIPPERS, WAZUH_AGENT, "manager.name", TIMES, EVENT_IDS]
             .into_iter()

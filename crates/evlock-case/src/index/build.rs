@@ -6,12 +6,12 @@ use std::{
     sync::mpsc::{Receiver, SyncSender, sync_channel},
 };
 
-use evlock_artifacts::{Field, Reading, Record};
+use evlock_artifacts::{Field, ReadSummary, Record};
 use evlock_core::{Digest, Materials, Result, data};
 use rusqlite::{Connection, params};
 
 use super::{
-    About, Progress, copies, failed,
+    IndexSummary, Progress, copies, failed,
     keys::{self, Key},
     rows::{INDEXES, INSERT, Layout, SEGMENT_BITS, TABLES, Unit},
     sieve::{BLOCK, Filter},
@@ -20,7 +20,7 @@ use crate::{
     Casefile,
     entry::unit_name,
     logs::{Log, Survey},
-    query::Holding,
+    query::SourceSummary,
 };
 
 const BATCH: usize = 256;
@@ -36,7 +36,7 @@ pub(super) fn fill(
     case: &Casefile,
     materials: &dyn Materials,
     progress: Progress<'_>,
-) -> Result<About> {
+) -> Result<IndexSummary> {
     let quick = "PRAGMA page_size = 16384; PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA cache_size = -65536";
     connection.execute_batch(&format!("{quick}; BEGIN; {TABLES}")).map_err(failed)?;
     let (sender, receiver) = sync_channel(16);
@@ -46,16 +46,17 @@ pub(super) fn fill(
     });
     let layout = layout.map_err(failed)?;
     let (inventory, logs) = inventory.map_err(|_| failed("a reader panicked"))??;
-    let about = About { fingerprint, layout, inventory, overlapping: copies::overlapping(&logs), logs };
+    let about =
+        IndexSummary { fingerprint, layout, inventory, overlapping: copies::overlapping(&logs), logs };
     connection.execute("INSERT INTO about VALUES (?)", [data::line(&about)]).map_err(failed)?;
     connection.execute_batch(&format!("{INDEXES} COMMIT")).map_err(failed)?;
     materials.keep_going()?;
     Ok(about)
 }
 
-fn skipped(source: &str, why: String) -> Holding {
-    let reading = Reading { notes: vec![why], ..Reading::default() };
-    Holding { source: source.into(), reading, ..Holding::default() }
+fn skipped(source: &str, why: String) -> SourceSummary {
+    let reading = ReadSummary { notes: vec![why], ..ReadSummary::default() };
+    SourceSummary { source: source.into(), reading, ..SourceSummary::default() }
 }
 
 fn read_all(
@@ -63,7 +64,7 @@ fn read_all(
     materials: &dyn Materials,
     sender: &SyncSender<Piece>,
     progress: Progress<'_>,
-) -> Result<(Vec<Holding>, Vec<Log>)> {
+) -> Result<(Vec<SourceSummary>, Vec<Log>)> {
     let mut logs = Vec::new();
     let sources = case.sources.iter().map(|name| Ok((name, case.hashed(name, materials)?)));
     let sources = sources.collect::<Result<Vec<_>>>()?;
@@ -85,8 +86,12 @@ fn read_all(
         };
         let before = done;
         done = done.saturating_add(size);
-        let held =
-            |counted| Holding { source: name.clone(), sha256: Some(sha256), size: Some(size), ..counted };
+        let held = |counted| SourceSummary {
+            source: name.clone(),
+            sha256: Some(sha256),
+            size: Some(size),
+            ..counted
+        };
         let source = case
             .as_skipped(name)
             .is_none()
@@ -101,13 +106,14 @@ fn read_all(
         }
         let Some(source) = source else {
             let readings = case.as_skipped(name).into_iter().flat_map(|skipped| skipped.readings());
-            inventory.extend(readings.map(|reading| held(Holding { reading, ..Holding::default() })));
+            inventory
+                .extend(readings.map(|reading| held(SourceSummary { reading, ..SourceSummary::default() })));
             continue;
         };
-        let (mut batch, mut holdings) = (Vec::new(), Vec::<(Holding, Survey)>::new());
+        let (mut batch, mut summaries) = (Vec::new(), Vec::<(SourceSummary, Survey)>::new());
         let readings = evlock_artifacts::read(&source, &case.options, &mut |record| {
             let member = &record.position.member;
-            let is_new = holdings.last().is_none_or(|(last, _)| last.reading.member != *member);
+            let is_new = summaries.last().is_none_or(|(last, _)| last.reading.member != *member);
             if is_new || batch.len() == BATCH {
                 materials.keep_going()?;
                 progress(
@@ -119,11 +125,11 @@ fn read_all(
             if is_new {
                 let unit = unit_name(&source, member.as_deref());
                 send(Piece::Unit(Unit { name: unit, source: name.clone(), member: member.clone() }))?;
-                let reading = Reading { member: member.clone(), ..Reading::default() };
-                holdings.push((Holding { reading, ..Holding::default() }, Survey::default()));
+                let reading = ReadSummary { member: member.clone(), ..ReadSummary::default() };
+                summaries.push((SourceSummary { reading, ..SourceSummary::default() }, Survey::default()));
             }
-            if let Some((holding, survey)) = holdings.last_mut() {
-                count(holding, &record);
+            if let Some((summary, survey)) = summaries.last_mut() {
+                count(summary, &record);
                 survey.add(&record);
             }
             let keys = keys::of_record(&record).collect();
@@ -131,23 +137,23 @@ fn read_all(
             Ok(())
         })?;
         send(Piece::Records(batch))?;
-        let mut holdings: BTreeMap<_, _> =
-            holdings.into_iter().map(|read| (read.0.reading.member.clone(), read)).collect();
+        let mut summaries: BTreeMap<_, _> =
+            summaries.into_iter().map(|read| (read.0.reading.member.clone(), read)).collect();
         inventory.extend(readings.into_iter().map(|reading| {
-            let (counted, survey) = holdings.remove(&reading.member).unwrap_or_default();
+            let (counted, survey) = summaries.remove(&reading.member).unwrap_or_default();
             logs.extend(survey.finish(name, &reading, case.hits.as_ref() == Some(name)));
-            held(Holding { reading, ..counted })
+            held(SourceSummary { reading, ..counted })
         }));
     }
     Ok((inventory, logs))
 }
 
-fn count(holding: &mut Holding, record: &Record) {
-    holding.redacted += u64::from(record.get(Field::Redacted).is_some());
+fn count(summary: &mut SourceSummary, record: &Record) {
+    summary.redacted += u64::from(record.get(Field::Redacted).is_some());
     if let Some(time) = record.time {
-        holding.without_zone += u64::from(!time.has_zone);
-        holding.first = Some(holding.first.map_or(time.at, |first| first.min(time.at)));
-        holding.last = holding.last.max(Some(time.at));
+        summary.without_zone += u64::from(!time.has_zone);
+        summary.first = Some(summary.first.map_or(time.at, |first| first.min(time.at)));
+        summary.last = summary.last.max(Some(time.at));
     }
 }
 

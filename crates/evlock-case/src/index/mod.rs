@@ -27,7 +27,7 @@ use crate::{
     Casefile, Entry, Subject,
     compare::Hosts,
     logs::Log,
-    query::{Holding, Query},
+    query::{Query, SourceSummary},
 };
 
 /// Told how many of the sources' bytes have been read.
@@ -35,10 +35,10 @@ pub type Progress<'a> = &'a (dyn Fn(u64, u64) + Sync);
 
 /// What the index holds beside its rows.
 #[derive(Default, Serialize, Deserialize)]
-struct About {
+struct IndexSummary {
     /// Of all that the index was made from.
     fingerprint: Option<Digest>,
-    inventory: Vec<Holding>,
+    inventory: Vec<SourceSummary>,
     layout: Layout,
     logs: Vec<Log>,
     /// The files that may hold the same events as another.
@@ -48,7 +48,7 @@ struct About {
 #[derive(Clone)]
 pub struct Index {
     connection: Arc<Mutex<Connection>>,
-    about: Arc<About>,
+    about: Arc<IndexSummary>,
     hosts: Hosts,
     /// The first blocks' filters, read when first wanted.
     filters: Arc<OnceLock<Vec<u8>>>,
@@ -72,7 +72,7 @@ fn failed(error: impl std::fmt::Display) -> Error {
 }
 
 impl Index {
-    fn new(connection: Connection, about: About, case: &Casefile) -> Self {
+    fn new(connection: Connection, about: IndexSummary, case: &Casefile) -> Self {
         Self {
             connection: Arc::new(connection.into()),
             about: about.into(),
@@ -157,6 +157,6 @@ impl Index {
     }
 
     pub fn record_count(&self) -> u64 {
-        self.about.inventory.iter().map(|holding| holding.reading.records).sum()
+        self.about.inventory.iter().map(|summary| summary.reading.records).sum()
     }
 }

@@ -6,7 +6,7 @@ use evlock_core::Result;
 use super::{Holds, Lock, MOST_BOUND, MOST_TRIED, Ruling, coverage, described, enough_for, vague};
 use crate::{
     Subject,
-    casefile::Exhibit,
+    casefile::RereadRecord,
     period::occurred_outside,
     query::Selection,
     rules::{ANY_RECORD, Method, Rule},
@@ -104,7 +104,7 @@ impl Lock<'_> {
     }
 
     /// The records that prove the thing denied beyond any caveat, one of each kind.
-    fn contrary(&self, denied: &Rule) -> Result<Vec<Exhibit>> {
+    fn contrary(&self, denied: &Rule) -> Result<Vec<RereadRecord>> {
         let subject = &self.claim.subject;
         // Nothing takes back that the case holds a record.
         let most = if denied.name == ANY_RECORD { MOST_BOUND } else { MOST_TRIED };

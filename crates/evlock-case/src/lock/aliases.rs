@@ -8,7 +8,7 @@ use evlock_core::Result;
 use super::Lock;
 use crate::{
     Subject,
-    casefile::Exhibit,
+    casefile::RereadRecord,
     compare::{lies_at, same_host},
     identity::{is_id, well_known},
     logs::Log,
@@ -23,11 +23,11 @@ const MOST_TRIED_FOR_ID: usize = 50;
 
 impl Lock<'_> {
     /// The names that the host had before or after, each with the record of the renaming.
-    pub(super) fn former_names(&self) -> Result<Vec<(String, Exhibit)>> {
+    pub(super) fn former_names(&self) -> Result<Vec<(String, RereadRecord)>> {
         let Some(host) = self.claim.subject.get(Field::Host) else { return Ok(Vec::new()) };
         let renamed = Pattern { outcome: vec!["renamed".into()], ..Pattern::of(&[Kind::Other]) };
         let renamings = self.search(Selection::new(&[renamed], Subject::default(), MOST_RENAMINGS))?;
-        let mut names = Vec::<(String, Exhibit)>::new();
+        let mut names = Vec::<(String, RereadRecord)>::new();
         for _ in 0..MOST_NAMES {
             for renaming in &renamings {
                 let is_known = |name: &str| {

@@ -4,13 +4,13 @@ use evlock_artifacts::{Field, Kind};
 use jiff::Timestamp;
 
 use crate::{
-    casefile::Exhibit,
+    casefile::RereadRecord,
     claim::word,
     rules::{ANY_RECORD, Rule},
 };
 
 pub(super) struct Covered {
-    pub by: Vec<Exhibit>,
+    pub by: Vec<RereadRecord>,
     /// The kinds that log such events too, and are not covered.
     pub unwatched: Vec<Kind>,
 }
@@ -18,17 +18,18 @@ pub(super) struct Covered {
 /// The error is the kinds of which one must yet be covered.
 pub(super) fn of(
     denied: &Rule,
-    coverages: &[Exhibit],
+    coverages: &[RereadRecord],
     (after, before): (Timestamp, Timestamp),
 ) -> Result<Covered, Vec<Kind>> {
-    let spans_it = |coverage: &&Exhibit| {
+    let spans_it = |coverage: &&RereadRecord| {
         let record = &coverage.entry.record;
         let until = record.get(Field::Until).and_then(|until| until.parse::<Timestamp>().ok());
         record.time.is_some_and(|from| from.has_zone && from.at <= after) && until >= Some(before)
     };
     let named = |name: &str| {
-        let is_of_it =
-            |coverage: &&Exhibit| coverage.entry.record.get(Field::Target).map(word).as_deref() == Some(name);
+        let is_of_it = |coverage: &&RereadRecord| {
+            coverage.entry.record.get(Field::Target).map(word).as_deref() == Some(name)
+        };
         coverages.iter().filter(spans_it).find(is_of_it).cloned()
     };
     // Which log would hold any record at all is for the logs to show.

@@ -7,11 +7,11 @@ use jiff::{SignedDuration, Timestamp};
 use super::{Lock, Ruling, described, shortfall::PARENTAL, unread};
 use crate::{
     Subject,
-    casefile::Exhibit,
+    casefile::RereadRecord,
     cluster::{Scope, host_in_cluster},
     logs::Log,
     mention::{clues, has_word},
-    query::{Holding, Loosely, Selection},
+    query::{Loosely, Selection, SourceSummary},
     rules::{ANY_RECORD, Pattern, Rule},
     spelling::folded,
     subject::{CLAIMABLE, user_parts},
@@ -138,7 +138,7 @@ impl Lock<'_> {
         names: &[String],
     ) -> Result<Option<Ruling>> {
         let Subject { after, before, .. } = self.claim.subject;
-        let bears = |gap: &Exhibit| {
+        let bears = |gap: &RereadRecord| {
             let record = &gap.entry.record;
             let is_cleared = record.get(Field::Outcome) == Some("cleared");
             let log = record.get(if is_cleared { Field::Target } else { Field::Channel });
@@ -176,7 +176,7 @@ impl Lock<'_> {
     }
 
     /// Whether the system went down with its log, or the log was taking such events again before the period.
-    fn is_harmless_stop(&self, gap: &Exhibit, denied: &Rule, names: &[String]) -> Result<bool> {
+    fn is_harmless_stop(&self, gap: &RereadRecord, denied: &Rule, names: &[String]) -> Result<bool> {
         let record = &gap.entry.record;
         let is_reduced = record.get(Field::Outcome) == Some("reduced");
         let Some(stop) = record.time.filter(|_| is_reduced || record.get(Field::Outcome) == Some("stopped"))
@@ -253,7 +253,7 @@ impl Lock<'_> {
                     .any(|kind| log.kinds.contains(&kind)))
                 && (names.is_empty() || self.is_log_of(log, names, false))
         };
-        let is_damaged = |held: &Holding| {
+        let is_damaged = |held: &SourceSummary| {
             let mut own = logs
                 .iter()
                 .filter(|log| (&log.source, &log.member) == (&held.source, &held.reading.member))
@@ -281,11 +281,11 @@ impl Lock<'_> {
             return Ok(Some(loss));
         }
         let (inventory, subject) = (self.case.inventory(self.materials)?, &self.claim.subject);
-        let is_its = |held: &Holding| !self.is_of_another_host(&held.source, names);
+        let is_its = |held: &SourceSummary| !self.is_of_another_host(&held.source, names);
         let files = Vec::from_iter(
             clues(subject).into_iter().filter(|(field, _)| matches!(field, Field::Path | Field::Name)),
         );
-        let is_the_file = |held: &&Holding| {
+        let is_the_file = |held: &&SourceSummary| {
             files.iter().any(|(_, name)| has_word(&folded(&held.name()), name))
                 || held.sha256.is_some_and(|digest| subject.get(Field::Sha256) == Some(&digest.to_string()))
         };

@@ -7,7 +7,7 @@ use jiff::{SignedDuration, Timestamp};
 use super::{Lock, MOST_BOUND, Ruling, described, enough_for};
 use crate::{
     Subject,
-    casefile::Exhibit,
+    casefile::RereadRecord,
     query::{Loosely, Selection},
     rules::Pattern,
 };
@@ -27,8 +27,8 @@ const LONGEST_UNENDED: SignedDuration = SignedDuration::from_hours(24);
 const LONGEST_UNENDED_ON_UNIX: SignedDuration = SignedDuration::from_mins(5);
 
 /// The time of a listing says nothing of when a process began, and a day puts nothing in order.
-pub(super) fn event_time(exhibit: &Exhibit) -> Option<Time> {
-    exhibit.entry.record.time.filter(|time| !time.is_bound() && !time.is_day)
+pub(super) fn event_time(reread: &RereadRecord) -> Option<Time> {
+    reread.entry.record.time.filter(|time| !time.is_bound() && !time.is_day)
 }
 
 impl Lock<'_> {
@@ -65,7 +65,7 @@ impl Lock<'_> {
     }
 
     /// The process that is shown to have had the parent's PID when the child started.
-    fn holder_of_parent_pid(&self, child: &Exhibit) -> Result<Option<Exhibit>> {
+    fn holder_of_parent_pid(&self, child: &RereadRecord) -> Result<Option<RereadRecord>> {
         let record = &child.entry.record;
         let (Some(pid), Some(born)) = (record.get(Field::ParentPid), event_time(child)) else {
             return Ok(None);
@@ -81,14 +81,14 @@ impl Lock<'_> {
         if same_pid.len() >= MOST_OF_ONE_PID {
             return Ok(None);
         }
-        let is_beside = |other: &Exhibit| {
+        let is_beside = |other: &RereadRecord| {
             (&other.entry.source, &other.entry.record.position.member)
                 == (&child.entry.source, &record.position.member)
         };
         same_pid.retain(|other| {
             other.entry.id != child.entry.id && (record.get(Field::Host).is_some() || is_beside(other))
         });
-        let when = |other: &Exhibit| {
+        let when = |other: &RereadRecord| {
             event_time(other).filter(|time| time.has_zone == born.has_zone).map(|Time { at, .. }| at)
         };
         let Some(timed) =
@@ -104,7 +104,7 @@ impl Lock<'_> {
         else {
             return Ok(None);
         };
-        let name = |other: &Exhibit| other.entry.record.get(Field::Name).map(str::to_lowercase);
+        let name = |other: &RereadRecord| other.entry.record.get(Field::Name).map(str::to_lowercase);
         let has_rival = starts().any(|&(at, other)| at == started && name(other) != name(holder));
         let until = holder.entry.record.get(Field::Until).and_then(|until| until.parse::<Timestamp>().ok());
         let is_unix = holder.entry.record.get(Field::Path).is_some_and(|path| path.starts_with('/'));
@@ -123,7 +123,12 @@ impl Lock<'_> {
     }
 
     /// Whether the record's host restarted or its log has a gap, so that an end may have gone unlogged.
-    pub(super) fn is_interrupted(&self, on: &Exhibit, after: Timestamp, before: Timestamp) -> Result<bool> {
+    pub(super) fn is_interrupted(
+        &self,
+        on: &RereadRecord,
+        after: Timestamp,
+        before: Timestamp,
+    ) -> Result<bool> {
         let host = Subject::from_record(&on.entry.record, &[Field::Host]);
         let breaks = [
             Pattern::of(&[Kind::LogGap]),

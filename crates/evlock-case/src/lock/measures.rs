@@ -7,7 +7,7 @@ use jiff::{SignedDuration, Timestamp};
 use super::{Holds, Lock, MOST_BOUND, Ruling, described, enough_for, lineage::event_time};
 use crate::{
     Subject,
-    casefile::Exhibit,
+    casefile::RereadRecord,
     claim::Claim,
     measure::{Bounds, Count},
     query::{Loosely, Selection},
@@ -18,11 +18,11 @@ use crate::{
 const MOST_READ: usize = 200;
 
 /// How many sorts of record were written within moments of another sort, as Windows' 4647 and 4634 are of one logoff.
-fn sorts_told_together(records: &[Exhibit]) -> u64 {
+fn sorts_told_together(records: &[RereadRecord]) -> u64 {
     const MOMENTS: SignedDuration = SignedDuration::from_secs(60);
     let sort =
-        |one: &Exhibit| (one.entry.record.kind, one.entry.record.get(Field::EventId).map(String::from));
-    let may_be_one = |one: &Exhibit, other: &Exhibit| {
+        |one: &RereadRecord| (one.entry.record.kind, one.entry.record.get(Field::EventId).map(String::from));
+    let may_be_one = |one: &RereadRecord, other: &RereadRecord| {
         let times = event_time(one).zip(event_time(other));
         sort(one) != sort(other)
             && times.is_none_or(|(one, other)| one.at.duration_since(other.at).abs() <= MOMENTS)
@@ -46,7 +46,7 @@ impl Lock<'_> {
         for (is_first, among) in [(true, &claim.first), (false, &claim.last)] {
             if let (Some(among), Holds::Yes) = (among, ruling.holds) {
                 let end = self.at_the_end(is_first, among)?;
-                witnesses = Some(end.exhibits.clone());
+                witnesses = Some(end.rereads.clone());
                 ruling = ruling.and(end);
             }
         }
@@ -63,7 +63,7 @@ impl Lock<'_> {
         }
         if let Some(bounds) = claim.duration {
             let lasted = self.lasted(bounds, &witnesses)?;
-            witnesses = Vec::from_iter(lasted.exhibits.first().cloned());
+            witnesses = Vec::from_iter(lasted.rereads.first().cloned());
             ruling = ruling.and(lasted);
         }
         Ok(match &claim.then {
@@ -73,7 +73,7 @@ impl Lock<'_> {
     }
 
     /// What follows a count must follow that many. `witnesses` are in order of time.
-    fn completing(&self, count: Count, mut witnesses: Vec<Exhibit>) -> Result<Vec<Exhibit>> {
+    fn completing(&self, count: Count, mut witnesses: Vec<RereadRecord>) -> Result<Vec<RereadRecord>> {
         let (wanted, mut seen) = (
             count.bounds.at_least.filter(|_| count.distinct.is_none() && count.bounds.at_most.is_none()),
             0u64,
@@ -258,7 +258,11 @@ impl Lock<'_> {
     }
 
     /// When a record says that it ended, or else the next end of its session or process in the same log.
-    fn end_of(&self, began: &Exhibit, at: Timestamp) -> Result<Option<(Timestamp, Option<Exhibit>)>> {
+    fn end_of(
+        &self,
+        began: &RereadRecord,
+        at: Timestamp,
+    ) -> Result<Option<(Timestamp, Option<RereadRecord>)>> {
         let record = &began.entry.record;
         if let Some(until) = record.get(Field::Until).and_then(|until| until.parse().ok()) {
             return Ok(Some((until, None)));
@@ -287,7 +291,7 @@ impl Lock<'_> {
         })
     }
 
-    fn lasted(&self, bounds: Bounds<SignedDuration>, witnesses: &[Exhibit]) -> Result<Ruling> {
+    fn lasted(&self, bounds: Bounds<SignedDuration>, witnesses: &[RereadRecord]) -> Result<Ruling> {
         let mut nearest = None;
         for (began, time) in witnesses.iter().filter_map(|one| Some((one, event_time(one)?))) {
             let Some((until, end)) = self.end_of(began, time.at)? else { continue };
@@ -297,19 +301,19 @@ impl Lock<'_> {
                 described(&began.entry),
                 SignedDuration::from_secs(length.as_secs())
             );
-            let exhibits = Vec::from_iter([began.clone()].into_iter().chain(end));
+            let rereads = Vec::from_iter([began.clone()].into_iter().chain(end));
             // People leave out the fraction of a second.
             if bounds.hold(length) || bounds.hold(SignedDuration::from_secs(length.as_secs())) {
-                return Ok(Ruling::new(Holds::Yes, detail, exhibits));
+                return Ok(Ruling::new(Holds::Yes, detail, rereads));
             }
-            nearest.get_or_insert(Ruling::short("other_duration", detail, exhibits));
+            nearest.get_or_insert(Ruling::short("other_duration", detail, rereads));
         }
         Ok(nearest.unwrap_or_else(|| {
             Ruling::short("other_duration", "no record shows when it ended".into(), Vec::new())
         }))
     }
 
-    fn followed_by(&self, next: &Claim, witnesses: &[Exhibit]) -> Result<Ruling> {
+    fn followed_by(&self, next: &Claim, witnesses: &[RereadRecord]) -> Result<Ruling> {
         let timed = witnesses.iter().filter_map(|one| {
             Some((
                 one,
@@ -322,7 +326,7 @@ impl Lock<'_> {
             let Some(rule) = next.rule(&self.case.rules) else { break };
             let latest = self.claim.within.and_then(|within| at.checked_add(within).ok());
             // Syslog gives whole seconds, and within one the order of its lines.
-            let is_later = |later: &Exhibit| {
+            let is_later = |later: &RereadRecord| {
                 event_time(later).is_some_and(|time| {
                     let is_below = later.entry.record.get(Field::Channel) == Some("syslog")
                         && later.entry.source == earlier.entry.source
@@ -336,9 +340,9 @@ impl Lock<'_> {
                     claim.subject.after.max(at.checked_add(SignedDuration::from_nanos(pause)).ok());
                 claim.subject.before = [claim.subject.before, latest].into_iter().flatten().min();
                 let mut later = Lock { claim: &claim, rule, cited: &[], ..*self }.try_it()?;
-                if later.holds == Holds::Yes && later.exhibits.first().is_some_and(is_later) {
+                if later.holds == Holds::Yes && later.rereads.first().is_some_and(is_later) {
                     later.detail = format!("after {}, {}", described(&earlier.entry), later.detail);
-                    later.exhibits.insert(0, earlier.clone());
+                    later.rereads.insert(0, earlier.clone());
                     later.caveats.push("that the one led to the other, or that two clocks agree".into());
                     return Ok(later);
                 }
@@ -360,9 +364,9 @@ impl Ruling {
         self.detail += &format!("; {}", other.detail);
         self.caveats
             .extend(Vec::from_iter(other.caveats.into_iter().filter(|new| !self.caveats.contains(new))));
-        let is_new = |new: &Exhibit| self.exhibits.iter().all(|old| old.entry.id != new.entry.id);
-        let new = Vec::from_iter(other.exhibits.into_iter().filter(is_new));
-        self.exhibits.extend(new);
+        let is_new = |new: &RereadRecord| self.rereads.iter().all(|old| old.entry.id != new.entry.id);
+        let new = Vec::from_iter(other.rereads.into_iter().filter(is_new));
+        self.rereads.extend(new);
         self
     }
 }

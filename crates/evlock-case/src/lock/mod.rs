@@ -21,7 +21,7 @@ pub(crate) use undercut::may_be_taken_back;
 
 use crate::{
     Casefile, Entry, Subject,
-    casefile::Exhibit,
+    casefile::RereadRecord,
     claim::Claim,
     compare::Comparison,
     query::Selection,
@@ -45,7 +45,7 @@ pub(crate) struct Ruling {
     pub holds: Holds,
     pub detail: String,
     /// What proves the claim or its contrary, or else what comes nearest.
-    pub exhibits: Vec<Exhibit>,
+    pub rereads: Vec<RereadRecord>,
     pub caveats: Vec<String>,
     pub warnings: Vec<String>,
     pub weaker: Option<Claim>,
@@ -56,11 +56,11 @@ pub(crate) struct Ruling {
 }
 
 impl Ruling {
-    fn new(holds: Holds, detail: String, exhibits: Vec<Exhibit>) -> Self {
+    fn new(holds: Holds, detail: String, rereads: Vec<RereadRecord>) -> Self {
         Self {
             holds,
             detail,
-            exhibits,
+            rereads,
             caveats: Vec::new(),
             warnings: Vec::new(),
             weaker: None,
@@ -70,7 +70,7 @@ impl Ruling {
         }
     }
 
-    fn short(code: &'static str, detail: String, near: Vec<Exhibit>) -> Self {
+    fn short(code: &'static str, detail: String, near: Vec<RereadRecord>) -> Self {
         Self::new(Holds::NotShown(code), detail, near)
     }
 }
@@ -81,7 +81,7 @@ pub(crate) struct Lock<'a> {
     pub claim: &'a Claim,
     pub rule: &'a Rule,
     /// With none, the lock searches.
-    pub cited: &'a [Exhibit],
+    pub cited: &'a [RereadRecord],
     /// The digests of the run's own inputs.
     pub inputs: &'a BTreeSet<Digest>,
 }
@@ -129,7 +129,7 @@ impl Lock<'_> {
         for (name, renaming) in self.former_names()? {
             let caveat = format!("that no other machine was called {name}, as this one was at another time");
             if let Some(mut other) = try_as(Field::Host, &name, caveat)? {
-                other.exhibits.push(renaming);
+                other.rereads.push(renaming);
                 return Ok(other);
             }
         }
@@ -197,16 +197,16 @@ impl Lock<'_> {
         Ok(None)
     }
 
-    fn compare(&self, subject: &Subject, exhibit: &Exhibit) -> Comparison {
-        Comparison::of(subject, &exhibit.entry, &self.case.hosts)
+    fn compare(&self, subject: &Subject, reread: &RereadRecord) -> Comparison {
+        Comparison::of(subject, &reread.entry, &self.case.hosts)
     }
 
-    fn search(&self, selection: Selection) -> Result<Vec<Exhibit>> {
+    fn search(&self, selection: Selection) -> Result<Vec<RereadRecord>> {
         self.case.select(selection, self.materials)
     }
 
     /// Among the cited records if there are any, and else in the whole case.
-    fn offered(&self, selection: Selection) -> Result<Vec<Exhibit>> {
+    fn offered(&self, selection: Selection) -> Result<Vec<RereadRecord>> {
         if self.cited.is_empty() {
             return self.search(selection);
         }
@@ -218,15 +218,15 @@ impl Lock<'_> {
             .collect())
     }
 
-    fn proofs(&self, rule: &Rule, subject: &Subject, most: usize) -> Result<Vec<Exhibit>> {
+    fn proofs(&self, rule: &Rule, subject: &Subject, most: usize) -> Result<Vec<RereadRecord>> {
         self.offered(enough_for(rule, subject, most))
     }
 
-    fn met(&self, detail: String, exhibits: Vec<Exhibit>) -> Ruling {
+    fn met(&self, detail: String, rereads: Vec<RereadRecord>) -> Ruling {
         let subject = &self.claim.subject;
         let mut caveats: Vec<_> =
-            exhibits.first().map(|first| self.compare(subject, first).caveats).unwrap_or_default();
-        caveats.extend(exhibits.first().and_then(|first| self.rule.left_open_by(&first.entry.record)));
+            rereads.first().map(|first| self.compare(subject, first).caveats).unwrap_or_default();
+        caveats.extend(rereads.first().and_then(|first| self.rule.left_open_by(&first.entry.record)));
         let unchecked =
             self.claim.ignored.iter().chain(self.rule.optional.iter().filter(|&&field| subject.has(field)));
         caveats.extend(
@@ -239,7 +239,7 @@ impl Lock<'_> {
             caveats.push("which file of that name it was: the claim gives no path or hash".into());
         }
         caveats.extend(self.rule.leaves_open.clone());
-        Ruling { caveats, ..Ruling::new(Holds::Yes, detail, exhibits) }
+        Ruling { caveats, ..Ruling::new(Holds::Yes, detail, rereads) }
     }
 }
 

@@ -5,7 +5,7 @@ use evlock_core::Result;
 use jiff::SignedDuration;
 
 use super::{Lock, MOST_TRIED, Ruling, described, lineage::event_time};
-use crate::{Subject, casefile::Exhibit, query::Selection, rules::Pattern, subject::key_spelling};
+use crate::{Subject, casefile::RereadRecord, query::Selection, rules::Pattern, subject::key_spelling};
 
 /// How long before a connection its look-up may lie.
 const LONGEST_WAIT: SignedDuration = SignedDuration::from_mins(5);
@@ -26,7 +26,7 @@ impl Lock<'_> {
         for answer in self.search(Selection::new(&answered, asked, MOST_TRIED))? {
             let (record, Some(asked_at)) = (&answer.entry.record, event_time(&answer)) else { continue };
             let client = Subject::from_record(record, &[Field::Host, Field::SourceIp]);
-            let is_other_name = |other: &Exhibit| {
+            let is_other_name = |other: &RereadRecord| {
                 other
                     .entry
                     .record

@@ -6,7 +6,7 @@ use evlock_core::Result;
 use super::{Lock, Ruling, described, enough_for};
 use crate::{
     Subject,
-    casefile::Exhibit,
+    casefile::RereadRecord,
     claim::Claim,
     query::{Loosely, Selection},
     rules::{Method, Pattern, Rule},
@@ -21,7 +21,7 @@ pub(super) const PARENTAL: [Field; 4] =
     [Field::ParentPath, Field::ParentName, Field::ParentPid, Field::ParentGuid];
 
 struct Near {
-    exhibit: Exhibit,
+    reread: RereadRecord,
     /// The fewer of these, the nearer: differences, a wrong kind, silences.
     distance: (usize, bool, usize),
     code: &'static str,
@@ -31,19 +31,19 @@ struct Near {
 impl Lock<'_> {
     pub(super) fn shortfall(&self) -> Result<Ruling> {
         let related = if self.cited.is_empty() { self.related()? } else { self.cited.to_vec() };
-        let mut near: Vec<_> = related.into_iter().map(|exhibit| self.measure(exhibit)).collect();
+        let mut near: Vec<_> = related.into_iter().map(|reread| self.measure(reread)).collect();
         near.sort_by_key(|near| near.distance);
         let weaker = self.weaker(&near)?;
         // The same fault is told once, by the record that comes nearest.
         near.dedup_by(|a, b| a.why == b.why);
         near.truncate(MOST_EXPLAINED);
         let told: Vec<_> =
-            near.iter().map(|near| format!("{}{}", described(&near.exhibit.entry), near.why)).collect();
+            near.iter().map(|near| format!("{}{}", described(&near.reread.entry), near.why)).collect();
         let (code, detail) = match near.first() {
             Some(nearest) => (nearest.code, told.join("; ")),
             None => ("no_record", "no record that could bear on it is about this subject".into()),
         };
-        let mut ruling = Ruling::short(code, detail, near.into_iter().map(|near| near.exhibit).collect());
+        let mut ruling = Ruling::short(code, detail, near.into_iter().map(|near| near.reread).collect());
         ruling.weaker = weaker;
         if !self.cited.is_empty()
             && self.rule.method == Method::Record
@@ -59,7 +59,7 @@ impl Lock<'_> {
     }
 
     /// Records that share an identifying value with the claim, on its host and at its time if there are any.
-    fn related(&self) -> Result<Vec<Exhibit>> {
+    fn related(&self) -> Result<Vec<RereadRecord>> {
         let (subject, rules) = (&self.claim.subject, &self.case.rules);
         let weaker = self.rule.weaker.iter().filter_map(|name| rules.get(name)).flat_map(|rule| &rule.enough);
         let mut kinds: Vec<_> = self
@@ -99,9 +99,9 @@ impl Lock<'_> {
             here.fields.extend(alone.fields.clone());
             let narrowed = (here != alone).then_some(here);
             for about in narrowed.into_iter().chain([alone]) {
-                for exhibit in self.search(Selection::new(&[Pattern::of(&kinds)], about, 2))? {
-                    if found.iter().all(|known| known.entry.id != exhibit.entry.id) {
-                        found.push(exhibit);
+                for reread in self.search(Selection::new(&[Pattern::of(&kinds)], about, 2))? {
+                    if found.iter().all(|known| known.entry.id != reread.entry.id) {
+                        found.push(reread);
                     }
                 }
             }
@@ -113,9 +113,9 @@ impl Lock<'_> {
         Ok(found)
     }
 
-    fn measure(&self, exhibit: Exhibit) -> Near {
-        let (rule, record) = (self.rule, &exhibit.entry.record);
-        let comparison = self.compare(&self.claim.subject, &exhibit);
+    fn measure(&self, reread: RereadRecord) -> Near {
+        let (rule, record) = (self.rule, &reread.entry.record);
+        let comparison = self.compare(&self.claim.subject, &reread);
         // A parent is found through other records.
         let optional = if rule.method == Method::Lineage && record.get(Field::ParentPid).is_some() {
             &PARENTAL[..]
@@ -160,16 +160,16 @@ impl Lock<'_> {
                 " is not tied to that parent: a PID alone is not enough, since PIDs are reused".into(),
             )
         };
-        Near { distance: (comparison.differences.len(), is_wrong_kind, silences.len()), exhibit, code, why }
+        Near { distance: (comparison.differences.len(), is_wrong_kind, silences.len()), reread, code, why }
     }
 
     /// The same claim less what no record confirms, or else one of a weaker type.
     fn weaker(&self, near: &[Near]) -> Result<Option<Claim>> {
         let others = self.rule.weaker.iter().filter_map(|name| self.case.rules.get(name));
         let rules = [self.rule].into_iter().chain(others).filter(|rule| rule.method == Method::Record);
-        for (rule, exhibit) in rules.flat_map(|rule| near.iter().map(move |near| (rule, &near.exhibit))) {
-            if let Some(claim) = self.proved_by(rule, exhibit)
-                && self.undercut(rule, exhibit)?.is_none()
+        for (rule, reread) in rules.flat_map(|rule| near.iter().map(move |near| (rule, &near.reread))) {
+            if let Some(claim) = self.proved_by(rule, reread)
+                && self.undercut(rule, reread)?.is_none()
             {
                 return Ok(Some(claim));
             }
@@ -177,25 +177,23 @@ impl Lock<'_> {
         Ok(None)
     }
 
-    fn proved_by(&self, rule: &Rule, exhibit: &Exhibit) -> Option<Claim> {
+    fn proved_by(&self, rule: &Rule, reread: &RereadRecord) -> Option<Claim> {
         let mut asked =
             self.claim.subject.keeping(|field| !rule.ignores.contains(&field) && !PARENTAL.contains(&field));
         if let Some(name) = asked.get(Field::Path).map(file_name).map(str::to_owned) {
             asked.fields.entry(Field::Name).or_insert(name);
         }
-        let comparison = self.compare(&asked, exhibit);
+        let comparison = self.compare(&asked, reread);
         let has_path = comparison.confirmed.has(Field::Path);
         let subject = comparison
             .confirmed
             .keeping(|field| !rule.optional.contains(&field) && (field != Field::Name || !has_path));
         let is_named = rule.lacking(&subject).is_none();
-        (rule.accepts(&exhibit.entry.record) && comparison.differences.is_empty() && is_named).then(|| {
-            Claim {
-                kind: Some(rule.name.clone()),
-                subject,
-                evidence: vec![exhibit.entry.id.clone()],
-                ..Claim::default()
-            }
+        (rule.accepts(&reread.entry.record) && comparison.differences.is_empty() && is_named).then(|| Claim {
+            kind: Some(rule.name.clone()),
+            subject,
+            evidence: vec![reread.entry.id.clone()],
+            ..Claim::default()
         })
     }
 }

@@ -7,7 +7,7 @@ use jiff::SignedDuration;
 use super::{Lock, described};
 use crate::{
     Subject,
-    casefile::Exhibit,
+    casefile::RereadRecord,
     query::Selection,
     rules::{ANY_RECORD, Pattern, Rule},
 };
@@ -16,7 +16,7 @@ use crate::{
 const LONGEST_LOGIN: SignedDuration = SignedDuration::from_secs(120);
 
 pub(super) struct Undercut {
-    pub by: Exhibit,
+    pub by: RereadRecord,
     pub detail: String,
 }
 
@@ -35,7 +35,7 @@ pub(crate) fn may_be_taken_back(record: &Record) -> bool {
 
 impl Lock<'_> {
     /// It searches the whole case, since a claim cannot cite its way past such a record.
-    pub(super) fn undercut(&self, rule: &Rule, proof: &Exhibit) -> Result<Option<Undercut>> {
+    pub(super) fn undercut(&self, rule: &Rule, proof: &RereadRecord) -> Result<Option<Undercut>> {
         let record = &proof.entry.record;
         let sharing = |fields: &[Field]| Subject::from_record(record, fields);
         let (found, why) = match record.kind {
@@ -81,7 +81,7 @@ impl Lock<'_> {
     }
 
     /// Those of the records that nothing takes back.
-    pub(super) fn standing(&self, rule: &Rule, proofs: &[Exhibit]) -> Result<Vec<Exhibit>> {
+    pub(super) fn standing(&self, rule: &Rule, proofs: &[RereadRecord]) -> Result<Vec<RereadRecord>> {
         let mut standing = Vec::new();
         for proof in proofs {
             standing.extend(self.undercut(rule, proof)?.is_none().then(|| proof.clone()));
@@ -89,7 +89,7 @@ impl Lock<'_> {
         Ok(standing)
     }
 
-    fn one(&self, kind: Kind, outcomes: &[&str], about: Subject) -> Result<Option<Exhibit>> {
+    fn one(&self, kind: Kind, outcomes: &[&str], about: Subject) -> Result<Option<RereadRecord>> {
         let outcome = outcomes.iter().map(|&word| word.into()).collect();
         Ok(self.search(Selection::new(&[Pattern { outcome, ..Pattern::of(&[kind]) }], about, 1))?.pop())
     }

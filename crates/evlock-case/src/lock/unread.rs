@@ -6,7 +6,7 @@ use evlock_artifacts::{Collection, Field};
 use evlock_core::Digest;
 use rustc_hash::FxHashMap;
 
-use crate::{query::Holding, rules::Rule, subject::file_name};
+use crate::{query::SourceSummary, rules::Rule, subject::file_name};
 
 const NOTES: [&str; 8] =
     ["readme", "notes", "note", "license", "licence", "notice", "changelog", "sha256sums"];
@@ -19,14 +19,15 @@ const OF_A_VOLUME: [&str; 7] = ["$mft", "$j", "$logfile", "$boot", "$max", "$sec
 
 /// The files that were skipped, and may hold such an event.
 pub(super) fn all<'a>(
-    inventory: &'a [Holding],
+    inventory: &'a [SourceSummary],
     inputs: &BTreeSet<Digest>,
     denied: &Rule,
-) -> impl Iterator<Item = &'a Holding> {
+) -> impl Iterator<Item = &'a SourceSummary> {
     let is_of_files = denied.needs.iter().flatten().any(|field| matches!(field, Field::Name | Field::Detail));
-    let (mut firsts, names) = (FxHashMap::default(), Vec::from_iter(inventory.iter().map(Holding::name)));
+    let (mut firsts, names) =
+        (FxHashMap::default(), Vec::from_iter(inventory.iter().map(SourceSummary::name)));
     inventory.iter().for_each(|held| _ = firsts.entry(held.sha256).or_insert(&held.source));
-    let is_copy = move |held: &Holding| {
+    let is_copy = move |held: &SourceSummary| {
         held.sha256.is_some_and(|digest| inputs.contains(&digest) || *firsts[&held.sha256] != held.source)
     };
     let collection = Collection::new(names.iter().map(String::as_str));

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use evlock_artifacts::Field;
-use evlock_core::{Moment, Status, Table, Verdict, credentials::redacted, text::escaped};
+use evlock_core::{Status, Table, TimelineRow, Verdict, credentials::redacted, text::escaped};
 
 use crate::CaseDocket;
 
@@ -12,7 +12,7 @@ const INDICATORS: [Field; 11] = {
     [SourceIp, Ip, Domain, Url, Workstation, Sender, Path, Name, Sha256, Sha1, Md5]
 };
 
-pub(super) fn tables(docket: &CaseDocket, verdict: &Verdict, timeline: &[Moment]) -> Vec<Table> {
+pub(super) fn tables(docket: &CaseDocket, verdict: &Verdict, timeline: &[TimelineRow]) -> Vec<Table> {
     let mut times = BTreeMap::new();
     for moment in timeline {
         moment.claims.iter().for_each(|id| _ = times.entry(id).or_insert(moment.time.as_deref()));

@@ -8,7 +8,7 @@ mod sources;
 pub(crate) use accuracy::GroundTruth;
 pub use accuracy::read_ground_truth;
 use evlock_core::{
-    Annex, Moment, Verdict, data,
+    Extras, TimelineRow, Verdict, data,
     text::{counted, shown},
 };
 use serde_json::json;
@@ -27,7 +27,7 @@ const ACCURACY: &str = "accuracy.md";
 /// The last is there only with ground truth.
 pub const OUTPUTS: [&str; 7] = [TRANSCRIPT, CLAIMS, SOURCES, DATASET, INTEGRITY, EXECUTION_LOG, ACCURACY];
 
-pub(crate) fn annex(docket: &CaseDocket, verdict: &Verdict, timeline: Vec<Moment>) -> Annex {
+pub(crate) fn extras(docket: &CaseDocket, verdict: &Verdict, timeline: Vec<TimelineRow>) -> Extras {
     let mut facts = sources::facts(docket);
     let score = docket.truth.as_ref().map(|truth| truth.score(verdict));
     facts.extend(score.as_ref().map(|score| ("ground truth", score.headline())));
@@ -44,7 +44,7 @@ pub(crate) fn annex(docket: &CaseDocket, verdict: &Verdict, timeline: Vec<Moment
     let opening = findings::tables(docket, verdict, &timeline);
     let card =
         opening.iter().fold("# evlock case\n".to_owned(), |card, table| card + &findings::markdown(table));
-    Annex {
+    Extras {
         card: Some(card + if opening.is_empty() { "" } else { "\n## Claims\n" }),
         opening,
         files,
@@ -52,7 +52,7 @@ pub(crate) fn annex(docket: &CaseDocket, verdict: &Verdict, timeline: Vec<Moment
         timeline,
         tables,
         documents,
-        ..Annex::default()
+        ..Extras::default()
     }
 }
 

@@ -6,9 +6,9 @@ use evlock_core::{
 };
 use serde_json::json;
 
-use crate::{CaseDocket, query::Holding};
+use crate::{CaseDocket, query::SourceSummary};
 
-pub(crate) fn warnings_of(held: &Holding) -> Vec<String> {
+pub(crate) fn warnings_of(held: &SourceSummary) -> Vec<String> {
     let (reading, name) = (&held.reading, held.name());
     let notes = reading.notes.join("; ");
     let count = |count: u64| counted(count as usize, "record");
@@ -36,7 +36,7 @@ pub(crate) fn warnings_of(held: &Holding) -> Vec<String> {
 }
 
 /// An archive is cited by its digest, so a member cannot be left out of it.
-pub(crate) fn partly_read_archives(inventory: &[Holding]) -> impl Iterator<Item = String> {
+pub(crate) fn partly_read_archives(inventory: &[SourceSummary]) -> impl Iterator<Item = String> {
     inventory.chunk_by(|a, b| a.source == b.source).filter_map(|members| {
         let skipped = members.iter().filter(|held| held.reading.format.is_none()).count();
         (1..members.len()).contains(&skipped).then(|| {
@@ -49,7 +49,7 @@ pub(crate) fn partly_read_archives(inventory: &[Holding]) -> impl Iterator<Item 
     })
 }
 
-pub(super) fn format_of(held: &Holding) -> String {
+pub(super) fn format_of(held: &SourceSummary) -> String {
     let format = held.reading.format.as_deref().unwrap_or("skipped");
     match &held.reading.imported_from {
         Some(tool) => format!("{format}, imported from {tool}"),
@@ -58,11 +58,11 @@ pub(super) fn format_of(held: &Holding) -> String {
 }
 
 /// One holding for each file.
-fn files(docket: &CaseDocket) -> impl Iterator<Item = &Holding> {
+fn files(docket: &CaseDocket) -> impl Iterator<Item = &SourceSummary> {
     docket.inventory.chunk_by(|a, b| a.source == b.source).map(|same| &same[0])
 }
 
-fn digest_after(docket: &CaseDocket, held: &Holding) -> Option<Digest> {
+fn digest_after(docket: &CaseDocket, held: &SourceSummary) -> Option<Digest> {
     docket.settings.changed.get(&held.source).copied().unwrap_or(held.sha256)
 }
 
@@ -98,7 +98,7 @@ pub(super) fn manifest(docket: &CaseDocket, verdict: &Verdict) -> String {
 }
 
 pub(super) fn table(docket: &CaseDocket) -> Table {
-    let row = |held: &Holding| {
+    let row = |held: &SourceSummary| {
         let after = if digest_after(docket, held) == held.sha256 { "unchanged" } else { "CHANGED" };
         let digest = or_none(held.sha256.map(|digest| digest.short(12)));
         vec![

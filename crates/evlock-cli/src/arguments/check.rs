@@ -45,7 +45,7 @@ pub struct TraceArguments {
     pub max_files: Option<NonZeroUsize>,
     /// Origins of data to take for input, beyond requests and arguments
     #[arg(long, value_name = "ORIGIN", value_delimiter = ',', env = "EVLOCK_UNTRUSTED")]
-    pub untrusted: Vec<Origin>,
+    pub untrusted: Vec<UntrustedOrigin>,
     /// Your own sources, sinks, sanitisers and guards
     #[arg(long, value_name = "FILE", env = "EVLOCK_MODELS")]
     pub models: Vec<PathBuf>,
@@ -55,18 +55,18 @@ pub struct TraceArguments {
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
-pub enum Origin {
+pub enum UntrustedOrigin {
     /// Variables of the environment, and settings
     Environment,
     /// Text that is read from a database
     Stored,
 }
 
-impl From<Origin> for evlock::Untrusted {
-    fn from(origin: Origin) -> Self {
+impl From<UntrustedOrigin> for evlock::Untrusted {
+    fn from(origin: UntrustedOrigin) -> Self {
         match origin {
-            Origin::Environment => Self::Environment,
-            Origin::Stored => Self::Stored,
+            UntrustedOrigin::Environment => Self::Environment,
+            UntrustedOrigin::Stored => Self::Stored,
         }
     }
 }

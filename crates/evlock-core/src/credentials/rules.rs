@@ -39,7 +39,7 @@ enum Take {
 }
 
 /// A hint is a cheap pattern that every match holds. Only a rule whose hint is found is compiled and run.
-struct Rule {
+struct CredentialRule {
     hint: &'static str,
     pattern: &'static str,
     take: Take,
@@ -49,15 +49,15 @@ const NAMES: &str =
     "pass|pw|psk|pin|otp|jwt|cred|secret|token|key|auth|sess|sid|sig|code|ticket|saml|bearer|assertion";
 
 /// The value that follows `pattern` on a command line.
-const fn option(hint: &'static str, pattern: &'static str) -> Rule {
-    Rule { hint, pattern, take: Take::Argument }
+const fn option(hint: &'static str, pattern: &'static str) -> CredentialRule {
+    CredentialRule { hint, pattern, take: Take::Argument }
 }
 
 /// `NAME` in a pattern stands for a name with one of `NAMES` in it, and `ARGS` for a command's other arguments.
 /// A pattern that may read to the end of a line and fail has a rule to itself: beside one that matches, it would be
 /// read again for each match.
-const RULES: &[Rule] = &[
-    Rule {
+const RULES: &[CredentialRule] = &[
+    CredentialRule {
         hint: r"A[KS]IA|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|k_live|k_test|sk-|AIza|npm_|pypi-|hf_|SG\.|hooks\.slack",
         pattern: r"\b((?:AKIA|ASIA)[0-9A-Z]{16} | gh[pousr]_[A-Za-z0-9]{20,} | github_pat_\w{20,} | glpat-[\w-]{20,}
             | xox[abeprs]-[\w-]{10,} | [sr]k_(?:live|test)_\w{12,} | sk-[\w-]{20,} | AIza[\w-]{30,}
@@ -65,32 +65,32 @@ const RULES: &[Rule] = &[
             | hooks\.slack\.com/services/([\w/]{20,})",
         take: Take::Group,
     },
-    Rule { hint: "eyJ", pattern: r"\b(eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*)", take: Take::Group },
-    Rule {
+    CredentialRule { hint: "eyJ", pattern: r"\b(eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*)", take: Take::Group },
+    CredentialRule {
         hint: "PRIVATE.KEY",
         pattern: r"-----BEGIN\ [A-Z\ ]*PRIVATE\ KEY(?:\ BLOCK)?-----\s*((?:[\w\s+/=:,\\]|-[^-])*[\w=])",
         take: Take::Group,
     },
     // The body of a key, whose header may be far above what is shown.
-    Rule {
+    CredentialRule {
         hint: r"(?m:^[a-z0-9+/]{60})",
         pattern: r"(?m)^([A-Za-z0-9+/]{60,76}={0,2})\r?$",
         take: Take::Encoded,
     },
-    Rule { hint: "@", pattern: r#"://[^\s/:@"']*:([^\s/"']+)@"#, take: Take::Group },
-    Rule { hint: "@", pattern: r#"://([^\s/:@"']+)@"#, take: Take::Unusual },
+    CredentialRule { hint: "@", pattern: r#"://[^\s/:@"']*:([^\s/"']+)@"#, take: Take::Group },
+    CredentialRule { hint: "@", pattern: r#"://([^\s/:@"']+)@"#, take: Take::Unusual },
     // The connection strings of Go's MySQL driver and of Oracle.
-    Rule {
+    CredentialRule {
         hint: r"@tcp\(|jdbc:oracle",
         pattern: r#"\w:([^\s:"']+)@tcp\( | jdbc:oracle:\w+:\w+/([^\s@]+)@"#,
         take: Take::Group,
     },
-    Rule {
+    CredentialRule {
         hint: "bearer|basic",
         pattern: r"\b(?:Bearer|Basic)\ ([\w.~+/-]*\d[\w.~+/-]*=*)",
         take: Take::Unusual,
     },
-    Rule {
+    CredentialRule {
         hint: "authorization|bearer",
         pattern: r#"(?i) authorization\\?["']?\ ?[:=]\ ?\\?["']?(?:digest|aws4-[\w-]+|oauth)\ ([^\r\n]+)
             | authorization\\?["']?\ ?[:=]\ ?\[?\\?["']?
@@ -101,7 +101,7 @@ const RULES: &[Rule] = &[
         take: Take::Group,
     },
     // The flags of a cookie that is set are what findings are about, and so stay.
-    Rule {
+    CredentialRule {
         hint: "cookie",
         pattern: r#"(?i) set-cookie\\?["']?:\ ?\[?\\?["']?([\w.-]+=(?:"[^"\r\n]*"|[^\s;"'`\\]+))
             | cookie\\?["']?:\ ?\\?["']?([\w.-]+=(?:="[^"\r\n]*"|[^\r\n"'`\\])+)
@@ -110,102 +110,102 @@ const RULES: &[Rule] = &[
             | cookie"\s*,\s*"value"\s*:\s*"((?:[^"\\]|\\.)+)"#,
         take: Take::Group,
     },
-    Rule {
+    CredentialRule {
         hint: "authorization",
         pattern: r#"(?i)authorization["']\s*,\s*(?:"value"\s*:\s*)?["'](?:[a-z]+\ )?([^"'\s]{6,})["']"#,
         take: Take::Group,
     },
-    Rule {
+    CredentialRule {
         hint: NAMES,
         pattern: r#"(NAME) (?:\\?["']|&quot;)?\]? ([\ \t]*(?::\ ?(?:str|string)\ ?=|=>|:=|[=!]==?|[:=])[\ \t]*)"#,
         take: Take::Assigned,
     },
-    Rule {
+    CredentialRule {
         hint: "<",
         pattern: r"<(?:\w+:)?(NAME)(?:\s[^<>]*)?>\s*(?:<!\[CDATA\[)?([^<>]*[^<>\s\]])(?:\]\]>)?\s*</",
         take: Take::Named,
     },
-    Rule {
+    CredentialRule {
         hint: "</",
         pattern: r#"(?: <(?i:property|entry|data|param\w*|setting|field)\ (?i:name|key)=["'](NAME)["'][^<>]*>
             | <key>(NAME)</key>\s*<string> ) ([^<>\r\n]+) </"#,
         take: Take::Named,
     },
-    Rule {
+    CredentialRule {
         hint: "value=",
         pattern: r#"\ value=["']([^"'\r\n]+)["'] (?:\ [^<>]{0,80}?)?? \ (?:name|type)=["'](NAME)["']"#,
         take: Take::NamedAfter,
     },
     // A value on the line below its name, or first in a list.
-    Rule {
+    CredentialRule {
         hint: r#":\ *(?:[|>][+-]?)?\r?\n|":\ ?\["#,
         pattern: r#"(?m) ^[\ -]*(NAME):\ *(?:[|>][+-]?)?\r?\n\ +([^\s:]+)\r?$ | "(NAME)":(?:\ *\r?\n|\ ?\[)\s*"([^"\s]+)""#,
         take: Take::Named,
     },
-    Rule { hint: "value:", pattern: r"name:\ (NAME)\r?\n\ +value:\ ([^\r\n]+)", take: Take::Named },
+    CredentialRule { hint: "value:", pattern: r"name:\ (NAME)\r?\n\ +value:\ ([^\r\n]+)", take: Take::Named },
     // A parameter of a URL that is itself a parameter.
-    Rule {
+    CredentialRule {
         hint: "%3D",
         pattern: r#"(?:%3[Ff]|%26|=)(\w+)%3[Dd]((?:[^\s&"'%]|%[013-9A-Fa-f]\w|%2[^6\s])+)"#,
         take: Take::Named,
     },
-    Rule {
+    CredentialRule {
         hint: r#"\(["']"#,
         pattern: r#"\b(?:define|set[A-Z]\w*|setenv|put|putenv|add[A-Z]\w*)\(["'](NAME)["'],\s*["']([^"'\r\n]+)["']\s*\)"#,
         take: Take::Named,
     },
-    Rule {
+    CredentialRule {
         hint: r"(?:auth=?|credentials?|connection|login)\(",
         pattern: r#"(?:\bauth=|BasicAuth|Credentials?|getConnection|\.login)\((?:[^(),\r\n]+,\ *){1,2}["']([^"'\r\n]+)["']\)"#,
         take: Take::Group,
     },
     // Settings that have only a space before their value.
-    Rule {
+    CredentialRule {
         hint: r"ENV\ |setx\ |setenv\ |\ set\ |requirepass|masterauth",
         pattern: r#"(?m) (?:\b(?:ENV|setx|setenv)\ |\bconfig(?:ure)?\ set\ (?:\S*:)?)(NAME)\ +("[^"\r\n]+"|[^\s"'=]+)
             | ^\ *(requirepass|masterauth)\ +(\S+)"#,
         take: Take::Named,
     },
-    Rule {
+    CredentialRule {
         hint: r"enable\ |snmp-server",
         pattern: r"\benable\ (?:secret|password)\ \d\ (\S+) | \bsnmp-server\ community\ (\S+)",
         take: Take::Group,
     },
     // A sentence, a table or a log line, perhaps with a user's name before the value.
-    Rule {
+    CredentialRule {
         hint: "pass|pwd|secret|token|cred|key",
         pattern: r#"(NAME):?(?:\*\*)?:?(?:\ is|\ was|\ are|\ \|)?\ +(?:\*\*|["'`])?(?:[\w.@\\-]+[:/])?([\w!@\#$%^&+?]*\d[\w!@\#$%^&+?-]*)"#,
         take: Take::Mentioned,
     },
     // A name and its value as attributes, as keys of one object, or as a part of a form.
-    Rule {
+    CredentialRule {
         hint: "value",
         pattern: r#"(?i:name|key|type|id)["']?\s*[=:]\s*["'](NAME)["'][^<>{}]{0,80}?\b(?i:value)["']?\s*[=:]\s*["']([^"'\r\n]+)"#,
         take: Take::Named,
     },
-    Rule {
+    CredentialRule {
         hint: "form-data",
         pattern: r#"form-data;\ name="(NAME)"(?:\r?\n[^\r\n]+)*\r?\n\r?\n([^\r\n]+)"#,
         take: Take::Named,
     },
-    Rule {
+    CredentialRule {
         hint: r#"\s-|^-|"--"#,
         pattern: r#"(?:^|[\s"'`])--?(NAME)(?:\ +|["'],\s*)("[^"\r\n]+"|'[^'\r\n]+'|[^\s"'`<|&-][^\s"'`]*)"#,
         take: Take::Named,
     },
-    Rule {
+    CredentialRule {
         hint: "curl|wget|http",
         pattern: r"\b(?:curl|https?)(?:\.exe)? ARGS \ (?:-[A-Za-z]*[uUa]\ ?|--(?:proxy-)?user[\ =]|--auth[\ =])",
         take: Take::AfterUser(&[':']),
     },
     option("curl|sqlmap", r"\b(?:curl|sqlmap)(?:\.exe|\.py)? ARGS \ (?:-b\ |--cookie[\ =])"),
-    Rule {
+    CredentialRule {
         hint: "smb|rpcclient|winexe",
         pattern: r"\b(?:smbclient|rpcclient|smbget|winexe) ARGS \ (?:-U\ ?|--user[\ =])",
         take: Take::AfterUser(&['%']),
     },
-    Rule { hint: "lftp", pattern: r"\blftp ARGS \ -u\ ", take: Take::AfterUser(&[',']) },
-    Rule { hint: "sqlplus", pattern: r"\bsqlplus(?:\ -\w+)*\ \w+/([^\s@]+)", take: Take::Group },
+    CredentialRule { hint: "lftp", pattern: r"\blftp ARGS \ -u\ ", take: Take::AfterUser(&[',']) },
+    CredentialRule { hint: "sqlplus", pattern: r"\bsqlplus(?:\ -\w+)*\ \w+/([^\s@]+)", take: Take::Group },
     option("mysql|mariadb|7z|rar\\b", r"\b(?:mysql\w*|mariadb[\w-]*|7za?|rar|unrar)(?:\.exe)? ARGS \ -p"),
     option(
         r"\ -p",
@@ -216,7 +216,7 @@ const RULES: &[Rule] = &[
     option("redis-cli", r"\bredis-cli ARGS \ -a\ "),
     option(r"\ -w", r"\bldap[a-z]+ ARGS \ -w\ ?"),
     option(r"\ (?-i:-P)", r"\b(?:sqlcmd|osql|bcp|zip|unzip|ipmitool|mosquitto_\w+)(?:\.exe)? ARGS \ -P\ ?"),
-    Rule { hint: r"vault\ login", pattern: r"\bvault\ login\ (\S+)", take: Take::Unusual },
+    CredentialRule { hint: r"vault\ login", pattern: r"\bvault\ login\ (\S+)", take: Take::Unusual },
     option("plink", r"\bplink(?:\.exe)? ARGS \ -pw\ "),
     option("snmp", r"\bsnmp(?:walk|get|set|bulk\w+) ARGS \ -[cAX]\ "),
     option("openssl", r"\bopenssl\ (?:enc|aes\S*) ARGS \ -[kK]\ "),
@@ -227,28 +227,28 @@ const RULES: &[Rule] = &[
         r#"(?i) \bnet1?(?:\.exe)?"?\ +(?:user\ +[^\s/]+ | use\ +(?:\S:\ +)?\\\\\S+(?:\ +/u(?:ser)?:\S+)?)\ +
             | convertto-securestring\ +(?:-\w+\ +)* | \bhtpasswd\ +-\w*b\w*\ +\S+\ +\S+\ + | \ (?:-\w+\ +|/)pass:"#,
     ),
-    Rule {
+    CredentialRule {
         hint: "chpasswd",
         pattern: r#"echo\ +["']?[\w.-]+:([^\s"'|]+)["']?\ *\|\ *(?:sudo\ +)?chpasswd"#,
         take: Take::Group,
     },
-    Rule {
+    CredentialRule {
         hint: r"sudo\ -S|--password-stdin",
         pattern: r#"echo\ +["']?([^\s"'|]+)["']?\ *\|\ *(?:sudo\ -S|[^|\r\n]*--password-stdin)"#,
         take: Take::Group,
     },
     // `DOMAIN/user:password@host`, as Impacket's tools take it.
-    Rule {
+    CredentialRule {
         hint: "@",
         pattern: r#"(?:\.py|impacket-\w+) ARGS \ ["']?[\w./$-]+:([^\s/"']+)@[\w.-]+"#,
         take: Take::Group,
     },
-    Rule {
+    CredentialRule {
         hint: "identified|password",
         pattern: r"(?i)\bidentified(?:\ with\ \w+)?\ by\ | \b(?:with|encrypted|login|(?:user|role)\ \w+)\ password\ | \bset_?password\(",
         take: Take::String,
     },
-    Rule {
+    CredentialRule {
         hint: r"PASS\ |login\s|AUTH\ |\[\+\]",
         pattern: r"(?m) ^[<>\ ]*(?:PASS|AUTH|\w+\ LOGIN\ \S+)\ (\S+)\r?$ | \[\+\]\ [\w.-]+\\[\w.$-]+:(\S+)
             | \bmachine\s+\S+\s+login\s+\S+\s+password\s+(\S+)",
@@ -261,7 +261,7 @@ static HINTS: LazyLock<RegexSet> = LazyLock::new(|| {
 });
 static PATTERNS: [OnceLock<Regex>; RULES.len()] = [const { OnceLock::new() }; RULES.len()];
 
-fn compiled(rule: &Rule) -> Regex {
+fn compiled(rule: &CredentialRule) -> Regex {
     let pattern = (rule.pattern.replace("NAME", &format!(r"[\w.%\[\]-]*(?i:{NAMES})[\w%\[\]-]*")))
         .replace("ARGS", r"(?:\ (?:[^\r\n|]|\\\r?\n)*?)??");
     Regex::new(&format!("(?x-u){pattern}")).expect("a valid pattern")

@@ -7,13 +7,13 @@ use std::{
 
 use evlock_core::{
     AMBIGUOUS_COLUMNS, Check, CheckResult, CodeLocation, ColumnUnit, Columns, Context, Evidence, Finding,
-    LineRange, Outcome, Result, Role, Subject, data, public_path,
+    LineRange, Outcome, Result, Role, ScannedItem, data, public_path,
     quote::{Found, find, nearest},
     text::{Spacing, counted, shortened},
 };
 use regex::Regex;
 
-use super::resolve::{Match, Resolution, resolve};
+use super::resolve::{Located, Match, resolve};
 
 /// Longer lines are pinned whole; they are generated code, and would have to be held in memory.
 const LONGEST_TRIMMED: u64 = 1 << 20;
@@ -31,8 +31,8 @@ impl Check<Finding> for LocationCheck {
     fn run(&self, finding: &Finding, context: &Context<'_>) -> Result<Vec<CheckResult>> {
         let results = finding.locations.iter().map(|location| check_location(location, context));
         match finding.subject.as_deref() {
-            Some(Subject::Package { .. }) => Ok(Vec::new()),
-            Some(Subject::Indirect(why)) => results.map(|result| Ok(excused(result?, why))).collect(),
+            Some(ScannedItem::Package { .. }) => Ok(Vec::new()),
+            Some(ScannedItem::Indirect(why)) => results.map(|result| Ok(excused(result?, why))).collect(),
             _ => results.collect(),
         }
     }
@@ -63,11 +63,11 @@ pub(super) fn find_file(location: &CodeLocation, context: &Context<'_>) -> Resul
         return Ok(Err(unavailable("no_repository", detail, "pass the checkout with --repo").into()));
     }
     Ok(match resolve(location, context.materials)? {
-        Resolution::Found(file, how) => Ok((file, how)),
-        Resolution::Refused(reason) => {
+        Located::Found(file, how) => Ok((file, how)),
+        Located::Refused(reason) => {
             Err(unavailable("missing_file", format!("{written} {reason}"), RENAMED).into())
         }
-        Resolution::Ambiguous(paths) => {
+        Located::Ambiguous(paths) => {
             let detail = format!("{written} could be any of {}", shortened(&paths.join(", "), 300));
             Err(unavailable("ambiguous_file", detail, "give the path from the top of the repository").into())
         }

@@ -6,7 +6,7 @@ use std::{
 };
 
 use evlock_core::{
-    Check, CheckResult, Context, Evidence, Finding, Outcome, Result, Role, Subject, locked, public_path,
+    Check, CheckResult, Context, Evidence, Finding, Outcome, Result, Role, ScannedItem, locked, public_path,
     text::Decoded,
 };
 
@@ -25,7 +25,7 @@ impl Check<Finding> for PackageCheck {
     }
 
     fn run(&self, finding: &Finding, context: &Context<'_>) -> Result<Vec<CheckResult>> {
-        let (Some(Subject::Package { name, version }), [location]) =
+        let (Some(ScannedItem::Package { name, version }), [location]) =
             (finding.subject.as_deref(), &finding.locations[..])
         else {
             return Ok(Vec::new());

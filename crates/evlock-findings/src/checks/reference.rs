@@ -1,7 +1,8 @@
 //! The `reference` check: does the finding keep the evidence contract, and are its files there?
 
 use evlock_core::{
-    Check, CheckResult, Context, Finding, Outcome, Place, Reference, Result, Role, Subject, text::Encoding,
+    Check, CheckResult, Context, Finding, Outcome, Place, Reference, Result, Role, ScannedItem,
+    text::Encoding,
 };
 
 pub struct ReferenceCheck;
@@ -17,7 +18,7 @@ impl Check<Finding> for ReferenceCheck {
                 CheckResult::new(Outcome::Error, "unreadable", cause).next("mend that item of the input"),
             ]);
         }
-        if let Some(Subject::Unrecorded(why, next)) = finding.subject.as_deref() {
+        if let Some(ScannedItem::Unrecorded(why, next)) = finding.subject.as_deref() {
             return Ok(vec![CheckResult::new(Outcome::Unavailable, "unrecorded", why).next(*next)]);
         }
         let breach = |error| {

@@ -19,7 +19,7 @@ pub(super) enum Match {
     OtherPrefix,
 }
 
-pub(super) enum Resolution {
+pub(super) enum Located {
     Found(Arc<Evidence>, Match),
     Ambiguous(Vec<String>),
     Refused(Cause),
@@ -36,23 +36,23 @@ fn decoded(path: &str) -> std::borrow::Cow<'_, str> {
     percent_decode_str(path).decode_utf8().unwrap_or(path.into())
 }
 
-pub(super) fn resolve(location: &CodeLocation, materials: &dyn Materials) -> Result<Resolution> {
+pub(super) fn resolve(location: &CodeLocation, materials: &dyn Materials) -> Result<Located> {
     // Some scanners encode their paths and some do not, so a raw `%20` may be a real name.
     let written = location.whole_path();
     let decoded = decoded(&written);
     let spellings = [&written, &decoded].map(|path| segments(path));
     let spellings = &spellings[..if decoded == written { 1 } else { 2 }];
     if segments(&self::decoded(&location.path)).contains(&"..") {
-        return Ok(Resolution::Refused("leaves the repository by `..`, and is not read".into()));
+        return Ok(Located::Refused("leaves the repository by `..`, and is not read".into()));
     }
     if written.starts_with("http://") || written.starts_with("https://") {
-        return Ok(Resolution::Refused("is a URL, and not a file of the repository".into()));
+        return Ok(Located::Refused("is a URL, and not a file of the repository".into()));
     }
     let is_absolute = is_absolute(&decoded);
     for parts in spellings.iter().filter(|_| !is_absolute) {
         match materials.file(Place::Repository, &parts.join("/"))? {
-            Ok(evidence) => return Ok(Resolution::Found(evidence, Match::AsWritten)),
-            Err(reason) if reason.code() != ErrorCode::NotFound => return Ok(Resolution::Refused(reason)),
+            Ok(evidence) => return Ok(Located::Found(evidence, Match::AsWritten)),
+            Err(reason) if reason.code() != ErrorCode::NotFound => return Ok(Located::Refused(reason)),
             Err(_) => {}
         }
     }
@@ -61,11 +61,11 @@ pub(super) fn resolve(location: &CodeLocation, materials: &dyn Materials) -> Res
         return Ok(match fitting.as_slice() {
             [] => continue,
             [only] => (materials.file(Place::Repository, only)?)
-                .map_or_else(Resolution::Refused, |found| Resolution::Found(found, how)),
-            _ => Resolution::Ambiguous(fitting),
+                .map_or_else(Located::Refused, |found| Located::Found(found, how)),
+            _ => Located::Ambiguous(fitting),
         });
     }
-    Ok(Resolution::Refused("does not exist in the repository".into()))
+    Ok(Located::Refused("does not exist in the repository".into()))
 }
 
 /// A path that is not in the repository as it stands.

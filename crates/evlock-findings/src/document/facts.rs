@@ -1,6 +1,6 @@
 //! The `exchange`, `side` and `facts` of a manifest entry.
 
-use evlock_core::{About, Fact, Facts, Finding, data};
+use evlock_core::{ExchangeClaim, Fact, Facts, Finding, data};
 use serde_json::{Map, Value};
 
 use super::paths::check_evidence_path;
@@ -9,7 +9,7 @@ const MOST_FACTS: usize = 100;
 const LONGEST_FACT: usize = 4000;
 
 /// With a fault as its key and its cause.
-pub(super) fn read_about(entry: &Map<String, Value>) -> Result<About, (String, String)> {
+pub(super) fn read_about(entry: &Map<String, Value>) -> Result<ExchangeClaim, (String, String)> {
     fn typed<T: serde::de::DeserializeOwned>(
         value: Option<Value>,
         key: &str,
@@ -17,7 +17,7 @@ pub(super) fn read_about(entry: &Map<String, Value>) -> Result<About, (String, S
         data::typed(value.unwrap_or_default()).map_err(|cause| (key.into(), cause.into()))
     }
     let field = |key| entry.get(key).cloned();
-    let mut about = About {
+    let mut about = ExchangeClaim {
         exchange: typed(field("exchange"), "exchange")?,
         side: typed(field("side"), "side")?,
         facts: Vec::new(),

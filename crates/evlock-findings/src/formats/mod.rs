@@ -13,7 +13,7 @@ pub(crate) mod values;
 use std::{collections::BTreeSet, mem::take, sync::Arc};
 
 use evlock_core::{
-    CodeLocation, Finding, Origin,
+    CodeLocation, Finding, InputSpan,
     credentials::masked,
     data,
     text::{Decoded, revealed, shortened},
@@ -33,7 +33,7 @@ const LIST_KEYS: [&str; 4] = ["findings", "vulnerabilities", "results", "issues"
 
 /// What one input holds.
 #[derive(Debug)]
-pub struct Reading {
+pub struct FindingsFile {
     pub format: Format,
     pub findings: Vec<Finding>,
     /// What the input says about itself, such as that its scan was partial.
@@ -59,7 +59,7 @@ pub fn read(
     original: &str,
     bytes: &[u8],
     empty_as: Option<Format>,
-) -> Result<Reading, ReadError> {
+) -> Result<FindingsFile, ReadError> {
     let is_markdown = name.to_lowercase().ends_with(".md");
     let decoded = match Decoded::new(bytes) {
         Err(_) if is_markdown => return Ok(document(name, original, bytes)),
@@ -107,11 +107,11 @@ pub fn read(
     for finding in &mut findings {
         let [start, end] =
             [finding.origin.start, finding.origin.end].map(|at| decoded.stored_offset(skipped + at as usize));
-        *finding = completed(take(finding), Origin { original: original.into(), start, end });
+        *finding = completed(take(finding), InputSpan { original: original.into(), start, end });
         finding.locations.iter_mut().for_each(|location| location.neighbours = neighbours.clone());
     }
     findings.shrink_to_fit();
-    Ok(Reading { format, findings, warnings, failure, doubtful })
+    Ok(FindingsFile { format, findings, warnings, failure, doubtful })
 }
 
 /// Paths from all over the scanned tree.
@@ -126,17 +126,17 @@ fn is_json(text: &str) -> bool {
     text.trim_start().starts_with(['{', '[']) && serde_json::from_str::<&RawValue>(text).is_ok()
 }
 
-fn document(name: &str, original: &str, bytes: &[u8]) -> Reading {
+fn document(name: &str, original: &str, bytes: &[u8]) -> FindingsFile {
     let declaration = read_document(bytes);
     let mut finding = declaration.finding;
     if finding.id.is_empty() {
         let file_name = name.rsplit('/').next().unwrap_or_default();
         finding.id = file_name.rsplit_once('.').map_or(file_name, |(stem, _)| stem).into();
     }
-    let origin = Origin { original: original.into(), start: 0, end: bytes.len() as u64 };
+    let origin = InputSpan { original: original.into(), start: 0, end: bytes.len() as u64 };
     let is_readme = finding.id.eq_ignore_ascii_case("readme");
     let doubtful = !declaration.declares_finding && (is_readme || check_document_path(name).is_err());
-    Reading {
+    FindingsFile {
         format: Format::Document,
         findings: vec![completed(finding, origin)],
         warnings: Vec::new(),
@@ -147,7 +147,7 @@ fn document(name: &str, original: &str, bytes: &[u8]) -> Reading {
 
 /// Gives a finding an id and a statement where its source has none. The id comes from what the
 /// finding says, so that it is the same in the next scan.
-fn completed(mut finding: Finding, origin: Origin) -> Finding {
+fn completed(mut finding: Finding, origin: InputSpan) -> Finding {
     if finding.id.trim().is_empty() {
         let rule = finding
             .rule

@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use evlock_core::{
-    Bearing, Check, CheckResult, Context, Evidence, Fact, Facts, Finding, Outcome, Place, Result, Role, Side,
-    Subject,
+    Bearing, Check, CheckResult, Context, Evidence, Fact, Facts, Finding, Outcome, Place, Result, Role,
+    ScannedItem, Side,
     text::{counted, shortened},
 };
 
@@ -29,7 +29,7 @@ impl Check<Finding> for Exchanges {
 
     fn run(&self, finding: &Finding, context: &Context<'_>) -> Result<Vec<CheckResult>> {
         let mut results = Vec::new();
-        if let Some(Subject::Exchanges(groups)) = finding.subject.as_deref() {
+        if let Some(ScannedItem::Exchanges(groups)) = finding.subject.as_deref() {
             let report = context.materials.kept(&finding.origin.original)?;
             results.extend(of_report(&report, finding, groups, context)?);
         }

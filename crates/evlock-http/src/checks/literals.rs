@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use evlock_core::{
-    About, CheckResult, Evidence, Outcome, Result, Role, Side, Support,
+    CheckResult, Evidence, ExchangeClaim, Outcome, Result, Role, Side, Support,
     checks::{self, Sighting, Token, TokenKind},
 };
 
@@ -20,7 +20,7 @@ use crate::{
 struct SentenceCheck<'a> {
     evidence: &'a Evidence,
     recording: &'a Recording,
-    about: &'a About,
+    about: &'a ExchangeClaim,
     /// The exchanges that the entry is about.
     chosen: Vec<usize>,
     sentence: &'a str,
@@ -32,7 +32,7 @@ struct SentenceCheck<'a> {
 pub(super) fn check_sentence(
     evidence: &Evidence,
     sentence: &str,
-    about: &About,
+    about: &ExchangeClaim,
 ) -> Result<Option<CheckResult>> {
     let (recording, chosen) = match cited(evidence, about)? {
         Cited::Recording(recording, chosen) => (recording, chosen),

@@ -8,7 +8,7 @@ mod sentence;
 use std::sync::Arc;
 
 use evlock_core::{
-    About, Bearing, Check, CheckResult, Evidence, Finding, Outcome, Result, Rule, Which,
+    Bearing, Check, CheckResult, Evidence, ExchangeClaim, ExchangeName, Finding, FnCheck, Outcome, Result,
     checks::each_cited_text,
 };
 pub use facts::{Exchanges, FactsAreClaim};
@@ -18,7 +18,7 @@ use crate::Recording;
 
 /// The `quote` and `literals` checks, for evidence of any kind.
 pub fn quotes_and_literals() -> [Box<dyn Check<Finding>>; 2] {
-    let quote: Rule<Finding> = Rule {
+    let quote: FnCheck<Finding> = FnCheck {
         id: "quote",
         bearing: Bearing::Evidence,
         run: |finding, context| {
@@ -32,7 +32,7 @@ pub fn quotes_and_literals() -> [Box<dyn Check<Finding>>; 2] {
             )
         },
     };
-    let literals: Rule<Finding> = Rule {
+    let literals: FnCheck<Finding> = FnCheck {
         id: "literals",
         bearing: Bearing::Evidence,
         run: |finding, context| {
@@ -57,7 +57,7 @@ enum Cited {
     Unusable(Box<CheckResult>),
 }
 
-fn cited(evidence: &Evidence, about: &About) -> Result<Cited> {
+fn cited(evidence: &Evidence, about: &ExchangeClaim) -> Result<Cited> {
     Ok(match Recording::of(evidence)? {
         Ok(recording) => match recording.chosen(recording.all(), about.exchange.as_ref()) {
             chosen if !chosen.is_empty() => Cited::Recording(recording, chosen),
@@ -79,9 +79,9 @@ fn no_recording(evidence: &Evidence, cause: &str) -> CheckResult {
     .next("cite the recording as the tool saved it")
 }
 
-fn not_recorded(evidence: &Evidence, recording: &Recording, which: &Which) -> CheckResult {
+fn not_recorded(evidence: &Evidence, recording: &Recording, which: &ExchangeName) -> CheckResult {
     let source = evidence.source();
-    if matches!(which, Which::Request(_))
+    if matches!(which, ExchangeName::Request(_))
         && recording.outlines.iter().any(|(_, outline)| outline.method.is_empty())
     {
         let detail =

@@ -1,7 +1,7 @@
 //! Finds a quote in the decoded text of the exchanges that it is about.
 
 use evlock_core::{
-    About, CheckResult, Evidence, LineRange, Outcome, Result, Role, Side,
+    CheckResult, Evidence, ExchangeClaim, LineRange, Outcome, Result, Role, Side,
     checks::{self, cuts_a_word},
     quote::{Found, MOST_MATCHES, find, gaps},
     text::Spacing,
@@ -14,7 +14,7 @@ pub fn check_quote(
     evidence: &Evidence,
     quote: &str,
     lines: Option<LineRange>,
-    about: &About,
+    about: &ExchangeClaim,
 ) -> Result<CheckResult> {
     let (recording, chosen) = match cited(evidence, about)? {
         Cited::Recording(recording, chosen) => (recording, chosen),

@@ -1,6 +1,6 @@
 //! Lays out a case's claims beside the records that they rest on.
 
-use evlock_core::{Moment, Status, text::shortened};
+use evlock_core::{Status, TimelineRow, text::shortened};
 
 use super::row::Row;
 use crate::shown;
@@ -38,9 +38,9 @@ impl Graph {
         [(1, 339, &self.claims), (580, 319, &self.records)]
     }
 
-    pub fn of(rows: impl ExactSizeIterator<Item = Row>, timeline: &[Moment]) -> Option<Self> {
+    pub fn of(rows: impl ExactSizeIterator<Item = Row>, timeline: &[TimelineRow]) -> Option<Self> {
         let count = if timeline.is_empty() { return None } else { rows.len() };
-        let touches = |row: &Row, moment: &Moment| moment.claims.contains(&row.claim().id);
+        let touches = |row: &Row, moment: &TimelineRow| moment.claims.contains(&row.claim().id);
         let mut shown_rows: Vec<_> = rows.take(MOST_CLAIMS).collect();
         let moments: Vec<_> = (1..)
             .zip(timeline.iter().take(super::MOST_LISTED))

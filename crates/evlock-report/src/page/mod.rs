@@ -12,7 +12,7 @@ use askama::{
     filters::{Html, escape},
 };
 use base64ct::{Base64, Encoding};
-use evlock_core::{Annex, Brief, Digest, Packed, PackedVerdict, Status, text::capitalised, text::counted};
+use evlock_core::{Brief, Digest, Extras, Packed, PackedVerdict, Status, text::capitalised, text::counted};
 use graph::Graph;
 use row::Row;
 use topics::{Topics, topics};
@@ -43,7 +43,7 @@ const PUBLIC_FACTS: [&str; 11] = [
 #[template(path = "report.html", whitespace = "minimize")]
 struct Page<'a> {
     verdict: &'a PackedVerdict,
-    annex: &'a Annex,
+    extras: &'a Extras,
     groups: Vec<Vec<usize>>,
     /// Absent from a public page.
     excerpts: Option<&'a Packed<Excerpts>>,
@@ -161,7 +161,7 @@ impl Page<'_> {
     fn facts(&self) -> Vec<(&str, String)> {
         let verdict = self.verdict;
         let mut facts: Vec<_> = self
-            .annex
+            .extras
             .facts
             .iter()
             .filter(|(name, _)| !matches!(*name, "question" | "decision"))
@@ -196,8 +196,8 @@ impl Page<'_> {
 
     fn documents(&self) -> Vec<(&str, &str)> {
         let text =
-            |name| self.annex.files.iter().find(|(file, _)| *file == name).map(|(_, text)| text.as_str());
-        self.annex.documents.iter().filter_map(|&(title, name)| Some((title, text(name)?))).collect()
+            |name| self.extras.files.iter().find(|(file, _)| *file == name).map(|(_, text)| text.as_str());
+        self.extras.documents.iter().filter_map(|&(title, name)| Some((title, text(name)?))).collect()
     }
 
     fn pending(&self) -> Vec<Row> {
@@ -219,7 +219,7 @@ fn render(
     to: &mut dyn Write,
     verdict: &PackedVerdict,
     excerpts: Option<&Packed<Excerpts>>,
-    annex: &Annex,
+    extras: &Extras,
 ) -> io::Result<()> {
     let (mut tiles, mut from) = (Vec::new(), 0.0);
     for (&status, &count) in &verdict.summary.by_status {
@@ -228,24 +228,24 @@ fn render(
         from += width;
     }
     let (groups, warnings) = (groups(&verdict.claims), crate::warnings(verdict).collect());
-    Page { verdict, annex, groups, excerpts, tiles, warnings }.write_into(to)
+    Page { verdict, extras, groups, excerpts, tiles, warnings }.write_into(to)
 }
 
 pub fn page(
     to: &mut dyn Write,
     verdict: &PackedVerdict,
     excerpts: &Packed<Excerpts>,
-    annex: &Annex,
+    extras: &Extras,
 ) -> io::Result<()> {
-    render(to, verdict, Some(excerpts), annex)
+    render(to, verdict, Some(excerpts), extras)
 }
 
 /// The page with no text of the evidence: no excerpts, output, records or documents.
-pub fn public_page(to: &mut dyn Write, verdict: &PackedVerdict, mut annex: Annex) -> io::Result<()> {
-    annex.documents.clear();
-    annex.opening.clear();
-    annex.facts.retain(|(name, _)| PUBLIC_FACTS.contains(name));
-    annex.runs.iter_mut().for_each(|run| (run.command, run.seen, run.output) = Default::default());
-    annex.timeline.iter_mut().for_each(|moment| moment.summary.clear());
-    render(to, verdict, None, &annex)
+pub fn public_page(to: &mut dyn Write, verdict: &PackedVerdict, mut extras: Extras) -> io::Result<()> {
+    extras.documents.clear();
+    extras.opening.clear();
+    extras.facts.retain(|(name, _)| PUBLIC_FACTS.contains(name));
+    extras.runs.iter_mut().for_each(|run| (run.command, run.seen, run.output) = Default::default());
+    extras.timeline.iter_mut().for_each(|row| row.summary.clear());
+    render(to, verdict, None, &extras)
 }

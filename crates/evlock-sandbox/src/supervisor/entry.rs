@@ -14,7 +14,7 @@ use object::{Object, ObjectSegment, ObjectSymbol, ReadCache, SymbolKind};
 use super::{
     owners::{Namer, is_writable},
     process,
-    stack::{Mapping, mappings},
+    stack::{MappedFile, mappings},
 };
 use crate::sys::{BREAKPOINT, Stopped};
 
@@ -47,7 +47,7 @@ fn entry_point(thread: Stopped) -> Option<u64> {
 }
 
 /// The target's functions in a mapping, each with its address in memory.
-fn functions(mapping: &Mapping, namer: &Namer<'_>) -> Option<Vec<(u64, String)>> {
+fn functions(mapping: &MappedFile, namer: &Namer<'_>) -> Option<Vec<(u64, String)>> {
     let cache = ReadCache::new(File::open(&mapping.path).ok()?);
     let (file, loader) = (object::File::parse(&cache).ok()?, Loader::new(&mapping.path).ok()?);
     let is_as_built = namer.own_file(&mapping.path).is_some();

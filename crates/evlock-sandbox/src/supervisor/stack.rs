@@ -37,15 +37,15 @@ pub(super) struct Call {
 }
 
 /// Executable memory that comes from a file.
-pub(super) struct Mapping {
+pub(super) struct MappedFile {
     pub addresses: Range<u64>,
     pub offset: u64,
     pub path: String,
     is_patched: bool,
 }
 
-pub(super) fn mappings(thread: i32) -> Vec<Mapping> {
-    let (mut found, mut is_wanted) = (Vec::<Mapping>::new(), false);
+pub(super) fn mappings(thread: i32) -> Vec<MappedFile> {
+    let (mut found, mut is_wanted) = (Vec::<MappedFile>::new(), false);
     for line in fs::read_to_string(format!("/proc/{thread}/smaps")).unwrap_or_default().lines() {
         let mut fields = line.splitn(6, ' ');
         let hex = |text| u64::from_str_radix(text, 16).ok();
@@ -58,7 +58,7 @@ pub(super) fn mappings(thread: i32) -> Vec<Mapping> {
                 if let (true, Some(start), Some(end), Some(offset)) =
                     (is_wanted, hex(start), hex(end), offset)
                 {
-                    found.push(Mapping {
+                    found.push(MappedFile {
                         addresses: start..end,
                         offset,
                         path: path.into(),

@@ -36,7 +36,7 @@ pub(super) async fn accept(listener: TcpListener, router: Router, patience: Dura
         let service = TowerToHyperService::new(router.clone().layer(Extension(peer)));
         tokio::spawn(async move {
             let _ = stream.set_nodelay(true);
-            let mut stream = Impatient { stream, patience, deadline: None };
+            let mut stream = WriteTimeout { stream, patience, deadline: None };
             let mut builder = http1::Builder::new();
             builder.timer(TokioTimer::new()).header_read_timeout(patience).max_buf_size(LARGEST_HEAD);
             // A connection that fails concerns only its client.
@@ -56,13 +56,13 @@ async fn linger(mut stream: TcpStream) {
 }
 
 /// Fails a write to a client that takes nothing for too long.
-struct Impatient {
+struct WriteTimeout {
     stream: TcpStream,
     patience: Duration,
     deadline: Option<Pin<Box<Sleep>>>,
 }
 
-impl AsyncRead for Impatient {
+impl AsyncRead for WriteTimeout {
     fn poll_read(
         mut self: Pin<&mut Self>,
         context: &mut Context<'_>,
@@ -72,7 +72,7 @@ impl AsyncRead for Impatient {
     }
 }
 
-impl AsyncWrite for Impatient {
+impl AsyncWrite for WriteTimeout {
     fn poll_write(
         mut self: Pin<&mut Self>,
         context: &mut Context<'_>,

@@ -12,11 +12,11 @@ use std::{
 
 use evlock::{
     Cause, Digest, Error, ErrorCode, Result,
-    tools::{self, Desk},
+    tools::{self, ToolContext},
 };
 use evlock_core::{data, locked};
 use evlock_store::describe;
-use patient::Patient;
+use patient::Draining;
 use rmcp::{
     ErrorData, RoleServer, ServerHandler, ServiceExt,
     model::{
@@ -48,23 +48,28 @@ struct Call {
 }
 
 struct Tools {
-    desk: Desk,
+    tool_context: ToolContext,
     all: Vec<tools::Tool>,
     log: Option<Mutex<File>>,
     turns: Semaphore,
 }
 
 impl Tools {
-    fn new(desk: Desk, log: Option<File>) -> Self {
-        Self { desk, all: tools::all(), log: log.map(Mutex::new), turns: Semaphore::new(MOST_CALLS_AT_ONCE) }
+    fn new(tool_context: ToolContext, log: Option<File>) -> Self {
+        Self {
+            tool_context,
+            all: tools::all(),
+            log: log.map(Mutex::new),
+            turns: Semaphore::new(MOST_CALLS_AT_ONCE),
+        }
     }
 
     fn call(&self, name: &str, arguments: Value) -> (Option<Result<Value, Cause>>, Call) {
         let tool = self.all.iter().find(|tool| tool.name == name);
         let told = |error: Error| {
-            Cause::from(error).worded(|message| crate::relative(message, self.desk.root().path()))
+            Cause::from(error).worded(|message| crate::relative(message, self.tool_context.root().path()))
         };
-        let result = tool.map(|tool| tool.call(&self.desk, arguments.clone()).map_err(told));
+        let result = tool.map(|tool| tool.call(&self.tool_context, arguments.clone()).map_err(told));
         let text = match &result {
             Some(Ok(value)) => data::line(value),
             Some(Err(message)) => message.to_string(),
@@ -140,17 +145,17 @@ impl ServerHandler for Server {
 }
 
 /// Serves until standard input has ended and every call is answered. Each call is appended to `log`.
-pub fn serve(desk: Desk, log: Option<&Path>) -> Result<()> {
+pub fn serve(tool_context: ToolContext, log: Option<&Path>) -> Result<()> {
     let open = |path: &Path| {
         let file = OpenOptions::new().append(true).create(true).mode(0o600).open(path);
         file.map_err(|error| Error::at(path.display(), describe(&error)))
     };
-    let server = Server(Arc::new(Tools::new(desk, log.map(open).transpose()?)));
+    let server = Server(Arc::new(Tools::new(tool_context, log.map(open).transpose()?)));
     let runtime = crate::runtime()?;
     let served = runtime.block_on(async {
         // A last request that lacks its line end is still one.
         let input = tokio::io::stdin().chain(&b"\n"[..]);
-        match server.serve(Patient::new(AsyncRwTransport::new_server(input, tokio::io::stdout()))).await {
+        match server.serve(Draining::new(AsyncRwTransport::new_server(input, tokio::io::stdout()))).await {
             Ok(running) => running.waiting().await.map(drop).map_err(|error| error.to_string()),
             Err(rmcp::service::ServerInitializeError::ConnectionClosed(_)) => Ok(()),
             Err(error) => Err(error.to_string()),
@@ -162,11 +167,11 @@ pub fn serve(desk: Desk, log: Option<&Path>) -> Result<()> {
 }
 
 /// Makes each call of a log again, and gives how many there were. A result that differs is an error.
-pub fn replay(desk: Desk, log: &Path) -> Result<usize> {
+pub fn replay(tool_context: ToolContext, log: &Path) -> Result<usize> {
     let unreadable = |cause: String| Error::at(log.display(), cause);
     let mut file = BufReader::new(File::open(log).map_err(|error| unreadable(describe(&error).into()))?);
     let lines = std::iter::from_fn(|| file.by_ref().take(LONGEST_RECORD + 1).lines().next());
-    let (tools, mut count) = (Tools::new(desk, None), 0);
+    let (tools, mut count) = (Tools::new(tool_context, None), 0);
     for line in lines {
         count += 1;
         let line = line.map_err(|error| unreadable(format!("line {count}: {}", describe(&error))))?;

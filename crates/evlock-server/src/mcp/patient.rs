@@ -12,26 +12,26 @@ use rmcp::{
 use tokio::sync::watch;
 
 #[derive(Default)]
-struct Owed {
+struct OpenCalls {
     calls: HashSet<RequestId>,
     /// Answers that the client has yet to take.
     being_written: usize,
 }
 
-pub(super) struct Patient<T> {
+pub(super) struct Draining<T> {
     inner: T,
     has_ended: bool,
-    owed: watch::Sender<Owed>,
+    owed: watch::Sender<OpenCalls>,
 }
 
-impl<T> Patient<T> {
+impl<T> Draining<T> {
     pub fn new(inner: T) -> Self {
         Self { inner, has_ended: false, owed: watch::Sender::default() }
     }
 }
 
 /// Counts one write, until that is done or given up.
-struct Writing(watch::Sender<Owed>);
+struct Writing(watch::Sender<OpenCalls>);
 
 impl Drop for Writing {
     fn drop(&mut self) {
@@ -39,7 +39,7 @@ impl Drop for Writing {
     }
 }
 
-impl<T: Transport<RoleServer>> Transport<RoleServer> for Patient<T> {
+impl<T: Transport<RoleServer>> Transport<RoleServer> for Draining<T> {
     type Error = T::Error;
 
     fn send(

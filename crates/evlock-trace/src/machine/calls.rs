@@ -39,7 +39,7 @@ impl<'a> Machine<'a, '_> {
             return UNSET;
         }
         self.run.reached |= self.setting_up == 0 && self.plan.outermost().site == site;
-        if self.is_in_goroutine(site) && self.plan.route.iter().any(|leg| leg.site == site) {
+        if self.is_in_goroutine(site) && self.plan.route.iter().any(|on_route| on_route.site == site) {
             let later = self.run.graph.unknown("what another goroutine writes", Vec::new(), site);
             self.taint_objects(receiver, &call, later);
         }

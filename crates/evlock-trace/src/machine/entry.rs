@@ -189,7 +189,7 @@ impl<'a> Machine<'a, '_> {
             .plan
             .route
             .iter()
-            .rposition(|leg| leg.site == call.site)
+            .rposition(|on_route| on_route.site == call.site)
             .filter(|&level| self.plan.route[level].assumed)?;
         let core = self.run.graph.core(result);
         let is_pending = matches!(self.run.graph[core].kind, Kind::Pending(..));

@@ -114,7 +114,8 @@ impl<'a> Machine<'a, '_> {
     /// Whether a function of a file that was entered is run for this call.
     fn is_wanted(&self, closure: &Closure<'a>, call: &Call<'a>) -> bool {
         let (unit, function) = (closure.unit, closure.function);
-        let is_near = call.site.is_in(unit) || self.plan.route.iter().any(|leg| leg.site.is_in(unit));
+        let is_near =
+            call.site.is_in(unit) || self.plan.route.iter().any(|on_route| on_route.site.is_in(unit));
         self.setting_up > 0
             || is_near && self.plan.probe.is_none() && self.run.steps < EAGER_STEPS
             || function.span.end - function.span.start < SMALL_FUNCTION

@@ -81,7 +81,7 @@ pub(crate) struct RouteSite<'a> {
     pub site: Site<'a>,
     /// The function that it lies in, or none for the top level of its file.
     pub root: Option<&'a Function>,
-    /// Whether it may be taken to call the function of the leg before, when its callee is unknown.
+    /// Whether it may be taken to call the function of the site before, when its callee is unknown.
     pub assumed: bool,
     /// Whether the routes to its function, and their middleware, are run before it.
     pub routed: bool,
@@ -132,7 +132,7 @@ impl<'a> Plan<'a> {
         self.claimed.contains(&class)
     }
 
-    /// The leg around which the run starts.
+    /// The site around which the run starts.
     pub fn outermost(&self) -> RouteSite<'a> {
         self.route[self.level()]
     }

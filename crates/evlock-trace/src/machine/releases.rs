@@ -90,7 +90,7 @@ impl<'a> Machine<'a, '_> {
     pub(super) fn is_logging(&self, file: &str, method: &str) -> bool {
         if !LEVELS.contains(&method)
             || self.plan.claims("log")
-            || self.plan.route.iter().any(|leg| leg.site.unit.path == file)
+            || self.plan.route.iter().any(|on_route| on_route.site.unit.path == file)
         {
             return false;
         }

@@ -55,7 +55,11 @@ impl<'a> Tracer<'a, '_> {
         for (site, plausible) in sites {
             let root = root_of(site.unit, site.span);
             let is_cycle = root.is_some_and(|root| {
-                self.plan.route.iter().filter_map(|leg| leg.root).any(|known| std::ptr::eq(known, root))
+                self.plan
+                    .route
+                    .iter()
+                    .filter_map(|on_route| on_route.root)
+                    .any(|known| std::ptr::eq(known, root))
             });
             let shows_input = |&(lead, class): &(&Lead, &Class)| {
                 matches!(&lead.holder, Holder::Parameter { function: it, .. } if it.span == function.span)

@@ -18,9 +18,9 @@ const MOST_ROUNDS: usize = 10;
 impl<'a> Tracer<'a, '_> {
     /// Runs the outermost function again as one that anyone may call, if its library exports it.
     pub(super) fn as_exported(&mut self, chosen: Option<&Chosen<'a>>) -> Option<Path<'a>> {
-        let leg = self.plan.outermost();
+        let on_route = self.plan.outermost();
         let is_new = matches!(self.plan.start, Start::Within) && self.plan.entry_points.is_empty();
-        (is_new && self.program.is_exported(leg.site.unit, leg.root?)).then_some(())?;
+        (is_new && self.program.is_exported(on_route.site.unit, on_route.root?)).then_some(())?;
         self.plan.start = Start::Exported;
         let conclusion = self.explore(chosen);
         self.plan.start = Start::Within;

@@ -227,7 +227,7 @@ impl<'a, 'p> Tracer<'a, 'p> {
             let on_route = |hit: &&Hit<'a>| {
                 self.plan.route[chosen.map_or(0, |chosen| chosen.level) + 1..]
                     .iter()
-                    .all(|leg| hit.stack.iter().any(|&call| leads(call, leg.site)))
+                    .all(|on_route| hit.stack.iter().any(|&call| leads(call, on_route.site)))
             };
             let hits: Vec<&Hit<'a>> =
                 run.hits.iter().filter(|hit| chosen.is_none() || on_route(hit)).collect();
@@ -267,7 +267,7 @@ impl<'a, 'p> Tracer<'a, 'p> {
                 continue;
             };
             let carries = |input: &Id| run.graph[*input].constant.is_none() && flows_through(*input);
-            let is_caller = self.plan.route[1..].iter().any(|leg| leg.site == site);
+            let is_caller = self.plan.route[1..].iter().any(|on_route| on_route.site == site);
             let rank = match () {
                 () if is_caller || self.target.is_at(site) && !inputs.is_empty() => 0,
                 () if inputs.iter().any(carries) => 1,

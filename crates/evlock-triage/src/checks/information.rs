@@ -3,7 +3,7 @@
 use evlock_core::{CheckResult, Context, Role};
 
 use super::{Found, has_failed, inconclusive, passed};
-use crate::{Known, assessment::Assessment, signature::Likeness};
+use crate::{KnownCrash, assessment::Assessment, signature::Likeness};
 
 pub(super) fn scope(assessment: &Assessment, _: &Context<'_>) -> Found {
     let clauses = assessment.clauses.iter().filter(|found| found.clause != "required_evidence");
@@ -16,7 +16,7 @@ pub(super) fn scope(assessment: &Assessment, _: &Context<'_>) -> Found {
 }
 
 /// Whether an earlier bundle has the same crash, or else blames the same place for the same class.
-pub(crate) fn resemblance(assessment: &Assessment, known: &Known) -> Option<CheckResult> {
+pub(crate) fn resemblance(assessment: &Assessment, known: &KnownCrash) -> Option<CheckResult> {
     let name = format!("{} (run {})", known.report, known.run_id);
     match assessment.signature.as_ref().and_then(|signature| signature.likeness(known)) {
         Some(Likeness::Same) => {
@@ -49,7 +49,7 @@ pub(super) fn duplicate(assessment: &Assessment, context: &Context<'_>) -> Found
 }
 
 pub(super) fn named_code(assessment: &Assessment, _: &Context<'_>) -> Found {
-    let result = |named: &crate::places::Named| match &named.found {
+    let result = |named: &crate::places::NamedCode| match &named.found {
         Some(found) => {
             let mut span = found.clone().noted("named in the report");
             span.role = Role::Elsewhere;

@@ -6,7 +6,7 @@ mod proof;
 mod readiness;
 mod runs;
 
-use evlock_core::{Bearing, Check, CheckResult, Context, Outcome, Result, Rule};
+use evlock_core::{Bearing, Check, CheckResult, Context, FnCheck, Outcome, Result};
 pub(crate) use information::resemblance;
 
 use crate::{assessment::Assessment, obstacle::Obstacle};
@@ -14,7 +14,7 @@ use crate::{assessment::Assessment, obstacle::Obstacle};
 type Found = Result<Vec<CheckResult>>;
 
 pub fn checks() -> Vec<Box<dyn Check<Assessment>>> {
-    let rule = |id, bearing, run| Box::new(Rule { id, bearing, run }) as Box<dyn Check<Assessment>>;
+    let rule = |id, bearing, run| Box::new(FnCheck { id, bearing, run }) as Box<dyn Check<Assessment>>;
     vec![
         rule("attachments", Bearing::Control, readiness::attachments),
         rule("intake", Bearing::Control, readiness::intake),

@@ -34,7 +34,7 @@ use series::Series;
 pub use upkeep::Cached;
 
 use crate::{
-    Recording, TriagePlan,
+    RecordedRuns, TriagePlan,
     recording::{At, Build},
     report::Oracle,
 };
@@ -64,16 +64,21 @@ struct Built<'a> {
 }
 
 impl Lab<'_> {
-    pub fn record(&self, plan: &TriagePlan, target: &Source, compare: Option<&Source>) -> Result<Recording> {
+    pub fn record(
+        &self,
+        plan: &TriagePlan,
+        target: &Source,
+        compare: Option<&Source>,
+    ) -> Result<RecordedRuns> {
         let mut limits = self.recipe.run_limits();
         let is_hang = plan.expect.oracles == [Oracle::Timeout] && !self.recipe.sets_time();
         limits.time_ms = self
             .timeout
             .map_or(if is_hang { HANG_MS } else { limits.time_ms }, |time| time.as_millis() as u64);
-        let mut recording = Recording {
+        let mut recording = RecordedRuns {
             sandbox: Some(self.sandbox.facts.clone()),
             limits: Some(limits),
-            ..Recording::default()
+            ..RecordedRuns::default()
         };
         let Some(built) = self.build(At::Ref, target, &mut recording)? else { return Ok(recording) };
         let (exports, collisions_at_root) = (&built.setup.exports, collisions(plan, &built));
@@ -81,7 +86,7 @@ impl Lab<'_> {
             && !exports.needs_root(plan, &built.folder.join(cache::TREE));
         recording.folder = Some(if is_consumer { consumer::FOLDER } else { WORK }.into());
         if !is_consumer && !collisions_at_root.is_empty() {
-            return Ok(Recording { collisions: collisions_at_root, ..recording });
+            return Ok(RecordedRuns { collisions: collisions_at_root, ..recording });
         }
         let other =
             compare.map(|source| self.build(At::Compare, source, &mut recording)).transpose()?.flatten();
@@ -109,7 +114,12 @@ impl Lab<'_> {
         Ok(Source { package: Some(package.clone()), ..source })
     }
 
-    fn build<'a>(&self, at: At, source: &'a Source, recording: &mut Recording) -> Result<Option<Built<'a>>> {
+    fn build<'a>(
+        &self,
+        at: At,
+        source: &'a Source,
+        recording: &mut RecordedRuns,
+    ) -> Result<Option<Built<'a>>> {
         (self.progress)("building", 0, 1);
         let setup = Setup::new(
             &source.folder,

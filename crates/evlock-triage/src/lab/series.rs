@@ -6,7 +6,7 @@ use evlock_core::Result;
 use evlock_sandbox::{Job, Limit, Limits, Placed, Purpose, WORK};
 
 use super::{Built, Lab, cache::TREE, linking, probes, services, versions::Versions};
-use crate::{Recording, TriagePlan, oracles::Scene, recording::At, report::Oracle, watch::Watch};
+use crate::{RecordedRuns, TriagePlan, oracles::Scene, recording::At, report::Oracle, watch::Watch};
 
 const RUNS: usize = 3;
 
@@ -14,12 +14,12 @@ pub(super) struct Series<'a> {
     pub lab: &'a Lab<'a>,
     pub plan: &'a TriagePlan,
     pub limits: Limits,
-    pub recording: Recording,
+    pub recording: RecordedRuns,
 }
 
 impl Series<'_> {
     /// One at a time: runs that share the processors would not be timed alike.
-    pub fn run(mut self, built: &Built<'_>, other: Option<&Built<'_>>) -> Result<Recording> {
+    pub fn run(mut self, built: &Built<'_>, other: Option<&Built<'_>>) -> Result<RecordedRuns> {
         let tree = built.folder.join(TREE);
         let job = self.job(built, false);
         for _ in 0..RUNS {

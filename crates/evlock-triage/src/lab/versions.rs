@@ -13,7 +13,7 @@ use regex::Regex;
 
 use super::cache::walk;
 use crate::{
-    Recording, TriagePlan,
+    RecordedRuns, TriagePlan,
     oracles::Scene,
     patterns::patterns,
     places::is_source_file,
@@ -108,7 +108,7 @@ impl Versions {
     }
 
     /// The place at which the compared version raises an error that is not about the input, as a stub does.
-    pub fn withdrawn(&self, recording: &Recording) -> Option<String> {
+    pub fn withdrawn(&self, recording: &RecordedRuns) -> Option<String> {
         let errors = &recording.watch(At::WatchedCompare)?.errors;
         let raised = errors.iter().filter(|raised| raised.owner == Owner::Target && raised.is_deliberate);
         let place = raised
@@ -117,7 +117,7 @@ impl Versions {
         Some(format!("working code at {}:{}", place.file, place.line))
     }
 
-    pub fn rejection(&self, plan: &TriagePlan, recording: &Recording) -> Option<Rejection> {
+    pub fn rejection(&self, plan: &TriagePlan, recording: &RecordedRuns) -> Option<Rejection> {
         let (run, errors) = (recording.at(At::Compare).next()?, &recording.watch(At::WatchedCompare)?.errors);
         if let Some(raised) = errors.iter().rfind(|raised| raised.owner == Owner::Target) {
             return self

@@ -13,9 +13,9 @@ use regex::bytes::{Regex, RegexBuilder};
 use serde::Serialize;
 
 use crate::{
-    Recording, TriagePlan,
+    RecordedRuns, TriagePlan,
     patterns::patterns,
-    places::{Name, Named, is_same_file},
+    places::{Name, NamedCode, is_same_file},
     recording::{At, Run, place_of},
     report::Oracle,
 };
@@ -67,8 +67,8 @@ pub(crate) struct Sighting {
 #[derive(Clone, Copy)]
 pub(crate) struct Scene<'a> {
     pub plan: &'a TriagePlan,
-    pub named: &'a [Named],
-    pub recording: &'a Recording,
+    pub named: &'a [NamedCode],
+    pub recording: &'a RecordedRuns,
     pub run: &'a Run,
 }
 
@@ -209,7 +209,7 @@ impl Scene<'_> {
         };
         let by_function =
             blamed(true).next().is_some() && frames.iter().any(|frame| frame.function.is_some());
-        let is_on_stack = |named: &Named| {
+        let is_on_stack = |named: &NamedCode| {
             frames.iter().any(|frame| match (&named.name, &frame.function, &frame.file) {
                 (Name::Function(name), Some(function), _) => {
                     function.split(|c: char| !c.is_alphanumeric() && c != '_').any(|word| word == name)

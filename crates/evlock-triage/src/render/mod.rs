@@ -3,7 +3,7 @@
 mod reply;
 
 use evlock_core::{
-    Annex, ClaimVerdict, Digest, RunShown, Triage, data,
+    ClaimVerdict, Digest, Extras, RunShown, Triage, data,
     text::{escaped, printable, shown_lines},
 };
 use serde_json::json;
@@ -14,7 +14,7 @@ use evlock_sandbox::WORK;
 /// How much of the end of a run's output is shown beside the others.
 const OUTPUT_SHOWN: usize = 6000;
 
-pub(crate) fn annex(assessment: &Assessment, claim: &ClaimVerdict, triage: &Triage) -> Annex {
+pub(crate) fn extras(assessment: &Assessment, claim: &ClaimVerdict, triage: &Triage) -> Extras {
     let facts = facts(assessment, claim, triage);
     // The terminal and the page show these with the claim itself.
     let premises = claim.decided_by.iter().map(|premise| ("decided by", format!("the sender's {premise}")));
@@ -49,7 +49,7 @@ pub(crate) fn annex(assessment: &Assessment, claim: &ClaimVerdict, triage: &Tria
         seen: seen.as_ref().map_or("nothing".into(), |seen| seen.saw.clone()),
         output: tail(assessment, run, OUTPUT_SHOWN),
     });
-    Annex {
+    Extras {
         files: OUTPUTS.into_iter().zip(contents).collect(),
         card: Some(format!(
             "# {}: {}\n\n| | |\n|---|---|\n{rows}",
@@ -59,7 +59,7 @@ pub(crate) fn annex(assessment: &Assessment, claim: &ClaimVerdict, triage: &Tria
         runs: shown.collect(),
         documents: vec![("Draft reply", "draft_reply.md"), ("TriagePlan", "plan.txt")],
         facts,
-        ..Annex::default()
+        ..Extras::default()
     }
 }
 

@@ -6,7 +6,7 @@ use std::{
     sync::Arc,
 };
 
-use evlock_core::{Annex, Digest, Docket, Error, Packed, PackedVerdict, Result, Status, Table};
+use evlock_core::{Digest, Docket, Error, Extras, Packed, PackedVerdict, Result, Status, Table};
 use evlock_report::{Excerpts, card, export, export::CodeScanning, page, public_page};
 
 use super::{
@@ -105,7 +105,7 @@ pub fn unwritten_report(
     let (cautions, partial) = (walked.cautions(), !walked.is_whole());
     let decisions =
         decisions.iter().map(|path| decision_on(&walked, path, options)).collect::<Result<Vec<_>>>()?;
-    let mut annex = walked.annex.take().map_or_else(|| annex_of_another_version(&walked), Ok)?;
+    let mut extras = walked.extras.take().map_or_else(|| extras_of_another_version(&walked), Ok)?;
     let mut claims = std::mem::take(&mut walked.contents.verdict.claims);
     claims.edit(|index, claim| {
         walked.annotate(index, claim);
@@ -115,7 +115,7 @@ pub fn unwritten_report(
         Ok(true)
     })?;
     let rows = Vec::from_iter(decisions.into_iter().map(|(id, decided)| vec![id, decided]));
-    annex.opening.extend((!rows.is_empty()).then_some(Table {
+    extras.opening.extend((!rows.is_empty()).then_some(Table {
         title: "Decisions",
         columns: &["Action", "Decision"],
         rows,
@@ -132,13 +132,13 @@ pub fn unwritten_report(
         ReportFormat::Sarif => Box::new(move |to| {
             sarif(to, &verdict, docket.as_deref(), &files, &redaction, code_scanning.as_ref())
         }),
-        _ => Box::new(move |to| render(to, format, &verdict, &excerpts, &annex)),
+        _ => Box::new(move |to| render(to, format, &verdict, &excerpts, &extras)),
     };
     Ok(UnwrittenReport { write, partial, cautions })
 }
 
 /// This version shows the records and runs behind the sealed claims. It sums them up only where it agrees.
-fn annex_of_another_version(walked: &Walked) -> Result<Annex> {
+fn extras_of_another_version(walked: &Walked) -> Result<Extras> {
     let claims = walked.contents.verdict.claims.briefs();
     let has_the_claims = |docket: &&dyn Docket| {
         docket.findings().iter().map(|finding| finding.id.as_str()).eq(claims.iter().map(|claim| &*claim.id))
@@ -147,13 +147,13 @@ fn annex_of_another_version(walked: &Walked) -> Result<Annex> {
         .docket
         .as_deref()
         .filter(|_| !walked.contents.same_version && walked.contents.verdict.kind != "check");
-    let Some(docket) = docket.filter(has_the_claims) else { return Ok(Annex::default()) };
-    let mut annex = docket.conclude(&mut walked.contents.verdict.unpacked())?;
+    let Some(docket) = docket.filter(has_the_claims) else { return Ok(Extras::default()) };
+    let mut extras = docket.conclude(&mut walked.contents.verdict.unpacked())?;
     if (0..claims.len()).any(|index| walked.differs(index)) {
-        annex = Annex { runs: annex.runs, timeline: annex.timeline, ..Annex::default() };
+        extras = Extras { runs: extras.runs, timeline: extras.timeline, ..Extras::default() };
     }
-    walked.redaction.clean_annex(&mut annex);
-    Ok(annex)
+    walked.redaction.clean_extras(&mut extras);
+    Ok(extras)
 }
 
 pub(crate) fn report_on(run: &Run, format: ReportFormat) -> Result<UnwrittenReport<'_>> {
@@ -162,7 +162,7 @@ pub(crate) fn report_on(run: &Run, format: ReportFormat) -> Result<UnwrittenRepo
             let Reopened { docket, files, redaction } = reopen(run)?;
             Box::new(move |to| sarif(to, &run.verdict, docket.as_deref(), &files, &redaction, None))
         }
-        _ => Box::new(move |to| render(to, format, &run.verdict, &run.excerpts, &run.annex)),
+        _ => Box::new(move |to| render(to, format, &run.verdict, &run.excerpts, &run.extras)),
     };
     Ok(UnwrittenReport { write, partial: false, cautions: Vec::new() })
 }
@@ -187,13 +187,13 @@ fn render(
     format: ReportFormat,
     verdict: &PackedVerdict,
     excerpts: &Packed<Excerpts>,
-    annex: &Annex,
+    extras: &Extras,
 ) -> io::Result<()> {
     match format {
-        ReportFormat::Html => page(to, verdict, excerpts, annex),
-        ReportFormat::PublicHtml => public_page(to, verdict, annex.clone()),
+        ReportFormat::Html => page(to, verdict, excerpts, extras),
+        ReportFormat::PublicHtml => public_page(to, verdict, extras.clone()),
         ReportFormat::Csv => export::csv(to, verdict),
         ReportFormat::DefectDojo => export::defectdojo(to, verdict),
-        _ => card(to, verdict, annex),
+        _ => card(to, verdict, extras),
     }
 }

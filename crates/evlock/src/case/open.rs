@@ -10,7 +10,7 @@ use std::{
 };
 
 use evlock_case::{
-    Casefile, Index, IndexCache, Settings,
+    CaseSettings, Casefile, Index, IndexCache,
     cluster::{self, ClusterFiles, Fetched, Need},
     lies_at,
 };
@@ -24,7 +24,7 @@ use super::CaseOptions;
 use crate::{RunOptions, originals::Originals};
 
 pub(crate) struct Opened {
-    pub settings: Settings,
+    pub settings: CaseSettings,
     pub case: Arc<Casefile>,
     pub index: Index,
 }
@@ -55,7 +55,7 @@ impl CaseOptions {
 pub(super) fn fetch(
     options: &CaseOptions,
     needs: &[Need],
-    (settings, case): &mut (Settings, Casefile),
+    (settings, case): &mut (CaseSettings, Casefile),
     originals: &mut Originals<'_>,
     meter: &Meter,
 ) -> Result<()> {
@@ -82,10 +82,10 @@ pub(crate) fn prepare(
     options: &CaseOptions,
     root: &Root,
     originals: &mut Originals<'_>,
-) -> Result<(Settings, Casefile)> {
+) -> Result<(CaseSettings, Casefile)> {
     let cache = options.cache_outside()?;
     let sources = options.sources(root)?;
-    let settings = Settings {
+    let settings = CaseSettings {
         timezone: options.timezone.clone(),
         year: options.year,
         years: declared_years(options, &sources)?,
@@ -97,7 +97,7 @@ pub(crate) fn prepare(
         mapping: options.mapping.as_deref().map(|path| originals.keep_file(path, "mapping")).transpose()?,
         rules: options.rules.iter().map(|path| originals.keep_file(path, "rules")).collect::<Result<_>>()?,
         sources,
-        ..Settings::default()
+        ..CaseSettings::default()
     };
     let mut case = Casefile::open(&settings, originals.gatherer)?;
     let folder = options.folder.canonicalize().unwrap_or(options.folder.clone());
@@ -107,7 +107,7 @@ pub(crate) fn prepare(
 
 pub(crate) fn index(
     options: &CaseOptions,
-    (mut settings, mut case): (Settings, Casefile),
+    (mut settings, mut case): (CaseSettings, Casefile),
     gatherer: &Gatherer<'_>,
 ) -> Result<Opened> {
     gather(&Vec::from_iter(case.retained()), gatherer, &options.run)?;
@@ -115,7 +115,7 @@ pub(crate) fn index(
         options.run.tell("indexing, in KiB", (done >> 10) as usize, (total >> 10) as usize)
     };
     let mut index = case.index(gatherer, &progress)?;
-    let dated = |settings: Settings| {
+    let dated = |settings: CaseSettings| {
         let mut dated = Casefile::open(&settings, gatherer)?;
         dated.cache = case.cache.as_ref().map(|cache| cache.beside("dated"));
         dated.index(gatherer, &progress).map(|index| (settings, dated, index))
@@ -123,9 +123,9 @@ pub(crate) fn index(
     let mut years = index.other_years(&case.options);
     if !years.is_empty() {
         years.extend(settings.years.clone());
-        (settings, case, index) = dated(Settings { years, ..settings })?;
+        (settings, case, index) = dated(CaseSettings { years, ..settings })?;
     } else if let Some(year) = index.only_year().filter(|_| settings.year.is_none()) {
-        let inferred = dated(Settings { year: Some(year), ..settings.clone() })?;
+        let inferred = dated(CaseSettings { year: Some(year), ..settings.clone() })?;
         if inferred.2.agrees_on_year() {
             (settings, case, index) = inferred;
         }

@@ -10,7 +10,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use super::{Desk, Paging};
+use super::{Paging, ToolContext};
 use crate::{
     Validation,
     bundle::{self, Explanation, Verification, VerifyOptions},
@@ -57,8 +57,8 @@ pub struct CheckCaseClaim {
     claim: Map<String, Value>,
 }
 
-pub(super) fn check_case_claim(desk: &Desk, request: CheckCaseClaim) -> Result<Judged> {
-    desk.in_case(request.case.as_deref(), |open, materials, originals| {
+pub(super) fn check_case_claim(tool_context: &ToolContext, request: CheckCaseClaim) -> Result<Judged> {
+    tool_context.in_case(request.case.as_deref(), |open, materials, originals| {
         let (opened, mut settings) = (&open.case.0, open.case.0.settings.clone());
         let original =
             originals.keep("claim.json", "claims", claims_file(vec![request.claim.into()]).as_bytes())?;
@@ -81,16 +81,18 @@ pub struct CheckFinding {
     repo: Option<String>,
 }
 
-pub(super) fn check_finding(desk: &Desk, request: CheckFinding) -> Result<Judged> {
-    let meter = desk.meter();
+pub(super) fn check_finding(tool_context: &ToolContext, request: CheckFinding) -> Result<Judged> {
+    let meter = tool_context.meter();
     let (name, bytes) = match (request.finding, request.document) {
         (Some(fields), None) if fields.contains_key("evidence_manifest") => {
             ("finding.md".into(), format!("---\n{}\n---\n", json!(fields)).into_bytes())
         }
         (Some(finding), None) => ("finding.json".into(), json!([finding]).to_string().into_bytes()),
         (None, Some(path)) => {
-            let file =
-                desk.root.open(&path).map_err(|refusal| refusal.code().because(format!("it {refusal}")));
+            let file = tool_context
+                .root
+                .open(&path)
+                .map_err(|refusal| refusal.code().because(format!("it {refusal}")));
             let bytes = file
                 .and_then(|file| input::read_at_most(file, 4 << 20))
                 .map_err(|cause| Error::at(&path, cause))?;
@@ -101,13 +103,13 @@ pub(super) fn check_finding(desk: &Desk, request: CheckFinding) -> Result<Judged
     let reading =
         evlock_findings::read(&name, &name, &bytes, None).map_err(|error| Error::at(&name, error))?;
     let mut understood = CheckDocket {
-        judges: crate::side_inputs::Advice::default().judges(&Default::default()),
+        check_sets: crate::side_inputs::Advice::default().check_sets(&Default::default()),
         ..CheckDocket::default()
     };
     understood.add(&mut InputRecord::named(name.clone()), Ok(reading));
     // Git is not asked, since its folder may lie outside the root.
-    let repository = Repository::folder(&desk.path(request.repo.as_deref())?)?;
-    let gatherer = Gatherer::unsealed(Some(&desk.root), Some(&repository), meter);
+    let repository = Repository::folder(&tool_context.path(request.repo.as_deref())?)?;
+    let gatherer = Gatherer::unsealed(Some(&tool_context.root), Some(&repository), meter);
     gatherer.keep(&name, &name, &bytes)?;
     judged(&understood, &gatherer)
 }
@@ -119,16 +121,16 @@ pub struct ValidateDocument {
     document: String,
 }
 
-pub(super) fn validate_document(desk: &Desk, request: ValidateDocument) -> Result<Validation> {
-    Ok(crate::validate_finding_document(desk.root.path(), request.document))
+pub(super) fn validate_document(tool_context: &ToolContext, request: ValidateDocument) -> Result<Validation> {
+    Ok(crate::validate_finding_document(tool_context.root.path(), request.document))
 }
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Nothing {}
 
-pub(super) fn evidence_rules(desk: &Desk, _: Nothing) -> Result<RulesFile> {
-    Ok(case::Rules::load(&desk.case.rules)?.0.merged())
+pub(super) fn evidence_rules(tool_context: &ToolContext, _: Nothing) -> Result<RulesFile> {
+    Ok(case::Rules::load(&tool_context.case.rules)?.0.merged())
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -147,8 +149,9 @@ pub struct Verified {
     next_cursor: Option<String>,
 }
 
-pub(super) fn verify_bundle(desk: &Desk, request: VerifyBundle) -> Result<Verified> {
-    let mut verification = bundle::verify(desk.path(Some(&request.bundle))?, &VerifyOptions::default())?;
+pub(super) fn verify_bundle(tool_context: &ToolContext, request: VerifyBundle) -> Result<Verified> {
+    let mut verification =
+        bundle::verify(tool_context.path(Some(&request.bundle))?, &VerifyOptions::default())?;
     let page = request.paging.of_all(verification.claims)?;
     verification.claims = page.items;
     verification.failures.truncate(100);
@@ -164,6 +167,6 @@ pub struct ExplainBundle {
     claim: String,
 }
 
-pub(super) fn explain_bundle(desk: &Desk, request: ExplainBundle) -> Result<Explanation> {
-    bundle::explain(desk.path(Some(&request.bundle))?, &request.claim, &VerifyOptions::default())
+pub(super) fn explain_bundle(tool_context: &ToolContext, request: ExplainBundle) -> Result<Explanation> {
+    bundle::explain(tool_context.path(Some(&request.bundle))?, &request.claim, &VerifyOptions::default())
 }

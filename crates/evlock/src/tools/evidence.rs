@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use evlock_core::{
-    About, Digest, Error, ErrorCode, Evidence, Materials, Outcome, Place, Result, Support,
+    Digest, Error, ErrorCode, Evidence, ExchangeClaim, Materials, Outcome, Place, Result, Support,
     credentials::{redacted, redacted_part},
     text::{Decoded, shortened},
 };
@@ -14,7 +14,7 @@ use memchr::memmem;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Desk, Page, Paging};
+use super::{Page, Paging, ToolContext};
 use crate::ask::{DEFAULT_MAX_CORPUS, Pinned};
 
 /// How far from a span the name of a credential is looked for.
@@ -22,7 +22,7 @@ const MARGIN: u64 = 1024;
 const LONGEST_READ: u64 = 16 << 10;
 const LARGEST_SEARCHED: u64 = 2 << 20;
 
-impl Desk {
+impl ToolContext {
     fn file(&self, path: &str) -> Result<Arc<Evidence>> {
         let found = Gatherer::unsealed(Some(&self.root), None, self.meter())
             .file(Place::Root, path.trim_start_matches("./"))?;
@@ -72,11 +72,12 @@ pub struct Listed {
     size: Option<u64>,
 }
 
-pub(super) fn list_sources(desk: &Desk, request: ListSources) -> Result<Page<Listed>> {
+pub(super) fn list_sources(tool_context: &ToolContext, request: ListSources) -> Result<Page<Listed>> {
     request.paging.of_all(
-        desk.files_below(request.path.as_deref())?
+        tool_context
+            .files_below(request.path.as_deref())?
             .into_iter()
-            .map(|path| Listed { size: desk.root.size_of(&path), path }),
+            .map(|path| Listed { size: tool_context.root.size_of(&path), path }),
     )
 }
 
@@ -98,19 +99,19 @@ pub struct Line {
     text: String,
 }
 
-pub(super) fn search_code(desk: &Desk, request: SearchCode) -> Result<Page<Line>> {
+pub(super) fn search_code(tool_context: &ToolContext, request: SearchCode) -> Result<Page<Line>> {
     let (wanted, page) = (request.text.to_lowercase(), request.paging.wanted()?);
     let (finder, mut skipped, mut found) = (memmem::Finder::new(&wanted), page.start, Vec::new());
     let has_it = |text: &str| finder.find(text.as_bytes()).is_some();
-    for path in desk.files_below(request.path.as_deref())? {
-        let Some(folded) = desk.folded(&path).filter(|folded| has_it(folded)) else { continue };
+    for path in tool_context.files_below(request.path.as_deref())? {
+        let Some(folded) = tool_context.folded(&path).filter(|folded| has_it(folded)) else { continue };
         let count = folded.lines().filter(|line| has_it(line)).count();
         if count <= skipped {
             skipped -= count;
             continue;
         }
         // Only a file that has a line of this page is read again.
-        let text = desk.text(&path).unwrap_or_default();
+        let text = tool_context.text(&path).unwrap_or_default();
         let lines = (1..).zip(text.lines()).filter(|(_, line)| has_it(&line.to_lowercase()));
         let lines = lines.skip(std::mem::take(&mut skipped)).take(page.len() - found.len());
         found.extend(lines.map(|(line, text)| Line {
@@ -144,11 +145,11 @@ pub struct Ranked {
     text: String,
 }
 
-pub(super) fn search_corpus(desk: &Desk, request: SearchCorpus) -> Result<Page<Ranked>> {
+pub(super) fn search_corpus(tool_context: &ToolContext, request: SearchCorpus) -> Result<Page<Ranked>> {
     let (meter, top_k, path) =
-        (desk.meter(), request.paging.wanted()?.end, desk.path(request.corpus.as_deref())?);
+        (tool_context.meter(), request.paging.wanted()?.end, tool_context.path(request.corpus.as_deref())?);
     let stamp = input::files_of(&path).ok().and_then(|(root, names)| Stamp::of_files(&root, &names));
-    let indexed = desk.corpora.recall(path.clone(), stamp, || {
+    let indexed = tool_context.corpora.recall(path.clone(), stamp, || {
         let pinned = Pinned::read(&path, DEFAULT_MAX_CORPUS, &meter)?;
         let index = TermIndex::new(&pinned.corpus, Spec::default().chunk_bytes, || meter.keep_going())?;
         let size =
@@ -228,8 +229,8 @@ fn span(file: &Evidence, start: u64, wanted_end: u64) -> Result<Span> {
     })
 }
 
-pub(super) fn read_span(desk: &Desk, request: ReadSpan) -> Result<Span> {
-    let file = desk.file(&request.path)?;
+pub(super) fn read_span(tool_context: &ToolContext, request: ReadSpan) -> Result<Span> {
+    let file = tool_context.file(&request.path)?;
     let start = match (request.cursor, request.line) {
         (Some(cursor), _) => {
             cursor.parse().map_err(|_| ErrorCode::Usage.error("`cursor` is not one that a part gave"))?
@@ -261,9 +262,9 @@ pub struct Pin {
     matches: Page<Support>,
 }
 
-pub(super) fn pin_quote(desk: &Desk, request: PinQuote) -> Result<Pin> {
-    let file = desk.file(&request.path)?;
-    let result = check_quote(&file, &request.quote, None, &About::default())?;
+pub(super) fn pin_quote(tool_context: &ToolContext, request: PinQuote) -> Result<Pin> {
+    let file = tool_context.file(&request.path)?;
+    let result = check_quote(&file, &request.quote, None, &ExchangeClaim::default())?;
     let found = result.outcome == Outcome::Passed;
     let nearest = result
         .context

@@ -23,7 +23,7 @@ const MEMORY_FOR_CODE: usize = 256 << 20;
 const MOST_OPEN_CASES: usize = 3;
 
 /// The root, and what its owner has declared of the cases in it.
-pub struct Desk {
+pub struct ToolContext {
     root: Root,
     /// Its folder is replaced at each call.
     case: CaseOptions,
@@ -40,13 +40,13 @@ pub struct Tool {
     pub input_schema: Value,
     pub output_schema: Value,
     #[allow(clippy::type_complexity)]
-    call: Box<dyn Fn(&Desk, Value) -> Result<Value> + Send + Sync>,
+    call: Box<dyn Fn(&ToolContext, Value) -> Result<Value> + Send + Sync>,
 }
 
 fn tool<In: DeserializeOwned + JsonSchema + 'static, Out: Serialize + JsonSchema + 'static>(
     name: &'static str,
     description: &'static str,
-    run: fn(&Desk, In) -> Result<Out>,
+    run: fn(&ToolContext, In) -> Result<Out>,
 ) -> Tool {
     let settings = SchemaSettings::draft2020_12;
     Tool {
@@ -54,10 +54,10 @@ fn tool<In: DeserializeOwned + JsonSchema + 'static, Out: Serialize + JsonSchema
         description,
         input_schema: settings().into_generator().into_root_schema_for::<In>().into(),
         output_schema: settings().for_serialize().into_generator().into_root_schema_for::<Out>().into(),
-        call: Box::new(move |desk, arguments| {
+        call: Box::new(move |tool_context, arguments| {
             let arguments = In::deserialize(arguments)
                 .map_err(|error| ErrorCode::Invalid.error(format!("the arguments: {error}")))?;
-            Ok(serde_json::json!(run(desk, arguments)?))
+            Ok(serde_json::json!(run(tool_context, arguments)?))
         }),
     }
 }
@@ -123,12 +123,12 @@ pub fn all() -> Vec<Tool> {
 }
 
 impl Tool {
-    pub fn call(&self, desk: &Desk, arguments: Value) -> Result<Value> {
-        crate::judging::in_parallel(|| (self.call)(desk, arguments))
+    pub fn call(&self, tool_context: &ToolContext, arguments: Value) -> Result<Value> {
+        crate::judging::in_parallel(|| (self.call)(tool_context, arguments))
     }
 }
 
-impl Desk {
+impl ToolContext {
     /// `case.folder` is the root.
     pub fn new(case: CaseOptions) -> Result<Self> {
         Ok(Self {

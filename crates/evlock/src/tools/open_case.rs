@@ -11,7 +11,7 @@ use evlock_core::{Error, Lookup, Materials, Place, Result, Search};
 use evlock_store::{Gatherer, Stamp};
 use memchr::memmem::Finder;
 
-use super::Desk;
+use super::ToolContext;
 use crate::{
     case::{Case, CaseOptions, Query, Record, open},
     originals::Originals,
@@ -50,7 +50,7 @@ pub(super) struct CallMaterials<'a> {
     call: &'a Gatherer<'a>,
 }
 
-impl Desk {
+impl ToolContext {
     /// `originals` are the call's own, and already hold the mapping and the rules.
     pub(super) fn in_case<T>(
         &self,

@@ -6,7 +6,7 @@ use evlock_core::{Error, ErrorCode, Result, Support, credentials::redacted};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Desk, Page, Paging};
+use super::{Page, Paging, ToolContext};
 use crate::case::{self, Query, Record};
 
 #[derive(Deserialize, JsonSchema)]
@@ -87,9 +87,9 @@ pub struct Total {
     records: u64,
 }
 
-pub(super) fn count_records(desk: &Desk, request: CountRecords) -> Result<Page<Total>> {
+pub(super) fn count_records(tool_context: &ToolContext, request: CountRecords) -> Result<Page<Total>> {
     let ((case, query), wanted) = (request.wanted.into_parts(), request.paging.wanted()?);
-    desk.in_case(case.as_deref(), |open, _, _| {
+    tool_context.in_case(case.as_deref(), |open, _, _| {
         let totals = open.case.totals(&query, &request.by)?.into_iter().skip(wanted.start).take(wanted.len());
         Ok(Page::of(totals.map(|(value, records)| Total { value, records }).collect(), wanted))
     })
@@ -102,19 +102,19 @@ pub struct DescribeCase {
     case: Option<String>,
 }
 
-pub(super) fn describe_case(desk: &Desk, request: DescribeCase) -> Result<case::Overview> {
+pub(super) fn describe_case(tool_context: &ToolContext, request: DescribeCase) -> Result<case::Overview> {
     const MOST_LISTED: usize = 200;
-    let mut overview = desk.in_case(request.case.as_deref(), |open, _, _| open.case.overview())?;
+    let mut overview = tool_context.in_case(request.case.as_deref(), |open, _, _| open.case.overview())?;
     [&mut overview.hosts, &mut overview.users].into_iter().for_each(|list| list.truncate(MOST_LISTED));
     overview.logs.truncate(MOST_LISTED);
     overview.gaps.truncate(MOST_LISTED);
     Ok(overview)
 }
 
-pub(super) fn search_records(desk: &Desk, request: SearchRecords) -> Result<Page<Record>> {
+pub(super) fn search_records(tool_context: &ToolContext, request: SearchRecords) -> Result<Page<Record>> {
     let (case, query) = request.wanted.into_parts();
     let (wanted, mut found) = (request.paging.wanted()?, Vec::new());
-    desk.in_case(case.as_deref(), |open, _, _| {
+    tool_context.in_case(case.as_deref(), |open, _, _| {
         open.each(&query, wanted.start, |record| {
             found.push(record.redacted());
             if found.len() < wanted.len() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
@@ -146,14 +146,14 @@ struct RecordRead {
     text: Option<String>,
 }
 
-pub(super) fn read_record(desk: &Desk, request: ReadRecord) -> Result<RecordsRead> {
-    desk.in_case(request.case.as_deref(), |open, materials, _| {
+pub(super) fn read_record(tool_context: &ToolContext, request: ReadRecord) -> Result<RecordsRead> {
+    tool_context.in_case(request.case.as_deref(), |open, materials, _| {
         let (opened, mut records) = (&open.case.0, Vec::new());
-        for exhibit in opened.case.cited(&request.id, materials)? {
+        for reread in opened.case.cited(&request.id, materials)? {
             records.push(RecordRead {
-                record: Record::of(&exhibit.entry, &opened.index).redacted(),
-                span: exhibit.pin()?,
-                text: exhibit.text(16 << 10)?.map(|text| redacted(&text, "")),
+                record: Record::of(&reread.entry, &opened.index).redacted(),
+                span: reread.pin()?,
+                text: reread.text(16 << 10)?.map(|text| redacted(&text, "")),
             });
         }
         match records.is_empty() {

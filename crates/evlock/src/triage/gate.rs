@@ -6,14 +6,14 @@ use evlock_store::{Gatherer, Repository};
 
 use super::{
     session::Session,
-    submission::{House, POLICY, RECIPE, Submission},
+    submission::{MaintainerFiles, POLICY, RECIPE, Submission},
 };
 use crate::{PremiseKind, Run, Status, originals::Originals};
 
 impl Session<'_> {
     /// Why `run` must fail although it has none of the statuses of `fail_on`, if it must.
     pub fn hidden_failure(&self, run: &Run, mut submission: Submission) -> Result<Option<String>> {
-        let (options, house) = (self.options, submission.house.clone());
+        let (options, maintainer) = (self.options, submission.maintainer.clone());
         if options.fail_on.is_empty() || run.never_fails || run.fails_on(&options.fail_on) {
             return Ok(None);
         }
@@ -22,21 +22,24 @@ impl Session<'_> {
             claim.status == Status::Unverifiable
                 && claim.decided_by.iter().any(|premise| premise.kind == PremiseKind::Scope)
         });
-        let (mut trials, mut rest, mut left_out) = (Vec::new(), house.clone(), Vec::new());
+        let (mut trials, mut rest, mut left_out) = (Vec::new(), maintainer.clone(), Vec::new());
         if was_stopped && options.scope.is_none() {
             rest.policy = None;
             left_out.push((POLICY, "--policy"));
             trials.push((rest.clone(), left_out.clone()));
         }
-        if house.recipe.is_some() && options.recipe.is_none() {
+        if maintainer.recipe.is_some() && options.recipe.is_none() {
             // Without an image, a container could not be tried at all.
-            let image = house.recipe()?.image;
+            let image = maintainer.recipe()?.image;
             let property = rest.property.filter(|_| options.property.is_some());
             left_out.push((RECIPE, "--recipe"));
-            trials.push((House { policy: rest.policy, property, image, ..House::default() }, left_out));
+            trials.push((
+                MaintainerFiles { policy: rest.policy, property, image, ..MaintainerFiles::default() },
+                left_out,
+            ));
         }
-        for (house, left_out) in trials {
-            submission.house = house;
+        for (maintainer, left_out) in trials {
+            submission.maintainer = maintainer;
             let status = self.status_of(&submission)?;
             if options.fail_on.contains(&status) {
                 let files = Vec::from_iter(left_out.iter().map(|(file, _)| *file)).join(" and ");

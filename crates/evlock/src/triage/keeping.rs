@@ -4,9 +4,9 @@ use std::fs;
 
 use evlock_core::{Error, Result};
 use evlock_store::{Gatherer, describe};
-use evlock_triage::{Attachment, Revision, Settings, lab::Source};
+use evlock_triage::{Attachment, Revision, TriageSettings, lab::Source};
 
-use super::submission::{Named, Submission};
+use super::submission::{NamedFile, Submission};
 use crate::{
     originals::Originals,
     side_inputs::{self, SideInput, SideInputKind},
@@ -21,36 +21,36 @@ impl Submission {
         &self,
         originals: &mut Originals<'_>,
         include_source: bool,
-    ) -> Result<(Settings, Vec<SideInput>)> {
-        let Named(name, bytes) = &self.report;
+    ) -> Result<(TriageSettings, Vec<SideInput>)> {
+        let NamedFile(name, bytes) = &self.report;
         let extension = name.rsplit_once('.').map_or("md", |(_, extension)| extension).to_lowercase();
-        let mut settings = Settings {
+        let mut settings = TriageSettings {
             report: originals.keep_as(&format!("report.{extension}"), name, "report", bytes)?,
             refused: self.refused.clone(),
             target_from_report: self.target_from_report,
             include_source,
             supplied: self.supplied.clone(),
-            ..Settings::default()
+            ..TriageSettings::default()
         };
-        for Named(name, bytes) in &self.attachments {
+        for NamedFile(name, bytes) in &self.attachments {
             let original = originals.keep(name, "attachment", bytes)?;
             settings.attachments.push(Attachment { name: name.clone(), original });
         }
-        let mut own = |file: &Option<Named>, format| {
-            file.as_ref().map(|Named(name, bytes)| originals.keep(name, format, bytes)).transpose()
+        let mut own = |file: &Option<NamedFile>, format| {
+            file.as_ref().map(|NamedFile(name, bytes)| originals.keep(name, format, bytes)).transpose()
         };
-        let mut recipe = self.house.recipe.clone();
-        recipe.iter_mut().for_each(|Named(_, bytes)| self.host_paths.mask(bytes));
+        let mut recipe = self.maintainer.recipe.clone();
+        recipe.iter_mut().for_each(|NamedFile(_, bytes)| self.host_paths.mask(bytes));
         settings.recipe = own(&recipe, "recipe")?;
-        settings.policy = own(&self.house.policy, "policy")?;
-        settings.hints = own(&self.house.hints, "policy")?;
-        settings.property = own(&self.house.property, "property")?;
+        settings.policy = own(&self.maintainer.policy, "policy")?;
+        settings.hints = own(&self.maintainer.hints, "policy")?;
+        settings.property = own(&self.maintainer.property, "property")?;
         let source = |source: &Option<Source>| {
             source.as_ref().map(|source| keep_source(source, originals.gatherer, include_source)).transpose()
         };
         (settings.target, settings.compare) = (source(&self.target)?, source(&self.compare)?);
         let mut drafts = Vec::new();
-        if let Some(Named(model, bytes)) = &self.draft {
+        if let Some(NamedFile(model, bytes)) = &self.draft {
             let original = originals.names.path_for("proposer-1.json");
             let sha256 = originals.gatherer.keep(&original, model, bytes)?.record().sha256;
             drafts.push(SideInput {

@@ -7,7 +7,7 @@ use evlock_store::{
     Root,
     bundle::{Bundle, VERDICT},
 };
-use evlock_triage::{Known, TriageDocket, lacks_line, tidied_line};
+use evlock_triage::{KnownCrash, TriageDocket, lacks_line, tidied_line};
 
 use crate::bundle::{VerifyOptions, require_intact};
 
@@ -18,11 +18,11 @@ const DEEPEST: usize = 3;
 
 /// Each with its place on disk, unless this run made it.
 #[derive(Default)]
-pub(super) struct Archive(Vec<(Known, Option<PathBuf>)>);
+pub(super) struct Archive(Vec<(KnownCrash, Option<PathBuf>)>);
 
-fn summary(verdict: &Verdict) -> Option<Known> {
+fn summary(verdict: &Verdict) -> Option<KnownCrash> {
     let triage = verdict.triage.as_ref()?;
-    Some(Known {
+    Some(KnownCrash {
         run_id: verdict.run_id.clone(),
         report: verdict.inputs.first()?.source.clone(),
         crash_signature: triage.crash_signature.clone(),
@@ -54,7 +54,7 @@ impl Archive {
                     source.get(site.start as usize..site.end as usize)?,
                 )))
             });
-            Some((Known { line, ..known }, Some(path)))
+            Some((KnownCrash { line, ..known }, Some(path)))
         };
         Ok(Self(bundles.filter_map(read).collect()))
     }
@@ -64,7 +64,7 @@ impl Archive {
     }
 
     /// Only those that resemble the report are verified, and a broken one is passed over.
-    pub fn resembling(&self, docket: &TriageDocket) -> Vec<Known> {
+    pub fn resembling(&self, docket: &TriageDocket) -> Vec<KnownCrash> {
         let is_intact = |path: &Option<PathBuf>| {
             path.as_ref().is_none_or(|path| require_intact(path, &VerifyOptions::default()).is_ok())
         };

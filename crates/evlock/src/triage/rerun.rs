@@ -7,14 +7,14 @@ use std::{
 
 use evlock_core::{Error, ErrorCode, Result};
 use evlock_triage::{
-    Revision, Settings,
+    Revision, TriageSettings,
     lab::{HostPaths, Package, Source},
 };
 
 use super::{
     TriageOptions,
     session::Session,
-    submission::{House, Named, Submission},
+    submission::{MaintainerFiles, NamedFile, Submission},
 };
 use crate::{
     Run,
@@ -31,9 +31,9 @@ pub fn rerun(options: &TriageOptions) -> Result<Run> {
         return Err(ErrorCode::Usage
             .error(format!("{} is not a triage's bundle, so it has nothing to run", path.display())));
     };
-    let named = |path: &String| -> Result<Named> {
+    let named = |path: &String| -> Result<NamedFile> {
         let file = walked.files.get(path).ok_or_else(|| Error::NotAtHand(path.clone()))?;
-        Ok(Named(file.source().into(), file.bytes()?.into()))
+        Ok(NamedFile(file.source().into(), file.bytes()?.into()))
     };
     let optional = |path: &Option<String>| path.as_ref().map(named).transpose();
     let mut options = options.clone();
@@ -41,12 +41,12 @@ pub fn rerun(options: &TriageOptions) -> Result<Run> {
     let out = options.run.out.clone().map_or_else(|| sibling(path), Ok)?;
     in_parallel(|| {
         let mut session = Session::start(&options)?;
-        let house = House {
+        let maintainer = MaintainerFiles {
             recipe: optional(&settings.recipe)?,
             policy: optional(&settings.policy)?,
             hints: optional(&settings.hints)?,
             property: optional(&settings.property)?,
-            ..House::default()
+            ..MaintainerFiles::default()
         };
         let mut submission = Submission {
             report: named(&settings.report)?,
@@ -61,10 +61,10 @@ pub fn rerun(options: &TriageOptions) -> Result<Run> {
             target: settings
                 .target
                 .as_ref()
-                .map(|recorded| target(&session, &walked, recorded, &house))
+                .map(|recorded| target(&session, &walked, recorded, &maintainer))
                 .transpose()?,
-            compare: compared(&session, &walked, settings, &house)?,
-            house,
+            compare: compared(&session, &walked, settings, &maintainer)?,
+            maintainer,
             host_paths: HostPaths::default(),
             target_from_report: settings.target_from_report && session.checkout.is_none(),
         };
@@ -84,12 +84,17 @@ fn sibling(bundle: &Path) -> Result<PathBuf> {
 }
 
 /// What `--ref` names, or else the recorded version: from the checkout if one is named.
-fn target(session: &Session<'_>, walked: &Walked, recorded: &Revision, house: &House) -> Result<Source> {
+fn target(
+    session: &Session<'_>,
+    walked: &Walked,
+    recorded: &Revision,
+    maintainer: &MaintainerFiles,
+) -> Result<Source> {
     if let Some(package) = &session.package {
-        return session.fetch(package, house);
+        return session.fetch(package, maintainer);
     }
     if let Some(package) = package_of(recorded).filter(|_| session.checkout.is_none()) {
-        return refetched(session, &package, recorded, house);
+        return refetched(session, &package, recorded, maintainer);
     }
     let advice = "name a checkout with EVLOCK_REPO or --repo";
     match (&session.checkout, session.options.revision.as_deref()) {
@@ -108,17 +113,17 @@ fn target(session: &Session<'_>, walked: &Walked, recorded: &Revision, house: &H
 fn compared(
     session: &Session<'_>,
     walked: &Walked,
-    settings: &Settings,
-    house: &House,
+    settings: &TriageSettings,
+    maintainer: &MaintainerFiles,
 ) -> Result<Option<Source>> {
     let (recorded, given) = (settings.compare.as_ref(), session.options.compare.as_deref());
     let fetched = settings.target.as_ref().and_then(package_of).filter(|_| session.options.allow_fetch);
     if let (Some(package), Some(name), None) = (session.package.clone().or(fetched), given, &session.checkout)
     {
-        return session.compared_with(&package, name, house).map(Some);
+        return session.compared_with(&package, name, maintainer).map(Some);
     }
     if let (None, Some((recorded, package))) = (given, recorded.zip(recorded.and_then(package_of))) {
-        return refetched(session, &package, recorded, house).map(Some);
+        return refetched(session, &package, recorded, maintainer).map(Some);
     }
     match (session.options.compare.as_deref(), recorded, &session.checkout) {
         (Some(name), _, Some(checkout)) => session.export_compared(checkout, name).map(Some),
@@ -144,13 +149,18 @@ fn package_of(recorded: &Revision) -> Option<Package> {
 }
 
 /// A bundle may name any package, so only a flag fetches it.
-fn refetched(session: &Session<'_>, package: &Package, recorded: &Revision, house: &House) -> Result<Source> {
+fn refetched(
+    session: &Session<'_>,
+    package: &Package,
+    recorded: &Revision,
+    maintainer: &MaintainerFiles,
+) -> Result<Source> {
     if !session.options.allow_fetch && session.package.is_none() {
         return Err(
             ErrorCode::Usage.error(format!("the bundle's target is {package}; --allow-fetch installs it"))
         );
     }
-    let mut source = session.fetch(package, house)?;
+    let mut source = session.fetch(package, maintainer)?;
     source.in_place_of = Some(recorded.sha256).filter(|recorded| *recorded != source.sha256);
     Ok(source)
 }

@@ -7,7 +7,7 @@ use evlock_store::{
     Gatherer, Meter, Repository, Root, Scratch, bundle::parent_of, describe, input::below_root,
 };
 use evlock_triage::{
-    Recording, Report, Settings, Supplied, TriageDocket, TriagePlan,
+    RecordedRuns, Report, Supplied, TriageDocket, TriagePlan, TriageSettings,
     lab::{Cache, Dependency, HostPaths, Lab, Package, Source},
 };
 use serde_json::json;
@@ -15,7 +15,7 @@ use serde_json::json;
 use super::{
     TriageOptions, Triaged,
     known::Archive,
-    submission::{Checkouts, House, Named, Submission},
+    submission::{Checkouts, MaintainerFiles, NamedFile, Submission},
 };
 use crate::{
     Run, RunOptions,
@@ -106,17 +106,24 @@ impl<'a> Session<'a> {
         })
     }
 
-    pub fn fetch(&self, package: &Package, house: &House) -> Result<Source> {
-        self.in_lab(house, &HostPaths::default(), &self.options.run.start_meter(), |lab| lab.fetch(package))
+    pub fn fetch(&self, package: &Package, maintainer: &MaintainerFiles) -> Result<Source> {
+        self.in_lab(maintainer, &HostPaths::default(), &self.options.run.start_meter(), |lab| {
+            lab.fetch(package)
+        })
     }
 
     /// A folder, another package, or another version of `package`.
-    pub fn compared_with(&self, package: &Package, name: &str, house: &House) -> Result<Source> {
+    pub fn compared_with(
+        &self,
+        package: &Package,
+        name: &str,
+        maintainer: &MaintainerFiles,
+    ) -> Result<Source> {
         if Path::new(name).is_dir() {
             return self.cache.export(Path::new(name), None);
         }
         let other = if name.contains(':') { name.parse() } else { package.at(name) };
-        self.fetch(&other.map_err(|cause| Error::at(format!("--compare {name}"), cause))?, house)
+        self.fetch(&other.map_err(|cause| Error::at(format!("--compare {name}"), cause))?, maintainer)
     }
 
     pub fn submit(&mut self, path: &Path, out: Option<&Path>) -> Result<Triaged> {
@@ -144,16 +151,18 @@ impl<'a> Session<'a> {
             refused: Vec::new(),
             draft: None,
             supplied: self.supplied.clone(),
-            house: House::read(options, self.checkout.as_deref(), &report, &checkouts)?,
+            maintainer: MaintainerFiles::read(options, self.checkout.as_deref(), &report, &checkouts)?,
             target_from_report: self.checkout.is_none() && target.is_some(),
             target,
             compare: compare.transpose()?,
             host_paths: HostPaths::default(),
         };
         if let Some(package) = &self.package {
-            submission.target = Some(self.fetch(package, &submission.house)?);
-            let compare =
-                options.compare.as_ref().map(|name| self.compared_with(package, name, &submission.house));
+            submission.target = Some(self.fetch(package, &submission.maintainer)?);
+            let compare = options
+                .compare
+                .as_ref()
+                .map(|name| self.compared_with(package, name, &submission.maintainer));
             submission.compare = compare.transpose()?;
         }
         submission.attach(path, &report, &options.attachments, &checkouts)?;
@@ -173,7 +182,7 @@ impl<'a> Session<'a> {
             supervisor,
             std::env::home_dir(),
         ];
-        let dependencies = options.dependencies.iter().chain(&submission.house.dependencies).cloned();
+        let dependencies = options.dependencies.iter().chain(&submission.maintainer.dependencies).cloned();
         let reported = submission.attachments.iter().chain([&submission.report]);
         HostPaths::new(
             folders.into_iter().flatten().chain(dependencies),
@@ -196,20 +205,21 @@ impl<'a> Session<'a> {
         if let Some(proposer) =
             options.run.proposer.as_ref().filter(|_| plan.report.wants_a_draft() && drafts.is_empty())
         {
-            let Named(name, bytes) = &submission.report;
+            let NamedFile(name, bytes) = &submission.report;
             let request = json!({ "task": "plan", "instructions": INSTRUCTIONS, "report": plan.report.text });
             let accept =
                 |draft: &[u8]| Report::read(name, bytes, Some(draft), &submission.supplied).map(drop);
             drafts = side_inputs::ask_and_keep(proposer, request, &meter, &mut originals, accept)?;
             settings.draft = side_inputs::accepted(&drafts);
             if let Some(draft) = &settings.draft {
-                submission.draft = Some(Named(proposer.model.clone(), gatherer.kept(draft)?.bytes()?.into()));
+                submission.draft =
+                    Some(NamedFile(proposer.model.clone(), gatherer.kept(draft)?.bytes()?.into()));
             }
         }
         let mut docket = self.hear(submission, &settings, &gatherer, &meter)?;
         settings.known = self.known.resembling(&docket);
         if !settings.known.is_empty() {
-            docket = open_hearing(&settings, &gatherer)?;
+            docket = open_docket(&settings, &gatherer)?;
         }
         let claims = run.judge(&docket, &gatherer)?;
         let repository = submission.target.as_ref().map(|target| {
@@ -235,17 +245,17 @@ impl<'a> Session<'a> {
     pub fn hear(
         &self,
         submission: &Submission,
-        settings: &Settings,
+        settings: &TriageSettings,
         gatherer: &Gatherer<'_>,
         meter: &Meter,
     ) -> Result<TriageDocket> {
         let plan = TriagePlan::make(settings, gatherer)?;
         let recording =
-            if plan.is_runnable() { self.record(&plan, submission, meter)? } else { Recording::default() };
+            if plan.is_runnable() { self.record(&plan, submission, meter)? } else { RecordedRuns::default() };
         for (name, bytes) in recording.files() {
             gatherer.keep(name, name, &bytes)?;
         }
-        open_hearing(settings, gatherer)
+        open_docket(settings, gatherer)
     }
 
     /// A folder inside the checkout belongs at the same place in the target, and Node's belongs at its top.
@@ -262,7 +272,7 @@ impl<'a> Session<'a> {
         Dependency { folder: folder.into(), place: place.map(Into::into) }
     }
 
-    fn record(&self, plan: &TriagePlan, submission: &Submission, meter: &Meter) -> Result<Recording> {
+    fn record(&self, plan: &TriagePlan, submission: &Submission, meter: &Meter) -> Result<RecordedRuns> {
         let target = submission.target.as_ref().ok_or_else(|| {
             let named =
                 plan.report.repo.as_ref().map(|repo| {
@@ -275,27 +285,31 @@ impl<'a> Session<'a> {
                 named.unwrap_or_default()
             ))
         })?;
-        self.in_lab(&submission.house, &submission.host_paths, meter, |lab| {
+        self.in_lab(&submission.maintainer, &submission.host_paths, meter, |lab| {
             lab.record(plan, target, submission.compare.as_ref())
         })
     }
 
     fn in_lab<T>(
         &self,
-        house: &House,
+        maintainer: &MaintainerFiles,
         host_paths: &HostPaths,
         meter: &Meter,
         work: impl FnOnce(&Lab<'_>) -> Result<T>,
     ) -> Result<T> {
-        let (options, recipe) = (self.options, house.recipe()?);
+        let (options, recipe) = (self.options, maintainer.recipe()?);
         let lab = Lab {
             sandbox: &options
                 .sandbox
-                .open(recipe.image.as_ref().or(house.image.as_ref()).map(String::as_str))?,
+                .open(recipe.image.as_ref().or(maintainer.image.as_ref()).map(String::as_str))?,
             cache: &self.cache,
             recipe: &recipe,
             dependencies: &Vec::from_iter(
-                options.dependencies.iter().chain(&house.dependencies).map(|folder| self.dependency(folder)),
+                options
+                    .dependencies
+                    .iter()
+                    .chain(&maintainer.dependencies)
+                    .map(|folder| self.dependency(folder)),
             ),
             host_paths,
             allow_fetch: options.allow_fetch || self.package.is_some(),
@@ -307,7 +321,7 @@ impl<'a> Session<'a> {
     }
 }
 
-fn open_hearing(settings: &Settings, gatherer: &Gatherer<'_>) -> Result<TriageDocket> {
+fn open_docket(settings: &TriageSettings, gatherer: &Gatherer<'_>) -> Result<TriageDocket> {
     TriageDocket::open(settings, gatherer, registry(Default::default(), Default::default()))
 }
 

@@ -28,15 +28,15 @@ const MOST_ATTACHED: u64 = 256 << 20;
 
 /// A file's name as the user knows it, and its bytes.
 #[derive(Debug, Clone)]
-pub(super) struct Named(pub String, pub Vec<u8>);
+pub(super) struct NamedFile(pub String, pub Vec<u8>);
 
 /// The maintainer's files.
 #[derive(Clone, Default)]
-pub(super) struct House {
-    pub recipe: Option<Named>,
-    pub policy: Option<Named>,
-    pub hints: Option<Named>,
-    pub property: Option<Named>,
+pub(super) struct MaintainerFiles {
+    pub recipe: Option<NamedFile>,
+    pub policy: Option<NamedFile>,
+    pub hints: Option<NamedFile>,
+    pub property: Option<NamedFile>,
     /// Folders that the recipe names.
     pub dependencies: Vec<PathBuf>,
     /// For a recipe that names none.
@@ -44,13 +44,13 @@ pub(super) struct House {
 }
 
 pub(super) struct Submission {
-    pub report: Named,
-    pub attachments: Vec<Named>,
+    pub report: NamedFile,
+    pub attachments: Vec<NamedFile>,
     pub refused: Vec<String>,
     /// A plan that was drafted earlier, under its model's name.
-    pub draft: Option<Named>,
+    pub draft: Option<NamedFile>,
     pub supplied: Supplied,
-    pub house: House,
+    pub maintainer: MaintainerFiles,
     pub target: Option<Source>,
     pub compare: Option<Source>,
     pub target_from_report: bool,
@@ -96,17 +96,17 @@ fn name_of(path: &Path) -> String {
     path.file_name().unwrap_or_default().to_string_lossy().into()
 }
 
-fn read_named(path: &Path, limit: u64) -> Result<Named> {
+fn read_named(path: &Path, limit: u64) -> Result<NamedFile> {
     let opened = match path.metadata() {
         Ok(metadata) if !metadata.is_file() => Err(ErrorCode::Unreadable.because("it is not a regular file")),
         _ => std::fs::File::open(path).map_err(|error| describe(&error)),
     };
     let bytes = opened.and_then(|file| read_at_most(file, limit));
-    Ok(Named(name_of(path), bytes.map_err(|cause| Error::at(path.display(), cause))?))
+    Ok(NamedFile(name_of(path), bytes.map_err(|cause| Error::at(path.display(), cause))?))
 }
 
 impl Submission {
-    pub fn read_report(path: &Path, supplied: &Supplied) -> Result<(Named, Report)> {
+    pub fn read_report(path: &Path, supplied: &Supplied) -> Result<(NamedFile, Report)> {
         let file = read_named(path, LARGEST_REPORT)?;
         let report = Report::read(&file.0, &file.1, None, supplied)
             .map_err(|cause| Error::at(path.display(), cause))?;
@@ -123,11 +123,11 @@ impl Submission {
     ) -> Result<()> {
         let wanted = report.files_beside();
         for path in given {
-            let Named(name, bytes) = read_named(path, LARGEST_ATTACHMENT)?;
+            let NamedFile(name, bytes) = read_named(path, LARGEST_ATTACHMENT)?;
             let declared = wanted
                 .iter()
                 .find(|(wanted, declared)| *declared && wanted.rsplit('/').next() == Some(&name));
-            self.attachments.push(Named(declared.map_or(name, |(wanted, _)| wanted.clone()), bytes));
+            self.attachments.push(NamedFile(declared.map_or(name, |(wanted, _)| wanted.clone()), bytes));
             self.check_total(path)?;
         }
         let beside = Root::new(parent_of(path), "the report's folder")?;
@@ -153,7 +153,7 @@ impl Submission {
                 continue;
             }
             match opened.map(|file| read_at_most(file, LARGEST_ATTACHMENT)) {
-                Ok(Ok(bytes)) => self.attachments.push(Named(name, bytes)),
+                Ok(Ok(bytes)) => self.attachments.push(NamedFile(name, bytes)),
                 Ok(Err(cause)) => self.refused.push(format!("the input {name} was not read: {cause}")),
                 Err(Refusal::Missing) => {}
                 Err(_) if !is_declared => {}
@@ -178,7 +178,7 @@ impl Submission {
     }
 }
 
-impl House {
+impl MaintainerFiles {
     /// From the flags, and else from the working tree of `checkout`; never from the ref under test.
     pub fn read(
         options: &TriageOptions,
@@ -192,30 +192,32 @@ impl House {
             Some(opened) => (opened
                 .map_err(|refusal| refusal.code().because(format!("it {refusal}")))
                 .and_then(|file| read_at_most(file, LARGEST_OWN_FILE)))
-            .map(|bytes| Some(Named(path.into(), bytes)))
+            .map(|bytes| Some(NamedFile(path.into(), bytes)))
             .map_err(|cause| Error::at(path, cause)),
         };
         let given = |path: &Option<PathBuf>| {
-            path.as_deref().map(|path| Ok(Named(name_of(path), read_settings(path)?))).transpose()
+            path.as_deref().map(|path| Ok(NamedFile(name_of(path), read_settings(path)?))).transpose()
         };
         let or_own = |flag, path| given(flag)?.map_or_else(|| own(path), |file| Ok(Some(file)));
-        let mut house = Self {
+        let mut maintainer = Self {
             recipe: or_own(&options.recipe, RECIPE)?,
             policy: or_own(&options.scope, POLICY)?,
             ..Self::default()
         };
-        if house.policy.is_none() {
-            let is_shared =
-                |Named(name, _): &Named| checkout.is_some_and(|top| checkouts.ignore(top, name) == Ok(false));
-            house.hints = HINTS.iter().find_map(|path| own(path).ok().flatten().filter(is_shared));
+        if maintainer.policy.is_none() {
+            let is_shared = |NamedFile(name, _): &NamedFile| {
+                checkout.is_some_and(|top| checkouts.ignore(top, name) == Ok(false))
+            };
+            maintainer.hints = HINTS.iter().find_map(|path| own(path).ok().flatten().filter(is_shared));
         }
-        let recipe = house.recipe()?;
-        house.property = given(&options.property)?;
-        if let (None, Some(name)) = (&house.property, TriagePlan::property_wanted(report)) {
+        let recipe = maintainer.recipe()?;
+        maintainer.property = given(&options.property)?;
+        if let (None, Some(name)) = (&maintainer.property, TriagePlan::property_wanted(report)) {
             let only = || recipe.properties.iter().next().filter(|_| recipe.properties.len() == 1);
             if let Some((name, script)) = recipe.properties.get_key_value(name).or_else(only) {
                 let file = is_plain_relative(script).then(|| own(script).ok().flatten()).flatten();
-                house.property = Some(file.unwrap_or(Named(format!("{name}.sh"), script.clone().into())));
+                maintainer.property =
+                    Some(file.unwrap_or(NamedFile(format!("{name}.sh"), script.clone().into())));
             }
         }
         let base = options.recipe.as_deref().map(parent_of).or(checkout).unwrap_or(Path::new("."));
@@ -231,13 +233,14 @@ impl House {
                     "{RECIPE} names {folder}, outside the checkout; only --deps or --recipe can show that to the sandbox"
                 )));
             }
-            house.dependencies.push(base.join(folder));
+            maintainer.dependencies.push(base.join(folder));
         }
-        Ok(house)
+        Ok(maintainer)
     }
 
     pub fn recipe(&self) -> Result<Recipe> {
-        let parse = |Named(name, bytes): &Named| Recipe::parse(bytes).map_err(|cause| Error::at(name, cause));
+        let parse =
+            |NamedFile(name, bytes): &NamedFile| Recipe::parse(bytes).map_err(|cause| Error::at(name, cause));
         self.recipe.as_ref().map_or(Ok(Recipe::default()), parse)
     }
 }

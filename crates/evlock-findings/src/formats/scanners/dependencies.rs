@@ -1,6 +1,6 @@
 //! Trivy, Grype and osv-scanner: one claim for each vulnerability of each package.
 
-use evlock_core::{CodeLocation, Finding, LineRange, Subject, data::items, text::shortened};
+use evlock_core::{CodeLocation, Finding, LineRange, ScannedItem, data::items, text::shortened};
 use serde_json::{Value, value::RawValue};
 
 use super::{Scan, list, object, secrets::Leak};
@@ -10,8 +10,8 @@ use crate::formats::{
     values::{cwe_numbers, number, text},
 };
 
-fn unrecorded(what: &str) -> Option<Box<Subject>> {
-    Some(Box::new(Subject::Unrecorded(
+fn unrecorded(what: &str) -> Option<Box<ScannedItem>> {
+    Some(Box::new(ScannedItem::Unrecorded(
         format!("it is about {what}, and not a file of the repository"),
         "check it where it was scanned",
     )))
@@ -27,7 +27,7 @@ fn vulnerability(id: &Value, [name, version]: [&Value; 2], title: &Value, path: 
         statement: format!("{}{}", statement.trim_end(), title.unwrap_or_default()),
         rule,
         subject: if path.is_some() {
-            Some(Box::new(Subject::Package { name, version }))
+            Some(Box::new(ScannedItem::Package { name, version }))
         } else {
             unrecorded("a package of a system or an image")
         },

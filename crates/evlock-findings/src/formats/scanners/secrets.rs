@@ -1,7 +1,7 @@
 //! gitleaks and TruffleHog. What they found is never put in a statement.
 
 use base64ct::{Base64, Encoding};
-use evlock_core::{CodeLocation, Excerpted, Finding, LineRange, Subject, data::items};
+use evlock_core::{CodeLocation, Excerpted, Finding, LineRange, ScannedItem, data::items};
 use serde_json::Value;
 
 use crate::formats::values::{number, text};
@@ -22,14 +22,15 @@ impl From<Leak> for Finding {
     fn from(Leak { rule, path, line, commit, secret, was_decoded, severity }: Leak) -> Self {
         let secret = secret.filter(|secret| secret != "REDACTED");
         let subject = match (&path, &commit) {
-            (None, _) => Some(Subject::Unrecorded(
+            (None, _) => Some(ScannedItem::Unrecorded(
                 "the scanner found it outside any file".into(),
                 "check it at its source",
             )),
             (_, Some(commit)) => {
-                Some(Subject::Indirect(format!("the scanner found it in commit {commit:.12}")))
+                Some(ScannedItem::Indirect(format!("the scanner found it in commit {commit:.12}")))
             }
-            _ => was_decoded.then(|| Subject::Indirect("the scanner decoded it from the file's text".into())),
+            _ => was_decoded
+                .then(|| ScannedItem::Indirect("the scanner decoded it from the file's text".into())),
         };
         // Today another line may have the number that it had in that commit.
         let lines = LineRange::reported(line, None).filter(|_| commit.is_none() || secret.is_some());

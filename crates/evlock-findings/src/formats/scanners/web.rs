@@ -2,14 +2,14 @@
 
 use std::num::NonZeroUsize;
 
-use evlock_core::{Fact, Facts, Finding, Subject, Which, data::items, text::counted};
+use evlock_core::{ExchangeName, Fact, Facts, Finding, ScannedItem, data::items, text::counted};
 use evlock_http::{child, child_text, parse_xml};
 use roxmltree::Node;
 use serde_json::Value;
 
 use super::{
     Scan, list, object, scanned,
-    web_rules::{self, Rule},
+    web_rules::{self, AssertedFacts},
 };
 use crate::formats::{
     items::{Format, Items, ReadError},
@@ -21,13 +21,13 @@ fn with_exchanges(finding: Finding, groups: Vec<Facts>, is_whole: bool) -> Findi
     let groups = Vec::from_iter(groups.into_iter().filter(|facts| !facts.all.is_empty()));
     Finding {
         says_only_facts: is_whole && !groups.is_empty(),
-        subject: Some(Box::new(Subject::Exchanges(groups))),
+        subject: Some(Box::new(ScannedItem::Exchanges(groups))),
         ..finding
     }
 }
 
 fn of_exchange(number: usize, all: Vec<Fact>) -> Facts {
-    Facts { exchange: NonZeroUsize::new(number).map(Which::Number), all }
+    Facts { exchange: NonZeroUsize::new(number).map(ExchangeName::Number), all }
 }
 
 /// An alert of ZAP's, or one of its instances, in either of its formats.
@@ -67,7 +67,7 @@ fn zap_alert<R: ZapRecord>(alert: R, instances: &[R]) -> Finding {
             || instance.said("response-header").starts_with("HTTP/")
     };
     let facts = |(number, instance): (usize, &R)| {
-        let Rule { facts, is_whole: says_all } =
+        let AssertedFacts { facts, is_whole: says_all } =
             web_rules::zap(&rule, &name, &instance.said("param"), &instance.said("attack"));
         is_whole &= says_all;
         of_exchange(number, facts)
@@ -107,7 +107,7 @@ fn burp_issue(issue: Node<'_, '_>) -> Finding {
         .into_iter()
         .flat_map(|items| items.children())
         .filter_map(|item| item.text());
-    let Rule { facts, is_whole } =
+    let AssertedFacts { facts, is_whole } =
         web_rules::burp(said("name"), said("issueDetail"), &Vec::from_iter(details));
     let finding = Finding {
         statement: if said("name").is_empty() {
@@ -138,7 +138,7 @@ pub(super) fn burp_task(scan: &mut Scan<'_>, task: &RawObject<'_>) -> Result<(),
             statement: format!("{}, at {}{}", issue.said("name"), issue.said("origin"), issue.said("path")),
             rule: text(&issue["type_index"]),
             severity: text(&issue["severity"]),
-            subject: Some(Box::new(Subject::Unrecorded(
+            subject: Some(Box::new(ScannedItem::Unrecorded(
                 why,
                 "export the issues as XML, with their requests and responses",
             ))),
@@ -153,7 +153,7 @@ pub(super) fn nuclei(result: &Value) -> Option<Finding> {
     let place = either(["matched-at", "matched"]).or(text(&result["host"])).unwrap_or_default();
     let name = text(&result["info"]["name"]).or(rule.clone());
     let extracted = Vec::from_iter(items(&result["extracted-results"]).iter().filter_map(Value::as_str));
-    let Rule { facts, is_whole } = web_rules::nuclei(
+    let AssertedFacts { facts, is_whole } = web_rules::nuclei(
         rule.as_deref().unwrap_or_default(),
         matcher.as_deref().unwrap_or_default(),
         &extracted,

@@ -3,19 +3,19 @@
 use evlock_core::Fact;
 
 #[derive(Default)]
-pub(super) struct Rule {
+pub(super) struct AssertedFacts {
     pub facts: Vec<Fact>,
     /// Whether they are all that the alert claims.
     pub is_whole: bool,
 }
 
-fn whole(facts: impl IntoIterator<Item = Fact>) -> Rule {
+fn whole(facts: impl IntoIterator<Item = Fact>) -> AssertedFacts {
     let facts = Vec::from_iter(facts);
-    Rule { is_whole: !facts.is_empty(), facts }
+    AssertedFacts { is_whole: !facts.is_empty(), facts }
 }
 
-fn part(facts: impl IntoIterator<Item = Fact>) -> Rule {
-    Rule { is_whole: false, ..whole(facts) }
+fn part(facts: impl IntoIterator<Item = Fact>) -> AssertedFacts {
+    AssertedFacts { is_whole: false, ..whole(facts) }
 }
 
 fn header(name: &str, value: Option<&str>) -> Fact {
@@ -47,7 +47,7 @@ fn reflected(probe: &str) -> Option<Fact> {
 }
 
 /// After the messages and the source of ZAP's `pscanrules`.
-pub(super) fn zap(rule: &str, name: &str, parameter: &str, attack: &str) -> Rule {
+pub(super) fn zap(rule: &str, name: &str, parameter: &str, attack: &str) -> AssertedFacts {
     match (rule, name.to_lowercase().as_str()) {
         ("10010", _) => whole(no_flag(&[parameter], "HttpOnly")),
         ("10011", _) => whole(no_flag(&[parameter], "Secure")),
@@ -73,11 +73,11 @@ pub(super) fn zap(rule: &str, name: &str, parameter: &str, attack: &str) -> Rule
             reflected(attack)
                 .filter(|_| attack.contains(['<', '>', '"', '\'']) && !attack.contains(['%', '\0'])),
         ),
-        _ => Rule::default(),
+        _ => AssertedFacts::default(),
     }
 }
 
-pub(super) fn burp(name: &str, detail: &str, cookies: &[&str]) -> Rule {
+pub(super) fn burp(name: &str, detail: &str, cookies: &[&str]) -> AssertedFacts {
     let payload = detail.split_once("The payload <b>").and_then(|(_, rest)| rest.split_once("</b>"));
     let payload = payload
         .filter(|_| detail.contains("echoed unmodified"))
@@ -94,11 +94,11 @@ pub(super) fn burp(name: &str, detail: &str, cookies: &[&str]) -> Rule {
             part([no_directive("X-Frame-Options", "deny"), no_directive("X-Frame-Options", "sameorigin")])
         }
         "Cross-site scripting (reflected)" => part(payload.as_deref().and_then(reflected)),
-        _ => Rule::default(),
+        _ => AssertedFacts::default(),
     }
 }
 
-pub(super) fn nuclei(template: &str, matcher: &str, extracted: &[&str]) -> Rule {
+pub(super) fn nuclei(template: &str, matcher: &str, extracted: &[&str]) -> AssertedFacts {
     const HEADERS: &str = "strict-transport-security content-security-policy permissions-policy x-frame-options \
         x-content-type-options x-permitted-cross-domain-policies referrer-policy clear-site-data \
         cross-origin-embedder-policy cross-origin-opener-policy cross-origin-resource-policy";
@@ -109,6 +109,6 @@ pub(super) fn nuclei(template: &str, matcher: &str, extracted: &[&str]) -> Rule 
         "cookies-without-httponly" => whole(no_flag(extracted, "HttpOnly")),
         "cookies-without-secure" => whole(no_flag(extracted, "Secure")),
         "cors-misconfig" => part([Fact::OriginReflected {}]),
-        _ => Rule::default(),
+        _ => AssertedFacts::default(),
     }
 }

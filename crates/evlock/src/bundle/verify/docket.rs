@@ -68,6 +68,6 @@ fn read_findings(contents: &Contents, files: &Files, notes: &mut Notes) -> Resul
     }
     let unmatched = advice.attach(&mut understood.findings);
     understood.warnings.extend(unmatched);
-    (understood.judges, understood.ids) = (advice.judges(&plan.scope()), Default::default());
+    (understood.check_sets, understood.ids) = (advice.check_sets(&plan.scope()), Default::default());
     Ok(Some(Box::new(understood)))
 }

@@ -99,7 +99,7 @@ pub(super) fn walk(path: &Path, options: &VerifyOptions) -> Result<Result<Walked
         return Ok(Err(notes.conclude(&[], Vec::new()).into()));
     }
     in_parallel(|| {
-        let beside = Beside::new(root.as_ref(), signers.as_ref());
+        let beside = Expectations::new(root.as_ref(), signers.as_ref());
         match check_files(path, &beside, options.files_only, &mut notes)? {
             Some(opened) => opened.check_claims(options, &beside, notes).map(Ok),
             None => Ok(Err(notes.conclude(&[], Vec::new()).into())),
@@ -112,14 +112,14 @@ fn lies_inside(inner: &Path, outer: &Path) -> bool {
 }
 
 /// What the first two links need beside the bundle.
-struct Beside<'a> {
+struct Expectations<'a> {
     root: Option<&'a Root>,
     signers: Option<&'a AllowedSigners>,
     meter: Arc<Meter>,
     intake: Intake,
 }
 
-impl<'a> Beside<'a> {
+impl<'a> Expectations<'a> {
     fn new(root: Option<&'a Root>, signers: Option<&'a AllowedSigners>) -> Self {
         let meter = Arc::new(Meter::start(Budgets::default()));
         Self { root, signers, intake: Intake::new(meter.clone()), meter }
@@ -136,7 +136,7 @@ struct Opened {
 
 fn check_files(
     path: &Path,
-    beside: &Beside<'_>,
+    beside: &Expectations<'_>,
     files_only: bool,
     notes: &mut Notes,
 ) -> Result<Option<Opened>> {
@@ -177,7 +177,12 @@ impl Opened {
     }
 
     /// Links 3 to 7. This is the one place that asks which version wrote the bundle.
-    fn check_claims(self, options: &VerifyOptions, beside: &Beside<'_>, mut notes: Notes) -> Result<Walked> {
+    fn check_claims(
+        self,
+        options: &VerifyOptions,
+        beside: &Expectations<'_>,
+        mut notes: Notes,
+    ) -> Result<Walked> {
         let (Self { listing, contents, files, .. }, replay) = (&self, self.replay());
         recorded::tie_to_manifest(listing, contents, &mut notes);
         let repository =
@@ -224,7 +229,7 @@ impl Opened {
         if notes.failures.is_empty() {
             recorded::check_agreement(contents, &mut notes);
         }
-        let annex = match contents.same_version && notes.failures.is_empty() {
+        let extras = match contents.same_version && notes.failures.is_empty() {
             true => reports::check(listing, contents, files, docket.as_deref(), &redaction, &mut notes)?,
             false => None,
         };
@@ -246,7 +251,7 @@ impl Opened {
             files,
             docket,
             redaction,
-            annex,
+            extras,
             unchecked,
             rejudged,
             verification,
@@ -267,7 +272,7 @@ pub(super) fn reopen(run: &Run) -> Result<Reopened> {
     let changed = || Error::Broken(format!("{} changed after it was sealed", run.bundle.display()));
     in_parallel(|| {
         let mut notes = Notes::new(false);
-        let opened = check_files(&run.bundle, &Beside::new(root.as_ref(), None), false, &mut notes)?
+        let opened = check_files(&run.bundle, &Expectations::new(root.as_ref(), None), false, &mut notes)?
             .ok_or_else(changed)?;
         let docket = docket::read(&opened.contents, &opened.files, &opened.replay(), &mut notes)?;
         if !notes.failures.is_empty() || opened.contents.verdict.run_id != run.verdict.run_id {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use evlock_core::{Annex, Digest, Docket, Error, Evidence, Result, data};
+use evlock_core::{Digest, Docket, Error, Evidence, Extras, Result, data};
 use evlock_report::{card, page};
 use evlock_store::bundle::{CARD, CORE_FILES, ENVIRONMENT, MANIFEST, PAGE, RERUN, TRACE, VERDICT};
 use evlock_triage::RERUN_SCRIPT;
@@ -29,9 +29,9 @@ pub(super) fn check(
     docket: Option<&dyn Docket>,
     redaction: &Redaction,
     notes: &mut Notes,
-) -> Result<Option<Annex>> {
+) -> Result<Option<Extras>> {
     let Contents { record, verdict, environment, .. } = contents;
-    let (mut annex, mut differing) = (None, Vec::new());
+    let (mut extras, mut differing) = (None, Vec::new());
     if let Some(docket) = docket.filter(|_| notes.is_complete()) {
         let conclusion =
             Conclusion::draw(record, &verdict.run_id, docket, verdict.claims.clone(), files, redaction)?;
@@ -39,11 +39,11 @@ pub(super) fn check(
         // Comparing bytes leaves no room for a field that this reader would pass over and another show.
         let core = record.core_files(&findings, &conclusion.verdict, environment, &redaction.redactor);
         differing = not_as_derived(core.into_iter().chain(conclusion.rendered()).collect(), files)?;
-        annex = Some(conclusion.annex);
+        extras = Some(conclusion.extras);
     } else {
         // A file that is not at hand may hold a secret that the page masks.
         let has_evidence = record.evidence().keys().all(|&path| files.contains_key(path));
-        let (plain, is_check) = (Annex::default(), record.plan.settings == RunKind::Check);
+        let (plain, is_check) = (Extras::default(), record.plan.settings == RunKind::Check);
         let has_all =
             is_check && has_evidence && record.originals().all(|(path, ..)| files.contains_key(path));
         let excerpts = has_all.then(|| excerpts(&verdict.claims, files, &redaction.redactor)).transpose()?;
@@ -62,7 +62,7 @@ pub(super) fn check(
     if notes.failures.is_empty() {
         check_identity(listing, contents, notes);
     }
-    Ok(annex)
+    Ok(extras)
 }
 
 /// The names of the files that are at hand, and are not as they were derived.

@@ -1,6 +1,6 @@
 //! A bundle whose core files could be read, with what verifying it showed.
 
-use evlock_core::{Annex, Caution, ClaimVerdict, Docket, Premise, text::counted};
+use evlock_core::{Caution, ClaimVerdict, Docket, Extras, Premise, text::counted};
 use evlock_store::bundle::Bundle;
 
 use super::{Contents, Listing, Notes, recorded::Stop, rejudge::Rejudged};
@@ -45,7 +45,7 @@ pub(crate) struct Walked {
     pub docket: Option<Box<dyn Docket>>,
     pub redaction: Redaction,
     /// Present for a bundle of this version that is whole.
-    pub annex: Option<Annex>,
+    pub extras: Option<Extras>,
     /// For each claim that could not be checked to the end, the lowest link that was not.
     pub unchecked: Vec<Option<Link>>,
     pub(super) rejudged: Option<Rejudged>,
