@@ -75,7 +75,8 @@ static EXPORTERS: [Exporter; 20] = [
 
 /// Gives an exporter's header its own spelling back.
 pub(crate) fn respell(names: &mut Vec<String>) {
-    let has = |own: &str| names.iter().any(|name| squashed(name) == squashed(own));
+    let given = Vec::from_iter(names.iter().map(|name| squashed(name)));
+    let has = |own: &str| given.contains(&squashed(own));
     // With no columns listed, it writes JSON, and another tool's table may have the same names.
     let exporter = EXPORTERS.iter().find(|one| !one.columns.is_empty() && one.marks.split(',').all(has));
     let columns = exporter.map_or([cloud::AUDIT_DATA; 2], |one| [one.marks, one.columns]);

@@ -1,8 +1,8 @@
 //! A person's signed decision on an action, as a run of its own.
 
 use evlock_core::{
-    Approval, Bearing, CaseClaim, Check, CheckResult, ClaimVerdict, Docket, Error, ErrorCode, Extras,
-    Finding, FnCheck, InputSpan, Materials, Outcome, Policy, Result, Role, Support, Verdict, data, judge,
+    Approval, Bearing, CaseClaim, Check, CheckResult, ClaimVerdict, Docket, ErrorCode, Extras, Finding,
+    FnCheck, InputSpan, Materials, Outcome, Policy, Result, Role, Support, Verdict, data, judge,
 };
 use evlock_store::bundle::signature;
 

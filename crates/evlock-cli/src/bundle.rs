@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use evlock::{
-    Error, ErrorCode, Result,
+    ErrorCode, Result,
     bundle::{self, Integrity, PackOptions, ReportFormat, VerifyOptions},
 };
 use evlock_core::text::printable;

@@ -1,7 +1,7 @@
 use std::{ops::ControlFlow, path::PathBuf};
 
 use evlock::{
-    Error, ErrorCode, Resolution, Result,
+    ErrorCode, Resolution, Result,
     case::Rules,
     case::{self, Case, CaseOptions, Cluster, Credentials, DecisionOptions, Query, Record},
 };

@@ -70,7 +70,7 @@ impl Config {
         let bytes = match Root::new(root, "root")?.open(PATH) {
             Ok(file) => read_at_most(file, LARGEST).map_err(refused)?,
             Err(Refusal::Missing) => return Ok(Self::default()),
-            Err(refusal) => return Err(refused(refusal.code().because(format!("it {refusal}")).into())),
+            Err(refusal) => return Err(refused(refusal.code().because(format!("it {refusal}")))),
         };
         let text = Decoded::new(&bytes).map_err(refused)?.text;
         let mut config: Self = toml::from_str(&text).map_err(|error| {

@@ -2,7 +2,7 @@
 
 use std::{path::Path, time::Duration};
 
-use evlock::{AskOptions, Error, ErrorCode, Result, tools::ToolContext};
+use evlock::{AskOptions, ErrorCode, Result, tools::ToolContext};
 use evlock_core::text::counted;
 use evlock_server::{http, mcp};
 

@@ -1,10 +1,7 @@
 use std::path::{Path, PathBuf};
 
 use evlock::{ErrorCode, Result, SandboxOptions, TriageOptions, Triaged};
-use evlock_core::{
-    Error,
-    text::{counted, printable, shortened, shown},
-};
+use evlock_core::text::{counted, printable, shortened, shown};
 use evlock_store::input::read_settings;
 use evlock_triage::ScopePolicy;
 

@@ -1,6 +1,6 @@
 //! JSON as evlock writes it: what would steer a terminal or hide from a reader is escaped.
 
-use std::io::{self, Write};
+use std::io::{self, BufWriter, Write};
 
 use serde::Serialize;
 
@@ -9,44 +9,55 @@ use crate::{
     text::{is_deceptive, steers},
 };
 
-/// JSON lets such characters stand raw in a string. The serialiser writes each string in whole characters.
-struct Escaping<W> {
-    to: W,
+/// JSON lets such characters stand raw in a string. The serialiser writes each string in whole characters, and a
+/// buffer never parts what one call wrote.
+struct Escaping<'a> {
+    to: &'a mut dyn Write,
     is_escaped: fn(char) -> bool,
 }
 
-impl<W: Write> Write for Escaping<W> {
+impl Write for Escaping<'_> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        if bytes.iter().all(|&byte| byte < 0x7f) {
+        if bytes.is_ascii() && memchr::memchr(0x7f, bytes).is_none() {
             return self.to.write_all(bytes).map(|()| bytes.len());
         }
-        for c in str::from_utf8(bytes).map_err(io::Error::other)?.chars() {
-            match c != '\n' && (self.is_escaped)(c) {
-                true => c
-                    .encode_utf16(&mut [0; 2])
-                    .iter()
-                    .try_for_each(|unit| write!(self.to, "\\u{unit:04x}"))?,
-                false => self.to.write_all(c.encode_utf8(&mut [0; 4]).as_bytes())?,
-            }
+        let (text, mut from) = (str::from_utf8(bytes).map_err(io::Error::other)?, 0);
+        for (at, c) in text.char_indices().filter(|&(_, c)| c >= '\x7f' && (self.is_escaped)(c)) {
+            self.to.write_all(&bytes[from..at])?;
+            c.encode_utf16(&mut [0; 2]).iter().try_for_each(|unit| write!(self.to, "\\u{unit:04x}"))?;
+            from = at + c.len_utf8();
         }
-        Ok(bytes.len())
+        self.to.write_all(&bytes[from..]).map(|()| bytes.len())
     }
 
+    /// The caller's writer is the caller's to flush.
     fn flush(&mut self) -> io::Result<()> {
-        self.to.flush()
+        Ok(())
     }
+}
+
+/// Every value is serialised to this one type, whatever it is written to, and so is compiled once.
+type Escaped<'a> = BufWriter<Escaping<'a>>;
+
+fn escaped(
+    to: &mut dyn Write,
+    is_escaped: fn(char) -> bool,
+    write: &mut dyn FnMut(&mut Escaped<'_>) -> serde_json::Result<()>,
+) -> io::Result<()> {
+    let mut to = BufWriter::with_capacity(1024, Escaping { to, is_escaped });
+    write(&mut to)?;
+    to.write_all(b"\n")?;
+    to.flush()
 }
 
 /// Indented, with a final line end.
 pub fn write_pretty(mut to: impl Write, value: &impl Serialize) -> io::Result<()> {
-    serde_json::to_writer_pretty(Escaping { to: &mut to, is_escaped: is_deceptive }, value)?;
-    to.write_all(b"\n")
+    escaped(&mut to, is_deceptive, &mut |to| serde_json::to_writer_pretty(to, value))
 }
 
 /// On one line, with its line end.
 pub fn write_line(mut to: impl Write, value: &impl Serialize) -> io::Result<()> {
-    serde_json::to_writer(Escaping { to: &mut to, is_escaped: is_deceptive }, value)?;
-    to.write_all(b"\n")
+    escaped(&mut to, is_deceptive, &mut |to| serde_json::to_writer(to, value))
 }
 
 /// What `write` writes, as text.
@@ -66,6 +77,13 @@ pub fn line(value: &impl Serialize) -> String {
 
 /// Ids and fingerprints, which users store, are made of this, so its escapes never change.
 pub fn digest(value: &impl Serialize) -> Digest {
-    let write = |to: &mut Vec<u8>| Ok(serde_json::to_writer(Escaping { to, is_escaped: steers }, value)?);
-    Digest::of(written(write) + "\n")
+    Digest::of(written(|to| escaped(to, steers, &mut |to| serde_json::to_writer(to, value))))
+}
+
+#[test]
+fn a_character_is_escaped_wherever_the_buffer_ends() {
+    for length in (1000..1030).chain([5000]) {
+        let lead = "a".repeat(length);
+        assert_eq!(line(&[&lead, "é\u{202e}\x7f\n"]), format!("[\"{lead}\",\"é\\u202e\\u007f\\n\"]\n"));
+    }
 }

@@ -30,7 +30,12 @@ fn cut(text: &str, size: usize) -> usize {
     let (from, to) =
         (text.ceil_char_boundary(size / 2), text.floor_char_boundary(size).max(text.ceil_char_boundary(1)));
     let half = text.get(from..to).unwrap_or_default();
-    let last = |marks: &&[&str]| marks.iter().filter_map(|mark| Some(half.rfind(mark)? + mark.len())).max();
+    let last = |marks: &&[&str]| {
+        marks
+            .iter()
+            .filter_map(|mark| Some(memchr::memmem::rfind(half.as_bytes(), mark.as_bytes())? + mark.len()))
+            .max()
+    };
     BREAKS.iter().find_map(last).map_or(to, |at| from + at)
 }
 

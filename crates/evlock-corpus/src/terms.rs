@@ -1,8 +1,9 @@
 //! The terms of a text, in any script.
 
-use std::borrow::Cow;
+use std::{borrow::Cow, sync::LazyLock};
 
 use rust_stemmers::{Algorithm, Stemmer};
+use rustc_hash::FxHashSet;
 use unicode_normalization::{UnicodeNormalization, char::is_combining_mark};
 
 /// English words that tell no passage from another.
@@ -40,6 +41,6 @@ pub(crate) fn each_word(text: &str, mut visit: impl FnMut(&str)) {
 
 /// The term that a word counts as, unless it is too common.
 pub(crate) fn term(word: &str) -> Option<Cow<'_, str>> {
-    let is_common = word.len() <= 6 && COMMON.split(' ').any(|common| common == word);
-    (!is_common).then(|| Stemmer::create(Algorithm::English).stem(word))
+    static LISTED: LazyLock<FxHashSet<&str>> = LazyLock::new(|| COMMON.split(' ').collect());
+    (!LISTED.contains(word)).then(|| Stemmer::create(Algorithm::English).stem(word))
 }

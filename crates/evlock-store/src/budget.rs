@@ -6,6 +6,9 @@ use std::{
 use evlock_core::{Error, Result};
 use rustix::time::{ClockId, clock_gettime};
 
+const DEFAULT_DISK: u64 = 64 << 30;
+const DEFAULT_INPUT: u64 = 256 << 20;
+
 /// Limits that stop a run while it works. A stopped run leaves no bundle.
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
@@ -21,7 +24,7 @@ pub struct Budgets {
 
 impl Default for Budgets {
     fn default() -> Self {
-        Self { disk: 64 << 30, input: 256 << 20, elapsed: None, cpu: None }
+        Self { disk: DEFAULT_DISK, input: DEFAULT_INPUT, elapsed: None, cpu: None }
     }
 }
 

@@ -11,7 +11,7 @@ use std::{
     sync::Arc,
 };
 
-use evlock_core::{Cause, Error, ErrorCode, Result};
+use evlock_core::{Cause, ErrorCode, Result};
 use rustix::{
     fs::{AtFlags, Dir, FileType, Mode, OFlags, open, openat, statat},
     io::Errno,

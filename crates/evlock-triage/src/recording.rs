@@ -2,7 +2,7 @@
 
 use std::{net::IpAddr, ops::Range, sync::Arc};
 
-use evlock_core::{Error, ErrorCode, Evidence, Materials, Result, data, text::printable};
+use evlock_core::{ErrorCode, Evidence, Materials, Result, data, text::printable};
 use evlock_sandbox::{
     Change, ChangeKind, Connection, Failure, Fault, FaultCause, Frame, Limit, Limits, Observation, Owner,
     SandboxFacts, StepEnd, WORK, signal_name,

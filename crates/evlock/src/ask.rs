@@ -73,13 +73,9 @@ impl Pinned {
 
         let total: u64 = names.iter().filter_map(|name| root.size_of(name)).sum();
         if total > limit {
-            return Err(refused(
-                ErrorCode::OverLimit
-                    .because(format!(
-                        "it has {total} bytes, past the limit of {limit}; --max-corpus-bytes raises it"
-                    ))
-                    .into(),
-            ));
+            return Err(refused(ErrorCode::OverLimit.because(format!(
+                "it has {total} bytes, past the limit of {limit}; --max-corpus-bytes raises it"
+            ))));
         }
         let (mut corpus, mut files, mut left) = (Corpus::default(), Vec::new(), limit);
         for source in names {

@@ -99,6 +99,9 @@ impl Csv {
                 while names.last().is_some_and(String::is_empty) {
                     names.pop();
                 }
+                if names.len() <= most {
+                    continue;
+                }
                 respell(&mut names);
                 let layout = Layout::new(names.iter().map(String::as_str), &options.mapping);
                 let dialect = Dialect::of(&Flat::from_cells(&names, &cells));

@@ -294,6 +294,26 @@ fn an_upload_is_bounded_and_overwrites_nothing() {
 }
 
 #[test]
+fn an_error_has_a_code_for_its_cause() {
+    let deep = "[".repeat(200) + &"]".repeat(200);
+    let workspace = Workspace::with(&[("case/a.csv", ""), ("deep.json", &deep), ("odd.yml", "claims: 7")]);
+    let server = Server::start(&workspace, "", &[]);
+    for (request, code) in [
+        (json!({ "kind": "case", "case": "gone" }), "not_found"),
+        (json!({ "kind": "case", "case": "../case" }), "not_allowed"),
+        (json!({ "kind": "case", "case": "case", "claims": "deep.json" }), "over_limit"),
+        (json!({ "kind": "case", "case": "case", "claims": "odd.yml" }), "invalid"),
+        (json!({ "kind": "case", "case": "case", "timezone": "Mars" }), "usage"),
+    ] {
+        assert_eq!(
+            server.send("POST /v1/runs", "", &request.to_string()).is(422).json()["code"],
+            code,
+            "{request}"
+        );
+    }
+}
+
+#[test]
 fn runs_are_bounded_and_outlast_a_kill() {
     let workspace = Workspace::with(&[("c/a.txt", &"A kettle boils.\n".repeat(20_000))]);
     let server = Server::start(&workspace, "--max-runs 1", &[]);

@@ -1,6 +1,7 @@
 //! The manual says what the product does.
 
 use std::{
+    collections::{BTreeMap, BTreeSet},
     fs,
     path::{Path, PathBuf},
 };
@@ -14,6 +15,19 @@ fn pages(folder: &str) -> Vec<PathBuf> {
 
 fn reference(name: &str) -> String {
     fs::read_to_string(project_file(&format!("docs/reference/{name}.md"))).unwrap()
+}
+
+fn source(path: &str) -> String {
+    fs::read_to_string(project_file("crates").join(path)).unwrap()
+}
+
+/// The first two cells of each row of the tables on a page, without their headers.
+fn rows(page: &str) -> Vec<(&str, &str)> {
+    let lines = Vec::from_iter(page.lines().chain([""]));
+    let rows = lines.windows(2).filter(|pair| !pair[1].starts_with("|--")).map(|pair| pair[0]);
+    rows.filter_map(|row| row.strip_prefix("| ")?.split_once(" | "))
+        .map(|(first, rest)| (first, rest.split(" |").next().unwrap()))
+        .collect()
 }
 
 #[test]
@@ -95,16 +109,99 @@ fn the_reference_has_each_claim_type_fact_and_tool() {
 
 #[test]
 fn the_reference_has_each_reason_for_an_open_finding_and_each_class() {
-    let source = |path: &str| fs::read_to_string(project_file("crates/evlock-trace").join(path)).unwrap();
     let is_code =
         |word: &&str| word.contains('_') && word.chars().all(|c| c.is_ascii_lowercase() || c == '_');
     assert_lists(
         "tracing",
-        source("src/reason.rs").split('"').skip(1).step_by(2).filter(is_code).map(String::from),
+        source("evlock-trace/src/reason.rs").split('"').skip(1).step_by(2).filter(is_code).map(String::from),
     );
-    let classes = source("models/classes.yml");
+    let classes = source("evlock-trace/models/classes.yml");
     assert_lists(
         "tracing",
         classes.lines().filter_map(|line| Some(line.trim().strip_prefix("- name: ")?.to_owned())),
     );
+}
+
+/// The value of a constant that is one number, or one shifted by another.
+fn constant(file: &str, name: &str) -> u64 {
+    let text = source(file);
+    let value = text
+        .split_once(&format!("const {name}:"))
+        .expect(name)
+        .1
+        .split(['=', ';'])
+        .nth(1)
+        .unwrap()
+        .replace('_', "");
+    let numbers = value.split(|c: char| !c.is_ascii_digit()).filter_map(|digits| digits.parse::<u64>().ok());
+    numbers.reduce(|number, shift| number << shift).unwrap()
+}
+
+#[test]
+fn each_limit_is_the_one_in_the_code() {
+    let stated = |text: &str| {
+        let words = Vec::from_iter(text.split([' ', ';']).chain([""]));
+        let shift = |unit: &str| {
+            ["KiB", "MiB", "GiB"]
+                .iter()
+                .position(|known| unit.starts_with(known))
+                .map_or(0, |at| 10 * at + 10)
+        };
+        Vec::from_iter(
+            words
+                .windows(2)
+                .filter_map(|pair| Some(pair[0].replace(',', "").parse::<u64>().ok()? << shift(pair[1]))),
+        )
+    };
+    // Each line has the start of a row, and then the files and constants of its numbers.
+    let (page, lines) = (reference("limits"), Vec::from_iter(include_str!("limits.txt").lines()));
+    assert_eq!(rows(&page).len(), lines.len());
+    for ((what, limit), line) in rows(&page).into_iter().zip(lines) {
+        let mut parts = line.split(" | ");
+        assert!(what.starts_with(parts.next().unwrap()), "{what}: {line}");
+        let values = parts
+            .filter_map(|part| part.split_once(' '))
+            .flat_map(|(file, names)| names.split(' ').map(move |name| constant(file, name)));
+        assert_eq!(stated(limit), Vec::from_iter(values), "{what}");
+    }
+}
+
+#[test]
+fn the_reference_has_the_mapped_events_and_providers() {
+    let (page, windows) = (reference("artifacts"), source("evlock-artifacts/src/mappings/windows.yml"));
+    let mut mapped = BTreeMap::<_, BTreeSet<u32>>::new();
+    for entry in windows.split("\n- providers: [").skip(1) {
+        let provider = entry.split([',', ']']).next().unwrap().trim_start_matches("Microsoft-Windows-");
+        let ids = entry.split(" ids: [").skip(1).flat_map(|rest| rest.split(']').next().unwrap().split(", "));
+        mapped.entry(provider).or_default().extend(ids.map(|id| id.parse::<u32>().unwrap()));
+    }
+    let table = page.split_once("| Provider |").unwrap().1.split_once("\n\n").unwrap().0;
+    let listed = rows(table)
+        .into_iter()
+        .map(|(provider, ids)| (provider, ids.split(' ').map(|id| id.parse().unwrap()).collect()));
+    assert_eq!(BTreeMap::from_iter(listed), mapped);
+
+    let cloud = source("evlock-artifacts/src/mappings/cloud.yml");
+    let providers = Vec::from_iter(cloud.lines().filter_map(|line| line.strip_prefix("- name: ")));
+    assert!(rows(&page).contains(&("Cloud", &providers.join(", "))));
+}
+
+#[test]
+fn each_library_that_the_reference_names_is_in_the_models() {
+    let page = reference("tracing");
+    for language in ["JavaScript", "Python", "Java", "Go"] {
+        let models = source(&format!("evlock-trace/models/{}.yml", language.to_lowercase())).to_lowercase();
+        let (_, names) = rows(&page).into_iter().find(|row| row.0 == language).unwrap();
+        assert_eq!(
+            Vec::from_iter(names.split(", ").filter(|name| !models.contains(&name.to_lowercase()))),
+            [""; 0]
+        );
+    }
+}
+
+#[test]
+fn the_reference_has_each_code_of_an_error() {
+    let contract = Workspace::empty().run("schema openapi").exits(0).json();
+    let codes = contract["components"]["schemas"]["ErrorCode"]["oneOf"].as_array().unwrap();
+    assert_lists("agents", codes.iter().map(|code| code["const"].as_str().unwrap().to_owned()));
 }

@@ -39,6 +39,22 @@ fn the_demo_writes_every_example_and_runs_each_job() {
     workspace.shell("PATH=/nowhere $EVLOCK demo bare").exits(0).says("not run").says("verified");
 }
 
+/// `scripts/try-wheel` does the same with a real wheel, which takes a build of its own.
+#[test]
+fn the_python_module_runs_each_job() {
+    let workspace = Workspace::with(&[
+        ("site/evlock-0.dist-info/METADATA", "Name: evlock\nVersion: 0\n"),
+        ("site/evlock-0.dist-info/RECORD", "bin/evlock,,\n"),
+    ]);
+    let (package, client) =
+        (project_file("python/evlock"), project_file("crates/evlock-cli/tests/clients/module.py"));
+    let install =
+        format!("cp -r '{}' site; mkdir site/bin; ln -s \"$EVLOCK\" site/bin/evlock", package.display());
+    let run =
+        format!("PATH=/nowhere $EVLOCK demo && PYTHONPATH=$PWD/site /usr/bin/python3 '{}'", client.display());
+    workspace.shell(&format!("{install}; {run}")).exits(0).says("the module works");
+}
+
 #[test]
 fn the_shipped_man_pages_are_current() {
     let compared = Workspace::empty()

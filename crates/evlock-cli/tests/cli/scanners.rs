@@ -82,6 +82,29 @@ fn an_empty_file_is_a_clean_scan_only_if_declared_so() {
 }
 
 #[test]
+fn a_reviews_finding_is_not_refuted_by_one_of_its_places() {
+    let handler = |name, value| {
+        format!("@app.route('/{name}')\ndef {name}():\n    db.execute('select ' + {value})\n\n\n\n\n")
+    };
+    let head =
+        "import sqlite3\nfrom flask import Flask, request\napp, db = Flask('a'), sqlite3.connect('a')\n";
+    let code = [head.into(), handler("safe", "'1'"), handler("real", "request.args['q']")].concat();
+    for (text, status) in [
+        ("## SQL injection at a.py:6 and a.py:13", "supported"),
+        ("## SQL injection\nLocation: `a.py:6, 13`", "supported"),
+        ("## SQL injection\nFile: a.py\nLines: 6 and 13", "supported"),
+        ("## SQL injection\nLocations:\n- `a.py:6`\n- `a.py:13`", "supported"),
+        ("## SQL injection\nFile: a.py:6\nThe same happens at a.py:13.", "supported"),
+        ("## SQL injection\nFile: a.py:6, 13 times a day\nFix: as in a.py:13 too", "refuted"),
+    ] {
+        let workspace = Workspace::with(&[("a.py", &code), ("review.md", &format!("# Review\n{text}\n"))]);
+        let verdict = workspace.run("check review.md --repo . --format json").exits(0).json();
+        assert_eq!(verdict["claims"].as_array().unwrap().len(), 1, "{text}");
+        assert_eq!(verdict["claims"][0]["status"], status, "{text}");
+    }
+}
+
+#[test]
 fn a_review_gives_one_claim_for_each_finding_in_any_layout() {
     for review in [
         "# Review\n## Summary\n| Title | Place |\n|-|-|\n| Injection | a.py:5 |\n## High\n### 1. Command injection\n**File:** `a.py`\n\

@@ -1,11 +1,14 @@
 //! The places where credentials stand, and the shapes that they have anywhere.
 
 use std::{
+    cell::RefCell,
+    hash::BuildHasher,
     ops::Range,
     sync::{LazyLock, OnceLock},
 };
 
 use regex::bytes::{Captures, Regex, RegexSet};
+use rustc_hash::FxBuildHasher;
 
 use super::{
     Syntax,
@@ -267,7 +270,28 @@ fn compiled(rule: &CredentialRule) -> Regex {
     Regex::new(&format!("(?x-u){pattern}")).expect("a valid pattern")
 }
 
+/// A run's claims repeat most of their sentences, so each thread remembers some that held nothing.
 pub(super) fn find(text: &str, syntax: Syntax) -> Vec<Range<usize>> {
+    const LONGEST_REMEMBERED: usize = 512;
+    const SLOTS: usize = 1024;
+    thread_local!(static CLEAN: RefCell<Vec<String>> = RefCell::new(vec![String::new(); SLOTS]));
+    if syntax != Syntax::Data || text.len() > LONGEST_REMEMBERED {
+        return search(text, syntax);
+    }
+    CLEAN.with_borrow_mut(|clean| {
+        let remembered = &mut clean[FxBuildHasher.hash_one(text) as usize % SLOTS];
+        if remembered == text {
+            return Vec::new();
+        }
+        let found = search(text, syntax);
+        if found.is_empty() {
+            text.clone_into(remembered);
+        }
+        found
+    })
+}
+
+fn search(text: &str, syntax: Syntax) -> Vec<Range<usize>> {
     let mut found = Vec::new();
     for index in HINTS.matches(text.as_bytes()) {
         let (rule, mut at) = (&RULES[index], 0);

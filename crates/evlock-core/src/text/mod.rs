@@ -33,8 +33,9 @@ fn is_invisible(c: char) -> bool {
     )
 }
 
+#[inline]
 pub fn is_deceptive(c: char) -> bool {
-    steers(c) || is_invisible(c)
+    !matches!(c, ' '..='~') && (steers(c) || is_invisible(c))
 }
 
 /// `text` with each invisible character as an escape. One that only shapes an emoji or joins the letters of a

@@ -13,7 +13,10 @@ use crate::place::{names_code, parse_location};
 
 /// Of a title that is a line in bold, an item of a list or a row of a table.
 const BELOW_HEADINGS: usize = 7;
+const MOST_LISTED_PLACES: usize = 20;
 const LONGEST_REVIEW: usize = 16 << 20;
+
+const PLACE_LABELS: [&str; 5] = ["file", "location", "path", "code location", "where"];
 
 /// A folder may have brackets, as a route's has.
 const PATH: &str = r"(?:(?:[\w@.-]*|\[[\w.\[\]]+\]|\(\w+\))[/\\])*(?:(?:[\w@.-]*\w|\[[\w.]+\])\.[a-z]\w{0,9}|Dockerfile|Makefile)";
@@ -40,6 +43,13 @@ static LINK: LazyLock<Regex> = LazyLock::new(|| pattern(r"\[`?([^\]`]+)`?\]\((?:
 static LONE_LINES: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"(?i)(?:^\W*lines? |\| *L?)([0-9]+(?: ?[-–] ?[0-9]+)?)(?: *\||[*:]| [-–—])"));
 static LINES: LazyLock<Regex> = LazyLock::new(|| pattern(r"[0-9]+(?: ?[-–] ?[0-9]+)?"));
+/// As in `a.py:10, 25 and 31`.
+static FURTHER_LINES: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(r"^((?:`?(?:,| and|, and| &) ?`?[:L]?[0-9]+(?: ?[-–] ?[0-9]+)?)+)`? ?(?:[).;:*|—-]|$)")
+});
+static ELSEWHERE_TOO: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(r"(?i)\b(?:also|same|similar(?:ly)?|likewise|too|as well|other (?:places|locations|instances))\b")
+});
 static NUMBERED: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
         r"(?i)^\W*(?:(?:vuln(?:erability)?|finding|issue|bug) ?[#-]? ?[0-9]+|[a-z]{1,5}-[0-9]+)\b[\s:.)\]–—-]*",
@@ -90,15 +100,25 @@ fn labelled(line: &str) -> Vec<(String, &str)> {
         .collect()
 }
 
-fn place_in(text: &str) -> Option<CodeLocation> {
+fn places_in(text: &str) -> Vec<CodeLocation> {
     let text = LINK.replace_all(text, "$1$2");
-    let is_own = |found: &regex::Match<'_>| !found.as_str().starts_with("//");
-    PLACE
-        .find_iter(&text)
-        .filter(is_own)
-        .map(|found| found.as_str())
-        .find(|text| names_code(text))
-        .map(parse_location)
+    let is_own = |found: &regex::Match<'_>| !found.as_str().starts_with("//") && names_code(found.as_str());
+    let with_further_lines = |found: regex::Match<'_>| {
+        let first = parse_location(found.as_str());
+        let further = FURTHER_LINES.captures(&text[found.end()..]).and_then(|found| found.get(1));
+        let further = at_each_line(&first, further.map_or("", |lines| lines.as_str()));
+        [first].into_iter().chain(further)
+    };
+    PLACE.find_iter(&text).filter(is_own).flat_map(with_further_lines).collect()
+}
+
+fn place_in(text: &str) -> Option<CodeLocation> {
+    places_in(text).into_iter().next()
+}
+
+fn at_each_line(file: &CodeLocation, lines: &str) -> Vec<CodeLocation> {
+    let at = |lines: regex::Match<'_>| CodeLocation { lines: lines.as_str().parse().ok(), ..file.clone() };
+    LINES.find_iter(lines).map(at).collect()
 }
 
 /// From a text that names a file, and one that gives its lines.
@@ -131,7 +151,16 @@ fn sections(text: &str, by_paragraph: bool) -> Vec<Section<'_>> {
         let is_item = (is_listed || by_paragraph) && place_in(line).is_some()
             || is_listed && (line.starts_with(|c: char| c.is_ascii_digit()) || LONE_LINES.is_match(line))
             || item.starts_with("**") && (is_listed || item.ends_with("**"));
-        let is_continuation = is_advice && !line.starts_with(|c: char| c.is_ascii_digit() || c == '*');
+        let lists_places = |line: &&str| {
+            labelled(line).iter().any(|(label, _)| label.starts_with("location") || label.starts_with("file"))
+        };
+        let is_one_of_its_places = is_listed
+            && item.split_whitespace().count() == 1
+            && sections
+                .last()
+                .is_some_and(|last| last.lines.iter().rev().take(MOST_LISTED_PLACES).any(lists_places));
+        let is_continuation =
+            is_one_of_its_places || is_advice && !line.starts_with(|c: char| c.is_ascii_digit() || c == '*');
         let level = match hashes {
             _ if is_code || label.is_some() => None,
             1..=6 => Some(hashes),
@@ -171,7 +200,7 @@ impl<'a> Section<'a> {
 
     fn stated_place(&self) -> Option<CodeLocation> {
         let in_field = || {
-            let field = self.field(&["file", "location", "path", "code location", "where"])?;
+            let field = self.field(&PLACE_LABELS)?;
             place_in(field).or_else(|| place_from(field, self.field(&["line"])))
         };
         let in_parts = || {
@@ -191,6 +220,28 @@ impl<'a> Section<'a> {
 
     fn place(&self) -> Option<CodeLocation> {
         self.stated_place().or_else(|| self.lines.iter().find_map(|line| place_in(line)))
+    }
+
+    /// Every place at which it says that the fault is, since it is refuted only if all are safe.
+    fn places(&self) -> Vec<CodeLocation> {
+        let Some(first) = self.place() else { return Vec::new() };
+        // A line of a list may hold nothing but a place.
+        let is_claimed = |line: &&str| {
+            ELSEWHERE_TOO.is_match(line) || ITEM.replace(line, "").split_whitespace().count() == 1
+        };
+        let stating = [self.title]
+            .into_iter()
+            .chain(self.field(&PLACE_LABELS))
+            .chain(self.lines.iter().copied().filter(is_claimed));
+        let lines = self
+            .field(&["line"])
+            .filter(|lines| !lines.contains(char::is_alphabetic) || lines.contains(" and "));
+        let further = at_each_line(&first, lines.unwrap_or_default());
+        let mut places =
+            Vec::from_iter([first].into_iter().chain(further).chain(stating.flat_map(places_in)));
+        let mut seen = HashSet::new();
+        places.retain(|place| seen.insert((place.path.clone(), place.lines.map(|lines| lines.first))));
+        places
     }
 
     fn is_finding(&self) -> bool {
@@ -233,7 +284,7 @@ impl<'a> Section<'a> {
                 )
             }),
             severity: severity.map(|severity| severity.as_str().into()),
-            locations: Vec::from_iter(self.place()),
+            locations: self.places(),
             prose: (!prose.is_empty()).then_some(Excerpted(prose)),
             ..Finding::default()
         }

@@ -102,7 +102,10 @@ fn trace<'a>(subject: &'a Subject<'_>, program: &Program<'a>, hinted: &[Support]
             ..reported
         });
     let covered: Vec<_> = later_functions.by_ref().take(MOST_COVERED_FUNCTIONS).collect();
-    let uncertain = subject.is_uncertain() || later_functions.next().is_some();
+    let mut untraced = hinted.iter().chain(subject.others.iter().copied()).skip(MOST_OTHER_PLACES);
+    let uncertain = subject.is_uncertain()
+        || later_functions.next().is_some()
+        || untraced.any(|span| span.role == Role::Location);
     for site in [reported].into_iter().chain(covered).chain(own_places) {
         let target = Target {
             site,

@@ -7,6 +7,7 @@ mod choose;
 mod exported;
 mod follow;
 mod gates;
+mod indirect;
 mod judge;
 mod leads;
 mod outcome;

@@ -180,7 +180,9 @@ impl<'a> Tracer<'a, '_> {
         if let Some(kept) = shared.into_iter().find(|kept| may_change(self.program, kept)) {
             return Some((Reason::SharedState, format!("`{}` may be changed by other code", kept.name)));
         }
-        accounts.iter().find_map(|account| self.objection_to(run, account))
+        accounts.iter().find_map(|account| {
+            self.objection_to(run, account).or_else(|| self.runs_more_than_it_says(run, account))
+        })
     }
 
     fn objection_to(

@@ -24,7 +24,7 @@ pub use cache::{Cache, Source};
 pub(crate) use control::CALLED;
 pub use detect::Dependency;
 use detect::Setup;
-use evlock_core::{Digest, Error, ErrorCode, Result, data, text::shortened};
+use evlock_core::{Digest, ErrorCode, Result, data, text::shortened};
 use evlock_sandbox::{Observation, Purpose, Sandbox, WORK};
 use evlock_store::Meter;
 pub use host_paths::HostPaths;

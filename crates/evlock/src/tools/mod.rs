@@ -8,7 +8,7 @@ mod records;
 
 use std::{path::PathBuf, sync::Arc};
 
-use evlock_core::{Digest, Error, ErrorCode, Result};
+use evlock_core::{Digest, ErrorCode, Result};
 use evlock_corpus::TermIndex;
 use evlock_store::{Budgets, Memory, Meter, Root};
 use open_case::{CASE_SIZE, OpenCase};

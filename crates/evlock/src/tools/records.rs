@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, ops::ControlFlow};
 
-use evlock_core::{Error, ErrorCode, Result, Support, credentials::redacted};
+use evlock_core::{ErrorCode, Result, Support, credentials::redacted};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
