@@ -41,6 +41,10 @@ impl Options {
         Ok(Self { zone: zone.transpose()?, mapping, ..Self::default() })
     }
 
+    pub fn has_years(&self) -> bool {
+        self.year.is_some() || !self.years.is_empty()
+    }
+
     /// What `years` says of this file, or else of the nearest folder above it.
     pub fn year_given_for(&self, path: &str) -> Option<Option<i16>> {
         let mut places = std::iter::successors(Some(path), |place| Some(place.rsplit_once('/')?.0));

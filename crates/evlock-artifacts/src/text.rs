@@ -2,8 +2,8 @@
 
 use std::{borrow::Cow, ops::Range};
 
+pub(crate) use evlock_core::text::pattern;
 use evlock_core::{Evidence, Result, text::Encoding};
-use regex::Regex;
 
 use crate::output::Output;
 
@@ -12,10 +12,6 @@ pub(crate) const LONGEST_LINE: usize = 4 << 20;
 const HEAD: u64 = 256 << 10;
 const FIRST_BLOCK: u64 = 4 << 10;
 const LARGEST_BLOCK: u64 = 256 << 10;
-
-pub(crate) fn pattern(source: &str) -> Regex {
-    Regex::new(source).expect("the patterns are constants, and tested")
-}
 
 /// Only the letters and digits, in lower case.
 pub(crate) fn squashed(text: &str) -> String {

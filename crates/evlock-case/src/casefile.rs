@@ -54,8 +54,8 @@ pub struct CaseSettings {
 impl CaseSettings {
     /// Each year that was given to a log, as in `2025, 2026`.
     pub fn years_said(&self) -> Option<String> {
-        let years = BTreeSet::from_iter(self.years.values().flatten().chain([&self.year?]).copied());
-        Some(Vec::from_iter(years.iter().map(i16::to_string)).join(", "))
+        let years = BTreeSet::from_iter(self.years.values().flatten().chain(&self.year));
+        (!years.is_empty()).then(|| Vec::from_iter(years.into_iter().map(i16::to_string)).join(", "))
     }
 }
 

@@ -307,7 +307,13 @@ impl Claim {
                 format!("The records held show this with {bounds} values of {}: {sentence}", field.as_str())
             }
             Some(Count { bounds, .. }) => {
-                format!("{} show this: {sentence}", capitalised(&format!("{bounds} records")))
+                // One line of a log may stand for several events.
+                let counted = if self.kind.as_deref() == Some(crate::rules::ANY_RECORD) {
+                    "records"
+                } else {
+                    "logged events"
+                };
+                format!("{} show this: {sentence}", capitalised(&format!("{bounds} {counted}")))
             }
             None => sentence,
         }

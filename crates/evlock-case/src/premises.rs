@@ -126,7 +126,7 @@ impl Premises {
         settings.mapping.take_if(|_| dropped.contains(&Given::Mapping));
         settings.timezone.take_if(|_| dropped.contains(&Given::Timezone));
         settings.year.take_if(|_| dropped.contains(&Given::Year));
-        settings.years.retain(|_, _| settings.year.is_some());
+        settings.years.retain(|_, _| !dropped.contains(&Given::Year));
         let mut case = Casefile::open(&settings, materials)?;
         case.cache = self.case.cache.as_ref().map(|cache| cache.beside(&label));
         // Which files were skipped followed from the settings as given.

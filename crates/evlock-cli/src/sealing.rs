@@ -13,6 +13,8 @@ use crate::{
     output::{self, Exit, print},
 };
 
+const MOST_NAMED: usize = 5;
+
 /// The flags, with the configuration and the defaults below them.
 pub struct Sealing {
     options: RunOptions,
@@ -114,7 +116,10 @@ impl Sealing {
         unread.iter().for_each(|message| output::error(message));
         if !unread.is_empty() {
             Exit::BadInput
-        } else if run.finds(&self.fail_on) {
+        } else if let failing @ [_, ..] = &run.failing(&self.fail_on)[..] {
+            let (named, more) = failing.split_at(failing.len().min(MOST_NAMED));
+            let more = if more.is_empty() { String::new() } else { format!(" and {} more", more.len()) };
+            output::error(&format!("--fail-on fails for {}{more}", named.join(", ")));
             Exit::Failed
         } else if run.fails_on(&self.fail_on) {
             output::error("a scan failed, so --fail-on cannot pass");

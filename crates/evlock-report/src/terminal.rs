@@ -53,6 +53,8 @@ pub fn verdict(verdict: &PackedVerdict, excerpts: &Packed<Excerpts>, extras: &Ex
     }
     text += if extras.facts.is_empty() { "" } else { "\n" };
     text.extend(against_baseline(verdict).map(|line| line + "\n"));
+    let dismissed = verdict.claims.briefs().iter().filter(|claim| claim.standing.is_dismissed()).count();
+    text.extend((dismissed > 0).then(|| format!("Dismissed: {}\n", counted(dismissed, "claim"))));
     text + &format!("{BOLD}{}{BOLD:#}\n", tally(verdict))
 }
 
@@ -91,6 +93,8 @@ fn of_group(group: &[ClaimVerdict], excerpts: &Excerpts) -> String {
     }
     claim.standing.baseline.iter().for_each(|change| listing.note("baseline", &change.to_string()));
     remarks(claim).iter().for_each(|(name, text)| listing.note(name, text));
+    // Steps within one line of code can have the same marks and caption.
+    listing.lines.dedup();
     listing.lines.join("\n")
 }
 

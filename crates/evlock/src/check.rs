@@ -2,7 +2,7 @@
 
 use std::{collections::HashSet, num::NonZeroUsize, path::PathBuf};
 
-use evlock_core::{Digest, Docket, Error, ErrorCode, InputRecord, Place, Result, ScannedItem};
+use evlock_core::{Cause, Digest, Docket, ErrorCode, InputRecord, Place, Result, ScannedItem};
 use evlock_findings::{FindingsFile, Format, ReadError, may_hold_findings};
 use evlock_store::{
     Answer, Gatherer, Meter, Question, Repository, Root,
@@ -84,7 +84,7 @@ pub fn check(options: &CheckOptions) -> Result<Run> {
         let run = OpenRun::begin(&options.run, Some(&root), &meter)?;
         let baseline = options.baseline.as_deref().map(Backlog::read_baseline).transpose()?;
         let (mut names, gatherer) = (OriginalNames::default(), run.gatherer(repository.as_ref()));
-        let Inputs { mut understood, records, passed_over } =
+        let Inputs { mut understood, records, passed_over, .. } =
             Inputs::read(options, &root, &run.staging, &gatherer, &mut names, &meter)?;
         let mut collector = Collector {
             staging: &run.staging,
@@ -146,6 +146,7 @@ pub fn check(options: &CheckOptions) -> Result<Run> {
 
 #[derive(Default)]
 struct Inputs {
+    first_error: Option<ErrorCode>,
     understood: CheckDocket,
     records: Vec<InputRecord>,
     passed_over: Vec<String>,
@@ -175,12 +176,12 @@ impl Inputs {
             let files = input::resolve(root, path, may_hold_findings).unwrap_or_else(|cause| {
                 // An absolute path would put a folder of this host in the bundle.
                 let name = path.file_name().filter(|_| path.is_absolute()).unwrap_or(path.as_os_str());
-                inputs.unopened(name.to_string_lossy().into(), cause.into());
+                inputs.unopened(name.to_string_lossy().into(), cause);
                 Vec::new()
             });
             for file in files {
                 match file.read(meter)? {
-                    Err(cause) => inputs.unopened(file.name, cause.into()),
+                    Err(cause) => inputs.unopened(file.name, cause),
                     // The same file, named twice or met again in a folder.
                     Ok(bytes) if !seen.insert((file.name.clone(), Digest::of(&bytes))) => {}
                     Ok(bytes) => {
@@ -212,6 +213,8 @@ impl Inputs {
                         let mut record = InputRecord::named(file.name);
                         record.sha256 = Some(sha256);
                         record.original = Some(original);
+                        inputs.first_error =
+                            inputs.first_error.or(reading.as_ref().err().map(ReadError::code));
                         inputs.understood.add(&mut record, reading);
                         inputs.records.push(record);
                     }
@@ -223,8 +226,8 @@ impl Inputs {
             .iter()
             .filter_map(|input| Some(format!("{}: {}", input.source, input.error.as_ref()?)))
             .collect();
-        if !errors.is_empty() && errors.len() == inputs.records.len() {
-            return Err(Error::Input(errors.join("; ").into()));
+        if let Some(code) = inputs.first_error.filter(|_| errors.len() == inputs.records.len()) {
+            return Err(code.error(errors.join("; ")));
         }
         if let ([], [first, ..]) = (&inputs.records[..], &inputs.passed_over[..])
             && !inputs.passed_over.iter().all(|name| name.to_lowercase().ends_with(".md"))
@@ -236,9 +239,10 @@ impl Inputs {
         Ok(inputs)
     }
 
-    fn unopened(&mut self, name: String, cause: String) {
+    fn unopened(&mut self, name: String, cause: Cause) {
+        self.first_error.get_or_insert(cause.code());
         let mut record = InputRecord::named(name);
-        record.error = Some(cause);
+        record.error = Some(cause.into());
         self.records.push(record);
     }
 }

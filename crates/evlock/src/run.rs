@@ -75,7 +75,8 @@ impl Run {
     /// Whether a gate on these statuses stays shut: a claim has one of them, or [a scan failed](Self::is_incomplete).
     /// A claim that is in the baseline, or dismissed, does not count, and an `audit` policy opens every gate.
     pub fn fails_on(&self, statuses: &[Status]) -> bool {
-        self.finds(statuses) || !self.never_fails && !statuses.is_empty() && self.is_incomplete()
+        !self.failing(statuses).is_empty()
+            || !self.never_fails && !statuses.is_empty() && self.is_incomplete()
     }
 
     /// Whether findings may be missing, because an input could not be read or its scan failed.
@@ -83,11 +84,12 @@ impl Run {
         self.verdict.is_incomplete()
     }
 
+    /// The ids of the claims that fail a gate.
     #[doc(hidden)]
-    pub fn finds(&self, statuses: &[Status]) -> bool {
+    pub fn failing(&self, statuses: &[Status]) -> Vec<&str> {
         // A strict policy adds a status to fail on, and takes none away.
         let has_one = |claim: &Brief| statuses.contains(&claim.status) || statuses.contains(&claim.unwarned);
-        !self.never_fails
-            && self.verdict.claims.briefs().iter().any(|claim| has_one(claim) && claim.standing.counts())
+        let fails = |claim: &&Brief| !self.never_fails && has_one(claim) && claim.standing.counts();
+        self.verdict.claims.briefs().iter().filter(fails).map(|claim| &*claim.id).collect()
     }
 }

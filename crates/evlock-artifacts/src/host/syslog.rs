@@ -261,7 +261,7 @@ impl Format for Syslog {
             out,
             |line, out| match Logged::of(line.text.trim_start_matches('\0')) {
                 Some(logged) => {
-                    let turns = match logged.month().is_some() && out.options.year.is_some() {
+                    let turns = match logged.month().is_some() && out.options.has_years() {
                         true => self.new_years(source)?.before(line.bytes.start),
                         false => 0,
                     };

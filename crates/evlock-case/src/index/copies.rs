@@ -79,6 +79,8 @@ impl<'a> Copies<'a> {
             Some(message) => hasher.hash_one((
                 host,
                 second,
+                // A time with no year still tells two lines apart.
+                record.whole.get("timestamp").filter(|_| second.is_none()),
                 message.trim(),
                 record.whole.get("pid").or(record.whole.get("_PID")),
             )),

@@ -126,6 +126,21 @@ impl Lock<'_> {
                 return Ok(Some(Ruling::short("unconfirmed", detail, vec![other])));
             }
         }
+        if let Some(user) = subject.get(Field::User).filter(|_| self.rule.name == "executed") {
+            // Under sudo, a record's user is who asked, and its target is as whom it ran.
+            let mut as_whom = subject.keeping(|field| field != Field::User);
+            as_whom.require(Field::Target, user);
+            let found = self.search(Selection { most: MOST_READ, ..self.all_of(&as_whom) })?;
+            if let Some(other) =
+                found.into_iter().find(|one| !self.compare(subject, one).confirms(&self.rule.optional))
+            {
+                let detail = format!(
+                    "{} ran as {user} for another account, and may be one more",
+                    described(&other.entry)
+                );
+                return Ok(Some(Ruling::short("unconfirmed", detail, vec![other])));
+            }
+        }
         let mut names = Vec::from_iter(subject.get(Field::Host).map(String::from));
         for (name, _) in self.former_names()? {
             let mut former = subject.clone();
@@ -178,16 +193,15 @@ impl Lock<'_> {
             let is_too_many =
                 is_of_records && distinct.is_none() && bounds.at_most.is_some_and(|most| number > most);
             let is_certain = read.iter().all(|one| self.compare(subject, one).caveats.is_empty());
-            return Ok(Ruling::new(
-                if is_too_many && is_certain { Holds::No } else { Holds::NotShown("other_count") },
-                detail,
-                shown,
-            ));
+            let holds = if is_too_many && is_certain { Holds::No } else { Holds::NotShown("other_count") };
+            let next_step = Some("correct the count, or add the logs that hold the rest".into());
+            return Ok(Ruling { next_step, ..Ruling::new(holds, detail, shown) });
         }
         let sorts = if is_of_records || distinct.is_some() { 1 } else { sorts_told_together(&read) };
         if bounds.at_least.is_some_and(|least| number.div_ceil(sorts) < least) {
             let detail = format!("{detail}, of {sorts} sorts that may each tell of the same event");
-            let next_step = Some("count one sort, as with `where: { EventID: ... }`".into());
+            let next_step =
+                Some("count one sort: name its `EventID`, or a part of its `message`, under `where`".into());
             return Ok(Ruling { next_step, ..Ruling::short("other_count", detail, shown) });
         }
         for one in &read {

@@ -115,6 +115,9 @@ fn a_dismissal_stands_beside_the_status_until_it_lapses() {
     dismiss(", expires: 2999-01-01");
     let claim = &against(&workspace, &reformatted(), "--dismissals d.yml", 0)["claims"][0];
     assert_eq!((&claim["status"], &claim["dismissal"]["who"]), (&json!("supported"), &json!("appsec")));
+    let gate = "check scan.sarif --repo . --fail-on supported";
+    workspace.run(gate).exits(1).says(&format!("--fail-on fails for {}", claim["id"].as_str().unwrap()));
+    workspace.run(&format!("{gate} --dismissals d.yml")).exits(0).says("Dismissed: 1 claim");
     let changed = against(
         &workspace,
         &CODE.replace("args['name']", "form['name']"),

@@ -145,6 +145,24 @@ fn a_year_is_the_oldest_logs_and_is_never_guessed_for_another() {
 }
 
 #[test]
+fn an_upper_bound_misses_no_line_without_a_year_and_no_run_under_sudo() {
+    let sudo = |day| {
+        format!("{day} 12:00:00 web sudo:  ann : TTY=pts/0 ; PWD=/ ; USER=root ; COMMAND=/usr/bin/id\n")
+    };
+    let workspace =
+        Workspace::with(&[("case/auth.log.1", &sudo("Mar  1")), ("case/auth.log", &sudo("Mar  9"))]);
+    for flags in ["", "--year 2025", "--year 2025=auth.log --year 2025=auth.log.1"] {
+        hold(
+            &workspace,
+            flags,
+            "supported type: executed, name: id, user: ann, count: { exactly: 2 }
+             unsupported type: executed, name: id, count: { at_most: 1 }
+             unsupported type: executed, name: id, user: root, count: { at_most: 1 }",
+        );
+    }
+}
+
+#[test]
 fn a_hole_in_an_exports_numbers_breaks_it_in_any_order() {
     let logon = |number: &u8| {
         let event = json!({

@@ -304,6 +304,7 @@ fn an_error_has_a_code_for_its_cause() {
         (json!({ "kind": "case", "case": "case", "claims": "deep.json" }), "over_limit"),
         (json!({ "kind": "case", "case": "case", "claims": "odd.yml" }), "invalid"),
         (json!({ "kind": "case", "case": "case", "timezone": "Mars" }), "usage"),
+        (json!({ "kind": "check", "inputs": ["odd.yml"] }), "unsupported"),
     ] {
         assert_eq!(
             server.send("POST /v1/runs", "", &request.to_string()).is(422).json()["code"],

@@ -1,5 +1,6 @@
 //! Scanners whose own formats are not read. To guess at it would give findings that say nothing, and pass a gate.
 
+use evlock_core::ErrorCode;
 use serde_json::value::RawValue;
 
 use super::{items::ReadError, raw::RawObject};
@@ -32,13 +33,12 @@ pub(super) fn refuse(value: &RawValue) -> Result<(), ReadError> {
     }
     let fits = |(_, keys, _): &&Shape| keys.iter().all(|&key| object.contains_key(key));
     match REPORTS.iter().chain(&ITEMS).find(fits) {
-        Some((tool, _, Some(flag))) => Err(ReadError::Refused(
-            format!("it is {tool} JSON, which is not read; have {tool} write SARIF, with `{flag}`").into(),
-        )),
-        Some((tool, ..)) => Err(ReadError::Refused(
-            format!("it is {tool} JSON, which is not read; give it as SARIF or as a list of plain findings")
-                .into(),
-        )),
+        Some((tool, _, Some(flag))) => Err(ReadError::Refused(ErrorCode::Unsupported.because(format!(
+            "it is {tool} JSON, which is not read; have {tool} write SARIF, with `{flag}`"
+        )))),
+        Some((tool, ..)) => Err(ReadError::Refused(ErrorCode::Unsupported.because(format!(
+            "it is {tool} JSON, which is not read; give it as SARIF or as a list of plain findings"
+        )))),
         None => Ok(()),
     }
 }
@@ -55,8 +55,7 @@ pub(super) fn of_xml(root: &str) -> ReadError {
         "bom" => "CycloneDX",
         _ => return ReadError::NotFindings("XML that is neither Burp's issues nor ZAP's report".into()),
     };
-    ReadError::Refused(
-        format!("it is {format} XML, which is not read; give it as SARIF or as a list of plain findings")
-            .into(),
-    )
+    ReadError::Refused(ErrorCode::Unsupported.because(format!(
+        "it is {format} XML, which is not read; give it as SARIF or as a list of plain findings"
+    )))
 }

@@ -66,12 +66,18 @@ pub enum ReadError {
     Refused(Cause),
 }
 
+impl ReadError {
+    pub fn code(&self) -> ErrorCode {
+        match self {
+            Self::NotFindings(_) => ErrorCode::Unsupported,
+            Self::Refused(cause) => cause.code(),
+        }
+    }
+}
+
 impl From<ReadError> for Cause {
     fn from(error: ReadError) -> Self {
-        match error {
-            ReadError::NotFindings(_) => ErrorCode::Unsupported.because(error),
-            ReadError::Refused(cause) => cause,
-        }
+        error.code().because(error)
     }
 }
 
@@ -117,7 +123,8 @@ impl Items {
 
 pub(super) fn too_many() -> ReadError {
     ReadError::Refused(
-        format!("it has more than the limit of {MOST_FINDINGS} findings; check it in parts").into(),
+        ErrorCode::OverLimit
+            .because(format!("it has more than the limit of {MOST_FINDINGS} findings; check it in parts")),
     )
 }
 

@@ -2,7 +2,10 @@
 
 use std::{collections::HashSet, ops::Range, sync::LazyLock};
 
-use evlock_core::{CodeLocation, Excerpted, Finding, text::code_blocks};
+use evlock_core::{
+    CodeLocation, ErrorCode, Excerpted, Finding,
+    text::{code_blocks, pattern},
+};
 use regex::Regex;
 
 use super::{
@@ -20,10 +23,6 @@ const PLACE_LABELS: [&str; 5] = ["file", "location", "path", "code location", "w
 
 /// A folder may have brackets, as a route's has.
 const PATH: &str = r"(?:(?:[\w@.-]*|\[[\w.\[\]]+\]|\(\w+\))[/\\])*(?:(?:[\w@.-]*\w|\[[\w.]+\])\.[a-z]\w{0,9}|Dockerfile|Makefile)";
-
-fn pattern(text: &str) -> Regex {
-    Regex::new(text).expect("a valid pattern")
-}
 
 static LABELLED: LazyLock<Regex> = LazyLock::new(|| {
     pattern(concat!(
@@ -257,7 +256,7 @@ impl<'a> Section<'a> {
         };
         let title = Vec::from_iter(self.title.split('|').filter(is_wordy)).join(" ");
         let title = PLACE
-            .replace(&NUMBERED.replace(title.trim_start_matches(['*', ' ']), ""), "")
+            .replace(&NUMBERED.replace(&ITEM.replace(title.trim_start_matches(['*', ' ']), ""), ""), "")
             .replace("**", "")
             .replace("``", "")
             .replace("()", "");
@@ -338,7 +337,8 @@ fn chosen<'a>(sections: &'a [Section<'a>]) -> Vec<&'a Section<'a>> {
 pub(super) fn read(text: &str) -> Result<Option<Items>, ReadError> {
     if text.len() > LONGEST_REVIEW {
         return Err(ReadError::Refused(
-            format!("it is larger than the limit of {} MiB for a review", LONGEST_REVIEW >> 20).into(),
+            ErrorCode::OverLimit
+                .because(format!("it is larger than the limit of {} MiB for a review", LONGEST_REVIEW >> 20)),
         ));
     }
     // Each line end keeps its length, and so each finding its place.

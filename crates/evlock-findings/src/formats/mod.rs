@@ -230,8 +230,8 @@ fn read_yaml(text: &str) -> Result<Items, ReadError> {
     if let Ok(items) = data::yaml_list(text) {
         return listed::from_values(items.into_iter().map(|(item, range)| (Ok(item), range)));
     }
-    let mut whole = data::yaml(text)
-        .map_err(|cause| ReadError::Refused(format!("not valid JSON or YAML: {cause}").into()))?;
+    let mut whole =
+        data::yaml(text).map_err(|cause| ReadError::Refused(cause.at("not valid JSON or YAML")))?;
     let items = match LIST_KEYS.iter().find(|&key| whole.get(key).is_some_and(Value::is_array)) {
         Some(key) => whole[key].as_array_mut().map(take).unwrap_or_default(),
         None if listed::is_finding(&whole) => vec![whole],

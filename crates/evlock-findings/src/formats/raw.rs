@@ -61,6 +61,5 @@ pub(super) fn item(text: &str) -> Result<Value, Cause> {
 /// The value under `key`, or null.
 pub(super) fn parsed(object: &RawObject<'_>, key: &str) -> Result<Value, ReadError> {
     let text = bounded(object.get(key).map_or("null", |raw| raw.get()));
-    Ok(serde_json::from_str(text.map_err(|cause| ReadError::Refused(format!("{key}: {cause}").into()))?)
-        .unwrap_or_default())
+    Ok(serde_json::from_str(text.map_err(|cause| ReadError::Refused(cause.at(key)))?).unwrap_or_default())
 }

@@ -7,8 +7,8 @@ use std::{
 };
 
 use evlock_core::{
-    CodeLocation, ColumnUnit, Columns, Excerpted, Finding, LineRange, Reported, Suppression, data::items,
-    is_absolute, text::shortened,
+    CodeLocation, ColumnUnit, Columns, ErrorCode, Excerpted, Finding, LineRange, Reported, Suppression,
+    data::items, is_absolute, text::shortened,
 };
 use regex::{Captures, Regex};
 use serde_json::Value;
@@ -31,7 +31,8 @@ const REPEATS_PER_BYTE: usize = 8;
 pub(super) fn read(whole: &str, top: &RawObject<'_>) -> Result<Items, ReadError> {
     if let Some(version) = text(&parsed(top, "version")?).filter(|version| !version.starts_with("2.1")) {
         return Err(ReadError::Refused(
-            format!("it is SARIF {}, and only 2.1.0 is read", shortened(&version, 40)).into(),
+            ErrorCode::Unsupported
+                .because(format!("it is SARIF {}, and only 2.1.0 is read", shortened(&version, 40))),
         ));
     }
     let (mut read, runs) = (Items::new(Format::Sarif), raw_list(top["runs"], "runs")?);

@@ -75,6 +75,9 @@ use crate::{
     scope::Scope as Reach,
 };
 
+/// The one unknown value that no model would explain.
+pub(crate) const LOST_OBJECT: &str = "an object that the trace lost";
+
 /// The reported place, or a call site that leads to it.
 #[derive(Clone, Copy)]
 pub(crate) struct RouteSite<'a> {

@@ -49,11 +49,8 @@ impl<'a> Machine<'a, '_> {
     pub(super) fn object(&mut self, id: ObjectId) -> Rc<Object> {
         self.object_in(&self.state, id).unwrap_or_else(|| {
             // It was made on a path that did not lead here, as when an exception carries it out.
-            let unknown = self.run.graph.unknown(
-                "an object that the trace lost",
-                Vec::new(),
-                self.site(self.frame.unit.body.span),
-            );
+            let unknown =
+                self.run.graph.unknown(super::LOST_OBJECT, Vec::new(), self.site(self.frame.unit.body.span));
             Rc::new(Object::many(unknown))
         })
     }

@@ -2,6 +2,7 @@
 
 use std::sync::LazyLock;
 
+use evlock_core::text::pattern;
 use regex::Regex;
 
 use super::{Tracer, account::Account};
@@ -13,10 +14,6 @@ use crate::{
 
 const MOST_SCRIPTS: usize = 8;
 const WRITES: &str = r#"(?i)(write\w*|save|create\w*|copy\w*|move|rename\w*|OutputStream)\([^\n]*NAME|open\w*\([^\n]*NAME[^\n]*(["'][wax]|O_)|NAME[^\n]*\.write"#;
-
-fn pattern(text: &str) -> Regex {
-    Regex::new(text).expect("a valid pattern")
-}
 
 static EVALUATES: LazyLock<Regex> =
     LazyLock::new(|| pattern(r#"(?-u)\b(?:eval|exec|Function) *\( *\\?["'`]"#));

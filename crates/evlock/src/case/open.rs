@@ -124,7 +124,7 @@ pub(crate) fn index(
     if !years.is_empty() {
         years.extend(settings.years.clone());
         (settings, case, index) = dated(CaseSettings { years, ..settings })?;
-    } else if let Some(year) = index.only_year().filter(|_| settings.year.is_none()) {
+    } else if let Some(year) = index.only_year().filter(|_| !case.options.has_years()) {
         let inferred = dated(CaseSettings { year: Some(year), ..settings.clone() })?;
         if inferred.2.agrees_on_year() {
             (settings, case, index) = inferred;
@@ -156,13 +156,10 @@ fn files_below(root: &Root) -> Result<Vec<String>, Cause> {
 fn declared_years(options: &CaseOptions, sources: &[String]) -> Result<BTreeMap<String, Option<i16>>> {
     let declared = |(path, &year): (&String, &i16)| {
         let place = path.trim_start_matches("./").trim_end_matches('/');
-        let refused = |cause| Err(Error::at(format!("--year {year}={path}"), cause));
         // It may lead into an archive.
         if !sources.iter().any(|source| lies_at(source, place) || lies_at(place, source)) {
-            return refused(ErrorCode::NotFound.because("the case has no such file or folder"));
-        }
-        if options.year.is_none() {
-            return refused(ErrorCode::Usage.because("give --year for the other logs too"));
+            return Err(ErrorCode::NotFound
+                .error(format!("--year {year}={path}: the case has no such file or folder")));
         }
         Ok((place.into(), Some(year)))
     };

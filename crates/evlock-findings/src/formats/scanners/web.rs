@@ -150,7 +150,8 @@ pub(super) fn burp_task(scan: &mut Scan<'_>, task: &RawObject<'_>) -> Result<(),
 pub(super) fn nuclei(result: &Value) -> Option<Finding> {
     let either = |keys: [&str; 2]| keys.into_iter().find_map(|key| text(&result[key]));
     let (rule, matcher) = (either(["template-id", "templateID"]), either(["matcher-name", "matcher_name"]));
-    let place = either(["matched-at", "matched"]).or(text(&result["host"])).unwrap_or_default();
+    let place = either(["matched-at", "matched"]).or_else(|| either(["host", "url"]));
+    let place = place.map(|place| format!(", at {place}")).unwrap_or_default();
     let name = text(&result["info"]["name"]).or(rule.clone());
     let extracted = Vec::from_iter(items(&result["extracted-results"]).iter().filter_map(Value::as_str));
     let AssertedFacts { facts, is_whole } = web_rules::nuclei(
@@ -160,7 +161,7 @@ pub(super) fn nuclei(result: &Value) -> Option<Finding> {
     );
     let which = matcher.map(|matcher| format!(" ({matcher})")).unwrap_or_default();
     let finding = Finding {
-        statement: name.map(|name| format!("{name}{which}, at {place}")).unwrap_or_default(),
+        statement: name.map(|name| format!("{name}{which}{place}")).unwrap_or_default(),
         rule,
         cwe: cwe_numbers(&result["info"]["classification"]["cwe-id"], true),
         severity: text(&result["info"]["severity"]),

@@ -427,6 +427,9 @@ impl<'g, 'a> Walker<'g, 'a> {
 
     fn note_unknown(&mut self, what: &str, mode: Mode) {
         match mode.unmodelled {
+            _ if what == crate::machine::LOST_OBJECT => {
+                self.note_doubt(Reason::Imprecise, format!("the value comes from {what}"), false)
+            }
             true => self.note_doubt(
                 Reason::UnmodelledArgument,
                 format!("an argument whose role is not modelled comes from {what}"),
