@@ -6,6 +6,7 @@ use evlock_artifacts::Options;
 use jiff::{Timestamp, tz::TimeZone};
 
 use super::Index;
+use crate::logs::Log;
 
 const YEAR: i64 = 365;
 /// Days by which a rotated file may seem to overlap the next.
@@ -67,7 +68,7 @@ impl Index {
 
     /// The year of the case's other records, if some lack one and they all lie in the same.
     pub fn only_year(&self) -> Option<i16> {
-        let lacks_year = |log: &crate::logs::Log| log.is_named("syslog") && log.stretches.is_empty();
+        let lacks_year = |log: &Log| log.is_named("syslog") && log.stretches.is_empty();
         self.about.logs.iter().find(|log| lacks_year(log))?;
         // What keeps only traces reaches back to when the system was built.
         let times = self

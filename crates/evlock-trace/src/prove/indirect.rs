@@ -7,12 +7,13 @@ use regex::Regex;
 
 use super::{Tracer, account::Account};
 use crate::{
-    machine::Run,
+    machine::{Hit, Run},
     models::{ProgramKind, program_kind},
     reason::Reason,
 };
 
-const MOST_SCRIPTS: usize = 8;
+/// Any further one is taken to be written.
+const MOST_SCRIPTS: usize = 16;
 const WRITES: &str = r#"(?i)(write\w*|save|create\w*|copy\w*|move|rename\w*|OutputStream)\([^\n]*NAME|open\w*\([^\n]*NAME[^\n]*(["'][wax]|O_)|NAME[^\n]*\.write"#;
 
 static EVALUATES: LazyLock<Regex> =
@@ -57,24 +58,24 @@ impl<'a> Tracer<'a, '_> {
                 (Reason::UnreadCode, "that code hands a variable to a call, and is not read".into())
             }),
             "command" => {
-                texts().iter().flat_map(|command| scripts(command)).take(MOST_SCRIPTS).find_map(|script| {
-                    let name = script.rsplit('/').next().filter(|name| !name.is_empty())?;
-                    let paths = run
-                        .hits
-                        .iter()
-                        .filter(|other| other.class == "path")
-                        .flat_map(|other| other.dangerous());
-                    let is_opened =
-                        paths.flat_map(|path| run.graph.texts(path)).flatten().any(|path| &*path == script);
-                    let writes = WRITES.replace("NAME", &regex::escape(name));
-                    (is_opened
-                        || self.program.first_match(hit.site.unit.language, &[name], &writes).is_some())
-                    .then(|| {
-                        (Reason::SharedState, format!("it runs `{script}`, which the project may write"))
-                    })
-                })
+                let texts = texts();
+                let mut scripts = texts.iter().flat_map(|command| scripts(command));
+                let written =
+                    scripts.by_ref().take(MOST_SCRIPTS).find(|script| self.may_write(run, hit, script));
+                let script = written.or_else(|| scripts.next())?;
+                Some((Reason::SharedState, format!("it runs `{script}`, which the project may write")))
             }
             _ => None,
         }
+    }
+
+    fn may_write(&self, run: &Run<'a>, hit: &Hit<'a>, script: &str) -> bool {
+        let paths = run.hits.iter().filter(|other| other.class == "path").flat_map(Hit::dangerous);
+        let is_opened = paths.flat_map(|path| run.graph.texts(path)).flatten().any(|path| &*path == script);
+        let is_written = |name: &str| {
+            let writes = WRITES.replace("NAME", &regex::escape(name));
+            !name.is_empty() && self.program.first_match(hit.site.unit.language, &[name], &writes).is_some()
+        };
+        is_opened || script.rsplit('/').next().is_some_and(is_written)
     }
 }
