@@ -1,4 +1,4 @@
-"""Times a clean release build beside one with every optimisation on, and then runs the same jobs with both."""
+"""Times a clean release build beside a fully optimised one, and then runs the same jobs with both."""
 
 import argparse
 import os
@@ -41,7 +41,7 @@ def compare(name: str, binaries: Sequence[Path], job: Sequence[str | Path], fold
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path, help="for the two binaries; one that is there is not built again")
+    parser.add_argument("folder", type=Path, help="for the binaries; one that is there is not built again")
     parser.add_argument("jobs", nargs="*", help="further jobs, each the arguments of evlock in one string")
     arguments = parser.parse_args()
     arguments.folder.mkdir(exist_ok=True)
